@@ -1,0 +1,3 @@
+from ctxtui.cli.main import run
+
+run()

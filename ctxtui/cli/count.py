@@ -1,0 +1,67 @@
+"""Print the size of the last prompt, as one integer. Text that is no conversation counts as bare text."""
+
+import sys
+from argparse import ArgumentParser, Namespace
+
+from ctxtui.api import pick_conversation
+from ctxtui.cli.options import (
+    add_conversation_options,
+    additions_of,
+    chosen_call,
+    input_stream,
+    load_profile,
+    scenario_of,
+)
+from ctxtui.draw.text import plain
+from ctxtui.errors import CtxtuiError, InputError
+from ctxtui.formats.additions import Additions
+from ctxtui.formats.files import chunks
+from ctxtui.formats.parser import Parser
+from ctxtui.formats.records import json_lines
+from ctxtui.profiler import Profiler
+
+USAGE = "[FILE] [options]"
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.add_argument("--lines", action="store_true", help="each line is a request body: print a count for each")
+    add_conversation_options(parser)
+
+
+def run(options: Namespace) -> int:
+    if options.lines:
+        return _count_lines(options)
+    profile = load_profile(options)
+    call = chosen_call(profile, options.call)
+    print(call.prompt)
+    if call.quality == "estimated" and sys.stderr.isatty():
+        print(plain(f"ctxtui: an estimate for {profile.model.name}, not a count"), file=sys.stderr)
+    return 0
+
+
+def _count_lines(options: Namespace) -> int:
+    profiler, additions, failed = Profiler(), additions_of(options), False
+    with input_stream(options) as stream:
+        if stream is None:
+            raise CtxtuiError("no input. Name a file of request bodies, or pipe one in.")
+        for line, body in json_lines(chunks(stream)):
+            try:
+                print(_count_request(body, profiler, additions, options), flush=not options.file)
+            except CtxtuiError as error:
+                failed = True
+                print("-", flush=True)
+                cause = error.cause if isinstance(error, InputError) else str(error)
+                print(plain(f"ctxtui: {options.file or 'stdin'}:{line}: {cause}"), file=sys.stderr)
+    return 2 if failed else 0
+
+
+def _count_request(body: object, profiler: Profiler, additions: Additions, options: Namespace) -> int:
+    if isinstance(body, InputError):
+        raise body
+    parser = Parser("this line", None, additions, options.format)
+    parser.feed_value(body)
+    transcript = parser.transcript(whole=True)
+    thread = pick_conversation(transcript, 1)
+    # An integer cannot say what was assumed, so a model that the line names must be known.
+    scenario = scenario_of(options)._replace(model=options.model or thread.model)
+    return profiler.profile(transcript, thread, scenario).calls[-1].prompt

@@ -1,0 +1,100 @@
+"""The options that every command reading a conversation takes, and the reading itself."""
+
+import sys
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from collections.abc import Iterator
+from contextlib import contextmanager
+from io import BufferedReader
+from pathlib import Path
+
+from ctxtui.api import pick_conversation
+from ctxtui.draw.text import plain
+from ctxtui.errors import CtxtuiError
+from ctxtui.formats.additions import Additions, read_additions
+from ctxtui.formats.files import chunks, opened
+from ctxtui.formats.parser import Parser
+from ctxtui.ledger.profile import CallProfile, Profile
+from ctxtui.profiler import Profiler, Scenario
+from ctxtui.units import parse_tokens
+
+
+def add_conversation_options(parser: ArgumentParser) -> None:
+    parser.add_argument("file", nargs="?", metavar="FILE", help="a transcript, or - for a pipe (the default)")
+    add = parser.add_argument_group("model and budget").add_argument
+    add("-m", "--model", help="default: the model that the file names")
+    add("--tokenizer", metavar="NAME", help="a built-in name, hub id, tokenizer.json or .tiktoken file")
+    add("-w", "--window", type=_tokens, metavar="N", help="tokens: 8k is 8,000 and 8ki 8,192")
+    add("-r", "--reserve", type=_tokens, metavar="N", help="tokens set aside for the reply")
+    add("-p", "--policy", help="what to do on overflow: reject, truncate or drop-oldest")
+    add("--bare", action="store_true", help="count text alone, with no message framing")
+    add("--offline", action="store_true", help="use no network")
+    add = parser.add_argument_group("input").add_argument
+    add("--system", type=Path, metavar="FILE", help="add a system prompt")
+    add("--tools", type=Path, metavar="FILE", help="add tool definitions, as JSON")
+    add("--doc", type=Path, metavar="FILE", action="append", default=[], help="add a document; repeatable")
+    add("--message", metavar="TEXT", help="add a next message")
+    add("--split", metavar="REGEX", help="text that matches is a document")
+    add("--conversation", type=int, metavar="N", help="which one in the file (default the first)")
+    add("--call", type=int, metavar="N", help="which call (default the last)")
+    add("--format", help="skip detection")
+
+
+def scenario_of(options: Namespace) -> Scenario:
+    return Scenario(*(getattr(options, name) for name in Scenario._fields))
+
+
+def additions_of(options: Namespace) -> Additions:
+    return read_additions(options.system, options.tools, options.doc, options.message, options.split)
+
+
+def path_of(options: Namespace) -> Path | None:
+    return None if options.file in (None, "-") else Path(options.file)
+
+
+@contextmanager
+def input_stream(options: Namespace) -> Iterator[BufferedReader | None]:
+    """The file or the pipe. None if there is neither, and the terminal was not asked for with `-`."""
+    if path := path_of(options):
+        with opened(path) as file:
+            yield file
+    elif sys.stdin is None or (options.file is None and sys.stdin.isatty()):
+        yield None
+    else:
+        with open(sys.stdin.fileno(), "rb", closefd=False) as pipe:
+            yield pipe
+
+
+def load_profile(options: Namespace) -> Profile:
+    additions = additions_of(options)
+    path = path_of(options)
+    parser = Parser(str(path or "stdin"), path, additions, options.format)
+    received = False
+    with input_stream(options) as stream:
+        if stream is None and not additions.make_a_conversation:
+            raise CtxtuiError("no input. Name a file, pipe one in, or give --message.")
+        for data in chunks(stream) if stream else ():
+            received = True
+            parser.feed(data)
+    if received or options.file or not additions.make_a_conversation:
+        parser.finish()
+    transcript = parser.transcript()
+    thread = pick_conversation(transcript, 1 if options.conversation is None else options.conversation)
+    profile = Profiler().profile(transcript, thread, scenario_of(options))
+    for warning in profile.warnings:
+        print(plain(f"ctxtui: {transcript.name}: {warning}"), file=sys.stderr)
+    return profile
+
+
+def chosen_call(profile: Profile, number: int | None) -> CallProfile:
+    if not profile.calls:
+        raise CtxtuiError(f"{profile.source.name}: there are no messages in it.")
+    if number is not None and not 1 <= number <= len(profile.calls):
+        raise CtxtuiError(f"{profile.source.name}: there is no call {number}. Choose from 1 to {len(profile.calls)}.")
+    return profile.calls[-1 if number is None else number - 1]
+
+
+def _tokens(typed: str) -> int:
+    try:
+        return parse_tokens(typed)
+    except CtxtuiError as error:
+        raise ArgumentTypeError(str(error).removesuffix(".")) from None

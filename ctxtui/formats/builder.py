@@ -1,0 +1,201 @@
+"""Readers say what happened, in order; the builder turns that into blocks and calls."""
+
+from collections.abc import Callable, Iterable, Sequence
+from copy import copy
+
+from ctxtui.transcript import (
+    Block,
+    Call,
+    Kind,
+    Message,
+    Part,
+    Reason,
+    Request,
+    Subagent,
+    Thread,
+    Usage,
+    whole_characters,
+)
+
+Stretch = tuple[Kind, str, str]
+"""Kind, text and name. The stretches of a part join to its text."""
+Splitter = Callable[[Message, Part], Sequence[Stretch]]
+
+ASKING = frozenset({"user", "document", "image", "summary"})
+
+
+class ThreadBuilder:
+    def __init__(self, split: Splitter) -> None:
+        self.model: str | None = None
+        self.window: int | None = None
+        self.title = ""
+        self.bare = False
+        self.notes: list[str] = []
+        self.request = Request()
+        """The settings of the calls to come."""
+        self.blocks: list[Block] = []
+        self.calls: list[Call] = []
+        self.held: dict[int, None] = {}
+        """The blocks that the next call would hold."""
+        self.given: frozenset[int] = frozenset()
+        """Blocks from the command line, which nothing in the file removes."""
+        self._split = split
+        self._added: dict[int, None] = {}
+        self._removed: dict[int, Reason] = {}
+        self._compactions = 0
+        self._turn = 0
+        self._exchange = 0
+        self._asking = False
+        self._tool_calls: dict[str, Block] = {}
+        self._subagents: list[tuple[str, ThreadBuilder, int | None]] = []
+
+    def add(self, message: Message, *, place: float | None = None) -> list[int]:
+        """Put a message into the next prompt: at its end, or from `place` on. It makes no call."""
+        if not self._asking and message.role == "user" and any(_asks(part) for part in message.parts):
+            self._turn += 1
+            self._asking = True
+        elif message.role == "assistant" and (self._asking or not self._follows_assistant()):
+            self._exchange += 1
+            self._asking = False
+        return self._store(message, place)
+
+    def reply(self, message: Message, usage: Usage | None = None, model: str | None = None) -> list[int]:
+        """Record a call whose prompt is all that is held, and whose answer is `message`."""
+        self.model = model or self.model
+        self.calls.append(self._pending()._replace(sent=True, usage=_reported(usage)))
+        self._added, self._removed, self._compactions = {}, {}, 0
+        self._exchange += 1
+        self._asking = False
+        return self.extend_reply(message)
+
+    def extend_reply(self, message: Message) -> list[int]:
+        """More of the last call's answer. Tool results may have come in between."""
+        call = self.calls[-1]
+        ids = self._store(message, None)
+        self.calls[-1] = call._replace(reply=(*call.reply, *ids))
+        return ids
+
+    def converse(self, messages: Iterable[Message]) -> None:
+        """A plain list of messages, in which each run of assistant messages answers one call."""
+        replying = False
+        for message in messages:
+            if message.role != "assistant":
+                self.add(message)
+            elif replying:
+                self.extend_reply(message)
+            else:
+                self.reply(message)
+            replying = message.role == "assistant"
+
+    def report(self, usage: Usage | None) -> None:
+        """Set the last call's usage, for logs that give it after the reply."""
+        self.calls[-1] = self.calls[-1]._replace(usage=_reported(usage))
+
+    def remove(self, ids: Iterable[int], reason: Reason) -> None:
+        for id in list(ids):
+            if id in self.held and id not in self.given:
+                del self.held[id]
+                if id in self._added:
+                    del self._added[id]
+                else:
+                    self._removed[id] = reason
+
+    def restore(self, ids: Iterable[int]) -> None:
+        """Hold these blocks, again if they had left."""
+        for id in ids:
+            if id not in self.held:
+                self.held[id] = None
+                if self._removed.pop(id, None) is None:
+                    self._added[id] = None
+
+    def hold(self, ids: Iterable[int], reason: Reason) -> None:
+        """Hold exactly these blocks, as after a rewind."""
+        wanted = dict.fromkeys(ids)
+        self.remove([id for id in self.held if id not in wanted], reason)
+        self.restore(wanted)
+        self._asking = False
+
+    def replace(self, id: int, text: str, reason: Reason) -> int:
+        """Put `text` where a block was, as when a tool result is cleared."""
+        old = self.blocks[id]
+        new = old._replace(id=len(self.blocks), text=text, part=old.part._replace(text=text, opaque=False), origin=id)
+        self.blocks.append(new)
+        self.remove([id], reason)
+        self.restore([new.id])
+        return new.id
+
+    def compact(self, keep: Iterable[int] = ()) -> None:
+        """One compaction: all but the standing blocks and `keep` leave. Add the summary next."""
+        self.hold([*(id for id in self.held if self.blocks[id].standing), *keep], "compacted")
+        self._compactions += 1
+
+    def subagent(self, name: str, call_id: str = "") -> "ThreadBuilder":
+        """A thread with a window of its own, started by the tool call `call_id`."""
+        child = ThreadBuilder(self._split)
+        starter = self._tool_calls.get(call_id)
+        self._subagents.append((name, child, starter.id if starter else None))
+        return child
+
+    def fork(self) -> "ThreadBuilder":
+        """A copy that can be added to while this one reads on."""
+        other = copy(self)
+        vars(other).update({name: copy(value) for name, value in vars(self).items() if type(value) in (list, dict)})
+        return other
+
+    def thread(self, *, whole: bool = False) -> Thread:
+        """The thread so far, with one call not yet sent if it ends unanswered, or if `whole` asks for one."""
+        calls = tuple(self.calls)
+        if self.held and (whole or not calls or self._unanswered()):
+            calls += (self._pending(),)
+        subagents = [Subagent(name, child.thread(), starter) for name, child, starter in self._subagents]
+        return Thread(
+            tuple(self.blocks),
+            calls,
+            self.model,
+            self.window,
+            whole_characters(self.title),
+            tuple(subagent for subagent in subagents if subagent.thread.calls),
+            self.bare,
+            tuple(self.notes),
+        )
+
+    def _pending(self) -> Call:
+        added, removed = tuple(self._added), dict(self._removed)
+        return Call(added, removed, (), self.request, None, self.model, False, self._compactions)
+
+    def _unanswered(self) -> bool:
+        reply = set(self.calls[-1].reply)
+        waiting = (self.blocks[id] for id in self._added if id not in reply)
+        return self._compactions > 0 or any(not block.injected for block in waiting)
+
+    def _follows_assistant(self) -> bool:
+        return bool(self.blocks) and self.blocks[-1].message.role == "assistant"
+
+    def _store(self, message: Message, place: float | None) -> list[int]:
+        ids: list[int] = []
+        for part in message.parts:
+            turn, exchange = self._turn, 0 if self._asking else self._exchange
+            asked_by = self._tool_calls.get(part.call_id) if part.kind != "tool_call" else None
+            if asked_by:
+                turn, exchange = asked_by.turn, asked_by.exchange
+            for kind, text, name in self._split(message, part):
+                id = len(self.blocks)
+                name = whole_characters(name) or (asked_by.name if asked_by else "")
+                position = id if place is None else place + len(ids) * 1e-6
+                self.blocks.append(
+                    Block(id, kind, whole_characters(text), name, part, message, turn, exchange, position)
+                )
+                self.held[id] = self._added[id] = None
+                ids.append(id)
+            if part.kind == "tool_call" and part.call_id:
+                self._tool_calls[part.call_id] = self.blocks[-1]
+        return ids
+
+
+def _asks(part: Part) -> bool:
+    return part.kind in ASKING and not part.call_id
+
+
+def _reported(usage: Usage | None) -> Usage | None:
+    """Logs write zeros where they had no figure."""
+    return usage if usage and usage.prompt > 0 else None

@@ -1,0 +1,1 @@
+"""The message shapes of the providers' APIs, shared by every format that embeds them."""

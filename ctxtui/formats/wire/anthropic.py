@@ -1,0 +1,107 @@
+"""Anthropic Messages."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from ctxtui.formats.wire import media
+from ctxtui.formats.wire.common import (
+    TEXT_KINDS,
+    Answer,
+    Prompt,
+    as_count,
+    as_name,
+    as_text,
+    content_items,
+    read_messages,
+    role_of,
+)
+from ctxtui.formats.wire.tools import response_schema, tool_definitions
+from ctxtui.transcript import Kind, Message, Part, Request, Usage
+
+
+def prompt(body: dict[str, Any]) -> Prompt:
+    settings = []
+    if body.get("system"):
+        settings.append(message({"role": "system", "content": body["system"]}))
+    if body.get("tools"):
+        settings.append(tool_definitions(body["tools"]))
+    shape = body.get("output_format") or (body.get("output_config") or {}).get("format")
+    if isinstance(shape, dict) and "schema" in shape:
+        settings.append(response_schema(shape["schema"], raw=shape))
+    messages = [*settings, *read_messages(body.get("messages"), message)]
+    return Prompt(messages, Request("anthropic", body, as_count(body.get("max_tokens"))), as_name(body.get("model")))
+
+
+def answer(body: dict[str, Any]) -> Answer:
+    final = body.get("stop_reason") is not None
+    return Answer([message({**body, "role": "assistant"})], usage(body.get("usage"), final), as_name(body.get("model")))
+
+
+def usage(raw: Any, final: bool = True) -> Usage | None:
+    if not isinstance(raw, dict):
+        return None
+    # With several iterations the outer figures are their sum, which no one prompt ever held.
+    iterations = [step for step in raw.get("iterations") or () if step.get("type", "message") == "message"]
+    raw = iterations[-1] if iterations else raw
+    fresh, read, written = (
+        as_count(raw.get(key)) or 0
+        for key in ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
+    )
+    return Usage(fresh + read + written, as_count(raw.get("output_tokens")) if final else None, None, read, written)
+
+
+def message(raw: dict[str, Any]) -> Message:
+    role = role_of(raw.get("role"))
+    kind = TEXT_KINDS[role]
+    parts = [part for item in content_items(raw.get("content")) for part in _parts(item, kind)]
+    return Message(role, parts or [Part(kind)], raw)
+
+
+def _parts(item: dict[str, Any], kind: Kind, call_id: str = "") -> Iterator[Part]:
+    shape = as_text(item.get("type"))
+    if shape == "text" or (not shape and "text" in item):
+        yield Part(kind, as_text(item.get("text")), call_id=call_id, raw=item)
+    elif shape in ("thinking", "redacted_thinking"):
+        text = as_text(item.get("thinking"))
+        yield Part("thinking", text, raw=item, opaque=not text)
+    elif shape.endswith("tool_use"):
+        yield Part("tool_call", as_text(item.get("input")), as_text(item.get("name")), as_text(item.get("id")), item)
+    elif shape.endswith("tool_result"):
+        yield from _result(item)
+    elif shape == "image":
+        source = item.get("source") or {}
+        yield media.image(source.get("data") or source.get("url"), item, call_id)
+    elif shape in ("document", "search_result"):
+        yield _document(item, call_id)
+    elif shape == "compaction":
+        yield Part("summary", as_text(item.get("content")), raw=item)
+    else:
+        yield media.attachment(None, shape, item, call_id)
+
+
+def _result(item: dict[str, Any]) -> Iterator[Part]:
+    """One block for the result's text, then one for each image or document in it."""
+    call_id = as_text(item.get("tool_use_id"))
+    texts, attached, opaque = [], [], False
+    for inner in content_items(item.get("content")):
+        if inner.get("type") in ("image", "document", "search_result"):
+            attached += list(_parts(inner, "tool_result", call_id))
+        elif "text" in inner:
+            texts.append(as_text(inner["text"]))
+        else:
+            readable = {key: value for key, value in inner.items() if not key.startswith("encrypted")}
+            opaque = opaque or len(readable) < len(inner) or inner.get("type") == "tool_reference"
+            texts.append(as_text(readable))
+    yield Part("tool_result", "\n".join(texts), "", call_id, item, opaque=opaque)
+    yield from attached
+
+
+def _document(item: dict[str, Any], call_id: str) -> Part:
+    source = item["source"] if isinstance(item.get("source"), dict) else {"content": item.get("content")}
+    title = as_text(item.get("title"))
+    if source.get("type") == "text":
+        return Part("document", as_text(source.get("data")), title, call_id, item)
+    if "content" in source:
+        text = "\n".join(as_text(inner.get("text")) for inner in content_items(source["content"]))
+        return Part("document", text, title, call_id, item)
+    return media.attachment(source.get("data") or source.get("url"), title or "PDF", item, call_id)

@@ -1,0 +1,102 @@
+"""Pieces that every wire shape needs."""
+
+import json
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, NamedTuple
+
+from ctxtui.errors import InputError
+from ctxtui.formats.builder import ThreadBuilder
+from ctxtui.transcript import Kind, Message, Request, Role, Usage
+
+ROLES: dict[str, Role] = {
+    "system": "system", "developer": "developer", "user": "user", "human": "user", "assistant": "assistant",
+    "ai": "assistant", "model": "assistant", "tool": "tool", "function": "tool", "ipython": "tool",
+}  # fmt: skip
+TEXT_KINDS: dict[Role, Kind] = {
+    "system": "system", "developer": "system", "user": "user", "assistant": "assistant", "tool": "tool_result",
+}  # fmt: skip
+
+
+class Prompt(NamedTuple):
+    """A request body, read. `messages` starts with the system prompt, the tools and any response schema."""
+
+    messages: Sequence[Message]
+    request: Request
+    model: str | None = None
+
+
+class Answer(NamedTuple):
+    """A response body, read."""
+
+    messages: Sequence[Message]
+    usage: Usage | None = None
+    model: str | None = None
+
+
+def write_exchange(thread: ThreadBuilder, prompt: Prompt, answer: Answer | None = None) -> None:
+    """Write one request, with its response if there is one, as a whole conversation."""
+    thread.request, thread.model = prompt.request, prompt.model
+    thread.converse(prompt.messages)
+    if answer:
+        first, *rest = answer.messages or [Message("assistant", ())]
+        thread.reply(first, answer.usage, answer.model)
+        for message in rest:
+            thread.extend_reply(message)
+
+
+def read_messages(raws: Any, read: Callable[[Any], Message]) -> list[Message]:
+    """Read each item of a list, and say which one is at fault."""
+    if not isinstance(raws, list | tuple):
+        raise InputError("'messages' must be a list.")
+    messages = []
+    for number, raw in enumerate(raws, 1):
+        try:
+            if not isinstance(raw, dict):
+                raise InputError("it is not an object with a role and content.")
+            messages.append(read(raw))
+        except InputError as error:
+            raise InputError(f"message {number}: {error.cause}") from None
+    return messages
+
+
+def role_of(name: Any) -> Role:
+    role = ROLES.get(name.strip().lower()) if isinstance(name, str) else None
+    if role is None:
+        cause = "it has no role" if name is None else f"its role {name!r:.40} is unknown"
+        raise InputError(f"{cause}. Use system, user, assistant or tool.")
+    return role
+
+
+def as_text(value: Any) -> str:
+    """A string as it is, null as nothing, and anything else as compact JSON."""
+    if isinstance(value, str):
+        return value
+    return "" if value is None else json.dumps(value, ensure_ascii=False, separators=(",", ":"), default=str)
+
+
+def as_count(value: Any) -> int | None:
+    """A token count, which some logs write as a string or a float."""
+    try:
+        count = int(value)
+    except (TypeError, ValueError, OverflowError):
+        return None
+    return count if count >= 0 and not isinstance(value, bool) else None
+
+
+def as_name(value: Any) -> str | None:
+    return value if isinstance(value, str) and value else None
+
+
+def content_items(content: Any) -> Iterable[dict[str, Any]]:
+    """A message's content as typed items, whether it was null, a string, one item or a list."""
+    if content is None:
+        return []
+    items = content if isinstance(content, list | tuple) else [content]
+    return [item if isinstance(item, dict) else {"type": "text", "text": as_text(item)} for item in items]
+
+
+def message_list(record: Any) -> list[Any]:
+    """The messages of a request body, a bare list of messages, or one message."""
+    if isinstance(record, dict):
+        return [record] if "role" in record and "messages" not in record else record.get("messages") or []
+    return record if isinstance(record, list) else []

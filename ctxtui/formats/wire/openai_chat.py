@@ -1,0 +1,89 @@
+"""OpenAI Chat Completions, and the many APIs that copy it."""
+
+from typing import Any
+
+from ctxtui.formats.wire import media
+from ctxtui.formats.wire.common import (
+    TEXT_KINDS,
+    Answer,
+    Prompt,
+    as_count,
+    as_name,
+    as_text,
+    content_items,
+    read_messages,
+    role_of,
+)
+from ctxtui.formats.wire.tools import response_schema, tool_definitions
+from ctxtui.transcript import Kind, Message, Part, Request, Usage
+
+
+def prompt(body: dict[str, Any]) -> Prompt:
+    messages = read_messages(body.get("messages"), message)
+    settings = []
+    if tools := body.get("tools") or body.get("functions"):
+        settings.append(tool_definitions(tools))
+    shape = body.get("response_format")
+    if isinstance(shape, dict) and isinstance(spec := shape.get("json_schema"), dict):
+        settings.append(response_schema(spec.get("schema"), as_text(spec.get("name")), shape))
+    # The tools follow the opening system message.
+    after = int(bool(messages) and messages[0].role in ("system", "developer"))
+    messages[after:after] = settings
+    cap = as_count(body.get("max_completion_tokens") or body.get("max_tokens"))
+    return Prompt(messages, Request("openai-chat", body, cap), as_name(body.get("model")))
+
+
+def answer(body: dict[str, Any]) -> Answer:
+    choices = body.get("choices") or []
+    replies = [message({"role": "assistant", **choice["message"]}) for choice in choices[:1]]
+    return Answer(replies, usage(body.get("usage")), as_name(body.get("model")))
+
+
+def usage(raw: Any) -> Usage | None:
+    if not isinstance(raw, dict):
+        return None
+    thinking = as_count((raw.get("completion_tokens_details") or {}).get("reasoning_tokens"))
+    cached = as_count((raw.get("prompt_tokens_details") or {}).get("cached_tokens")) or 0
+    return Usage(as_count(raw.get("prompt_tokens")) or 0, as_count(raw.get("completion_tokens")), thinking, cached)
+
+
+def message(raw: dict[str, Any]) -> Message:
+    role = role_of(raw.get("role"))
+    kind, name, content = TEXT_KINDS[role], as_text(raw.get("name")), raw.get("content")
+    call_id = as_text(raw.get("tool_call_id") or name) if role == "tool" else ""
+    parts = []
+    if thought := raw.get("reasoning_content") or raw.get("reasoning") or raw.get("thinking"):
+        parts.append(Part("thinking", as_text(thought)))
+    if isinstance(content, str):
+        if content:
+            parts.append(Part(kind, content, name if role == "tool" else "", call_id))
+    else:
+        parts += [_part(item, kind, call_id) for item in content_items(content)]
+    if refusal := raw.get("refusal"):
+        parts.append(Part(kind, as_text(refusal)))
+    parts += [_tool_call(call) for call in raw.get("tool_calls") or ()]
+    if legacy := raw.get("function_call"):
+        parts.append(_tool_call({"id": legacy.get("name"), "function": legacy}))
+    return Message(role, parts or [Part(kind, call_id=call_id)], raw, name)
+
+
+def _tool_call(call: dict[str, Any]) -> Part:
+    body = call.get("function") or call.get("custom") or call
+    arguments = body.get("arguments", body.get("input"))
+    return Part("tool_call", as_text(arguments), as_text(body.get("name")), as_text(call.get("id")), call)
+
+
+def _part(item: dict[str, Any], kind: Kind, call_id: str) -> Part:
+    shape = item.get("type")
+    if shape == "image_url":
+        link = item.get("image_url")
+        return media.image(link.get("url") if isinstance(link, dict) else link, item, call_id)
+    if shape in ("file", "input_audio"):
+        body = item.get(shape) or {}
+        name = as_text(body.get("filename")) or ("audio" if shape == "input_audio" else "file")
+        return media.attachment(body.get("file_data") or body.get("data"), name, item, call_id)
+    if "text" in item or shape == "refusal":
+        return Part(kind, as_text(item.get("text", item.get("refusal"))), call_id=call_id, raw=item)
+    if shape is None:
+        return Part(kind, as_text(item), call_id=call_id, raw=item)
+    return media.attachment(None, as_text(shape), item, call_id)

@@ -1,0 +1,28 @@
+"""Tool definitions and response schemas, in any provider's shape."""
+
+from typing import Any
+
+from ctxtui.errors import InputError
+from ctxtui.formats.wire.common import as_text
+from ctxtui.transcript import Message, Part
+
+SCHEMA_KEYS = ("parameters", "input_schema", "inputSchema", "parametersJsonSchema", "parameters_json_schema")
+
+
+def tool_definitions(tools: Any) -> Message:
+    if not isinstance(tools, list | tuple) or not all(isinstance(tool, dict) for tool in tools):
+        raise InputError("'tools' must be a list of tool definitions.")
+    return Message("system", [_definition(tool) for tool in tools], tools)
+
+
+def response_schema(schema: Any, name: str = "", raw: Any = None) -> Message:
+    part = Part("system", as_text(schema), "response schema", raw=raw, data={"name": name, "schema": schema})
+    return Message("system", [part], raw)
+
+
+def _definition(tool: dict[str, Any]) -> Part:
+    body = tool["function"] if isinstance(tool.get("function"), dict) else tool
+    name = as_text(body.get("name") or body.get("type"))
+    parameters = next((body[key] for key in SCHEMA_KEYS if key in body), None)
+    data = {"name": name, "description": as_text(body.get("description")), "parameters": parameters}
+    return Part("tool_definition", as_text(body), name, raw=tool, data=data)

@@ -1,0 +1,1 @@
+"""Tokens for each block and call, set against what the provider reported."""

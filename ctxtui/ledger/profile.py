@@ -1,0 +1,207 @@
+"""The one object that the app, the report and the Python API all read."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Literal, NamedTuple
+
+from ctxtui.ledger.stream import Entry, Stream
+from ctxtui.models.meter import Meter
+from ctxtui.models.model import Model
+from ctxtui.transcript import Block, Kind, Reason, Thread
+
+Quality = Literal["reported", "counted", "estimated"]
+Origin = Literal["recorded", "what-if"]
+PartName = Literal["system", "tools", "hidden", "history", "message", "tool_results", "documents"]
+
+PARTS: tuple[PartName, ...] = ("system", "tools", "hidden", "history", "message", "tool_results", "documents")
+PART_OF_KIND: dict[Kind, PartName] = {
+    "system": "system", "tool_definition": "tools", "user": "history", "assistant": "history", "thinking": "history",
+    "tool_call": "history", "summary": "history", "tool_result": "tool_results", "document": "documents",
+    "image": "documents",
+}  # fmt: skip
+LABEL_CHARACTERS = 80
+
+
+class CallProfile(NamedTuple):
+    call: int
+    """Its number, from 1."""
+    prompt: int
+    quality: Quality
+    parts: dict[PartName, int]
+    """These sum to `prompt`. `hidden` is negative where the visible blocks exceed a reported prompt."""
+    parts_estimated: bool
+    reserve: int
+    window: int | None
+    turn: int
+    """The turn of the latest question."""
+    grew: int
+    """Tokens that entered since the call before."""
+    entry: Entry
+
+    @property
+    def reported(self) -> int | None:
+        usage = self.entry.call.usage
+        return usage.prompt if usage else None
+
+    @property
+    def free(self) -> int | None:
+        return None if self.window is None else max(0, self.window - self.prompt - self.reserve)
+
+    @property
+    def overflow(self) -> int:
+        return 0 if self.window is None else max(0, self.prompt + self.reserve - self.window)
+
+    @property
+    def history_room(self) -> int | None:
+        if self.window is None:
+            return None
+        return max(0, self.window - self.reserve - self.prompt + self.parts["history"])
+
+    @property
+    def evicted(self) -> list[int]:
+        """The blocks that the call before held and this one does not."""
+        return sorted(self.entry.removed)
+
+    @property
+    def rejected(self) -> bool:
+        return self.entry.rejected
+
+    @property
+    def sent(self) -> bool:
+        return self.entry.call.sent
+
+    def part_of(self, block: Block) -> PartName:
+        return "message" if block.kind == "user" and block.turn == self.turn else PART_OF_KIND[block.kind]
+
+
+class Stay(NamedTuple):
+    """A run of calls that held a block."""
+
+    first: int
+    last: int
+    reason: Reason | None
+    """Why it left after `last`. None if it is still there."""
+
+
+class BlockProfile(NamedTuple):
+    id: int
+    tokens: int
+    estimated: bool
+    stays: Sequence[Stay]
+    turned_away: tuple[int, Reason] | None
+    """The call at which a policy kept it from entering, and how."""
+    block: Block
+
+    @property
+    def kind(self) -> Kind:
+        return self.block.kind
+
+    @property
+    def text(self) -> str:
+        return self.block.text
+
+    @property
+    def quality(self) -> Quality:
+        return "estimated" if self.estimated else "counted"
+
+    @property
+    def spans(self) -> list[tuple[int, int]]:
+        return [(stay.first, stay.last) for stay in self.stays]
+
+    @property
+    def entered(self) -> int | None:
+        return self.stays[0].first if self.stays else None
+
+    @property
+    def left(self) -> int | None:
+        return self.stays[-1].last + 1 if self.stays and self.stays[-1].reason else None
+
+    @property
+    def reason(self) -> Reason | None:
+        if self.stays:
+            return self.stays[-1].reason
+        return self.turned_away[1] if self.turned_away else None
+
+    @property
+    def label(self) -> str:
+        """Its name and first words."""
+        block = self.block
+        words = " ".join(block.text[: LABEL_CHARACTERS * 8].split())
+        if block.kind == "tool_definition":
+            words = ""
+        elif block.part.pixels:
+            words = "{}×{}".format(*block.part.pixels)
+        label = f"{block.name} {words}".strip() or ("(text not in the log)" if block.part.opaque else "(empty)")
+        return label if len(label) <= LABEL_CHARACTERS else label[: LABEL_CHARACTERS - 1] + "…"
+
+    def held_by(self, call: int) -> bool:
+        return any(stay.first <= call <= stay.last for stay in self.stays)
+
+
+class Source(NamedTuple):
+    name: str
+    format: str
+    conversations: int
+
+
+class Profile:
+    """A conversation, call by call, as recorded or under a what-if."""
+
+    def __init__(
+        self,
+        source: Source,
+        thread: Thread,
+        model: Model,
+        meter: Meter,
+        stream: Stream,
+        calls: Sequence[CallProfile],
+        origin: Origin,
+        policy: str | None,
+        warnings: Sequence[str],
+        notes: Sequence[str],
+    ) -> None:
+        self.source, self.thread, self.stream = source, thread, stream
+        self.model = model
+        """The model, with the window in force."""
+        self.meter, self.calls = meter, calls
+        self.origin, self.policy = origin, policy
+        self.warnings = warnings
+        """What could not be read."""
+        self.notes = notes
+        """What was assumed."""
+
+    def __repr__(self) -> str:
+        return f"<Profile of {self.source.name}: {len(self.calls)} calls on {self.model.name}, {self.origin}>"
+
+    @property
+    def compactions(self) -> int:
+        return sum(call.entry.call.compactions for call in self.calls)
+
+    @cached_property
+    def blocks(self) -> Sequence[BlockProfile]:
+        stream, last = self.stream, len(self.calls)
+        stays: list[tuple[Stay, ...]] = [()] * len(stream.blocks)
+        turned_away: dict[int, tuple[int, Reason]] = {}
+        for number, entry in enumerate(stream.entries, 1):
+            for id, reason in entry.removed.items():
+                stays[id] = (*stays[id][:-1], Stay(stays[id][-1].first, number - 1, reason))
+            stay = (Stay(number, last, None),)
+            for id in entry.added:
+                stays[id] += stay
+            for id, reason in entry.turned_away.items():
+                turned_away.setdefault(id, (number, reason))
+        columns = zip(stream.blocks, stream.tokens, stream.estimated, stays, strict=True)
+        return [
+            BlockProfile(block.id, tokens, estimated, held, turned_away.get(block.id), block)
+            for block, tokens, estimated, held in columns
+        ]
+
+    def window(self, call: int) -> list[BlockProfile]:
+        """The blocks that a call holds, in order."""
+        held: set[int] = set()
+        for entry in self.stream.entries[:call]:
+            if entry.removed:
+                held.difference_update(entry.removed)
+            held.update(entry.added)
+        blocks = self.blocks
+        return sorted([blocks[id] for id in held], key=lambda block: block.block.place)

@@ -1,0 +1,29 @@
+"""A chat template can rewrite earlier turns, so a call's size is not the sum of sizes found in another call."""
+
+from ctxtui.ledger.sizes import lay_out
+from ctxtui.ledger.stream import Stream
+from ctxtui.models.meter import Meter
+from ctxtui.transcript import in_order
+
+RECOUNTED_TOKENS = 500_000
+
+
+def recount(stream: Stream, meter: Meter) -> Stream:
+    """Lay out each call on its own, last first, for as long as that stays quick. The rest become estimates."""
+    if meter.framing.additive or any(entry.call.usage for entry in stream.entries):
+        return stream
+    held: set[int] = set()
+    for entry in stream.entries:
+        held.difference_update(entry.removed)
+        held.update(entry.added)
+    entries, spent = [], 0
+    for entry in reversed(stream.entries):
+        if spent > RECOUNTED_TOKENS:
+            entries.append(entry._replace(approximate=True))
+            continue
+        prompt = sum(piece.tokens for piece in lay_out(in_order(stream.blocks, held), entry.call.request, meter))
+        entries.append(entry._replace(framing=prompt - sum(stream.tokens[id] for id in held)))
+        spent += prompt
+        held.difference_update(entry.added)
+        held.update(entry.removed)
+    return stream._replace(entries=entries[::-1])

@@ -1,0 +1,33 @@
+"""A thread with its sizes: what the ledger writes, a policy rewrites and the tally reads."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from ctxtui.transcript import NOTHING, Block, Call, Reason
+
+
+class Entry(NamedTuple):
+    """One call. Its prompt is the blocks held, plus `framing`, plus `hidden`."""
+
+    call: Call
+    added: Sequence[int]
+    removed: Mapping[int, Reason]
+    framing: int
+    """Tokens that belong to the call and to no block, such as those that open the reply."""
+    hidden: int
+    reply: int
+    """The size of the reply that came."""
+    as_reported: bool = False
+    """The prompt is the one that the provider sized."""
+    approximate: bool = False
+    turned_away: Mapping[int, Reason] = NOTHING
+    """New blocks that a policy removed before this call could hold them."""
+    rejected: bool = False
+    note: str = ""
+
+
+class Stream(NamedTuple):
+    blocks: Sequence[Block]
+    tokens: Sequence[int]
+    estimated: Sequence[bool]
+    entries: Sequence[Entry]

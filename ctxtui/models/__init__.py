@@ -1,0 +1,1 @@
+"""What a model is: its window, its vocabulary and the framing around its messages."""

@@ -1,0 +1,1 @@
+"""How a window of blocks becomes the tokens that a model is sent."""

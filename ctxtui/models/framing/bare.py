@@ -1,0 +1,14 @@
+"""No framing: the text alone."""
+
+from collections.abc import Sequence
+
+from ctxtui.models.counter import Counter
+from ctxtui.models.framing.protocol import Piece
+from ctxtui.transcript import Block, Request
+
+
+class BareFraming:
+    additive = True
+
+    def lay_out(self, blocks: Sequence[Block], request: Request, count: Counter) -> list[Piece]:
+        return [Piece(block.id, count(block.text), block.text, "content", not block.part.opaque) for block in blocks]

@@ -1,0 +1,39 @@
+"""What the ledger asks of a model's framing."""
+
+from collections.abc import Sequence
+from typing import Literal, NamedTuple, Protocol
+
+from ctxtui.models.counter import Counter
+from ctxtui.transcript import Block, Request
+
+TAIL = -1
+"""Stands for the call itself, which owns the few tokens that open the reply."""
+
+
+class Piece(NamedTuple):
+    """A run of tokens in a prompt."""
+
+    block: int
+    """The id of the block that these tokens are charged to, or TAIL."""
+    tokens: int
+    text: str
+    form: Literal["content", "framing", "unseen"] = "content"
+    """Content is a block's text as the model reads it, and framing what is put around it, special tokens spelt out.
+    For tokens whose text nobody outside the provider knows, the form is unseen and `text` describes them."""
+    exact: bool = True
+    """False where the size is a guess even with the model's own vocabulary."""
+
+
+class Framing(Protocol):
+    @property
+    def additive(self) -> bool:
+        """Whether a block keeps its size whatever joins or leaves the window, so that one layout serves many calls."""
+        ...
+
+    def lay_out(self, blocks: Sequence[Block], request: Request, count: Counter) -> list[Piece]:
+        """A whole prompt, in the order that the model reads it. A block with no piece is not sent.
+
+        The ledger drops the thinking of earlier turns, so charge a message's framing to another of its blocks.
+        Thinking with no piece is sized as bare text: give it a piece of no tokens if the model never reads it.
+        """
+        ...

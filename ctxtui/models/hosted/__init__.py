@@ -1,0 +1,1 @@
+"""How OpenAI, Anthropic and Gemini count a request."""

@@ -1,0 +1,1 @@
+"""Vocabularies, behind one protocol."""

@@ -1,0 +1,49 @@
+"""The vocabularies that are installed with the program, and so need no network."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+from functools import cached_property
+from itertools import pairwise
+
+import splintr
+
+NAMES = (
+    "o200k_base", "cl100k_base", "gpt_oss", "llama2", "llama3", "qwen3", "gemma2", "gemma3", "gemma4", "mistral_v1",
+    "mistral_v2", "mistral_v3", "deepseek_v3", "glm4", "kimi_k2", "phi4", "olmo2",
+)  # fmt: skip
+# Below this, starting the worker threads costs more than they save.
+PARALLEL_CHARACTERS = 100_000
+
+
+class BuiltinTokenizer:
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self._vocabulary = splintr.Tokenizer.from_pretrained(name)
+
+    def encode(self, text: str) -> list[int]:
+        return self._vocabulary.encode_ordinary(self._normal(text))
+
+    def count_all(self, texts: Sequence[str]) -> list[int]:
+        if sum(map(len, texts)) < PARALLEL_CHARACTERS:
+            return [len(self.encode(text)) for text in texts]
+        # The batch call uses every core and frees the interpreter, but reads special tokens as such.
+        special = [bool(self._special.search(text)) for text in texts]
+        plain = ["" if spelt else self._normal(text) for text, spelt in zip(texts, special, strict=True)]
+        offsets = memoryview(self._vocabulary.encode_batch_flat(plain)[1]).cast("Q")
+        return [
+            len(self.encode(text)) if spelt else end - start
+            for text, spelt, (start, end) in zip(texts, special, pairwise(offsets), strict=True)
+        ]
+
+    def token_bytes(self, id: int) -> bytes:
+        spelling = self._vocabulary.decode_token_bytes(id)
+        return spelling.replace("▁".encode(), b" ") if self.name == "gemma4" else spelling
+
+    def _normal(self, text: str) -> str:
+        return unicodedata.normalize("NFC", text) if self.name == "qwen3" else text
+
+    @cached_property
+    def _special(self) -> re.Pattern[str]:
+        """Matches wherever a special token might start."""
+        return re.compile("|".join(sorted({re.escape(token[:5]) for token in self._vocabulary.special_tokens()})))

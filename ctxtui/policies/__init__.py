@@ -1,0 +1,1 @@
+"""What-if steps: what a system does when the window is full."""

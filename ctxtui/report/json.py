@@ -1,0 +1,57 @@
+"""A profile as JSON. docs/json.md describes every field."""
+
+from typing import Any
+
+from ctxtui.ledger.profile import BlockProfile, CallProfile, Profile
+
+SCHEMA = 1
+
+
+def report_json(profile: Profile) -> dict[str, Any]:
+    model = profile.model
+    return {
+        "schema": SCHEMA,
+        "source": {"format": profile.source.format, "conversations": profile.source.conversations},
+        "model": {"name": model.name, "window": model.window, "tokenizer": profile.meter.count.tokenizer.name},
+        "origin": profile.origin,
+        "policy": profile.policy,
+        "compactions": profile.compactions,
+        "calls": [_call(call) for call in profile.calls],
+        "blocks": [_block(block) for block in profile.blocks],
+        "findings": [],
+        "warnings": list(profile.warnings),
+        "notes": list(profile.notes),
+    }
+
+
+def _call(call: CallProfile) -> dict[str, Any]:
+    return {
+        "call": call.call,
+        "prompt": call.prompt,
+        "quality": call.quality,
+        "reported": call.reported,
+        "parts": call.parts,
+        "reserve": call.reserve,
+        "free": call.free,
+        "overflow": call.overflow,
+        "history_room": call.history_room,
+        "evicted": call.evicted,
+        "framing": call.entry.framing,
+        "sent": call.sent,
+        "rejected": call.rejected,
+    }
+
+
+def _block(block: BlockProfile) -> dict[str, Any]:
+    return {
+        "id": block.id,
+        "kind": block.kind,
+        "label": block.label,
+        "tokens": block.tokens,
+        "quality": block.quality,
+        "entered": block.entered,
+        "left": block.left,
+        "spans": block.spans,
+        "reason": block.reason,
+        "origin": block.block.origin,
+    }

@@ -1,0 +1,147 @@
+"""The facts of a conversation. Token counts depend on the model, so they live in the ledger."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from types import MappingProxyType
+from typing import Any, Literal, NamedTuple
+
+Kind = Literal[
+    "system", "tool_definition", "user", "assistant", "thinking", "tool_call", "tool_result", "document", "image",
+    "summary",
+]  # fmt: skip
+Role = Literal["system", "developer", "user", "assistant", "tool"]
+Reason = Literal["evicted", "clipped", "cleared", "compacted", "rewound", "dropped", "rewritten", "thinking dropped"]
+
+NOTHING: Mapping[Any, Any] = MappingProxyType({})
+
+
+class Part(NamedTuple):
+    """One piece of a message, as its API sends it."""
+
+    kind: Kind
+    text: str = ""
+    """What the model reads: a tool call's arguments and a tool's definition as JSON. Never base64 or a signature."""
+    name: str = ""
+    """A tool's name, a document's title, or what injected text is: "reminder", "skill"."""
+    call_id: str = ""
+    """Pairs a tool call with its result, and with any image in that result."""
+    raw: Any = None
+    data: Any = None
+    """A tool definition as {"name", "description", "parameters"}, or a response schema as {"name", "schema"}."""
+    pixels: tuple[int, int] | None = None
+    """An image's width and height, where its bytes are in the file."""
+    opaque: bool = False
+    """The model gets more than `text` holds: encrypted reasoning, a PDF, audio, a linked image."""
+
+
+class Message(NamedTuple):
+    role: Role
+    parts: Sequence[Part]
+    raw: Any = None
+    name: str = ""
+
+
+class Block(NamedTuple):
+    """The smallest thing that enters or leaves a window: a part, or a stretch of one."""
+
+    id: int
+    """Its index in `Thread.blocks`."""
+    kind: Kind
+    text: str
+    name: str
+    part: Part
+    """Shared, by identity, between the stretches of one part. The same goes for `message`."""
+    message: Message
+    turn: int
+    """A turn is a question and all that follows up to the next. 0 is what came before the first."""
+    exchange: int
+    """Shared by a reply and the results of its tool calls. 0 for a turn's question."""
+    place: float
+    """A window holds its blocks in order of this."""
+    origin: int | None = None
+    """The block that this one is a clipped or cleared copy of."""
+
+    @property
+    def standing(self) -> bool:
+        """Instructions and tool definitions, which outlive any turn."""
+        return self.message.role in ("system", "developer")
+
+    @property
+    def injected(self) -> bool:
+        """Text that a harness put into the conversation: not the user's words."""
+        return self.kind == "system" and not self.standing
+
+
+class Usage(NamedTuple):
+    """What the provider reported for one call."""
+
+    prompt: int
+    """The whole prompt, cached tokens included."""
+    output: int | None = None
+    """The whole reply, thinking included. None unless the count is final: streams log early ones."""
+    thinking: int | None = None
+    cache_read: int = 0
+    cache_write: int = 0
+
+
+class Request(NamedTuple):
+    """A call's settings."""
+
+    api: str = ""
+    """The wire shape: "openai-chat", "openai-responses", "anthropic", "gemini" and so on."""
+    body: Mapping[str, Any] = NOTHING
+    output_cap: int | None = None
+
+
+class Call(NamedTuple):
+    """One request to the model, as a change to the call before it."""
+
+    added: Sequence[int]
+    """The blocks that this prompt holds and the last did not, the last reply among them."""
+    removed: Mapping[int, Reason] = NOTHING
+    reply: Sequence[int] = ()
+    request: Request = Request()
+    usage: Usage | None = None
+    model: str | None = None
+    sent: bool = True
+    compactions: int = 0
+    """How often the history was compacted since the call before."""
+
+
+class Subagent(NamedTuple):
+    name: str
+    thread: "Thread"
+    started_by: int | None = None
+    """The parent's tool call block."""
+
+
+class Thread(NamedTuple):
+    """One agent's calls, in the order they were made. Calls on abandoned branches stay: they were billed."""
+
+    blocks: Sequence[Block]
+    calls: Sequence[Call]
+    model: str | None = None
+    window: int | None = None
+    """The window, where the file states it."""
+    title: str = ""
+    subagents: Sequence[Subagent] = ()
+    bare: bool = False
+    """Text that is no conversation, and so has no message framing."""
+    notes: Sequence[str] = ()
+    """What the reader had to assume."""
+
+
+class Transcript(NamedTuple):
+    name: str
+    format: str
+    conversations: Sequence[Thread]
+    warnings: Sequence[str] = ()
+
+
+def in_order(blocks: Sequence[Block], ids: Iterable[int]) -> list[Block]:
+    """The blocks with these ids, as a window holds them."""
+    return sorted([blocks[id] for id in ids], key=lambda block: block.place)
+
+
+def whole_characters(text: str) -> str:
+    """JSON can spell half a surrogate pair, which nothing can encode. It becomes U+FFFD."""
+    return text if text.isascii() else text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
