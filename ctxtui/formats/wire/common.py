@@ -87,6 +87,10 @@ def as_name(value: Any) -> str | None:
     return value if isinstance(value, str) and value else None
 
 
+def as_object(value: Any) -> dict[str, Any]:
+    return value if isinstance(value, dict) else {}
+
+
 def content_items(content: Any) -> Iterable[dict[str, Any]]:
     """A message's content as typed items, whether it was null, a string, one item or a list."""
     if content is None:

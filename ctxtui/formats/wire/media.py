@@ -1,15 +1,49 @@
 """Images, audio and files. Their bytes are never text."""
 
+import base64
+import io
 from typing import Any
 
 from ctxtui.transcript import Part
 
+# Most formats state their size at once; a JPEG may put a thumbnail and a colour profile first.
+HEADER_CHARACTERS = (4096, 262_144, None)
+
 
 def image(source: Any, raw: Any = None, call_id: str = "") -> Part:
     """`source` is base64, a data URL or a link."""
-    return Part("image", call_id=call_id, raw=raw, opaque=True)
+    pixels = _dimensions(source)
+    return Part("image", call_id=call_id, raw=raw, pixels=pixels, opaque=pixels is None)
 
 
 def attachment(source: Any, name: str = "", raw: Any = None, call_id: str = "") -> Part:
     """A PDF, audio or other file, as base64, a data URL or a link."""
     return Part("document", "", name, call_id, raw, opaque=True)
+
+
+def decoded(source: Any, characters: int | None = None) -> bytes:
+    """The bytes in the first `characters` of base64 or of a data URL. A link or damaged data has none."""
+    if not isinstance(source, str) or "://" in source[:16]:
+        return b""
+    start = source.find(",", 0, 256) + 1
+    digits = "".join(source[start : characters and start + characters].split()).rstrip("=")
+    whole = digits[:-1] if len(digits) % 4 == 1 else digits
+    try:
+        return base64.urlsafe_b64decode(whole + "==")
+    except ValueError:
+        return b""
+
+
+def _dimensions(source: Any) -> tuple[int, int] | None:
+    for characters in HEADER_CHARACTERS:
+        if not (header := decoded(source, characters)):
+            break
+        import imagesize
+
+        # Always a stream: given a string, imagesize would open that file or address.
+        width, height = imagesize.get(io.BytesIO(header), exif_rotation=False)
+        if width > 0 and height > 0:
+            return int(width), int(height)
+        if not header.startswith(b"\xff\xd8"):
+            break
+    return None

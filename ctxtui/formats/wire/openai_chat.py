@@ -58,7 +58,7 @@ def message(raw: dict[str, Any]) -> Message:
         if content:
             parts.append(Part(kind, content, name if role == "tool" else "", call_id))
     else:
-        parts += [_part(item, kind, call_id) for item in content_items(content)]
+        parts += [content_part(item, kind, call_id) for item in content_items(content)]
     if refusal := raw.get("refusal"):
         parts.append(Part(kind, as_text(refusal)))
     parts += [_tool_call(call) for call in raw.get("tool_calls") or ()]
@@ -73,7 +73,7 @@ def _tool_call(call: dict[str, Any]) -> Part:
     return Part("tool_call", as_text(arguments), as_text(body.get("name")), as_text(call.get("id")), call)
 
 
-def _part(item: dict[str, Any], kind: Kind, call_id: str) -> Part:
+def content_part(item: dict[str, Any], kind: Kind, call_id: str) -> Part:
     shape = item.get("type")
     if shape == "image_url":
         link = item.get("image_url")

@@ -3,7 +3,7 @@
 from typing import Any
 
 from ctxtui.errors import InputError
-from ctxtui.formats.wire.common import as_text
+from ctxtui.formats.wire.common import as_object, as_text
 from ctxtui.transcript import Message, Part
 
 SCHEMA_KEYS = ("parameters", "input_schema", "inputSchema", "parametersJsonSchema", "parameters_json_schema")
@@ -21,8 +21,9 @@ def response_schema(schema: Any, name: str = "", raw: Any = None) -> Message:
 
 
 def _definition(tool: dict[str, Any]) -> Part:
-    body = tool["function"] if isinstance(tool.get("function"), dict) else tool
-    name = as_text(body.get("name") or body.get("type"))
-    parameters = next((body[key] for key in SCHEMA_KEYS if key in body), None)
+    body = as_object(tool.get("function") or tool.get("custom")) or tool
+    # A provider's own tool may have only a type or, in Gemini, only a key.
+    name = as_text(body.get("name") or body.get("type") or next(iter(body), ""))
+    parameters = next((body[key] for key in SCHEMA_KEYS if body.get(key) is not None), None)
     data = {"name": name, "description": as_text(body.get("description")), "parameters": parameters}
     return Part("tool_definition", as_text(body), name, raw=tool, data=data)

@@ -1,0 +1,125 @@
+"""OpenAI Responses, where a conversation is a list of items: messages, calls, outputs and reasoning."""
+
+from typing import Any
+
+from ctxtui.errors import InputError
+from ctxtui.formats.wire import media, openai_chat
+from ctxtui.formats.wire.common import (
+    TEXT_KINDS,
+    Answer,
+    Prompt,
+    as_count,
+    as_name,
+    as_object,
+    as_text,
+    content_items,
+    read_messages,
+    role_of,
+)
+from ctxtui.formats.wire.tools import response_schema, tool_definitions
+from ctxtui.transcript import Kind, Message, Part, Request, Usage
+
+PICTURES = ("input_image", "computer_screenshot")
+# The server runs these, and gives the model results that the item does not hold.
+SERVER_CALLS = ("web_search_call", "file_search_call", "image_generation_call")
+BOOKKEEPING = ("type", "id", "call_id", "status", "name", "server_label", "approval_request_id")
+
+
+def prompt(body: dict[str, Any]) -> Prompt:
+    items = body.get("input") or []
+    if isinstance(items, str):
+        items = [{"role": "user", "content": items}]
+    elif not isinstance(items, list | tuple):
+        raise InputError("'input' must be text or a list of items.")
+    settings = []
+    instructions = body.get("instructions")
+    if isinstance(instructions, list):
+        settings += read_messages(instructions, message)
+    elif instructions:
+        settings.append(message({"role": "system", "content": instructions}))
+    if body.get("tools"):
+        settings.append(tool_definitions(body["tools"]))
+    shape = as_object(as_object(body.get("text")).get("format"))
+    if "schema" in shape:
+        settings.append(response_schema(shape["schema"], as_text(shape.get("name")), shape))
+    request = Request("openai-responses", body, as_count(body.get("max_output_tokens")))
+    return Prompt([*settings, *read_messages(items, message)], request, as_name(body.get("model")))
+
+
+def answer(body: dict[str, Any]) -> Answer:
+    return Answer(
+        read_messages(body.get("output") or [], message), usage(body.get("usage")), as_name(body.get("model"))
+    )
+
+
+def usage(raw: Any) -> Usage | None:
+    if not isinstance(raw, dict):
+        return None
+    inputs, outputs = as_object(raw.get("input_tokens_details")), as_object(raw.get("output_tokens_details"))
+    return Usage(
+        as_count(raw.get("input_tokens")) or 0,
+        as_count(raw.get("output_tokens")),
+        as_count(outputs.get("reasoning_tokens")),
+        as_count(inputs.get("cached_tokens")) or 0,
+        as_count(inputs.get("cache_write_tokens")) or 0,
+    )
+
+
+def message(raw: dict[str, Any]) -> Message:
+    """One item, of any type."""
+    shape = as_text(raw.get("type")) or ("item_reference" if set(raw) == {"id"} else "message")
+    if shape == "message":
+        role = role_of(raw.get("role"))
+        kind = TEXT_KINDS[role]
+        return Message(role, [_part(item, kind) for item in content_items(raw.get("content"))] or [Part(kind)], raw)
+    if shape == "reasoning":
+        return Message("assistant", [_reasoning(raw)], raw)
+    if "compaction" in shape:
+        return Message("user", [Part("summary", raw=raw, opaque=True)], raw)
+    if shape.endswith(("_output", "_response")):
+        return Message("tool", _output(raw), raw)
+    if shape.endswith(("_call", "_request")):
+        return Message("assistant", [_call(raw, shape)], raw)
+    if shape == "item_reference":
+        return Message("user", [Part("system", name="stored item", raw=raw, opaque=True)], raw)
+    return Message("user", [Part("system", _payload(raw), shape, raw=raw)], raw)
+
+
+def _part(item: dict[str, Any], kind: Kind, call_id: str = "") -> Part:
+    if item.get("type") in PICTURES:
+        return media.image(item.get("image_url"), item, call_id)
+    if item.get("type") == "input_file":
+        return media.attachment(item.get("file_data"), as_text(item.get("filename")) or "file", item, call_id)
+    return openai_chat.content_part(item, kind, call_id)
+
+
+def _reasoning(raw: dict[str, Any]) -> Part:
+    """A summary is for people: the model gets the full reasoning, which only open models show."""
+    full, summary = (
+        "\n\n".join(as_text(item.get("text")) for item in content_items(raw.get(key))) for key in ("content", "summary")
+    )
+    return Part("thinking", full or summary, raw=raw, opaque=not full)
+
+
+def _call(raw: dict[str, Any], shape: str) -> Part:
+    name = as_text(raw.get("name")) or shape.removesuffix("_call")
+    call_id = as_text(raw.get("call_id") or raw.get("id"))
+    if shape in ("function_call", "custom_tool_call"):
+        return Part("tool_call", as_text(raw.get("arguments", raw.get("input"))), name, call_id, raw)
+    text = as_text(raw.get("revised_prompt")) if shape == "image_generation_call" else _payload(raw)
+    return Part("tool_call", text, name, call_id, raw, opaque=shape in SERVER_CALLS and not raw.get("results"))
+
+
+def _output(raw: dict[str, Any]) -> list[Part]:
+    """One block for the output's text, then one for each image or file in it."""
+    call_id = as_text(raw.get("call_id") or raw.get("approval_request_id") or raw.get("id"))
+    output = raw["output"] if "output" in raw else _payload(raw)
+    parts = [_part(item, "tool_result", call_id) for item in content_items(output)]
+    text = "\n".join(part.text for part in parts if part.kind == "tool_result")
+    return [Part("tool_result", text, "", call_id, raw), *(part for part in parts if part.kind != "tool_result")]
+
+
+def _payload(raw: dict[str, Any]) -> str:
+    """What an item says beyond its bookkeeping: a shell call's action, a patch, a search's queries."""
+    said = {key: value for key, value in raw.items() if value and key not in BOOKKEEPING and "encrypted" not in key}
+    return as_text(next(iter(said.values())) if len(said) == 1 else said or None)
