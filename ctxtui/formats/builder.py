@@ -47,7 +47,7 @@ class ThreadBuilder:
         self._exchange = 0
         self._asking = False
         self._tool_calls: dict[str, Block] = {}
-        self._subagents: list[tuple[str, ThreadBuilder, int | None]] = []
+        self._subagents: dict[ThreadBuilder, tuple[str, str]] = {}
 
     def add(self, message: Message, *, place: float | None = None) -> list[int]:
         """Put a message into the next prompt: at its end, or from `place` on. It makes no call."""
@@ -129,12 +129,27 @@ class ThreadBuilder:
         self.hold([*(id for id in self.held if self.blocks[id].standing), *keep], "compacted")
         self._compactions += 1
 
+    def add_first(self, message: Message) -> list[int]:
+        """Put a message before all the history that is held, as a summary goes before what a compaction kept."""
+        held = (self.blocks[id] for id in self.held if id not in self.given)
+        first = min((block.place for block in held if not block.standing), default=None)
+        return self.add(message, place=None if first is None else first - 0.5)
+
     def subagent(self, name: str, call_id: str = "") -> "ThreadBuilder":
         """A thread with a window of its own, started by the tool call `call_id`."""
         child = ThreadBuilder(self._split)
-        starter = self._tool_calls.get(call_id)
-        self._subagents.append((name, child, starter.id if starter else None))
+        self.adopt(child, name, call_id)
         return child
+
+    def adopt(self, child: "ThreadBuilder", name: str, call_id: str = "") -> None:
+        """Make a thread a subagent of this one, or give one its name and starter once they are known."""
+        self._subagents[child] = name, call_id
+
+    def disown(self, child: "ThreadBuilder") -> None:
+        self._subagents.pop(child, None)
+
+    def tool_call(self, call_id: str) -> Block | None:
+        return self._tool_calls.get(call_id)
 
     def fork(self) -> "ThreadBuilder":
         """A copy that can be added to while this one reads on."""
@@ -147,7 +162,10 @@ class ThreadBuilder:
         calls = tuple(self.calls)
         if self.held and (whole or not calls or self._unanswered()):
             calls += (self._pending(),)
-        subagents = [Subagent(name, child.thread(), starter) for name, child, starter in self._subagents]
+        subagents = [
+            Subagent(whole_characters(name), child.thread(), starter.id if (starter := self.tool_call(id)) else None)
+            for child, (name, id) in self._subagents.items()
+        ]
         return Thread(
             tuple(self.blocks),
             calls,

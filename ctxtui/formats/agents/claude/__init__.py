@@ -1,0 +1,1 @@
+"""What Claude Code's stored logs and its streamed output share."""

@@ -1,0 +1,204 @@
+"""One Claude Code agent's records, written to its thread."""
+
+from collections import OrderedDict
+from typing import Any
+
+from ctxtui.formats.agents.branches import Branches, Segment
+from ctxtui.formats.agents.claude import attachments
+from ctxtui.formats.agents.injected import all_injected, injected, mark_injected
+from ctxtui.formats.builder import ThreadBuilder
+from ctxtui.formats.wire import anthropic
+from ctxtui.formats.wire.common import as_count, as_name, as_text
+from ctxtui.transcript import Message, Part, Request
+
+CLEARED = "[Old tool result content cleared]"
+SUMMARY_OPENING = "This session is being continued from a previous conversation"
+# Progress records can run to millions. Only those that a message goes on to name as its parent are kept for good.
+RECENT_UNSENT = 4096
+
+
+class Agent:
+    """A segment is a reply with its tool results and reminders, or a message from the user."""
+
+    def __init__(self, thread: ThreadBuilder, parent: "Agent | None" = None) -> None:
+        self.thread = thread
+        thread.request = Request("anthropic")
+        self._parent = parent
+        self._branches = Branches(thread)
+        self._segments: dict[str, Segment] = {}
+        self._unsent: OrderedDict[str, Segment] = OrderedDict()
+        self._blocks: dict[str, list[int]] = {}
+        """By record."""
+        self._replies: dict[str, Segment] = {}
+        self._reply_id: str | None = None
+        """The reply that further lines may extend."""
+        self._first_output: int | None = None
+        self._summary_first = False
+
+    def knows(self, uuid: Any) -> bool:
+        return uuid in self._segments or uuid in self._unsent
+
+    def read(self, record: dict[str, Any]) -> None:
+        uuid, kind = record.get("uuid"), record.get("type")
+        if uuid in self._blocks:
+            self._repeated(record)
+            return
+        if kind == "system":
+            kind = record.get("subtype")
+        ids = None
+        if kind == "assistant":
+            ids = self._assistant(record)
+        elif kind == "user":
+            ids = self._user(record)
+        elif kind == "attachment" and (message := attachments.message(record)):
+            ids = self._follow(record, message)
+        elif kind == "local_command":
+            ids = self._follow(record, injected(as_text(record.get("content")), "command"))
+        elif kind == "compact_boundary":
+            ids = self._compact(record.get("compactMetadata") or record.get("compact_metadata") or {})
+        elif kind == "microcompact_boundary":
+            ids = self._clear(record.get("microcompactMetadata") or {})
+        if uuid and ids is None:
+            self._unsent[uuid] = self._segment_before(record)
+            if len(self._unsent) > RECENT_UNSENT:
+                self._unsent.popitem(last=False)
+        elif uuid and ids is not None:
+            self._blocks[uuid] = ids
+            self._segments.setdefault(uuid, self._branches.tip)
+
+    def finish_reply(self, usage: dict[str, Any]) -> None:
+        """Take the last reply's final output count from a stream's closing event."""
+        if self.thread.calls and (known := self.thread.calls[-1].usage):
+            self.thread.report(known._replace(output=as_count(usage.get("output_tokens"))))
+
+    def _segment_before(self, record: dict[str, Any]) -> Segment:
+        parent = record.get("parentUuid", "")
+        if parent is None:
+            return self._branches.root
+        return self._segments.get(parent) or self._unsent.get(parent) or self._branches.tip
+
+    def _start_segment(self, record: dict[str, Any]) -> Segment:
+        before = self._segment_before(record)
+        if parent := record.get("parentUuid"):
+            self._segments[parent] = before
+        self._reply_id = None
+        return self._branches.grow(before)
+
+    def _assistant(self, record: dict[str, Any]) -> list[int] | None:
+        raw, thread = record["message"], self.thread
+        message = anthropic.message({"role": "assistant", **raw} if "role" not in raw else raw)
+        if raw.get("model") == "<synthetic>":
+            if record.get("isApiErrorMessage") or record.get("error"):
+                return None
+            parts = [Part("system", part.text, "placeholder") for part in message.parts]
+            return self._follow(record, message._replace(parts=parts))
+        id = as_text(raw.get("id") or record.get("requestId"))
+        usage = anthropic.usage(raw.get("usage"))
+        output = usage.output if usage else None
+        continues = id == self._reply_id
+        if not continues:
+            self._first_output = output
+        if usage and raw.get("stop_reason") is None and output == self._first_output:
+            usage = usage._replace(output=None)
+        if continues:
+            segment, ids = self._replies[id], thread.extend_reply(message)
+            if usage and usage.prompt and (usage.output is not None or not thread.calls[-1].usage):
+                thread.report(usage)
+        elif id and self._parent and id in self._parent._replies:
+            # A forked agent's file starts with a copy of calls that its parent paid for.
+            return self._follow(record, message)
+        else:
+            segment = self._replies[id] = self._start_segment(record)
+            ids = thread.reply(message, usage, as_name(raw.get("model")))
+            self._reply_id = id
+        segment.added += ids
+        return ids
+
+    def _user(self, record: dict[str, Any]) -> list[int]:
+        raw = record["message"]
+        message = anthropic.message({"role": "user", **raw} if "role" not in raw else raw)
+        first = message.parts[0]
+        if record.get("isCompactSummary") or (first.kind == "user" and first.text.startswith(SUMMARY_OPENING)):
+            return self._summary(message)
+        harness = record.get("isMeta") or record.get("isSynthetic")
+        message = all_injected(message, "instructions") if harness else mark_injected(message)
+        if any(part.call_id for part in message.parts):
+            return self._results(record, message)
+        if harness or first.text.startswith("[Request interrupted"):
+            return self._follow(record, message)
+        segment = self._start_segment(record)
+        ids = self.thread.add(message)
+        segment.added += ids
+        return ids
+
+    def _results(self, record: dict[str, Any], message: Message) -> list[int]:
+        """Parallel calls fork the chain without abandoning anything, so a result goes wherever its call is."""
+        call = self.thread.tool_call(message.parts[0].call_id)
+        if call and call.id not in self.thread.held and self._branches.tip.parent:
+            self._branches.go_to(self._segment_before(record))
+        if not self._reply_id:
+            self._reply_id = None
+        ids = self.thread.add(message)
+        self._branches.tip.added += ids
+        return ids
+
+    def _follow(self, record: dict[str, Any], message: Message) -> list[int]:
+        """Add harness text. It can be the first record after a rewind, but never ends a reply that is running."""
+        before = self._segment_before(record)
+        running = self._reply_id and before is self._replies[self._reply_id].parent
+        if before is not self._branches.tip and not running:
+            self._start_segment(record)
+        elif parent := record.get("parentUuid"):
+            self._segments.setdefault(parent, before)
+        ids = self.thread.add(message)
+        self._branches.tip.added += ids
+        return ids
+
+    def _summary(self, message: Message) -> list[int]:
+        parts = [part._replace(kind="summary") if part.kind == "user" else part for part in message.parts]
+        add = self.thread.add_first if self._summary_first else self.thread.add
+        ids = add(message._replace(parts=parts))
+        self._branches.tip.added += ids
+        self._summary_first = False
+        return ids
+
+    def _compact(self, details: dict[str, Any]) -> list[int]:
+        listed = details.get("preservedMessages") or details.get("preserved_messages") or {}
+        span = details.get("preservedSegment") or details.get("preserved_segment") or {}
+        uuids = listed.get("allUuids") or listed.get("uuids") or self._between(span)
+        kept = [id for uuid in uuids for id in self._blocks.get(uuid, ())]
+        # A cleared result stays cleared, and a parallel result off the chain stays with its call.
+        wanted, blocks = set(kept), self.thread.blocks
+        calls = {blocks[id].part.call_id for id in kept if blocks[id].kind == "tool_call"}
+        segment = self._branches.compact(
+            [id for id in self.thread.held if id in wanted or blocks[id].part.call_id in calls]
+        )
+        self._segments.update(dict.fromkeys(uuids, segment))
+        self._reply_id, self._summary_first = None, True
+        return []
+
+    def _between(self, span: dict[str, Any]) -> list[str]:
+        head, tail = span.get("headUuid") or span.get("head_uuid"), span.get("tailUuid") or span.get("tail_uuid")
+        if head not in self._blocks:
+            return []
+        uuids = list(self._blocks)
+        return uuids[uuids.index(head) : uuids.index(tail) + 1 if tail in self._blocks else None]
+
+    def _clear(self, details: dict[str, Any]) -> list[int]:
+        calls, blocks = set(details.get("compactedToolIds") or ()), self.thread.blocks
+        attached = {id for uuid in details.get("clearedAttachmentUUIDs") or () for id in self._blocks.get(uuid, ())}
+        for block in [blocks[id] for id in self.thread.held]:
+            if block.id in attached:
+                self._branches.remove(block.id, "cleared")
+            elif block.part.call_id in calls and block.kind != "tool_call" and block.origin is None:
+                self._branches.remove(block.id, "cleared", CLEARED if block.kind == "tool_result" else None)
+        return []
+
+    def _repeated(self, record: dict[str, Any]) -> None:
+        """A record written again changes nothing, unless it is being threaded onto a compaction that kept it."""
+        tip, uuid = self._branches.tip, record["uuid"]
+        follows_compaction = tip.parent is None and self._segments.get(record.get("parentUuid") or "") is tip
+        if follows_compaction and self._segments[uuid] is not tip:
+            self.thread.restore(self._blocks[uuid])
+            tip.added += self._blocks[uuid]
+            self._segments[uuid] = tip

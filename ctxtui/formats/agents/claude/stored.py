@@ -1,0 +1,78 @@
+"""Sends each record of a stored log to the agent that it belongs to."""
+
+from typing import Any
+
+from ctxtui.formats.agents.claude import attachments
+from ctxtui.formats.agents.claude.team import Team
+from ctxtui.formats.agents.claude_code import BOOKKEEPING, CHAINED
+from ctxtui.formats.reading import Reading
+from ctxtui.formats.wire.common import as_text
+
+TITLES_BEST_FIRST = ("customTitle", "aiTitle", "summary")
+
+
+class StoredLog:
+    def __init__(self, reading: Reading) -> None:
+        self.reading = reading
+        self.team = Team(reading)
+        self.titles: dict[str, str] = {}
+        self.session = ""
+        self.own_agent: str | None = None
+        """Set if the file is a subagent's, which is then the main thread."""
+        self.has_main = False
+        reading.on_snapshot = self.catch_up
+
+    def read(self, record: dict[str, Any]) -> None:
+        kind, team = record.get("type"), self.team
+        if kind not in CHAINED:
+            if kind not in BOOKKEEPING:
+                self.reading.unknown(kind)
+            self.titles.update({key: record[key] for key in TITLES_BEST_FIRST if isinstance(record.get(key), str)})
+        elif kind == "attachment" and not attachments.is_known(record):
+            self.reading.unknown(f"attachment/{record['attachment'].get('type')}")
+        self.session = record.get("sessionId") or self.session
+        if record.get("isSidechain") and (key := self._sidechain(record)):
+            team.read_inline(key, record)
+            return
+        self.has_main = self.has_main or kind in ("user", "assistant")
+        team.read(team.main, record)
+        data = record.get("data") if kind == "progress" else None
+        if isinstance(data, dict) and data.get("type") in ("agent_progress", "skill_progress"):
+            self._progress(data, as_text(record.get("parentToolUseID")))
+
+    def _sidechain(self, record: dict[str, Any]) -> str | None:
+        """The subagent that a record belongs to, unless the whole file is that subagent's."""
+        key = as_text(record.get("agentId"))
+        if not self.has_main and self.own_agent is None:
+            self.own_agent = key
+        if key:
+            return None if key == self.own_agent else key
+        parent = record.get("parentUuid")
+        if self.own_agent is not None and (not self.has_main or self.team.main.knows(parent)):
+            return None
+        known = (key for key, agent in reversed(self.team.subagents.items()) if agent.knows(parent))
+        return next(known, None) or as_text(record.get("uuid"))
+
+    def _progress(self, data: dict[str, Any], call_id: str) -> None:
+        key, inner = as_text(data.get("agentId")) or call_id, data.get("message")
+        self.team.started(key, call_id)
+        if isinstance(inner, dict) and isinstance(inner.get("message"), dict):
+            self.team.read_inline(key, inner)
+
+    def catch_up(self) -> None:
+        team, path = self.team, self.reading.path
+        team.main.thread.title = next((self.titles[key] for key in TITLES_BEST_FIRST if key in self.titles), "")
+        if path and self.own_agent is None:
+            for name in dict.fromkeys([path.name.partition(".")[0], as_text(self.session)]):
+                if _is_plain_name(name):
+                    for file in sorted((path.parent / name / "subagents").rglob("agent-*.jsonl")):
+                        team.open_file(file.stem.removeprefix("agent-"), file)
+            for key in team.named_without_files():
+                if _is_plain_name(key) and (file := path.with_name(f"agent-{key}.jsonl")).is_file():
+                    team.open_file(key, file)
+        team.catch_up()
+
+
+def _is_plain_name(name: str) -> bool:
+    """An id from a log must not lead outside the log's folder."""
+    return len(name) < 200 and name.replace("-", "").replace("_", "").isalnum()

@@ -1,0 +1,30 @@
+"""The log that Claude Code stores for each session."""
+
+from collections.abc import Callable
+from typing import Any
+
+from ctxtui.formats.agents.lines import any_line, each_line
+from ctxtui.formats.reading import Reading
+
+BOOKKEEPING = frozenset({
+    "summary", "custom-title", "ai-title", "last-prompt", "permission-mode", "mode", "file-history-snapshot",
+    "file-history-delta", "queue-operation", "pr-link", "tag", "agent-name", "agent-color", "agent-setting",
+    "attribution-snapshot", "worktree-state", "task-summary", "content-replacement", "bridge-session",
+    "speculation-accept", "saved_hook_context",
+})  # fmt: skip
+CHAINED = ("user", "assistant", "system", "attachment", "progress")
+
+
+@any_line
+def recognizes(record: dict[str, Any]) -> bool:
+    kind = record.get("type")
+    if kind in CHAINED:
+        wraps_message = isinstance(record.get("message"), dict) and record["message"].get("role") == kind
+        return "parentUuid" in record or wraps_message or ("sessionId" in record and "uuid" in record)
+    return kind in BOOKKEEPING and any(key in record for key in ("sessionId", "leafUuid", "snapshot"))
+
+
+def reader(reading: Reading) -> Callable[[Any], None]:
+    from ctxtui.formats.agents.claude.stored import StoredLog
+
+    return each_line(StoredLog(reading).read, reading)

@@ -1,0 +1,83 @@
+"""Tells the text that a harness puts into a user's message from the user's own words."""
+
+import re
+from collections.abc import Iterator
+
+from ctxtui.transcript import Message, Part
+
+TAGS = {
+    "system-reminder": "reminder", "local-command-caveat": "command", "local-command-stdout": "command output",
+    "local-command-stderr": "command output", "bash-input": "command", "bash-stdout": "command output",
+    "bash-stderr": "command output", "user_shell_command": "command", "user-prompt-submit-hook": "hook",
+    "session-start-hook": "hook", "hook_context": "hook", "hook_prompt": "hook", "task-notification": "notification",
+    "subagent_notification": "notification", "ide_opened_file": "editor", "ide_selection": "editor",
+    "ide_diagnostics": "editor", "environment_context": "environment", "environment_details": "environment",
+    "session_context": "environment", "user_instructions": "memory", "turn_aborted": "interruption",
+    "available-deferred-tools": "tool list", "explicit_instructions": "instructions", "skill": "skill",
+    "goal_context": "reminder", "codex_internal_context": "reminder", "recommended_plugins": "tool list",
+}  # fmt: skip
+# A text that opens with one of these is the harness's from end to end.
+OPENINGS = {
+    "[Request interrupted by user": "interruption",
+    "<command-name>": "command",
+    "Caveat: The messages below were generated": "command",
+    "Base directory for this skill:": "skill",
+    "# AGENTS.md instructions": "memory",
+    "[TASK RESUMPTION]": "reminder",
+    "[ERROR] You did not use a tool": "reminder",
+}
+# A tag that a person writes about stands in mid-sentence; a harness starts a line with it.
+OPENING_TAG = r"(?m)(?:^[ \t]*|(?<=>))<([a-z_-]+)(?: [^<>\n]{0,200})?>"
+
+
+def mark_injected(message: Message) -> Message:
+    """The message, with each stretch of harness text as a named part of kind "system". No character is lost."""
+    if message.role != "user":
+        return message
+    parts = [piece for part in message.parts for piece in (_pieces(part) if part.kind == "user" else [part])]
+    return message._replace(parts=parts)
+
+
+def all_injected(message: Message, name: str) -> Message:
+    """A message that the log itself marks as the harness's. `name` labels what has no better name."""
+    parts = mark_injected(message).parts
+    return message._replace(parts=[p._replace(kind="system", name=name) if p.kind == "user" else p for p in parts])
+
+
+def injected(text: str, name: str, *, opaque: bool = False) -> Message:
+    return Message("user", [Part("system", text, name, opaque=opaque)])
+
+
+def _pieces(part: Part) -> Iterator[Part]:
+    text, done = part.text, 0
+    for opening, name in OPENINGS.items():
+        if text.startswith(opening):
+            yield part._replace(kind="system", name=name)
+            return
+    for start, end, name in _tagged(text) if "</" in text else ():
+        if text[done:start].strip():
+            yield part._replace(text=text[done:start])
+            done = start
+        yield part._replace(kind="system", text=text[done:end], name=name)
+        done = end
+    if not done:
+        yield part
+    elif done < len(text):
+        yield part._replace(text=text[done:])
+
+
+def _tagged(text: str) -> Iterator[tuple[int, int, str]]:
+    end, unclosed = 0, set()
+    for match in re.finditer(OPENING_TAG, text):
+        tag = match[1]
+        if match.start() < end or tag not in TAGS or tag in unclosed:
+            continue
+        closing = text.find(f"</{tag}>", match.end())
+        if closing < 0:
+            unclosed.add(tag)
+            continue
+        end = closing + len(f"</{tag}>")
+        while text[end : end + 1] in ("\n", "\r"):
+            end += 1
+        is_memory = "# claudeMd" in text[match.end() : match.end() + 200]
+        yield match.start(), end, "memory" if is_memory else TAGS[tag]

@@ -1,0 +1,61 @@
+"""Files that lie beside a log, such as a subagent's."""
+
+import json
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from ctxtui.errors import InputError
+from ctxtui.formats.reading import Reading
+
+UNREADABLE = (AttributeError, LookupError, TypeError, ValueError, RecursionError, InputError)
+
+
+class Sidecar:
+    """A JSONL file that may still be growing. Each `catch_up` costs a stat and what was added."""
+
+    def __init__(self, path: Path, read: Callable[[Any], None], reading: Reading) -> None:
+        self.path, self._read, self._reading = path, read, reading
+        self._offset = self._lines = 0
+
+    def catch_up(self) -> None:
+        try:
+            if self.path.stat().st_size <= self._offset:
+                return
+            with self.path.open("rb") as file:
+                file.seek(self._offset)
+                for line in file:
+                    if not self._take(line):
+                        break
+        except OSError as error:
+            self._reading.warn(f"{self.path.name} skipped: {(error.strerror or 'it cannot be read').lower()}.")
+
+    def _take(self, line: bytes) -> bool:
+        try:
+            if line.strip():
+                self._read(json.loads(line, strict=False))
+        except UNREADABLE:
+            if not line.endswith(b"\n"):
+                return False
+            self._reading.warn(f"{self.path.name}: line {self._lines + 1} skipped: it is damaged.")
+        self._offset += len(line)
+        self._lines += line.endswith(b"\n")
+        return True
+
+
+def json_object(path: Path) -> dict[str, Any]:
+    """What an optional file holds: nothing if it is missing or damaged."""
+    try:
+        value = json.loads(path.read_bytes(), strict=False)
+    except (OSError, ValueError, RecursionError):
+        return {}
+    return value if isinstance(value, dict) else {}
+
+
+def first_record(path: Path) -> dict[str, Any]:
+    try:
+        with path.open("rb") as file:
+            value = json.loads(file.readline(), strict=False)
+    except (OSError, ValueError, RecursionError):
+        return {}
+    return value if isinstance(value, dict) else {}
