@@ -1,7 +1,158 @@
-"""Finds retrieved text that was pasted into a message."""
+"""Finds retrieved text that was pasted into a message. Where its end is in doubt, the text stays the user's."""
 
-from ctxtui.formats.builder import Splitter
+import re
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
+
+from ctxtui.errors import CtxtuiError
+from ctxtui.formats.builder import Splitter, Stretch
+from ctxtui.transcript import Message, Part
+
+NOUNS = (
+    "documents?|docs?|context|passages?|sources?|chunks?|excerpts?|articles?|snippets?|files?|attachments?"
+    "|search[ _-]?results?|references?|knowledge(?:[ _-]?base)?"
+)
+TAG = rf"(?i)<((?:(?:retrieved|relevant|attached)[_-]?)?(?:{NOUNS})(?:[_-]?(?:contents?|\d+))?)(\s[^<>]{{0,500}})?>"
+HEADING = (
+    rf"(?i)\n[ \t]*(?:#{{1,4}} *|\*\*)?((?:(?:retrieved|relevant|additional|reference|source) )?(?:{NOUNS})"
+    r"(?: information)?(?: #?\[?\d{1,3}\]?)?)(?:\*\*)?(?: is below\.| ?:(?:\*\*)?|[ \t]*(?=\n))"
+)
+ENDING = (
+    r"(?im)^[ \t]*(?:#{1,4} *|\*\*)?(?:(?:user |my |the )?(?:question|query)|q|user|human|task|instructions?|answer"
+    r"|rules|request|chat history)(?:\*\*)?(?: ?:|[ \t]*$)|^(?:given|based on|using) (?:only )?(?:the|this) (?:above|context)"
+)
+FENCE = r" {0,3}(`{3,}|~{3,})([^`\n]*)\n"
+TITLE = r"""(?i)\b(?:title|name|source|path|file|filename)=["']([^"']{1,200})|<(?:source|title)>([^<]{1,200})<"""
+SHORTEST_TAGGED = 20
+SHORTEST_SECTION = 80
+SHORTEST_FENCED = 600
+
+
+class Span(NamedTuple):
+    start: int
+    end: int
+    name: str = ""
 
 
 def splitter(pattern: str | None) -> Splitter:
-    return lambda message, part: [(part.kind, part.text, part.name)]
+    """`pattern` is a regular expression for text that is a document too."""
+    try:
+        own = re.compile(pattern, re.MULTILINE) if pattern else None
+    except (re.error, OverflowError, RecursionError) as error:
+        raise CtxtuiError(f"--split {pattern!r} is not a regular expression: {error}.") from None
+
+    def split(message: Message, part: Part) -> Sequence[Stretch]:
+        text = part.text
+        prose = part.kind == "user" or (part.kind == "system" and not part.name)
+        if not prose or (own is None and len(text) < 2 * SHORTEST_TAGGED):
+            return [(part.kind, text, part.name)]
+        spans = [Span(*match.span()) for match in own.finditer(text) if match[0].strip()] if own else []
+        if "</" in text:
+            spans = _with(spans, text, _tagged)
+        if "\n" in text:
+            spans = _with(spans, text, _sections)
+            if len(text) > SHORTEST_FENCED and ("```" in text or "~~~" in text):
+                spans = _with(spans, text, _fenced)
+        return list(_stretches(part, spans)) if spans else [(part.kind, text, part.name)]
+
+    return split
+
+
+def _with(spans: list[Span], text: str, find: Callable[[str], Iterator[Span]]) -> list[Span]:
+    """Adds what `find` sees between the spans that are already known."""
+    found, done = [], 0
+    for span in [*spans, None]:
+        between = text[done : span.start if span else len(text)]
+        found += [Span(start + done, end + done, name) for start, end, name in find(between)]
+        if span:
+            found.append(span)
+            done = span.end
+    return found
+
+
+def _stretches(part: Part, spans: Sequence[Span]) -> Iterator[Stretch]:
+    """White space between documents goes with them, so that it is no block of its own."""
+    text, done = part.text, 0
+    for span, limit in zip(spans, [*(span.start for span in spans[1:]), len(text)], strict=True):
+        if text[done : span.start].strip():
+            yield part.kind, text[done : span.start], part.name
+            done = span.start
+        end = span.end if text[span.end : limit].strip() else limit
+        yield "document", text[done:end], span.name
+        done = end
+    if done < len(text):
+        yield part.kind, text[done:], part.name
+
+
+def _tagged(text: str, *, outer: bool = True) -> Iterator[Span]:
+    """A wrapper around several documents gives one for each."""
+    tags, done, unclosed = list(re.finditer(TAG, text)), 0, set()
+    for index, tag in enumerate(tags):
+        if tag.start() < done or tag[1] in unclosed or tag[0].endswith("/>"):
+            continue
+        closing = text.find(f"</{tag[1]}>", tag.end(), tags[index + 1].start() if _mentioned(tags, index) else None)
+        if closing < 0 and not _mentioned(tags, index):
+            unclosed.add(tag[1])
+        if closing - tag.end() < SHORTEST_TAGGED:
+            continue
+        done = closing + len(tag[1]) + 3
+        inner = list(_tagged(text[tag.end() : closing], outer=False)) if outer else []
+        if len(inner) > 1:
+            cuts = [tag.start(), *(tag.end() + span.start for span in inner[1:]), done]
+            yield from (Span(cuts[n], cuts[n + 1], span.name) for n, span in enumerate(inner))
+        else:
+            title = re.search(TITLE, text[tag.start() : min(closing, tag.end() + 300)])
+            yield Span(tag.start(), done, (title[1] or title[2]).strip() if title else "")
+
+
+def _mentioned(tags: Sequence[re.Match[str]], index: int) -> bool:
+    """Instructions name a tag before it is used: "answer from the <context> below"."""
+    return index + 1 < len(tags) and tags[index + 1][1] == tags[index][1]
+
+
+def _sections(text: str) -> Iterator[Span]:
+    """From a heading such as "Context:" to the next one, or to the question."""
+    padded = f"\n{text}"
+    headings = [match for match in re.finditer(HEADING, padded) if _heads(match)]
+    for heading, after in zip(headings, [*headings[1:], None], strict=False):
+        start, limit = heading.start(), after.start() if after else len(text)
+        body = heading.end() - 1
+        ending = re.compile(ENDING).search(text, body, limit)
+        peer = (
+            re.compile(rf"\n#{{1,{heading[0].count('#')}}} ").search(text, body, limit) if "# " in heading[0] else None
+        )
+        ends = [match.start() for match in (ending, peer) if match]
+        end = min(ends) if ends else limit if after else _before_the_question(text, body)
+        if end - body >= SHORTEST_SECTION:
+            yield Span(start, end)
+
+
+def _heads(match: re.Match[str]) -> bool:
+    """A bare word on a line heads nothing, nor does "File: notes.txt" or "Source: the web"."""
+    line = match[0].strip().lower()
+    if line.endswith((":", ":**")) and not re.search("context|document|passage|result|excerpt|article|chunk", line):
+        return match.string[match.end() : match.end() + 1] == "\n" and "file" not in line
+    return line.startswith(("#", "**")) or line.endswith((":", "."))
+
+
+def _before_the_question(text: str, start: int) -> int:
+    """With no label on the question, the last paragraph, line or sentence is taken to be it."""
+    end = len(text.rstrip())
+    asks = text[end - 1 : end] in ("?", "？")
+    for mark in ("\n\n", "\n", ". ") if asks else ("\n\n",):
+        cut = text.rfind(mark, start, end)
+        if cut - start >= SHORTEST_SECTION and end - cut <= SHORTEST_FENCED:
+            return cut + len(mark)
+    # What stands before the heading is then the question or the instruction, if there is any.
+    return len(text) if not asks and text.find("\n", 0, start) > 0 and len(text[:start].split()) > 3 else start
+
+
+def _fenced(text: str) -> Iterator[Span]:
+    opening = None
+    for fence in re.finditer(f"(?m)^{FENCE}", f"{text}\n"):
+        if opening is None:
+            opening = fence
+        elif fence[1].startswith(opening[1]) and not fence[2].strip():
+            if fence.start() - opening.end() >= SHORTEST_FENCED:
+                yield Span(opening.start(), min(fence.end(), len(text)), opening[2].strip()[:40])
+            opening = None

@@ -27,7 +27,7 @@ class Parser:
         known = (*registry.JSON_FORMATS, *registry.TEXT_FORMATS)
         if format and format not in known:
             raise CtxtuiError(f"unknown format {format!r}.{suggestion(format, known)} Formats: {', '.join(known)}.")
-        self.format = format
+        self.format = self._forced = format
         self._additions = additions
         self._reading = Reading(name, path, splitter(additions.split), additions.standing)
         self._unread = bytearray()
@@ -89,7 +89,7 @@ class Parser:
     def _read_text(self, text: str) -> None:
         if not text.strip():
             raise InputError("it is empty. Give a transcript, a request body or some text.")
-        self.format = self.format or next(n for n in registry.TEXT_FORMATS if registry.text_format(n).recognizes(text))
+        self.format = self.format or registry.recognise_text(text)
         registry.text_format(self.format).read(text, self._reading)
 
     def _take(self, records: Iterable[Record]) -> None:
@@ -99,10 +99,10 @@ class Parser:
                 continue
             self._unrecognised.append(record)
             if self._read is None:
-                self.format = self.format or _recognise(record.value)
+                self.format = self.format or registry.recognise_json(record.value)
                 if self.format is None:
                     continue
-                self._read = registry.json_format(self.format).reader(self._reading)
+                self._read = registry.json_reader(self.format, self._reading, forced=bool(self._forced))
             for waiting in self._unrecognised:
                 self._read_record(self._read, waiting)
             self._unrecognised.clear()
@@ -131,13 +131,3 @@ class Parser:
         if self._faults:
             self._faults[0].file = self._reading.name
             raise self._faults[0]
-
-
-def _recognise(value: Any) -> str | None:
-    for name in registry.JSON_FORMATS:
-        try:
-            if registry.json_format(name).recognizes(value):
-                return name
-        except WRONG_SHAPE:
-            continue
-    return None

@@ -1,14 +1,16 @@
 """What a reader writes to, and the two shapes that a reader's module can have."""
 
+import re
 from collections import Counter
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, Protocol
 
-from ctxtui.formats.builder import Splitter, ThreadBuilder
-from ctxtui.transcript import Message
+from ctxtui.formats.builder import Splitter, Stretch, ThreadBuilder
+from ctxtui.transcript import Message, Part
 
 LISTED_LINES = 10
+PASTED_DATA = r"(;base64,)(?:[A-Za-z0-9+/]{60,76}\r?\n(?=[A-Za-z0-9+/]{60}))*+[A-Za-z0-9+/_-]{60,}={0,2}"
 
 
 class Reading:
@@ -21,17 +23,35 @@ class Reading:
         self.threads: list[ThreadBuilder] = []
         self.on_snapshot: Callable[[], None] = lambda: None
         """For a reader that must see all records before it can order them."""
+        self.format: str | None = None
+        """A reader may correct this as it learns more."""
         self._split, self._given = split, given
+        self._given_parts = {_identity(part) for message in given for part in message.parts}
         self._damaged: list[str] = []
         self._unknown: Counter[str] = Counter()
         self._warnings: dict[str, None] = {}
 
     def conversation(self) -> ThreadBuilder:
-        thread = ThreadBuilder(self._split)
+        thread = _GivenThread(self) if self._given else ThreadBuilder(self.split)
         for message in self._given:
-            thread.given |= frozenset(thread.add(message, place=len(thread.blocks) - 1e6))
+            thread.given |= frozenset(ThreadBuilder.add(thread, message, place=len(thread.blocks) - 1e6))
         self.threads.append(thread)
         return thread
+
+    def split(self, message: Message, part: Part) -> Sequence[Stretch]:
+        if ";base64," in part.text:
+            text, found = re.subn(PASTED_DATA, r"\1", part.text)
+            if found:
+                part = part._replace(text=text)
+                self.warn("base64 pasted into text is not counted, though a model that is sent it as text pays for it")
+        return self._split(message, part)
+
+    def beyond_given(self, message: Message) -> Message:
+        """The message without the instructions and tools that the command line has already put in."""
+        if not self._given or message.role not in ("system", "developer"):
+            return message
+        parts = [part for part in message.parts if _identity(part) not in self._given_parts]
+        return message if len(parts) == len(message.parts) else message._replace(parts=parts)
 
     def damaged(self, line: int, cause: str) -> None:
         self._damaged.append(f"line {line} skipped: {cause}")
@@ -51,6 +71,19 @@ class Reading:
             kinds = ", ".join(f"{kind} ×{count}" for kind, count in self._unknown.most_common(LISTED_LINES))
             found.append(f"skipped records of unknown kinds: {kinds}")
         return [*found, *self._warnings]
+
+
+class _GivenThread(ThreadBuilder):
+    def __init__(self, reading: Reading) -> None:
+        super().__init__(reading.split)
+        self._reading = reading
+
+    def add(self, message: Message, *, place: float | None = None) -> list[int]:
+        return super().add(self._reading.beyond_given(message), place=place)
+
+
+def _identity(part: Part) -> str:
+    return f"tool {part.name}" if part.kind == "tool_definition" else f"text {part.text.strip()}"
 
 
 class JsonFormat(Protocol):

@@ -1,7 +1,36 @@
-"""Plain text."""
+"""Plain text: a conversation if its lines start with role labels, and otherwise bare text."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from itertools import pairwise
+from typing import NamedTuple
 
 from ctxtui.formats.reading import Reading
-from ctxtui.transcript import Message, Part
+from ctxtui.formats.wire.common import ROLES, TEXT_KINDS
+from ctxtui.transcript import Message, Part, Role
+
+LABELS: dict[str, Role] = {
+    **{name: role for name, role in ROLES.items() if name not in ("function", "ipython", "model", "developer")},
+    **dict.fromkeys(("you", "me", "customer", "you said"), "user"),
+    **dict.fromkeys(("bot", "chatgpt", "claude", "gemini", "gpt", "agent", "chatgpt said"), "assistant"),
+}
+LABEL = (
+    r"\n(?:#{1,4} )?(?:\*\*|\[)?([^\W\d_][\w.'-]{0,20}(?: [\w.'-]{1,20})?)"
+    r"(?:(?:\*\*|\])?[:：](?:\*\*)?(?:[ \t]+|(?=\n)|$)|\](?: +|(?=\n)))"
+)
+# Words that head a line of prose or of a form, and name nobody.
+NO_NAMES = (
+    "note", "notes", "warning", "example", "tip", "context", "question", "answer", "input", "output", "date", "title",
+    "subject", "summary", "error", "password", "host", "group", "source", "thought", "action", "observation",
+)  # fmt: skip
+
+
+class Label(NamedTuple):
+    start: int
+    end: int
+    role: Role
+    name: str = ""
 
 
 def recognizes(text: str) -> bool:
@@ -10,5 +39,75 @@ def recognizes(text: str) -> bool:
 
 def read(text: str, reading: Reading) -> None:
     thread = reading.conversation()
-    thread.bare = True
-    thread.add(Message("user", [Part("user", text)]))
+    if labels := _labels(text):
+        thread.converse(labelled_messages(text, labels))
+    if len(thread.blocks) == len(thread.given):
+        thread.bare = True
+        thread.add(Message("user", [Part("user", text)]))
+
+
+def labelled_messages(text: str, labels: Sequence[Label]) -> list[Message]:
+    """Text before the first label is a system prompt. An empty last label invites the next turn, and is none."""
+    marks = [Label(0, 0, "system"), *labels, Label(len(text), len(text), "user")]
+    spoken = [(label, text[label.end : after.start].strip()) for label, after in pairwise(marks)]
+    return [text_message(label.role, words, label.name) for label, words in spoken if words]
+
+
+def text_message(role: Role, text: str, name: str = "") -> Message:
+    return Message(role, [Part(TEXT_KINDS[role], text, name)], {"role": role, "content": text})
+
+
+def outside_fences(matches: Iterable[re.Match[str]], text: str) -> list[re.Match[str]]:
+    """A label in a fenced block is quoted, not spoken. A fence that never closes quotes nothing."""
+    fences = [match.start() for match in re.finditer(r"\n {0,3}```", text)] if "```" in text else []
+    quoted = list(zip(fences[::2], fences[1::2], strict=False))[::-1]
+    kept = []
+    for match in matches:
+        while quoted and quoted[-1][1] <= match.start():
+            quoted.pop()
+        if not quoted or match.start() < quoted[-1][0]:
+            kept.append(match)
+    return kept
+
+
+def _labels(text: str) -> list[Label]:
+    padded = f"\n{text}"
+    matches = outside_fences(re.finditer(LABEL, padded), padded)
+    names = [match[1].lower() for match in matches]
+    roles = _roles(names, opens=bool(matches) and not text[: matches[0].start()].strip())
+    return [
+        Label(match.start(), match.end() - 1, roles[name], "" if name in LABELS else match[1])
+        for match, name in zip(matches, names, strict=True)
+        if name in roles
+    ]
+
+
+def _roles(names: Sequence[str], *, opens: bool) -> dict[str, Role]:
+    """Who speaks as what, or nobody if these labels make no conversation."""
+    roles = {name: LABELS[name] for name in names if name in LABELS}
+    sides = set(roles.values())
+    if {"user", "assistant"} <= sides:
+        return roles
+    speakers = [name for name in names if name not in NO_NAMES and roles.get(name) not in ("system", "tool")]
+    counts = Counter(speakers).most_common(2)
+    pair = [name for name, _ in counts]
+    turns = [name for name in speakers if name in pair]
+    changes = sum(one != other for one, other in pairwise(turns))
+    known = not sides.isdisjoint(("user", "assistant")) and any(name in roles for name in pair)
+    if changes >= (2 if known else 3) and changes >= 0.7 * (len(turns) - 1) and len(turns) >= 0.8 * len(speakers):
+        first, second = turns[0], next(name for name in pair if name != turns[0])
+        if roles.get(first) == "assistant" or roles.get(second) == "user":
+            first, second = second, first
+        return {**roles, first: "user", second: "assistant"}
+    plain = opens and names[0] in ("system", "user", "human", "assistant")
+    alone = plain and ("user" in sides or len(names) == 1) and len(set(names) - set(roles) - set(NO_NAMES)) < 2
+    if (
+        alone
+        and len(turns) == 2
+        and changes == 1
+        and turns[0] in roles
+        and turns[1] not in NO_NAMES
+        and len(names) <= 3
+    ):
+        return {turns[1]: "assistant", **roles}
+    return roles if alone else {}

@@ -1,0 +1,78 @@
+"""Lines up one request's contents with those of the request before it, in about linear time."""
+
+from bisect import bisect_left
+from collections import Counter, defaultdict, deque
+from collections.abc import Iterator, Sequence
+
+Pair = tuple[int, int]
+
+
+def align(old: list[int], new: list[int]) -> list[Pair]:
+    """Rising pairs of positions at which `old` and `new` hold the same thing."""
+    if new[: len(old)] == old:
+        return [(index, index) for index in range(len(old))]
+    pairs: list[Pair] = []
+    for i, j in _anchors(old, new):
+        pairs += _between(old, new, pairs[-1] if pairs else (-1, -1), (i, j))
+        pairs.append((i, j))
+    i, j = pairs[-1] if pairs else (-1, -1)
+    pairs += _from_the_start(old, new, i + 1, j + 1)
+    # A sliding window over messages that repeat can leave nothing unique to hold on to.
+    overlap = _overlap(old, new)
+    return [(len(old) - overlap + j, j) for j in range(overlap)] if overlap >= len(pairs) else pairs
+
+
+def _anchors(old: Sequence[int], new: Sequence[int]) -> list[Pair]:
+    """The longest rising chain among the things that each side holds exactly once."""
+    in_old, in_new = Counter(old), Counter(new)
+    position = {key: i for i, key in enumerate(old) if in_old[key] == 1 == in_new[key]}
+    ends: list[int] = []
+    last: list[Pair] = []
+    before: dict[Pair, Pair | None] = {}
+    for pair in ((position[key], j) for j, key in enumerate(new) if key in position):
+        length = bisect_left(ends, pair[0])
+        before[pair] = last[length - 1] if length else None
+        ends[length : length + 1], last[length : length + 1] = [pair[0]], [pair]
+    chain, link = [], last[-1] if last else None
+    while link:
+        chain.append(link)
+        link = before[link]
+    return chain[::-1]
+
+
+def _between(old: Sequence[int], new: Sequence[int], low: Pair, high: Pair) -> list[Pair]:
+    """Matched from the back, since what an app drops is the oldest."""
+    if high[0] == low[0] + 1 or high[1] == low[1] + 1:
+        return []
+    positions: defaultdict[int, deque[int]] = defaultdict(deque)
+    for i in range(low[0] + 1, high[0]):
+        positions[old[i]].appendleft(i)
+    pairs, limit = [], high[0]
+    inserted = max(0, high[1] - low[1] - high[0] + low[0])
+    for j in range(high[1] - 1, low[1], -1):
+        places = positions[new[j]]
+        while places and places[0] >= limit:
+            places.popleft()
+        # A repeated message must not reach back past more than the app removed.
+        if places and places[0] - low[0] >= j - low[1] - inserted:
+            limit = places.popleft()
+            pairs.append((limit, j))
+    return pairs[::-1]
+
+
+def _from_the_start(old: Sequence[int], new: Sequence[int], i: int, j: int) -> Iterator[Pair]:
+    while i < len(old) and j < len(new) and old[i] == new[j]:
+        yield i, j
+        i, j = i + 1, j + 1
+
+
+def _overlap(old: Sequence[int], new: Sequence[int]) -> int:
+    """The length of the longest end of `old` with which `new` starts, by the Knuth-Morris-Pratt table."""
+    joined = [*new, None, *old]
+    borders = [0] * len(joined)
+    for index in range(1, len(joined)):
+        length = borders[index - 1]
+        while length and joined[index] != joined[length]:
+            length = borders[length - 1]
+        borders[index] = length + (joined[index] == joined[length])
+    return borders[-1]

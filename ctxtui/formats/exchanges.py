@@ -1,0 +1,118 @@
+"""Finds a request and its response in what a batch file, a proxy or a logger wraps around them."""
+
+import json
+import re
+from typing import Any, NamedTuple
+
+from ctxtui.formats.shapes import as_body, is_message, messages_api, request_api, response_api, wire
+from ctxtui.formats.wire import openai_chat
+from ctxtui.formats.wire.common import Answer, as_count, as_name, as_object
+from ctxtui.transcript import Message, Part
+
+REQUEST_KEYS = (
+    "request", "body", "params", "request_body", "requestBody", "req", "proxy_server_request", "kwargs", "json_data",
+    "json", "payload", "inputBodyJson", "generateContentRequest", "input", "inputs", "prompt", "data", "history",
+    "conversation", "chat",
+)  # fmt: skip
+RESPONSE_KEYS = (
+    "response", "response_body", "responseBody", "res", "body", "body_raw", "outputBodyJson", "result", "completion",
+    "output", "outputs", "message", "data",
+)  # fmt: skip
+DEPTH = 3
+MODEL_IN_URL = r"/models?/([^/?]+?)(?::(?:stream)?(?:[gG]enerateContent|[rR]awPredict)|/(?:converse|invoke))"
+
+
+class Exchange(NamedTuple):
+    api: str
+    body: dict[str, Any]
+    response: Any = None
+
+
+class Response(NamedTuple):
+    answer: Answer
+    id: str | None = None
+
+
+def find_exchange(record: Any, depth: int = DEPTH) -> Exchange | None:
+    if isinstance(record, list | tuple):
+        if not any(is_message(item) for item in record[:8]):
+            return None
+        api = messages_api(record) or "openai-chat"
+        return Exchange(api, as_body(api, record))
+    if not isinstance(record, dict):
+        return None
+    if found := request_api(record):
+        return _unwrapped(found, record)
+    for key in REQUEST_KEYS if depth else ():
+        if key in record and (inner := find_exchange(parsed(record[key]), depth - 1)):
+            body = with_model(inner.body, record.get("model") or record.get("modelId"), record.get("url"))
+            beside = {name: value for name, value in record.items() if name != key}
+            if isinstance(record[key], list):
+                body = {**body, **{name: beside[name] for name in ("tools", "system") if name in beside}}
+            return Exchange(inner.api, body, inner.response or beside)
+    return None
+
+
+def with_model(body: dict[str, Any], model: Any, url: Any) -> dict[str, Any]:
+    """Gemini and Bedrock name the model in the address."""
+    if body.get("model") or body.get("modelId"):
+        return body
+    if not as_name(model) and isinstance(url, str) and (match := re.search(MODEL_IN_URL, url)):
+        from urllib.parse import unquote
+
+        model = unquote(match[1])
+    return {**body, "model": model} if as_name(model) else body
+
+
+def find_response(value: Any, depth: int = DEPTH) -> Response | None:
+    """`value` is a response, a stream of its pieces, or something that holds one."""
+    value = parsed(value)
+    if isinstance(value, str | list):
+        from ctxtui.formats.wire.events import assembled
+
+        value = assembled(value)
+    if not isinstance(value, dict):
+        return None
+    if api := response_api(value):
+        return Response(wire(api).answer(value), as_name(value.get("id")))
+    if value.get("role") == "assistant":
+        return Response(Answer([openai_chat.message(value)]))
+    for key in RESPONSE_KEYS if depth else ():
+        if value.get(key) and (inner := find_response(value[key], depth - 1)):
+            return inner
+    return _logged_answer(value) if depth == DEPTH else None
+
+
+def parsed(value: Any) -> Any:
+    """Logs often hold JSON as a string."""
+    if isinstance(value, str) and value.lstrip()[:1] in ("{", "["):
+        try:
+            return json.loads(value, strict=False)
+        except (ValueError, RecursionError):
+            return value
+    return value
+
+
+def _unwrapped(api: str, record: dict[str, Any]) -> Exchange:
+    """A stored completion, or a gateway's record, keeps the response among the request's own fields."""
+    beside = {key: record[key] for key in (*RESPONSE_KEYS, "choices", "usage", "prompt_tokens") if record.get(key)}
+    if not beside:
+        return Exchange(api, record)
+    body = {**as_object(record.get("model_parameters")), **{k: v for k, v in record.items() if k not in beside}}
+    return Exchange(api, body, {**beside, "id": record.get("id")})
+
+
+def _logged_answer(record: dict[str, Any]) -> Response | None:
+    """A log of the app's own making may keep just the reply's text, or just the usage."""
+    texts = [text for key in ("response", "completion", "output") if isinstance(text := record.get(key), str) and text]
+    raw = as_object(record.get("usage")) or record
+    if as_count(raw.get("prompt_tokens")):
+        usage = openai_chat.usage(raw)
+    elif as_count(raw.get("input_tokens")):
+        cache_apart = "cache_read_input_tokens" in raw or "cache_creation_input_tokens" in raw
+        usage = wire("anthropic" if cache_apart else "openai-responses").answer({"usage": raw}).usage
+    elif texts:
+        usage = None
+    else:
+        return None
+    return Response(Answer([Message("assistant", [Part("assistant", text)]) for text in texts[:1]], usage))

@@ -1,0 +1,101 @@
+"""Request bodies of any API: one or a series, bare or wrapped, or as a file with one message a line."""
+
+from typing import Any
+
+from ctxtui.errors import InputError
+from ctxtui.formats.agents.injected import mark_injected
+from ctxtui.formats.builder import ThreadBuilder
+from ctxtui.formats.continuation import Conversation
+from ctxtui.formats.exchanges import Exchange, find_exchange, find_response
+from ctxtui.formats.reading import Reading
+from ctxtui.formats.series import Series
+from ctxtui.formats.shapes import as_body, is_message, messages_api, names_an_ollama_model, response_api, wire
+from ctxtui.formats.wire.common import as_name
+from ctxtui.transcript import Message, Request
+
+
+def api_of(record: Any) -> str | None:
+    """The format's name, if this record is a request, a message, or a list of either."""
+    if is_message(record):
+        return messages_api([record]) or "openai-chat"
+    if exchange := find_exchange(record):
+        return exchange.api
+    if isinstance(record, list):
+        inner = find_exchange(record[0]) if record else Exchange("openai-chat", {})
+        return inner.api if inner else None
+    return None
+
+
+class Requests:
+    def __init__(self, reading: Reading, api: str | None = None) -> None:
+        """`api` overrides what each body looks like."""
+        self._reading, self._forced = reading, api
+        self._series = Series(reading)
+        self._unanswered: Conversation | None = None
+        self._lines: ThreadBuilder | None = None
+        self._replying = False
+
+    def read(self, record: Any) -> None:
+        if self._unanswered and isinstance(record, dict) and response_api(record) and not find_exchange(record):
+            self._answer(record)
+        elif is_message(record):
+            self._message(record)
+        elif exchange := find_exchange(record):
+            self.exchange(exchange)
+        elif isinstance(record, list):
+            for item in record:
+                self.read(item)
+        elif not isinstance(record, dict):
+            raise InputError("this is neither a request nor a message.")
+        elif self._lines and "content" in record and "type" not in record:
+            self._message(record)
+        elif not self._answer(record):
+            self._reading.unknown(record.get("type") or record.get("event") or "not a request")
+
+    def exchange(self, exchange: Exchange) -> Conversation:
+        api = self._forced or exchange.api
+        prompt = wire(api).prompt(self._series.shared(exchange.body))
+        answer, response_id = find_response(exchange.response) or (None, None) if exchange.response else (None, None)
+        conversation = self._series.add(prompt, answer, response_id)
+        if api == "ollama" or names_an_ollama_model(prompt.model):
+            from ctxtui.formats.wire.ollama import window
+
+            conversation.thread.window, note = window(exchange.body)
+            if note:
+                conversation.note(note)
+        self._unanswered = None if answer else conversation
+        return conversation
+
+    def _answer(self, record: dict[str, Any]) -> bool:
+        """A response on a line of its own answers the request before it."""
+        if self._unanswered is None or (response := find_response(record)) is None:
+            return False
+        self._series.answer(self._unanswered, *response)
+        self._unanswered = None
+        return True
+
+    def _message(self, record: dict[str, Any]) -> None:
+        thread = self._lines = self._lines or self._reading.conversation()
+        api = self._forced or messages_api([record]) or thread.request.api or "openai-chat"
+        try:
+            messages = wire(api).prompt(as_body(api, [record])).messages
+        except InputError as error:
+            raise InputError(error.cause.removeprefix("message 1: ")) from None
+        if thread.request.api in ("", "openai-chat"):
+            thread.request = Request(api)
+            if self._reading.format == "openai-chat":
+                self._reading.format = api
+        thread.model = as_name(record.get("model")) or thread.model
+        for message in messages:
+            self._write(thread, message)
+        if self._replying and record.get("usage") and (response := find_response({"usage": record["usage"]})):
+            thread.report(response.answer.usage)
+
+    def _write(self, thread: ThreadBuilder, message: Message) -> None:
+        if message.role != "assistant":
+            thread.add(mark_injected(message))
+        elif self._replying:
+            thread.extend_reply(message)
+        else:
+            thread.reply(message)
+        self._replying = message.role == "assistant"

@@ -1,0 +1,158 @@
+"""Tells which API a request or a response is written for. The model's name decides only where the shape does not."""
+
+import re
+from collections.abc import Sequence
+from importlib import import_module
+from typing import Any, Protocol, cast
+
+from ctxtui.formats.wire.common import Answer, Prompt, as_object
+
+APIS = ("openai-chat", "anthropic", "openai-responses", "gemini", "bedrock", "ollama", "vercel-ai")
+HISTORY_KEYS = ("messages", "input", "contents")
+
+# Settings that only one API has, the most telling first.
+SETTINGS = {
+    "bedrock": {"modelId", "toolConfig", "inferenceConfig", "additionalModelRequestFields"},
+    "ollama": {"keep_alive", "think"},
+    "openai-chat": {"max_completion_tokens", "response_format", "stream_options", "functions", "choices"},
+    "anthropic": {"anthropic_version", "stop_sequences", "output_config", "mcp_servers", "context_management"},
+}
+CONTENT_TYPES = {
+    **dict.fromkeys(("tool_use", "tool_result", "redacted_thinking", "server_tool_use", "document"), "anthropic"),
+    **dict.fromkeys(("search_result", "mcp_tool_use", "compaction"), "anthropic"),
+    **dict.fromkeys(("image_url", "input_audio", "refusal"), "openai-chat"),
+    **dict.fromkeys(("input_text", "output_text", "input_image", "input_file"), "openai-responses"),
+    **dict.fromkeys(("tool-call", "tool-result", "reasoning"), "vercel-ai"),
+}
+BEDROCK_BLOCKS = {"text", "toolUse", "toolResult", "image", "document", "reasoningContent", "cachePoint"}
+RESPONSES_ITEMS = ("function_call", "function_call_output", "reasoning", "custom_tool_call", "item_reference")
+OLLAMA_TAG = r"[\w.-]+(/[\w.-]+)?:(latest|(e|\d+x)?[\d.]+[bm]\b(?!.*cloud).*)"
+
+
+class Wire(Protocol):
+    def prompt(self, body: dict[str, Any]) -> Prompt: ...
+
+    def answer(self, body: dict[str, Any]) -> Answer: ...
+
+
+def wire(api: str) -> Wire:
+    return cast(Wire, import_module(f"ctxtui.formats.wire.{api.replace('-', '_')}"))
+
+
+def as_body(api: str, messages: Sequence[Any]) -> dict[str, Any]:
+    return {{"openai-responses": "input", "gemini": "contents"}.get(api, "messages"): messages}
+
+
+def is_message(value: Any) -> bool:
+    if not isinstance(value, dict) or "messages" in value:
+        return False
+    return "role" in value or value.get("type") in RESPONSES_ITEMS or isinstance(value.get("parts"), list)
+
+
+def names_an_ollama_model(model: Any) -> bool:
+    return isinstance(model, str) and ":" in model and re.fullmatch(OLLAMA_TAG, model) is not None
+
+
+def request_api(body: dict[str, Any]) -> str | None:
+    """None if this is no request to a language model."""
+    if "messages" in body:
+        return _chat_api(body)
+    if isinstance(body.get("contents"), list | dict) or ("contents" in body and "model" in body):
+        return "gemini"
+    model, items = str(body.get("model") or ""), body.get("input")
+    if isinstance(items, list) and any(is_message(item) for item in items):
+        return "openai-responses"
+    if isinstance(items, str | list) and (model or "instructions" in body):
+        speaks = "voice" not in body and "embed" not in model and "moderation" not in model
+        return "openai-responses" if speaks and (isinstance(items, str) or not items) else None
+    if isinstance(body.get("prompt"), str) and model and (_has_ollama_settings(body) or names_an_ollama_model(model)):
+        return "ollama"
+    return None
+
+
+def messages_api(messages: Sequence[Any]) -> str | None:
+    """The API of the first message that only one of them could hold."""
+    for message in messages:
+        if not isinstance(message, dict):
+            continue
+        if len(message) == 2 and type(message.get("content")) is str:
+            continue
+        if api := _message_api(message):
+            return api
+    return None
+
+
+def response_api(body: dict[str, Any]) -> str | None:
+    output = body.get("output")
+    if isinstance(body.get("choices"), list):
+        return "openai-chat"
+    if "candidates" in body or "usageMetadata" in body:
+        return "gemini"
+    if isinstance(output, list) and (body.get("object") == "response" or "usage" in body or "id" in body):
+        return "openai-responses"
+    if isinstance(output, dict) and "message" in output:
+        return "bedrock"
+    if "done" in body or "prompt_eval_count" in body:
+        return "ollama"
+    return "anthropic" if isinstance(body.get("content"), list) and ("usage" in body or "stop_reason" in body) else None
+
+
+def _chat_api(body: dict[str, Any]) -> str:
+    if _has_ollama_settings(body):
+        return "ollama"
+    for api, settings in SETTINGS.items():
+        if not settings.isdisjoint(body):
+            return api
+    messages, tools = (value if isinstance(value := body.get(key), list) else [] for key in ("messages", "tools"))
+    if names_an_ollama_model(body.get("model")) and body.keys() <= {"model", "messages", "tools", "stream"}:
+        return "ollama"
+    if found := messages_api(messages):
+        if found == "ollama" and "model" not in body:
+            return "openai-chat"
+        # Responses items have no place under `messages`, but their text parts do turn up there.
+        if found != "openai-responses" and not (found == "openai-chat" and body.get("system")):
+            return found
+    if body.get("system") or any("input_schema" in as_object(tool) for tool in tools):
+        return "anthropic"
+    if any("function" in as_object(tool) for tool in tools):
+        return "openai-chat"
+    opens_with_system = bool(messages) and str(as_object(messages[0]).get("role")).lower() in ("system", "developer")
+    return "anthropic" if str(body.get("model")).startswith("claude") and not opens_with_system else "openai-chat"
+
+
+def _has_ollama_settings(body: dict[str, Any]) -> bool:
+    return "model" in body and (isinstance(body.get("options"), dict) or "format" in body or "keep_alive" in body)
+
+
+def _message_api(message: dict[str, Any]) -> str | None:
+    if isinstance(parts := message.get("parts"), list):
+        return "vercel-ai" if any("type" in as_object(part) for part in parts) else "gemini"
+    if message.get("type") in RESPONSES_ITEMS:
+        return "openai-responses"
+    if message.get("images") or message.get("tool_name"):
+        return "ollama"
+    if calls := message.get("tool_calls"):
+        call = as_object(calls[0]) if isinstance(calls, list) else {}
+        native = "type" not in call and isinstance(as_object(call.get("function")).get("arguments"), dict)
+        return "ollama" if native else "openai-chat"
+    if "tool_call_id" in message or message.get("function_call"):
+        return "openai-chat"
+    content = message.get("content")
+    for item in content if isinstance(content, list) else ():
+        if isinstance(item, dict) and (api := _item_api(item)):
+            return api
+    return None
+
+
+def _item_api(item: dict[str, Any]) -> str | None:
+    shape = item.get("type")
+    if shape is None:
+        return "bedrock" if len(item) == 1 and item.keys() <= BEDROCK_BLOCKS else None
+    if shape == "thinking":
+        # Mistral nests text parts here.
+        return "anthropic" if isinstance(item.get("thinking"), str) else None
+    if shape == "image":
+        return "anthropic" if "source" in item else "vercel-ai"
+    if shape == "file":
+        return "openai-chat" if "file" in item else "vercel-ai"
+    return CONTENT_TYPES.get(shape) if isinstance(shape, str) else None

@@ -1,0 +1,60 @@
+"""Ollama's /api/chat and /api/generate."""
+
+from collections import deque
+from collections.abc import Iterable
+from typing import Any
+
+from ctxtui.formats.wire import media, openai_chat
+from ctxtui.formats.wire.common import Answer, Prompt, as_count, as_name, as_object, as_text
+from ctxtui.transcript import Message, Request, Usage
+
+DEFAULT_WINDOW = 4096
+
+
+def prompt(body: dict[str, Any]) -> Prompt:
+    chat = {key: body.get(key) for key in ("model", "tools")}
+    if "messages" in body:
+        chat["messages"] = body["messages"]
+    else:
+        system = [{"role": "system", "content": body["system"]}] if body.get("system") else []
+        chat["messages"] = [*system, {"role": "user", "content": body.get("prompt"), "images": body.get("images")}]
+    # A response schema steers the sampler and takes no room in the prompt.
+    read = openai_chat.prompt(chat)
+    cap = as_count(as_object(body.get("options")).get("num_predict") or body.get("max_tokens"))
+    return Prompt(_completed(read.messages), Request("ollama", body, cap), read.model)
+
+
+def answer(body: dict[str, Any]) -> Answer:
+    raw = as_object(body.get("message")) or {"content": body.get("response"), "thinking": body.get("thinking")}
+    usage = Usage(as_count(body.get("prompt_eval_count")) or 0, as_count(body.get("eval_count")))
+    return Answer(_completed([openai_chat.message({**raw, "role": "assistant"})]), usage, as_name(body.get("model")))
+
+
+def window(body: dict[str, Any]) -> tuple[int, str]:
+    """The window that the server gives this request, and what had to be assumed."""
+    if size := as_count(as_object(body.get("options")).get("num_ctx")):
+        return size, ""
+    return DEFAULT_WINDOW, (
+        f"No num_ctx, so Ollama's default window of {DEFAULT_WINDOW:,} is assumed. "
+        "A Modelfile, OLLAMA_CONTEXT_LENGTH or 24 GB of GPU memory raises it: give yours with -w."
+    )
+
+
+def _completed(messages: Iterable[Message]) -> list[Message]:
+    """Adds each message's images. Calls seldom have ids, so results answer them in order."""
+    waiting: deque[str] = deque()
+    completed = []
+    for number, message in enumerate(messages):
+        raw, parts = as_object(message.raw), list(message.parts)
+        if message.role == "assistant":
+            waiting.clear()
+        for index, part in enumerate(parts):
+            if part.kind == "tool_call":
+                parts[index] = part._replace(call_id=part.call_id or f"call_{number}_{index}")
+                waiting.append(parts[index].call_id)
+        if message.role == "tool" and not raw.get("tool_call_id"):
+            call_id, name = waiting.popleft() if waiting else "", as_text(raw.get("tool_name")) or message.name
+            parts = [part._replace(call_id=call_id, name=name) for part in parts]
+        images = [media.image(image, {"image": image}) for image in raw.get("images") or ()]
+        completed.append(message._replace(parts=[*images, *parts]))
+    return completed

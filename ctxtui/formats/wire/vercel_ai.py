@@ -1,0 +1,100 @@
+"""The Vercel AI SDK: model messages, and UI messages, one of which can hold several calls."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from ctxtui.formats.wire import media
+from ctxtui.formats.wire.common import (
+    TEXT_KINDS,
+    Prompt,
+    as_count,
+    as_name,
+    as_object,
+    as_text,
+    content_items,
+    read_messages,
+    role_of,
+)
+from ctxtui.formats.wire.tools import tool_definitions
+from ctxtui.transcript import Kind, Message, Part, Request
+
+PICTURES = ("image", "image-data", "image-url")
+FILES = ("file", "media", "file-data", "file-url")
+
+
+def prompt(body: dict[str, Any]) -> Prompt:
+    settings = [message({"role": "system", "content": body["system"]})] if body.get("system") else []
+    tools = body.get("tools")
+    if isinstance(tools, dict):
+        tools = [{"name": name, **as_object(tool)} for name, tool in tools.items()]
+    if tools:
+        settings.append(tool_definitions(tools))
+    messages = [step for whole in read_messages(body.get("messages"), message) for step in _steps(whole)]
+    request = Request("vercel-ai", body, as_count(body.get("maxOutputTokens") or body.get("maxTokens")))
+    return Prompt([*settings, *messages], request, as_name(body.get("model")))
+
+
+def message(raw: dict[str, Any]) -> Message:
+    role = role_of(raw.get("role"))
+    kind = TEXT_KINDS[role]
+    parts = [part for item in content_items(raw.get("parts") or raw.get("content")) for part in _parts(item, kind)]
+    return Message(role, parts or [Part(kind)], raw)
+
+
+def _steps(whole: Message) -> Iterator[Message]:
+    """A UI message holds every step of a turn: each reply, and then the results of its tools."""
+    if whole.role != "assistant" or not whole.raw.get("parts"):
+        yield whole
+        return
+    steps: list[list[Part]] = [[]]
+    marked = any(as_object(item).get("type") == "step-start" for item in whole.raw["parts"])
+    for item in content_items(whole.raw["parts"]):
+        parts = list(_parts(item, "assistant"))
+        answered = any(part.kind == "tool_result" for part in steps[-1][-1:])
+        if item.get("type") == "step-start" or (not marked and answered and parts and not parts[0].call_id):
+            steps.append([])
+        steps[-1] += parts
+    for step in steps:
+        results = [part for part in step if part.call_id and part.kind != "tool_call"]
+        if said := [part for part in step if not part.call_id or part.kind == "tool_call"]:
+            yield Message("assistant", said, whole.raw)
+        if results:
+            yield Message("tool", results, whole.raw)
+
+
+def _parts(item: dict[str, Any], kind: Kind, call_id: str = "") -> Iterator[Part]:
+    """Sources, data parts and approvals are for the screen, and yield nothing."""
+    shape = as_text(item.get("type"))
+    if shape == "text":
+        yield Part(kind, as_text(item.get("text")), call_id=call_id, raw=item)
+    elif shape in ("reasoning", "redacted-reasoning"):
+        text = as_text(item.get("text") or item.get("reasoning"))
+        yield Part("thinking", text, raw=item, opaque=not text)
+    elif shape in PICTURES or shape in FILES:
+        source = item.get("image") or item.get("data") or item.get("url")
+        media_type = as_text(item.get("mediaType") or item.get("mimeType"))
+        if shape in PICTURES or media_type.startswith("image"):
+            yield media.image(source, item, call_id)
+        else:
+            yield media.attachment(source, as_text(item.get("filename")) or media_type or "file", item, call_id)
+    elif shape == "tool-result":
+        yield from _result(item, item.get("output", item.get("result")), typed="output" in item)
+    elif shape == "dynamic-tool" or (shape.startswith("tool-") and not shape.startswith("tool-approval")):
+        tool = as_object(item.get("toolInvocation")) or item
+        name = as_text(tool.get("toolName")) or shape.removeprefix("tool-")
+        arguments = as_text(tool.get("input", tool.get("args")))
+        yield Part("tool_call", arguments, name, as_text(tool.get("toolCallId")), item)
+        for key in [key for key in ("output", "result", "errorText") if tool.get(key) is not None][:1]:
+            yield from _result(tool, tool[key], typed=False)
+
+
+def _result(item: dict[str, Any], output: Any, *, typed: bool) -> Iterator[Part]:
+    call_id, attached = as_text(item.get("toolCallId")), []
+    if typed and isinstance(output, dict) and output.get("type") == "content":
+        inner = [part for piece in content_items(output.get("value")) for part in _parts(piece, "tool_result", call_id)]
+        attached = [part for part in inner if part.kind != "tool_result"]
+        output = "\n".join(part.text for part in inner if part.kind == "tool_result")
+    elif typed and isinstance(output, dict) and "type" in output:
+        output = output.get("value", output.get("reason", output))
+    yield Part("tool_result", as_text(output), as_text(item.get("toolName")), call_id, item)
+    yield from attached
