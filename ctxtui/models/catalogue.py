@@ -1,30 +1,122 @@
 """Finds a model by its name."""
 
-import tomllib
-from functools import cache
-from pathlib import Path
-
 from ctxtui.errors import CtxtuiError, suggestion
+from ctxtui.models import names
+from ctxtui.models.entries import hosted_shelf, ollama_shelf, open_shelf
+from ctxtui.models.families import family_model, guessed_family
+from ctxtui.models.hosted.families import hosted_model
 from ctxtui.models.model import Model
+from ctxtui.models.prices import Price, listed_price, listing_of
+from ctxtui.models.user import user_models
+
+# A word in the name of a wire shape, and the model assumed when a file of that shape names none.
+DEFAULTS = {
+    "anthropic": "claude-sonnet-4-5", "claude": "claude-sonnet-4-5", "bedrock": "claude-sonnet-4-5",
+    "gemini": "gemini-2.5-flash", "chatml": "qwen3-8b", "llama3": "llama-3.1-8b", "llama4": "llama-4-scout",
+    "llama2": "llama-2-7b", "harmony": "gpt-oss-20b", "gemma4": "gemma-4-e4b", "gemma": "gemma-3-4b",
+    "mistral": "mistral-small-3.2-24b", "deepseek": "deepseek-v3.1", "": "gpt-4o",
+}  # fmt: skip
+# Claude Code takes these for its newest model of each size.
+CLAUDE_SIZES = ("sonnet", "opus", "haiku", "opusplan")
 
 
-@cache
 def catalogue() -> dict[str, Model]:
-    """The models to offer in a list."""
-    entries = tomllib.loads((Path(__file__).parent / "data" / "models.toml").read_text("utf-8"))
-    return {name: Model(name, **entry) for name, entry in entries.items()}
+    """The models to offer in a list. It needs no network and no slow import."""
+    shelves = (hosted_shelf(), open_shelf(), ollama_shelf())
+    models = {name: make() for shelf in shelves for name, make in shelf.by_name.items()}
+    return models | {own.name: own.model(_offline_model) for own in user_models().values()}
+
+
+def search_models(query: str) -> list[Model]:
+    """The catalogue's models that match, best first. Letters may be left out: `son45`, `qwen 8b`."""
+    from ctxtui.models.search import ranked
+
+    models = catalogue()
+    found = [models[name] for name in ranked(query, models)]
+    named = _shelved(query) if query.strip() else None
+    return [named, *(model for model in found if model.name != named.name)] if named else found
 
 
 def chosen_model(name: str, offline: bool = False) -> Model:
     """The model that the user asked for. An unknown name is an error, never a substitute."""
-    if name not in catalogue():
-        raise CtxtuiError(f"unknown model {name!r}.{suggestion(name, catalogue())}")
-    return catalogue()[name]
+    if own := user_models().get(name.lower()):
+        return own.model(lambda like: _stock_model(like, offline))
+    return _stock_model(name, offline)
 
 
 def logged_model(name: str | None, api: str = "") -> Model:
     """The model that a file names, or the default for its API. Never fails, and never uses the network."""
-    if name is None:
-        return catalogue()["gpt-4o"]._replace(notes=("The file names no model: gpt-4o is assumed.",))
-    note = f"{name} is not in the catalogue: sizes are estimated with o200k_base, and its window is unknown."
-    return catalogue().get(name) or Model(name, None, "o200k_base", "openai", exact=False, notes=(note,))
+    default = next(model for word, model in DEFAULTS.items() if word in api.replace("-", ""))
+    wanted, faults = name or default, []
+    try:
+        own = user_models().get(wanted.lower())
+        model = own.model(_offline_model) if own else _known(wanted, api == "ollama")
+    except CtxtuiError as error:
+        model, faults = _shelved(wanted), [str(error)]
+    model = model or _unknown(wanted, default)
+    assumed = [] if name else [f"The file names no model: {default} is assumed."]
+    return model._replace(notes=(*assumed, *model.notes, *faults))
+
+
+def price_of(name: str) -> Price | None:
+    """Today's price of a hosted model. The first call takes a moment. A model on Ollama costs nothing and has none."""
+    own = user_models().get(name.lower())
+    if own and (own.price or "like" in own.entry):
+        return own.price
+    if _is_tag(name):
+        return None
+    model = _shelved(name)
+    return listed_price(name) or (listed_price(model.name) if model else None)
+
+
+def _offline_model(name: str) -> Model:
+    return _stock_model(name, offline=True)
+
+
+def _stock_model(name: str, offline: bool) -> Model:
+    if model := _known(name):
+        return model
+    raise CtxtuiError(f"unknown model {name!r}.{suggestion(names.own_id(name), catalogue())} See ctxtui models.")
+
+
+def _known(name: str, on_ollama: bool = False) -> Model | None:
+    return _shelved(name, on_ollama) or _listed(name)
+
+
+def _shelved(name: str, on_ollama: bool = False) -> Model | None:
+    if model := hosted_shelf().find(name):
+        long = name.strip().lower().endswith(names.LONG_SUFFIX)
+        return model._replace(window=model.long_window or model.window) if long else model
+    if on_ollama or _is_tag(name):
+        return ollama_shelf().find(name if ":" in names.own_id(name) else f"{name}:latest") or open_shelf().find(name)
+    return open_shelf().find(name) or ollama_shelf().find(name)
+
+
+def _is_tag(name: str) -> bool:
+    return ":" in names.own_id(name) or name.lower().startswith(("ollama/", "ollama_chat/", "ollama:"))
+
+
+def _listed(name: str) -> Model | None:
+    """A model that only genai-prices knows."""
+    listing = listing_of(name)
+    if listing is None:
+        return None
+    model = _like_its_family(names.own_id(listing.info.id))
+    model = model or Model(names.own_id(listing.info.id), None, "o200k_base", "openai", exact=False)
+    notes = [] if listing.info.context_window else [f"The window of {model.name} is unknown. Give it with -w."]
+    return model._replace(window=listing.info.context_window, notes=(*model.notes, *notes))
+
+
+def _like_its_family(own_id: str) -> Model | None:
+    family = guessed_family(names.key(own_id))
+    return family_model(own_id, family)._replace(exact=False) if family else hosted_model(own_id)
+
+
+def _unknown(name: str, default: str) -> Model:
+    own_id = names.own_id(name)
+    like = DEFAULTS["claude"] if own_id in CLAUDE_SIZES else default
+    model = _like_its_family(own_id) or _offline_model(like)
+    note = f"{name} is not in the catalogue: sizes are estimated with {model.tokenizer}, and its window is unknown."
+    return Model(
+        name, None, model.tokenizer, model.framing, False, None, model.reserve_counts, model.keeps_thinking, (note,)
+    )

@@ -8,8 +8,11 @@ from ctxtui.models.framing.bare import BareFraming
 from ctxtui.models.framing.protocol import Framing, Piece
 from ctxtui.models.hosted.families import hosted_framing, hosted_tokenizer
 from ctxtui.models.model import Model
+from ctxtui.models.spelling import Token, spell
 from ctxtui.models.tokenizers.loading import load_tokenizer
 from ctxtui.transcript import Block, Request
+
+__all__ = ["Meter", "Token", "meter_for"]
 
 
 class Meter(NamedTuple):
@@ -17,9 +20,15 @@ class Meter(NamedTuple):
     framing: Framing
     exact: bool
     """Whether its numbers are counts. If not, the vocabulary's ids are a stand-in's."""
+    hosted: bool = True
+    """Whether its framing spells a provider's markers, whose ids are not published, as `<|...|>`."""
 
     def lay_out(self, blocks: Sequence[Block], request: Request) -> list[Piece]:
         return self.framing.lay_out(blocks, request, self.count)
+
+    def spell(self, piece: Piece) -> list[Token]:
+        """A piece's tokens. Those of an unseen piece have no id and no bytes."""
+        return spell(piece, self.count.tokenizer, self.hosted)
 
 
 def meter_for(

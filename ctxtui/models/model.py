@@ -1,7 +1,25 @@
 """What is known of one model."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
+
+from ctxtui.models.architecture import Architecture
+
+
+class Limit(NamedTuple):
+    source: str
+    """Who sets it: "model card", "model file", "num_ctx" or "Ollama's default"."""
+    tokens: int
+
+
+class ChatTemplate(NamedTuple):
+    """A model's own Jinja template, with what it needs to render."""
+
+    source: str
+    tokens: Mapping[str, str]
+    """`bos_token`, `eos_token` and the like."""
+    for_tools: str | None = None
+    """Another source, for requests that have tools."""
 
 
 class Model(NamedTuple):
@@ -21,3 +39,20 @@ class Model(NamedTuple):
     """Whether the thinking of earlier turns stays in the prompt."""
     notes: Sequence[str] = ()
     """What was assumed about it, for the screen."""
+    output_cap: int | None = None
+    """The longest reply that it gives."""
+    input_cap: int | None = None
+    """The longest prompt that it takes, where that is fixed below the window however short the reply."""
+    limits: Sequence[Limit] = ()
+    """Every stated window, where its sources differ."""
+    architecture: Architecture | None = None
+    """None for a closed model."""
+    template: ChatTemplate | None = None
+    system: str = ""
+    """The system prompt that its app sends when the request has none."""
+
+
+def differing(*limits: tuple[str, int | None]) -> tuple[Limit, ...]:
+    """The limits that are stated, or none if they all agree."""
+    stated = tuple(Limit(source, tokens) for source, tokens in limits if tokens)
+    return stated if len({limit.tokens for limit in stated}) > 1 else ()

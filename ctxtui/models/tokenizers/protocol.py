@@ -1,7 +1,7 @@
 """What the rest of the program knows of a tokenizer."""
 
-from collections.abc import Sequence
-from typing import Protocol
+from collections.abc import Mapping, Sequence
+from typing import Protocol, runtime_checkable
 
 
 class Tokenizer(Protocol):
@@ -17,3 +17,17 @@ class Tokenizer(Protocol):
         ...
 
     def token_bytes(self, id: int) -> bytes: ...
+
+
+@runtime_checkable
+class HasMarkers(Protocol):
+    """A vocabulary that knows its special tokens."""
+
+    @property
+    def markers(self) -> Mapping[str, int]:
+        """The id of each, by its spelling."""
+        ...
+
+
+def markers_of(tokenizer: Tokenizer) -> Mapping[str, int]:
+    return tokenizer.markers if isinstance(tokenizer, HasMarkers) else {}

@@ -1,0 +1,51 @@
+"""List the models, with window, tokenizer and count quality. A query may leave letters out: son45."""
+
+import sys
+from argparse import ArgumentParser, Namespace
+
+from ctxtui.draw.text import plain
+from ctxtui.errors import CtxtuiError
+from ctxtui.models.catalogue import chosen_model, search_models
+from ctxtui.models.model import Model
+
+USAGE = "[QUERY] [options]"
+HEADINGS = ("MODEL", "WINDOW", "OUTPUT", "TOKENIZER", "SIZES", "")
+ALIGNMENTS = "<>><<<"
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.add_argument("query", nargs="*", metavar="QUERY", help="part of a name, or anything that -m takes")
+    parser.add_argument("--offline", action="store_true", help="use no network")
+
+
+def run(options: Namespace) -> int:
+    query = " ".join(options.query)
+    models = search_models(query)
+    if query:
+        try:
+            named = chosen_model(query, options.offline) if "/" in query or not models else models[0]
+            models = [named, *(model for model in models if model.name != named.name)]
+        except CtxtuiError as error:
+            if not models:
+                print(plain(f"ctxtui: {error}"), file=sys.stderr)
+                return 1
+    rows = [HEADINGS, *map(_row, models)]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for row in rows:
+        cells = (f"{cell:{side}{width}}" for cell, side, width in zip(row, ALIGNMENTS, widths, strict=True))
+        print("  ".join(cells).rstrip())
+    return 0
+
+
+def _row(model: Model) -> tuple[str, ...]:
+    others = [f"{limit.source} {limit.tokens:,}" for limit in model.limits if limit.tokens != model.window]
+    others += [f"input up to {model.input_cap:,}"] if model.input_cap else []
+    others += [f"long window {model.long_window:,}"] if model.long_window not in (None, model.window) else []
+    return (
+        plain(model.name),
+        f"{model.window:,}" if model.window else "unknown",
+        f"{model.output_cap:,}" if model.output_cap else "-",
+        "its own" if "/" in model.tokenizer or "\\" in model.tokenizer else plain(model.tokenizer),
+        "counted" if model.exact else "estimated",
+        "; ".join(others),
+    )

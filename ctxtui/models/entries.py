@@ -1,0 +1,106 @@
+"""Reads the catalogue's data: the table of hosted models, and the open ones."""
+
+from collections.abc import Callable, Mapping
+from functools import cache, partial
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from ctxtui.models import names
+from ctxtui.models.architecture import architecture_of
+from ctxtui.models.families import family_model
+from ctxtui.models.hosted.families import hosted_model
+from ctxtui.models.model import Model, differing
+
+DATA = Path(__file__).parent / "data"
+OLLAMA = "@ollama"
+"""Ends the name of a framing, where Ollama's template for the family is meant."""
+OLLAMA_DEFAULT_WINDOW = 4096
+
+
+Maker = Callable[[], Model]
+
+
+class Shelf(NamedTuple):
+    """Models that are built only when asked for."""
+
+    by_name: dict[str, Maker]
+    by_key: dict[str, Maker]
+
+    def add(self, maker: Maker, name: str, *aliases: str) -> None:
+        self.by_name[name] = maker
+        self.by_key.update({names.key(spelling): maker for spelling in (name, *aliases)})
+        if name.endswith(("-latest", "-preview", "-exp")):
+            self.by_key.setdefault(names.key(name.rpartition("-")[0]), maker)
+
+    def find(self, name: str) -> Model | None:
+        return next((self.by_key[key]() for key in names.keys(name) if key in self.by_key), None)
+
+
+@cache
+def hosted_shelf() -> Shelf:
+    shelf = Shelf({}, {})
+    for line in (DATA / "hosted.txt").read_text("utf-8").splitlines():
+        if line and not line.startswith("#"):
+            name, *rest = line.split()
+            shelf.add(partial(_hosted, name, *rest[:4]), name, *rest[4:])
+    return shelf
+
+
+@cache
+def open_shelf() -> Shelf:
+    shelf = Shelf({}, {})
+    for name, entry in _open_data().items():
+        shelf.add(partial(_open, name, entry), name, *entry.get("aliases", ()))
+    return shelf
+
+
+@cache
+def ollama_shelf() -> Shelf:
+    """What Ollama's library holds under each tag, for machines where the tag is not installed."""
+    shelf = Shelf({}, {})
+    for entry in _open_data().values():
+        if tags := entry.get("ollama"):
+            shelf.add(partial(_on_ollama, tags[0], entry), *tags)
+    return shelf
+
+
+def _hosted(name: str, *sizes: str) -> Model:
+    window, output_cap, input_cap, long_window = (None if size == "-" else int(size) for size in sizes)
+    model = hosted_model(name) or Model(name, None, "o200k_base", "openai", exact=False)
+    return model._replace(name=name, window=window, output_cap=output_cap, input_cap=input_cap, long_window=long_window)
+
+
+@cache
+def _open_data() -> dict[str, Any]:
+    import tomllib
+
+    return tomllib.loads((DATA / "open.toml").read_text("utf-8"))
+
+
+def _open(name: str, entry: Mapping[str, Any]) -> Model:
+    return family_model(name, entry["family"])._replace(
+        **{key: entry[key] for key in ("window", "output_cap", "tokenizer", "exact") if key in entry},
+        limits=differing(("model card", entry["window"]), ("model file", entry.get("file_window"))),
+        architecture=architecture_of(entry["shape"]) if "shape" in entry else None,
+    )
+
+
+def _on_ollama(tag: str, entry: Mapping[str, Any]) -> Model:
+    model = _open(tag, entry)
+    window = entry.get("file_window", entry["window"])
+    stated = model.limits or [("model file", window)]
+    return model._replace(
+        window=window,
+        framing=model.framing + OLLAMA,
+        exact=False,
+        reserve_counts=False,
+        limits=differing(("Ollama's default", OLLAMA_DEFAULT_WINDOW), *stated),
+        notes=(ollama_window_note(window),) if window > OLLAMA_DEFAULT_WINDOW else (),
+    )
+
+
+def ollama_window_note(window: int) -> str:
+    return (
+        f"The model's own window of {window:,} is shown. Unless num_ctx is set, Ollama gives it "
+        f"{OLLAMA_DEFAULT_WINDOW:,} on a GPU of under 23 GiB."
+    )

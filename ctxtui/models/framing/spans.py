@@ -1,0 +1,95 @@
+"""Turns a prompt's text into pieces whose tokens add up to those of the whole."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import accumulate, groupby, pairwise
+from typing import Literal, NamedTuple
+
+from ctxtui.models.counter import Counter
+from ctxtui.models.framing.protocol import Piece
+from ctxtui.models.tokenizers.protocol import Tokenizer
+from ctxtui.transcript import whole_characters
+
+
+class Span(NamedTuple):
+    block: int
+    text: str
+    form: Literal["content", "framing", "marker", "unseen"]
+    tokens: int = 0
+    """The size of an unseen span."""
+    exact: bool = True
+
+
+class Marker(str):
+    """The text of a piece that is one special token."""
+
+
+class Excerpt(str):
+    """The text of a piece that was tokenized with its neighbours. Alone it could split differently."""
+
+    whole: str
+    tokens: slice
+
+
+class Weigher:
+    """Tokens merge across everything but a special token, so each run of text between two is tokenized whole."""
+
+    def __init__(self) -> None:
+        self._cuts: dict[tuple[str, ...], list[int]] = {}
+
+    def __call__(self, spans: Iterable[Span], count: Counter) -> list[Piece]:
+        pieces: list[Piece] = []
+        present = (span for span in spans if span.text or span.form == "content")
+        for is_text, run in groupby(present, key=lambda span: span.form in ("content", "framing")):
+            pieces += self._text(list(run), count) if is_text else map(_sized, run)
+        return pieces
+
+    def _text(self, run: Sequence[Span], count: Counter) -> Iterator[Piece]:
+        texts = tuple(span.text for span in run)
+        if len(run) == 1:
+            yield _piece(run[0], count(texts[0]), texts[0])
+            return
+        whole = whole_characters("".join(texts))
+        if texts not in self._cuts:
+            self._cuts[texts] = _cuts(run, count.tokenizer.encode(whole), count.tokenizer)
+        for span, (start, stop) in zip(run, pairwise(self._cuts[texts]), strict=True):
+            text = Excerpt(span.text)
+            text.whole, text.tokens = whole, slice(start, stop)
+            yield _piece(span, stop - start, text)
+
+
+def _piece(span: Span, tokens: int, text: str) -> Piece:
+    return Piece(span.block, tokens, text, "content" if span.form == "content" else "framing", span.exact)
+
+
+def _sized(span: Span) -> Piece:
+    if span.form == "marker":
+        return _piece(span, 1, Marker(span.text))
+    return Piece(span.block, span.tokens, span.text, "unseen", span.exact)
+
+
+def _cuts(run: Sequence[Span], ids: Sequence[int], tokenizer: Tokenizer) -> list[int]:
+    """The index of each span's first token, then the total.
+
+    It walks in from both ends to the longest span, whose own tokens are never looked at.
+    """
+    sizes = [len(span.text.encode(errors="replace")) for span in run]
+    longest = sizes.index(max(sizes))
+    # SentencePiece starts a text with a space of its own.
+    added = bool(ids) and tokenizer.token_bytes(ids[0]).startswith(b" ") and not run[0].text.startswith(" ")
+    sizes[0] += added
+    before = _walk(run[: longest + 1], sizes[:longest], iter(ids), len(ids), tokenizer)
+    left = len(ids) - before[-1]
+    after = _walk(run[longest:][::-1], sizes[:longest:-1], reversed(ids), left, tokenizer)
+    return [*before, *(len(ids) - taken for taken in reversed(after))]
+
+
+def _walk(run: Sequence[Span], sizes: Sequence[int], ids: Iterator[int], limit: int, tokenizer: Tokenizer) -> list[int]:
+    """How many tokens lie before each boundary. One that straddles a boundary goes to the content there."""
+    cuts, taken, reached = [0], 0, 0
+    for (span, following), end in zip(pairwise(run), accumulate(sizes), strict=True):
+        while reached < end and taken < limit:
+            reached += len(tokenizer.token_bytes(next(ids)))
+            taken += 1
+        yields = reached > end and span.form != "content" and following.form == "content"
+        cuts.append(max(cuts[-1], taken - yields))
+    return cuts
