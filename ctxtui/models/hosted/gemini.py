@@ -1,0 +1,86 @@
+"""Gemini's framing."""
+
+from collections.abc import Iterable
+
+from ctxtui.models.framing.protocol import Piece
+from ctxtui.models.hosted import gemini_tools
+from ctxtui.models.hosted.layout import Layout
+from ctxtui.models.hosted.schemas import expanded
+from ctxtui.models.hosted.values import at, dumped, mapping, parsed, schema_of, string, tool_of
+from ctxtui.transcript import Block
+
+
+class GeminiLayout(Layout):
+    def write(self) -> None:
+        for block in self.tools:
+            self._tool(block)
+        for block in self.schemas:
+            self._schema(block)
+        for message in self.messages():
+            if owner := next((block for block in message if block.kind != "thinking"), None):
+                self.frame(owner.id, self.rules["content"], f"the start of a {owner.message.role} turn")
+            for block in message:
+                if block.kind == "tool_call":
+                    self._call(block)
+                elif block.kind == "tool_result":
+                    self._result(block)
+                else:
+                    self.content(block)
+
+    def image_detail(self, block: Block) -> str:
+        own = at(block.part.raw, "media_resolution", "level")
+        level = own or at(self.request.body, "generation_config", "media_resolution")
+        return string(level).lower().removeprefix("media_resolution_") or super().image_detail(block)
+
+    def _tool(self, block: Block) -> None:
+        tool, notation = tool_of(block), self.rules["notation"]
+        schema = expanded(tool.parameters)
+        if tool.builtin:
+            self.builtin_tool(block, tool)
+        elif notation == "words":
+            billed = {} if at(tool.raw, "parameters_json_schema") else schema
+            self._words(block, [tool.name, tool.description, *gemini_tools.schema_words(billed)])
+        elif notation == "python":
+            self.text(block, gemini_tools.python_function(tool, schema))
+            if block is self.tools[0]:
+                self.frame(block.id, self.rules["tools"], "\n")
+        else:
+            self._quoted(block, gemini_tools.declaration(tool, schema), self.rules["declaration"])
+
+    def _schema(self, block: Block) -> None:
+        if self.rules["notation"] == "words" and not at(block.part.raw, "response_json_schema"):
+            self._words(block, gemini_tools.schema_words(expanded(mapping((schema_of(block) or {})["schema"]))))
+        else:
+            self.unseen(block.id, 0, "a response schema, which is not billed")
+
+    def _call(self, block: Block) -> None:
+        arguments, notation = parsed(block.text or "{}"), self.rules["notation"]
+        if notation == "words":
+            self._words(block, [block.name, *gemini_tools.value_words(arguments)])
+        elif notation == "python":
+            self.text(block, gemini_tools.python_call(block.name, arguments))
+            self.frame(block.id, self.rules["call"], "\n")
+        else:
+            self._quoted(block, f"call:{block.name}{gemini_tools.literal(arguments)}", self.rules["call"])
+
+    def _result(self, block: Block) -> None:
+        result, notation = parsed(block.text), self.rules["notation"]
+        result = result if isinstance(result, dict) else {"output": block.text}
+        if notation == "words":
+            self._words(block, [block.name, *gemini_tools.value_words(result)])
+        elif notation == "python":
+            self.text(block, dumped({f"{block.name}_response": result}), not block.part.opaque)
+        else:
+            self._quoted(block, f"response:{block.name}{gemini_tools.literal(result)}", self.rules["result"])
+
+    def _words(self, block: Block, words: Iterable[str]) -> None:
+        billed = list(filter(None, words))
+        self.pieces.append(Piece(block.id, sum(map(self.count, billed)), " ".join(billed)))
+
+    def _quoted(self, block: Block, text: str, added: int) -> None:
+        stretches = text.split(gemini_tools.QUOTE)
+        self.frame(block.id, added, "the special tokens around it")
+        self.pieces.append(Piece(block.id, sum(map(self.count, stretches)) + len(stretches) - 1, '"'.join(stretches)))
+
+
+LAYOUT = GeminiLayout

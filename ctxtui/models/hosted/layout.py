@@ -1,0 +1,111 @@
+"""What the providers' layouts share."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+from typing import Any, NamedTuple
+
+from ctxtui.models.counter import Counter
+from ctxtui.models.framing.protocol import Piece
+from ctxtui.models.hosted.images import USUAL_PIXELS, image_tokens
+from ctxtui.models.hosted.rules import Rules, overridden
+from ctxtui.models.hosted.values import Tool, at, mapping, schema_of, string
+from ctxtui.transcript import Block, Request
+
+SEALED_KEYS = ("encrypted_content", "signature", "thought_signature", "data")
+
+
+class Layout(ABC):
+    """One prompt, being laid out."""
+
+    def __init__(self, rules: Rules, blocks: Sequence[Block], request: Request, count: Counter) -> None:
+        self.rules = overridden(rules, rules.get(request.api, {}))
+        self.request = request
+        self.count = count
+        self.pieces: list[Piece] = []
+        self.tools: list[Block] = []
+        self.schemas: list[Block] = []
+        self.spoken: list[Block] = []
+        """All but the tools and response schemas."""
+        for block in blocks:
+            (
+                self.tools if block.kind == "tool_definition" else self.schemas if schema_of(block) else self.spoken
+            ).append(block)
+
+    @abstractmethod
+    def write(self) -> None: ...
+
+    def messages(self) -> Iterator[list[Block]]:
+        return (list(run) for _, run in groupby(self.spoken, key=lambda block: id(block.message)))
+
+    def text(self, block: Block, text: str, exact: bool = True) -> None:
+        self.pieces.append(Piece(block.id, self.count(text), text, "content", exact))
+
+    def frame(self, id: int, tokens: int, text: str, exact: bool = True) -> None:
+        if tokens:
+            self.pieces.append(Piece(id, tokens, text, "framing", exact))
+
+    def unseen(self, id: int, tokens: int, description: str, exact: bool = True) -> None:
+        self.pieces.append(Piece(id, tokens, description, "unseen", exact))
+
+    def content(self, block: Block) -> None:
+        """A block that is read as it stands."""
+        if block.kind == "image":
+            self._image(block)
+        elif block.part.opaque:
+            self._opaque(block)
+        else:
+            self.text(block, block.text)
+
+    def builtin_tool(self, block: Block, tool: Tool) -> None:
+        """The provider writes the definition of its own tools. The longest known start of the type gives its size."""
+        sizes, kind = self.rules["builtin_tools"], tool.builtin.replace("_", "").lower()
+        known = max((name for name in sizes if kind.startswith(name.replace("_", ""))), key=len, default="other")
+        self.unseen(block.id, sizes[known], f"the provider's definition of {tool.name}", exact=False)
+
+    def sealed_tokens(self, raw: Any) -> int:
+        """The size of encrypted reasoning, going by the length of its ciphertext."""
+        length = max(len(string(at(raw, key))) for key in SEALED_KEYS) if raw else 0
+        sealed = self.rules["sealed"]
+        return max(0, round((length - sealed["envelope"]) / sealed["characters"]))
+
+    def image_detail(self, block: Block) -> str:
+        return string(at(block.part.raw, "detail") or at(block.part.raw, "image_url", "detail"))
+
+    def _image(self, block: Block) -> None:
+        pixels = block.part.pixels
+        tokens = image_tokens(pixels or USUAL_PIXELS, self.rules["image"], self.image_detail(block))
+        size = f"{pixels[0]}×{pixels[1]} pixels" if pixels else "unknown size"
+        self.unseen(block.id, tokens, f"an image of {size}", exact=pixels is not None)
+
+    def _opaque(self, block: Block) -> None:
+        if block.text:
+            self.text(block, block.text, exact=False)
+        if block.kind == "document" and not block.text:
+            self._file(block)
+        else:
+            hidden = self.sealed_tokens(block.part.raw) - self.count(block.text)
+            self.unseen(block.id, max(0, hidden), "content that only the provider can read", exact=False)
+
+    def _file(self, block: Block) -> None:
+        """A file of which nothing is known is taken for one page."""
+        facts, rates = mapping(block.part.data), self.rules["file"]
+        if "seconds" in facts:
+            tokens, size = round(facts["seconds"] * rates["second"]), f"about {facts['seconds']:.0f} s of sound"
+        elif "text" in facts:
+            tokens, size = self.count(facts["text"]), "a text file"
+        else:
+            tokens = facts.get("pages", 1) * rates["page"]
+            size = f"a {facts['pages']}-page PDF" if "pages" in facts else "a file of unknown size"
+        self.unseen(block.id, tokens, size, exact=False)
+
+
+class HostedFraming(NamedTuple):
+    layout: type[Layout]
+    rules: Rules
+    additive: bool = True
+
+    def lay_out(self, blocks: Sequence[Block], request: Request, count: Counter) -> list[Piece]:
+        layout = self.layout(self.rules, blocks, request, count)
+        layout.write()
+        return layout.pieces

@@ -1,0 +1,83 @@
+"""Reads what a request holds, in any provider's shape. A value of the wrong type reads as empty."""
+
+import json
+from collections.abc import Mapping
+from typing import Any, Literal, NamedTuple
+
+from ctxtui.transcript import Block, Request
+
+FUNCTION_TYPES = (None, "function", "custom")
+
+
+class Tool(NamedTuple):
+    name: str
+    description: str
+    parameters: Mapping[str, Any]
+    raw: Mapping[str, Any]
+    builtin: str
+    """The type of a tool that the provider defines, such as "web_search_20250305". Empty for a function."""
+
+
+class Choice(NamedTuple):
+    mode: Literal["auto", "none", "any", "tool"]
+    name: str = ""
+
+
+def mapping(value: Any) -> Mapping[str, Any]:
+    return value if isinstance(value, Mapping) else {}
+
+
+def listed(value: Any) -> list[Any]:
+    return list(value) if isinstance(value, list | tuple) else []
+
+
+def string(value: Any) -> str:
+    return value if isinstance(value, str) else ""
+
+
+def at(value: Any, *path: str) -> Any:
+    """The value down a path of snake_case keys, each of which may be spelt in camelCase."""
+    for key in path:
+        record = mapping(value)
+        first, *rest = key.split("_")
+        value = record[key] if key in record else record.get(first + "".join(map(str.title, rest)))
+    return value
+
+
+def parsed(text: str) -> Any:
+    """The JSON in a text, or the text itself."""
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError):
+        return text
+
+
+def dumped(value: Any, **style: Any) -> str:
+    return json.dumps(value, ensure_ascii=False, default=str, **style)
+
+
+def compact(value: Any) -> str:
+    return dumped(value, separators=(",", ":"))
+
+
+def tool_of(block: Block) -> Tool:
+    data, raw = mapping(block.part.data), mapping(block.part.raw)
+    description = string(data.get("description")) if data else block.text
+    builtin = "" if raw.get("type") in FUNCTION_TYPES else string(raw["type"])
+    if len(raw) == 1 and isinstance(raw.get(block.name), Mapping):
+        builtin = block.name
+    return Tool(string(data.get("name")) or block.name, description, mapping(data.get("parameters")), raw, builtin)
+
+
+def schema_of(block: Block) -> Mapping[str, Any] | None:
+    """The name and schema of a block that is a response schema."""
+    data = block.part.data
+    return data if data and block.kind == "system" and isinstance(data, Mapping) and "schema" in data else None
+
+
+def choice_of(request: Request) -> Choice:
+    choice = request.body.get("tool_choice") or request.body.get("function_call")
+    if name := string(at(choice, "name") or at(choice, "function", "name") or at(choice, "custom", "name")):
+        return Choice("tool", name)
+    mode = at(choice, "mode") or at(choice, "allowed_tools", "mode") or at(choice, "type") or choice
+    return Choice("any" if mode in ("any", "required") else "none" if mode == "none" else "auto")
