@@ -1,6 +1,6 @@
 """Readers say what happened, in order; the builder turns that into blocks and calls."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Container, Iterable, Sequence
 from copy import copy
 
 from ctxtui.transcript import (
@@ -48,6 +48,11 @@ class ThreadBuilder:
         self._asking = False
         self._tool_calls: dict[str, Block] = {}
         self._subagents: dict[ThreadBuilder, tuple[str, str]] = {}
+
+    @property
+    def unsent(self) -> Container[int]:
+        """The held blocks that the last call did not hold."""
+        return self._added
 
     def add(self, message: Message, *, place: float | None = None) -> list[int]:
         """Put a message into the next prompt: at its end, or from `place` on. It makes no call."""

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from ctxtui.formats.agents.pieces import recast
 from ctxtui.transcript import Message, Part
 
 TAGS = {
@@ -23,6 +24,7 @@ OPENINGS = {
     "Caveat: The messages below were generated": "command",
     "Base directory for this skill:": "skill",
     "# AGENTS.md instructions": "memory",
+    "This is the Gemini CLI. We are setting up the context": "environment",
     "[TASK RESUMPTION]": "reminder",
     "[ERROR] You did not use a tool": "reminder",
 }
@@ -40,8 +42,7 @@ def mark_injected(message: Message) -> Message:
 
 def all_injected(message: Message, name: str) -> Message:
     """A message that the log itself marks as the harness's. `name` labels what has no better name."""
-    parts = mark_injected(message).parts
-    return message._replace(parts=[p._replace(kind="system", name=name) if p.kind == "user" else p for p in parts])
+    return recast(mark_injected(message), "system", name)
 
 
 def injected(text: str, name: str, *, opaque: bool = False) -> Message:

@@ -7,6 +7,7 @@ from typing import Any
 
 from ctxtui.errors import InputError
 from ctxtui.formats.reading import Reading
+from ctxtui.formats.wire.common import as_object
 
 UNREADABLE = (AttributeError, LookupError, TypeError, ValueError, RecursionError, InputError)
 
@@ -43,19 +44,13 @@ class Sidecar:
         return True
 
 
+def json_file(path: Path) -> Any:
+    """What an optional file holds: None if it is missing or damaged."""
+    try:
+        return json.loads(path.read_bytes(), strict=False) if path.is_file() else None
+    except (OSError, ValueError, RecursionError):
+        return None
+
+
 def json_object(path: Path) -> dict[str, Any]:
-    """What an optional file holds: nothing if it is missing or damaged."""
-    try:
-        value = json.loads(path.read_bytes(), strict=False)
-    except (OSError, ValueError, RecursionError):
-        return {}
-    return value if isinstance(value, dict) else {}
-
-
-def first_record(path: Path) -> dict[str, Any]:
-    try:
-        with path.open("rb") as file:
-            value = json.loads(file.readline(), strict=False)
-    except (OSError, ValueError, RecursionError):
-        return {}
-    return value if isinstance(value, dict) else {}
+    return as_object(json_file(path))

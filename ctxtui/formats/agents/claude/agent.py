@@ -6,12 +6,12 @@ from typing import Any
 from ctxtui.formats.agents.branches import Branches, Segment
 from ctxtui.formats.agents.claude import attachments
 from ctxtui.formats.agents.injected import all_injected, injected, mark_injected
+from ctxtui.formats.agents.pieces import CLEARED, recast
 from ctxtui.formats.builder import ThreadBuilder
 from ctxtui.formats.wire import anthropic
 from ctxtui.formats.wire.common import as_count, as_name, as_text
-from ctxtui.transcript import Message, Part, Request
+from ctxtui.transcript import Message, Request
 
-CLEARED = "[Old tool result content cleared]"
 SUMMARY_OPENING = "This session is being continued from a previous conversation"
 # Progress records can run to millions. Only those that a message goes on to name as its parent are kept for good.
 RECENT_UNSENT = 4096
@@ -90,8 +90,7 @@ class Agent:
         if raw.get("model") == "<synthetic>":
             if record.get("isApiErrorMessage") or record.get("error"):
                 return None
-            parts = [Part("system", part.text, "placeholder") for part in message.parts]
-            return self._follow(record, message._replace(parts=parts))
+            return self._follow(record, recast(message, "system", "placeholder"))
         id = as_text(raw.get("id") or record.get("requestId"))
         usage = anthropic.usage(raw.get("usage"))
         output = usage.output if usage else None
@@ -136,8 +135,6 @@ class Agent:
         call = self.thread.tool_call(message.parts[0].call_id)
         if call and call.id not in self.thread.held and self._branches.tip.parent:
             self._branches.go_to(self._segment_before(record))
-        if not self._reply_id:
-            self._reply_id = None
         ids = self.thread.add(message)
         self._branches.tip.added += ids
         return ids
@@ -155,9 +152,8 @@ class Agent:
         return ids
 
     def _summary(self, message: Message) -> list[int]:
-        parts = [part._replace(kind="summary") if part.kind == "user" else part for part in message.parts]
         add = self.thread.add_first if self._summary_first else self.thread.add
-        ids = add(message._replace(parts=parts))
+        ids = add(recast(message, "summary"))
         self._branches.tip.added += ids
         self._summary_first = False
         return ids

@@ -20,16 +20,18 @@ SENT = {
         "auto_mode_exit", "date_change", "compact_file_reference", "pdf_reference", "critical_system_reminder",
         "output_style", "token_usage", "budget_usd", "output_token_usage", "agent_mention", "ultrathink_effort",
         "compaction_reminder", "verify_plan_reminder", "team_context", "companion_intro", "total_tokens_reminder",
+        "ultra_effort_enter", "ultra_effort_exit", "read_truncation_notice", "silent_turn_reminder",
+        "batching_reminder_sent",
     ), "reminder"),
 }  # fmt: skip
 UNSENT = frozenset({
     "hook_success", "hook_system_message", "hook_cancelled", "hook_non_blocking_error", "hook_error_during_execution",
     "hook_permission_decision", "async_hook_response", "command_permissions", "already_read_file", "edited_image_file",
-    "structured_output", "dynamic_skill", "max_turns_reached",
+    "structured_output", "dynamic_skill", "max_turns_reached", "goal_status",
 })  # fmt: skip
 TEXT_FIELDS = (
     "content", "file", "addedLines", "addedBlocks", "snippet", "planContent", "skills", "memories", "files",
-    "diagnostics", "blockingError", "message", "text", "subject",
+    "diagnostics", "blockingError", "message", "text", "subject", "banner",
 )  # fmt: skip
 # Only these hooks' output goes to the model.
 PROMPT_HOOKS = ("SessionStart", "UserPromptSubmit")

@@ -5,6 +5,7 @@ from typing import Any
 from ctxtui.formats.agents.claude import attachments
 from ctxtui.formats.agents.claude.team import Team
 from ctxtui.formats.agents.claude_code import BOOKKEEPING, CHAINED
+from ctxtui.formats.agents.pieces import is_plain_name
 from ctxtui.formats.reading import Reading
 from ctxtui.formats.wire.common import as_text
 
@@ -64,15 +65,10 @@ class StoredLog:
         team.main.thread.title = next((self.titles[key] for key in TITLES_BEST_FIRST if key in self.titles), "")
         if path and self.own_agent is None:
             for name in dict.fromkeys([path.name.partition(".")[0], as_text(self.session)]):
-                if _is_plain_name(name):
+                if is_plain_name(name):
                     for file in sorted((path.parent / name / "subagents").rglob("agent-*.jsonl")):
                         team.open_file(file.stem.removeprefix("agent-"), file)
             for key in team.named_without_files():
-                if _is_plain_name(key) and (file := path.with_name(f"agent-{key}.jsonl")).is_file():
+                if is_plain_name(key) and (file := path.with_name(f"agent-{key}.jsonl")).is_file():
                     team.open_file(key, file)
         team.catch_up()
-
-
-def _is_plain_name(name: str) -> bool:
-    """An id from a log must not lead outside the log's folder."""
-    return len(name) < 200 and name.replace("-", "").replace("_", "").isalnum()

@@ -1,0 +1,114 @@
+"""aider's `.aider.chat.history.md`: the user's lines, the program's lines and the replies, in Markdown."""
+
+import re
+from collections.abc import Iterator
+from itertools import groupby
+from typing import Literal
+
+from ctxtui.formats.agents.injected import injected
+from ctxtui.formats.builder import ThreadBuilder
+from ctxtui.formats.reading import Reading
+from ctxtui.transcript import Message, Part, Usage
+
+Speaker = Literal["user", "program", "model"]
+
+HEADING = "# aider chat started at "
+ASKING_COMMANDS = ("/ask", "/code", "/architect", "/context")
+CLEARING_COMMANDS = ("/clear", "/reset")
+MODEL = r"(?:Main model|Models?): ([\w./:@+-]+)"
+TOKENS = r"Tokens: (\S+) sent(?:, (\S+) cache write)?(?:, (\S+) cache hit)?, (\S+) received"
+EARLY_TOKENS = r"(\d+) prompt tokens,()() (\d+) completion tokens"
+# The program shows these complaints to the user and sends them to the model.
+COMPLAINT = r"(?ms)^(# Fix any errors below|# \d+ SEARCH/REPLACE block).*?(?=^Attempt to fix|\Z)"
+THINKING = r"(?s)<(thinking-content-\w+)>(.*?)</\1>\s*"
+USAGE_NOTE = "aider rounds its token figures, and counts them itself when a reply is streamed."
+
+
+def recognizes(text: str) -> bool:
+    return text.lstrip().startswith(HEADING) or (f"\n{HEADING}" in text and "\n#### " in text)
+
+
+def read(text: str, reading: Reading) -> None:
+    for chat in f"\n{text}".split(f"\n{HEADING}"):
+        thread = reading.conversation()
+        started, _, body = chat.partition("\n")
+        complaint = ""
+        for speaker, run in groupby(_lines(body), key=lambda line: line[0]):
+            said = "\n".join(line for _, line in run).strip("\n")
+            if speaker == "user":
+                _user(said, thread)
+                complaint = ""
+            elif speaker == "program":
+                complaint = _program(said, thread) or complaint
+            elif said.strip() and len(thread.blocks) > len(thread.given):
+                _reply(said, complaint, thread)
+                complaint = ""
+        question = next((block.text for block in thread.blocks if block.kind == "user"), "")
+        thread.title = f"{started.strip()} {question[:200]}".strip()
+
+
+def _lines(body: str) -> Iterator[tuple[Speaker, str]]:
+    """A reply can hold quotes and headings of its own. The program ends its lines with two spaces, and a model not."""
+    marked = "  \n" in body
+    speaker: Speaker = "program"
+    running, after_blank = False, True
+    for line in body.split("\n"):
+        ends = line.endswith("  ") or not marked
+        outside_reply = speaker != "model"
+        if line.startswith("#### ") and ends and (after_blank or outside_reply):
+            speaker, running = "user", False
+            yield speaker, line[5:].rstrip()
+        elif (line.startswith("> ") or line == ">") and (
+            (outside_reply and not after_blank) or (after_blank and (ends or line.startswith("> Tokens: ")))
+        ):
+            speaker, running = "program", not ends
+            yield speaker, line[2:].rstrip()
+        elif running and line:
+            running = not ends
+            yield "program", line.rstrip()
+        elif line or speaker == "model":
+            speaker = "model"
+            yield speaker, line
+        elif speaker == "user":
+            # Parts two messages from the user.
+            yield "program", ""
+        after_blank = not line
+        running = running and not after_blank
+
+
+def _user(said: str, thread: ThreadBuilder) -> None:
+    command = next(iter(said.split(maxsplit=1)), "")
+    if command in CLEARING_COMMANDS:
+        thread.hold([], "dropped")
+    elif command in ASKING_COMMANDS:
+        said = said.removeprefix(command).strip()
+    if said and said != "<blank>" and not said.startswith(("/", "!")):
+        thread.add(Message("user", [Part("user", said)]))
+
+
+def _program(said: str, thread: ThreadBuilder) -> str:
+    """Take the model and the usage from the program's lines, and return any complaint in them."""
+    for line in said.split("\n"):
+        if model := re.match(MODEL, line):
+            thread.model = model[1]
+        elif (tokens := re.match(TOKENS, line) or re.match(EARLY_TOKENS, line)) and thread.calls:
+            if thread.calls[-1].usage is None:
+                sent, written, read, received = map(_figure, tokens.groups())
+                thread.report(Usage(sent, None if tokens[4].endswith("k") else received, None, read, written))
+                thread.notes = [USAGE_NOTE]
+    complaint = re.search(COMPLAINT, said)
+    return complaint[0].strip() if complaint else ""
+
+
+def _reply(said: str, complaint: str, thread: ThreadBuilder) -> None:
+    if thread.blocks[-1].message.role == "assistant":
+        thread.add(injected(complaint, "follow-up", opaque=not complaint))
+    thought = re.match(THINKING, said)
+    parts = [Part("thinking", thought[2].strip())] if thought else []
+    ids = thread.reply(Message("assistant", [*parts, Part("assistant", said[thought.end() if thought else 0 :])]))
+    thread.remove(ids[: len(parts)], "thinking dropped")
+
+
+def _figure(text: str | None) -> int:
+    number = re.fullmatch(r"(\d[\d,]{0,12}(?:\.\d+)?)(k?)", text or "")
+    return round(float(number[1].replace(",", "")) * (1000 if number[2] else 1)) if number else 0

@@ -1,0 +1,120 @@
+"""The Agent Trajectory Interchange Format, which Harbor and the NeMo Agent Toolkit write."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from ctxtui.formats.agents.injected import all_injected, mark_injected
+from ctxtui.formats.agents.pieces import count, summary
+from ctxtui.formats.agents.sidecar import json_object
+from ctxtui.formats.builder import ThreadBuilder
+from ctxtui.formats.reading import Reading
+from ctxtui.formats.wire import media
+from ctxtui.formats.wire.common import as_count, as_name, as_object, as_text, content_items
+from ctxtui.formats.wire.tools import tool_definitions
+from ctxtui.transcript import Kind, Message, Part, Request, Usage
+
+
+def recognizes(record: Any) -> bool:
+    return as_text(record.get("schema_version")).upper().startswith("ATIF") and "steps" in record
+
+
+def reader(reading: Reading) -> Callable[[Any], None]:
+    return lambda record: Trajectory(reading, reading.conversation(), record, {reading.path}).read()
+
+
+class Trajectory:
+    def __init__(self, reading: Reading, thread: ThreadBuilder, record: dict[str, Any], opened: set[Path | None]):
+        self.reading, self.thread, self.record, self.opened = reading, thread, record, opened
+        self.embedded = {child.get("trajectory_id"): child for child in record.get("subagent_trajectories") or ()}
+        self.replying = False
+
+    def read(self) -> None:
+        thread, agent = self.thread, as_object(self.record.get("agent"))
+        thread.model, thread.request = as_name(agent.get("model_name")), Request("openai-chat")
+        if agent.get("tool_definitions"):
+            thread.add(tool_definitions(agent["tool_definitions"]))
+        for step in self.record["steps"]:
+            self._step(step)
+        for child in list(self.embedded.values()):
+            self._subagent(child, "")
+        if following := as_name(self.record.get("continued_trajectory_ref")):
+            thread.notes.append(f"The run goes on in {following}.")
+
+    def _step(self, step: dict[str, Any]) -> None:
+        thread, source = self.thread, as_text(step.get("source")).lower()
+        results = as_object(step.get("observation")).get("results") or []
+        for result in results:
+            for link in result.get("subagent_trajectory_ref") or ():
+                if child := self.embedded.pop(link.get("trajectory_id"), None) or self._file(link):
+                    self._subagent(child, as_text(result.get("source_call_id")))
+        if as_object(as_object(step.get("extra")).get("context_management")).get("boundary") == "replace":
+            thread.compact()
+            if text := "\n".join(part.text for result in results for part in _parts(result.get("content"), "summary")):
+                thread.add(summary(text))
+            self.replying = False
+            return
+        if source == "agent":
+            self._agent(step)
+        elif source not in ("user", "system"):
+            self.reading.unknown(source)
+        elif parts := _parts(step.get("message"), "user"):
+            if source == "user":
+                thread.add(mark_injected(Message("user", parts)))
+            elif thread.calls:
+                thread.add(all_injected(Message("user", parts), "notice"))
+            else:
+                thread.add(Message("system", _parts(step.get("message"), "system")))
+        for result in results:
+            call_id = as_text(result.get("source_call_id"))
+            if parts := _parts(result.get("content"), "tool_result", call_id):
+                thread.add(Message("tool" if call_id else "user", parts))
+        self.replying = source == "agent" and not results
+
+    def _agent(self, step: dict[str, Any]) -> None:
+        thread, parts = self.thread, _parts(step.get("message"), "assistant")
+        if thought := as_text(step.get("reasoning_content")):
+            parts.insert(0, Part("thinking", thought))
+        for call in step.get("tool_calls") or ():
+            name, id = as_text(call.get("function_name")), as_text(call.get("tool_call_id"))
+            parts.append(Part("tool_call", as_text(call.get("arguments")), name, id))
+        message, calls = Message("assistant", parts), as_count(step.get("llm_call_count"))
+        # The metrics of a step that stands for several calls are their sum.
+        usage = _usage(as_object(step.get("metrics"))) if calls in (None, 1) else None
+        if step.get("is_copied_context") or calls == 0:
+            thread.add(message)
+        elif self.replying and thread.calls and not (usage and thread.calls[-1].usage):
+            thread.extend_reply(message)
+            thread.report(usage or thread.calls[-1].usage)
+        else:
+            thread.reply(message, usage, as_name(step.get("model_name")))
+
+    def _file(self, link: dict[str, Any]) -> dict[str, Any]:
+        """A linked trajectory, if it lies beside the log and has not been read."""
+        name = Path(as_text(link.get("trajectory_path"))).name
+        path = self.reading.path.parent / name if self.reading.path and name else None
+        if path is None or path in self.opened:
+            return {}
+        self.opened.add(path)
+        record = json_object(path)
+        return record if recognizes(record) else {}
+
+    def _subagent(self, record: dict[str, Any], call_id: str) -> None:
+        name = as_text(as_object(record.get("agent")).get("name")) or "subagent"
+        Trajectory(self.reading, self.thread.subagent(name, call_id), record, self.opened).read()
+
+
+def _parts(content: Any, kind: Kind, call_id: str = "") -> list[Part]:
+    return [
+        media.image(None, item, call_id)
+        if item.get("type") == "image"
+        else Part(kind, as_text(item.get("text")), call_id=call_id)
+        for item in content_items(content or None)
+    ]
+
+
+def _usage(metrics: dict[str, Any]) -> Usage | None:
+    prompt, extra = count(metrics.get("prompt_tokens")), as_object(metrics.get("extra"))
+    output, thinking = as_count(metrics.get("completion_tokens")), as_count(extra.get("reasoning_tokens"))
+    read, written = count(metrics.get("cached_tokens")), count(extra.get("cache_creation_input_tokens"))
+    return Usage(prompt, output, thinking, read, written) if prompt else None

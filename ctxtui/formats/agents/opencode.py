@@ -1,0 +1,154 @@
+"""What `opencode export` prints: a session's messages, each with its parts."""
+
+from collections.abc import Callable, Iterator
+from heapq import heappop, heappush
+from typing import Any
+
+from ctxtui.formats.agents.injected import all_injected, mark_injected
+from ctxtui.formats.agents.pieces import CLEARED, count, recast
+from ctxtui.formats.builder import ThreadBuilder
+from ctxtui.formats.reading import Reading
+from ctxtui.formats.wire import media
+from ctxtui.formats.wire.common import as_name, as_object, as_text
+from ctxtui.transcript import Message, Part, Request, Usage
+
+KNOWN_PARTS = (
+    "text", "reasoning", "tool", "file", "step-start", "step-finish", "snapshot", "patch", "agent", "retry", "subtask",
+    "compaction",
+)  # fmt: skip
+# The program reads these itself, and sends what they hold as text parts.
+EXPANDED_FILES = ("text/plain", "application/x-directory")
+APIS = {"anthropic": "anthropic", "google": "gemini", "openai": "openai-responses"}
+
+
+def recognizes(record: Any) -> bool:
+    messages = record if isinstance(record, list) else record["messages"]
+    return "parts" in messages[0] and "role" in messages[0]["info"]
+
+
+def reader(reading: Reading) -> Callable[[Any], None]:
+    def read(record: Any) -> None:
+        Session(reading, reading.conversation()).read({"messages": record} if isinstance(record, list) else record)
+
+    return read
+
+
+class Session:
+    def __init__(self, reading: Reading, thread: ThreadBuilder) -> None:
+        self.reading, self.thread = reading, thread
+        self.first_blocks: dict[str, int] = {}
+        self.prunings: list[tuple[int, list[int]]] = []
+        """When each pruned result was cleared, soonest first."""
+        self.tail_start: str | None = None
+        self.starters: dict[str, str] = {}
+
+    def read(self, session: dict[str, Any]) -> None:
+        self.thread.title = as_text(as_object(session.get("info")).get("title"))
+        for message in session["messages"]:
+            info, parts = message["info"], message.get("parts") or []
+            self.first_blocks[as_text(info.get("id"))] = len(self.thread.blocks)
+            for part in parts:
+                if part.get("type") not in KNOWN_PARTS:
+                    self.reading.unknown(part.get("type"))
+            if as_text(info.get("role")).lower() == "assistant":
+                self._assistant(info, parts)
+            else:
+                self._user(parts)
+        # An export has no children. A session taken from the program's store does.
+        for child in session.get("children") or ():
+            info = child["info"]
+            thread = self.thread.subagent(as_text(info.get("title")), self.starters.get(info.get("id"), ""))
+            Session(self.reading, thread).read(child)
+
+    def _user(self, parts: list[dict[str, Any]]) -> None:
+        sent: list[Part] = []
+        for part in parts:
+            if part.get("type") == "text" and not part.get("ignored"):
+                text = Message("user", [Part("user", as_text(part.get("text")))])
+                sent += (all_injected(text, "context") if part.get("synthetic") else mark_injected(text)).parts
+            elif part.get("type") == "file" and part.get("mime") not in EXPANDED_FILES:
+                sent.append(_file(part))
+            elif part.get("type") == "compaction":
+                self.tail_start = as_name(part.get("tail_start_id"))
+                sent.append(Part("system", name="summary request", opaque=True))
+        if sent:
+            self.thread.add(Message("user", sent))
+
+    def _assistant(self, info: dict[str, Any], parts: list[dict[str, Any]]) -> None:
+        thread, error = self.thread, as_object(info.get("error"))
+        self._prune(count(as_object(info.get("time")).get("created")))
+        thread.request = Request(APIS.get(as_text(info.get("providerID")), "openai-chat"))
+        steps, first = _steps(parts), len(thread.blocks)
+        for step in steps:
+            usage = _usage(as_object((info if len(steps) == 1 else step[-1]).get("tokens")))
+            message = Message("assistant", list(_said(step)))
+            if not usage.prompt and not message.parts:
+                continue
+            if info.get("summary") is True:
+                message = recast(message, "summary")
+            thread.reply(message, usage._replace(output=None) if error else usage, as_name(info.get("modelID")))
+            for part in step:
+                if part.get("type") == "tool":
+                    self._result(part)
+        new = thread.blocks[first:]
+        interrupted = error.get("name") == "MessageAbortedError" and any(block.kind != "thinking" for block in new)
+        if error and not interrupted:
+            thread.remove([block.id for block in new], "dropped")
+        elif info.get("summary") is True and new and not error:
+            kept_from = self.first_blocks.get(self.tail_start or "", first)
+            thread.compact([id for id in thread.held if id >= kept_from])
+            self.tail_start = None
+
+    def _result(self, part: dict[str, Any]) -> None:
+        state, call_id = part["state"], as_text(part.get("callID"))
+        if child := as_name(as_object(state.get("metadata")).get("sessionId")):
+            self.starters[child] = call_id
+        if state.get("status") in ("completed", "error"):
+            result = Part("tool_result", as_text(state.get("output", state.get("error"))), call_id=call_id)
+            files = [_file(file, call_id) for file in state.get("attachments") or ()]
+            ids = self.thread.add(Message("tool", [result, *files]))
+            if cleared_at := count(as_object(state.get("time")).get("compacted")):
+                heappush(self.prunings, (cleared_at, ids))
+
+    def _prune(self, now: int) -> None:
+        while self.prunings and self.prunings[0][0] <= now:
+            result, *files = heappop(self.prunings)[1]
+            if result in self.thread.held:
+                self.thread.replace(result, CLEARED, "cleared")
+                self.thread.remove(files, "cleared")
+
+
+def _steps(parts: list[dict[str, Any]]) -> list[list[dict[str, Any]]]:
+    """Early versions put all of a turn's calls into one message, each closed by a `step-finish`."""
+    ends = [index + 1 for index, part in enumerate(parts) if part.get("type") == "step-finish"]
+    if len(ends) < 2:
+        return [parts]
+    return [parts[start:end] for start, end in zip([0, *ends], [*ends, len(parts)], strict=True) if start < end]
+
+
+def _said(parts: list[dict[str, Any]]) -> Iterator[Part]:
+    for part in parts:
+        shape, text = part.get("type"), as_text(part.get("text"))
+        if shape == "text" and text:
+            yield Part("assistant", text)
+        elif shape == "reasoning":
+            yield Part("thinking", text, opaque=not text)
+        elif shape == "tool":
+            arguments = as_text(part["state"].get("input"))
+            yield Part("tool_call", arguments, as_text(part.get("tool")), as_text(part.get("callID")))
+
+
+def _file(part: dict[str, Any], call_id: str = "") -> Part:
+    if as_text(part.get("mime")).startswith("image/"):
+        return media.image(part.get("url"), part, call_id)
+    return media.attachment(part.get("url"), as_text(part.get("filename")) or "file", part, call_id)
+
+
+def _usage(tokens: dict[str, Any]) -> Usage:
+    read, written = (count(as_object(tokens.get("cache")).get(key)) for key in ("read", "write"))
+    prompt = count(tokens.get("input")) + read + written
+    output, thinking = count(tokens.get("output")), count(tokens.get("reasoning"))
+    # Versions differ on whether `output` includes the reasoning.
+    if thinking > output or count(tokens.get("total")) == prompt + output + thinking:
+        output += thinking
+    return Usage(prompt, output or None, thinking or None, read, written)
