@@ -9,7 +9,7 @@ from ctxtui.errors import CtxtuiError
 from ctxtui.formats.additions import read_additions
 from ctxtui.formats.files import chunks, opened
 from ctxtui.formats.parser import Parser
-from ctxtui.ledger.profile import Profile
+from ctxtui.ledger.profile import CallProfile, Profile
 from ctxtui.profiler import Profiler, Scenario
 from ctxtui.transcript import Thread, Transcript
 from ctxtui.units import parse_tokens
@@ -65,3 +65,11 @@ def pick_conversation(transcript: Transcript, number: int) -> Thread:
     if not 1 <= number <= count:
         raise CtxtuiError(f"{transcript.name}: there is no conversation {number}. Choose from 1 to {count}.")
     return transcript.conversations[number - 1]
+
+
+def pick_call(profile: Profile, number: int | None) -> CallProfile:
+    if not profile.calls:
+        raise CtxtuiError(f"{profile.source.name}: there are no messages in it.")
+    if number is not None and not 1 <= number <= len(profile.calls):
+        raise CtxtuiError(f"{profile.source.name}: there is no call {number}. Choose from 1 to {len(profile.calls)}.")
+    return profile.calls[-1 if number is None else number - 1]

@@ -17,6 +17,8 @@ from ctxtui.models.model import Model
 from ctxtui.policies.replay import parse_policy, replay
 from ctxtui.transcript import Thread, Transcript
 
+NO_POLICY = "none"
+
 
 class Scenario(NamedTuple):
     """The user's choices. None leaves a thing as the file has it."""
@@ -38,14 +40,14 @@ class Profiler:
     def profile(
         self, transcript: Transcript, thread: Thread, scenario: Scenario, progress: Progress | None = None
     ) -> Profile:
-        steps = parse_policy(scenario.policy) if scenario.policy else []
+        steps = parse_policy(scenario.policy) if scenario.policy and scenario.policy != NO_POLICY else []
         logged = logged_model(thread.model, thread.calls[-1].request.api if thread.calls else "")
         model = chosen_model(scenario.model, scenario.offline) if scenario.model else logged
         same_model = thread.model is None or model.name == logged.name
         if same_model:
             model = _with_recorded_window(model, thread)
         as_recorded = same_model and (model.window is None or scenario.window in (None, model.window))
-        model = model._replace(window=scenario.window or model.window)
+        own_window, model = model.window, model._replace(window=scenario.window or model.window)
         _check(scenario, model)
 
         meter = self._meter(model, thread, scenario)
@@ -61,14 +63,25 @@ class Profiler:
             Source(transcript.name, transcript.format, len(transcript.conversations)),
             thread,
             model,
+            own_window,
             meter,
             stream,
             tally(stream, budget),
             "recorded" if as_recorded and not steps else "what-if",
-            scenario.policy,
+            scenario.policy if steps else None,
             transcript.warnings,
             (*thread.notes, *model.notes),
         )
+
+    def showing(
+        self, transcript: Transcript, thread: Thread, scenario: Scenario, progress: Progress | None = None
+    ) -> Profile:
+        """The profile to watch: with no policy chosen, a conversation that overflows is replayed under drop-oldest."""
+        profile = self.profile(transcript, thread, scenario, progress)
+        really_happened = profile.origin == "recorded" and any(call.reported for call in profile.calls)
+        if scenario.policy is None and not really_happened and any(call.overflow for call in profile.calls):
+            return self.profile(transcript, thread, scenario._replace(policy="drop-oldest"))
+        return profile
 
     def _meter(self, model: Model, thread: Thread, scenario: Scenario) -> Meter:
         bare = scenario.bare or thread.bare

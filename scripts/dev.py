@@ -14,7 +14,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[1]
 VENV = ROOT / ".venv"
 BIN = VENV / ("Scripts" if os.name == "nt" else "bin")
-SAMPLE = [str(ROOT / "samples" / "trip.json"), "--window", "2000", "--reserve", "400", "--play"]
+SAMPLE = [str(ROOT / "samples" / "trip.json"), "--reserve", "300", "--play"]
 
 
 def install(target: str) -> None:

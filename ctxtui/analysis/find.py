@@ -13,3 +13,9 @@ def phrase_pattern(phrase: str) -> re.Pattern[str]:
 def find(profile: Profile, phrase: str) -> list[BlockProfile]:
     pattern = phrase_pattern(phrase)
     return [block for block in profile.blocks if pattern.search(block.text)]
+
+
+def excerpt(text: str, phrase: str, around: int = 28) -> str:
+    match = phrase_pattern(phrase).search(text)
+    start, end = (max(0, match.start() - around), match.end() + around) if match else (0, 2 * around)
+    return "…" * (start > 0) + " ".join(text[start:end].split()) + "…" * (end < len(text))

@@ -3,11 +3,10 @@
 import sys
 from argparse import ArgumentParser, Namespace
 
-from ctxtui.api import pick_conversation
+from ctxtui.api import pick_call, pick_conversation
 from ctxtui.cli.options import (
     add_conversation_options,
     additions_of,
-    chosen_call,
     input_stream,
     load_profile,
     scenario_of,
@@ -32,7 +31,7 @@ def run(options: Namespace) -> int:
     if options.lines:
         return _count_lines(options)
     profile = load_profile(options)
-    call = chosen_call(profile, options.call)
+    call = pick_call(profile, options.call)
     print(call.prompt)
     if call.quality == "estimated" and sys.stderr.isatty():
         print(plain(f"ctxtui: an estimate for {profile.model.name}, not a count"), file=sys.stderr)

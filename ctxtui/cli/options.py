@@ -13,7 +13,7 @@ from ctxtui.errors import CtxtuiError
 from ctxtui.formats.additions import Additions, read_additions
 from ctxtui.formats.files import chunks, opened
 from ctxtui.formats.parser import Parser
-from ctxtui.ledger.profile import CallProfile, Profile
+from ctxtui.ledger.profile import Profile
 from ctxtui.profiler import Profiler, Scenario
 from ctxtui.units import parse_tokens
 
@@ -31,6 +31,7 @@ def add_conversation_options(parser: ArgumentParser) -> None:
     add = parser.add_argument_group("input").add_argument
     add("--system", type=Path, metavar="FILE", help="add a system prompt")
     add("--tools", type=Path, metavar="FILE", help="add tool definitions, as JSON")
+    add("--request", type=Path, metavar="FILE", help="take both from a captured request of the same agent")
     add("--doc", type=Path, metavar="FILE", action="append", default=[], help="add a document; repeatable")
     add("--message", metavar="TEXT", help="add a next message")
     add("--split", metavar="REGEX", help="text that matches is a document")
@@ -85,12 +86,11 @@ def load_profile(options: Namespace) -> Profile:
     return profile
 
 
-def chosen_call(profile: Profile, number: int | None) -> CallProfile:
-    if not profile.calls:
-        raise CtxtuiError(f"{profile.source.name}: there are no messages in it.")
-    if number is not None and not 1 <= number <= len(profile.calls):
-        raise CtxtuiError(f"{profile.source.name}: there is no call {number}. Choose from 1 to {len(profile.calls)}.")
-    return profile.calls[-1 if number is None else number - 1]
+def input_words(options: Namespace) -> list[str]:
+    """The options that shape the input, as they would be typed."""
+    given = [(name, getattr(options, name)) for name in ("format", "system", "tools", "request", "message", "split")]
+    given += [("doc", doc) for doc in options.doc]
+    return [word for name, value in given if value is not None for word in (f"--{name}", str(value))]
 
 
 def _tokens(typed: str) -> int:

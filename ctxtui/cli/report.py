@@ -3,7 +3,9 @@
 import json
 from argparse import ArgumentParser, Namespace
 
-from ctxtui.cli.options import add_conversation_options, chosen_call, load_profile
+from ctxtui.api import pick_call
+from ctxtui.cli.options import add_conversation_options, load_profile
+from ctxtui.report.json import report_json
 
 USAGE = "[FILE] [--json] [options]"
 
@@ -15,8 +17,12 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(options: Namespace) -> int:
     profile = load_profile(options)
-    chosen_call(profile, options.call)
-    from ctxtui.report.json import report_json
+    call = pick_call(profile, options.call)
+    if options.json:
+        print(json.dumps(report_json(profile), check_circular=False))
+    else:
+        from ctxtui.cli.printing import output_palette, output_width, print_lines
+        from ctxtui.report.text import report_text
 
-    print(json.dumps(report_json(profile)))
+        print_lines(report_text(profile, call.call, output_width(), output_palette()))
     return 0

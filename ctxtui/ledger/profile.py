@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cached_property
+from pathlib import PurePath
 from typing import Literal, NamedTuple
 
 from ctxtui.ledger.stream import Entry, Stream
@@ -143,6 +144,10 @@ class Source(NamedTuple):
     format: str
     conversations: int
 
+    @property
+    def title(self) -> str:
+        return PurePath(self.name).name
+
 
 class Profile:
     """A conversation, call by call, as recorded or under a what-if."""
@@ -152,6 +157,7 @@ class Profile:
         source: Source,
         thread: Thread,
         model: Model,
+        own_window: int | None,
         meter: Meter,
         stream: Stream,
         calls: Sequence[CallProfile],
@@ -163,6 +169,8 @@ class Profile:
         self.source, self.thread, self.stream = source, thread, stream
         self.model = model
         """The model, with the window in force."""
+        self.own_window = own_window
+        """The window before any what-if."""
         self.meter, self.calls = meter, calls
         self.origin, self.policy = origin, policy
         self.warnings = warnings

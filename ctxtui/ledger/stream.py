@@ -22,6 +22,8 @@ class Entry(NamedTuple):
     approximate: bool = False
     turned_away: Mapping[int, Reason] = NOTHING
     """New blocks that a policy removed before this call could hold them."""
+    asked: Mapping[int, int] = NOTHING
+    """What the prompt had before its policy acted: tokens by block, negative for a block that the policy wrote."""
     rejected: bool = False
     note: str = ""
 

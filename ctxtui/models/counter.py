@@ -7,7 +7,7 @@ from ctxtui.transcript import whole_characters
 
 BATCH_CHARACTERS = 1_000_000
 
-Progress = Callable[[int, int], None]
+Progress = Callable[[int, int], object]
 """Called with the amount done and the amount in all."""
 
 

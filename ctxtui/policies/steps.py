@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 
+from ctxtui.policies.cutting import shortened
 from ctxtui.policies.window import Window
 
 Step = Callable[[Window], None]
@@ -43,7 +44,13 @@ def _oldest_first(window: Window) -> Iterator[list[int]]:
 
 def _cut(window: Window, ids: list[int]) -> bool:
     """Take the excess off the start of these blocks, if they hold that much text. Tool calls stay whole."""
-    return False
+    count = window.meter.count
+    for id in ids:
+        block = window.blocks[id]
+        if window.excess > 0 and block.kind != "tool_call" and block.text:
+            keep = max(0, count(block.text) - window.excess)
+            window.replace(id, shortened(block.text, keep, count, keep_end=True), "clipped")
+    return window.excess <= 0
 
 
 STEPS: dict[str, Step] = {"reject": reject, "truncate": truncate, "drop-oldest": drop_oldest}

@@ -26,6 +26,7 @@ class Window:
         self._added: dict[int, None] = {}
         self._removed: dict[int, Reason] = {}
         self._turned_away: dict[int, Reason] = {}
+        self._asked: dict[int, int] = {}
 
     @property
     def excess(self) -> int:
@@ -33,7 +34,7 @@ class Window:
 
     def begin(self, entry: Entry, limit: int) -> None:
         """Apply what was recorded for the next call."""
-        self._added, self._removed, self._turned_away = {}, {}, {}
+        self._added, self._removed, self._turned_away, self._asked = {}, {}, {}, {}
         self.limit, self.rejected, self.note, self._request = limit, False, "", entry.call.request
         for id, reason in entry.removed.items():
             held = self._stand_ins.pop(id, id)
@@ -52,6 +53,7 @@ class Window:
             added=tuple(self._added),
             removed=self._removed,
             turned_away=self._turned_away,
+            asked=self._asked,
             as_reported=entry.as_reported and not altered,
             approximate=entry.approximate or (entry.as_reported and altered),
             rejected=self.rejected,
@@ -82,15 +84,16 @@ class Window:
     def evict(self, ids: Iterable[int], reason: Reason = "evicted") -> None:
         for id in ids:
             self._stand_ins[self._recorded(id)] = None
+            self._asked[id] = self.tokens[id]
             if id in self._added:
                 self._turned_away[id] = reason
             self._release(id, reason)
 
     def replace(self, id: int, text: str, reason: Reason) -> int:
         """Put a copy with this text where a block was."""
-        old = self.blocks[id]
+        old, recorded = self.blocks[id], self._recorded(id)
         part = old.part._replace(text=text, kind=old.kind)
-        new = old._replace(id=len(self.blocks), text=text, part=part, origin=self._recorded(id))
+        new = old._replace(id=len(self.blocks), text=text, part=part, origin=recorded)
         count = self.meter.count
         # The framing stays as it was. A size that usage has corrected keeps its scale.
         plain = sum(piece.tokens for piece in lay_out([old], self._request, self.meter) if piece.block == id)
@@ -99,7 +102,8 @@ class Window:
         self.tokens.append(max(0, self.tokens[id] - round((count(old.text) - count(text)) * scale)))
         self.estimated.append(self.estimated[id])
         self.evict([id], reason)
-        self._stand_ins[self._recorded(id)] = new.id
+        self._asked[id] -= self.tokens[new.id]
+        self._stand_ins[recorded] = new.id
         self._hold(new.id)
         return new.id
 

@@ -55,3 +55,12 @@ def _block(block: BlockProfile) -> dict[str, Any]:
         "reason": block.reason,
         "origin": block.block.origin,
     }
+
+
+def matches_json(matches: list[BlockProfile]) -> dict[str, Any]:
+    return {
+        "matches": [
+            {"block": block.id, "entered": block.entered, "left": block.left, "reason": block.reason}
+            for block in matches
+        ]
+    }

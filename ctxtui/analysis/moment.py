@@ -1,0 +1,77 @@
+"""One call, laid out in full. Only the calls on screen ever are."""
+
+from functools import cached_property
+from typing import NamedTuple
+
+from ctxtui.ledger.profile import BlockProfile, PartName, Profile
+
+BAR_ORDER: tuple[PartName, ...] = ("hidden", "system", "tools", "history", "documents", "tool_results", "message")
+# A reported prompt this far under the visible text is not tokenizer error.
+CUT_SHARE = 0.2
+CUT_TOKENS = 200
+
+
+class Extent(NamedTuple):
+    """Where a block lies along the bar, in tokens."""
+
+    start: float
+    end: float
+
+
+class Moment:
+    def __init__(self, profile: Profile, number: int) -> None:
+        self.profile, self.number = profile, number
+        self.call = profile.calls[number - 1]
+
+    @cached_property
+    def window(self) -> list[BlockProfile]:
+        return self.profile.window(self.number)
+
+    @cached_property
+    def held(self) -> frozenset[int]:
+        return frozenset(block.id for block in self.window)
+
+    @property
+    def scale(self) -> float:
+        """Below 1 where the visible blocks exceed the reported prompt, which the bar keeps to."""
+        hidden = self.call.parts["hidden"]
+        return self.call.prompt / (self.call.prompt - hidden) if hidden < 0 else 1
+
+    @property
+    def cut(self) -> int:
+        """Tokens that the server or the app probably cut without saying so."""
+        missing = -self.call.parts["hidden"]
+        return missing if missing > max(CUT_TOKENS, CUT_SHARE * (self.call.prompt + missing)) else 0
+
+    @cached_property
+    def extents(self) -> dict[int, Extent]:
+        starts, total, scale = {}, 0, self.scale
+        for part in BAR_ORDER:
+            starts[part] = total
+            total += max(0, self.call.parts[part])
+        extents = {}
+        for block in self.window:
+            part = self.call.part_of(block.block)
+            extents[block.id] = Extent(starts[part] * scale, (starts[part] + block.tokens) * scale)
+            starts[part] += block.tokens
+        return extents
+
+    @cached_property
+    def leaving(self) -> dict[int, int]:
+        """The tokens that each block lost at this call: all of them, unless a shorter copy took its place."""
+        entry, blocks, tokens = self.call.entry, self.profile.stream.blocks, self.profile.stream.tokens
+        gone = {*entry.removed, *entry.turned_away}
+        if not gone:
+            return {}
+        copies = {blocks[id].origin: tokens[id] for id in entry.added}
+        copies.pop(None, None)
+        return {id: max(0, tokens[id] - copies.get(id, copies.get(blocks[id].origin, 0))) for id in sorted(gone)}
+
+
+def is_event(profile: Profile, number: int) -> bool:
+    """Whether something left or overflowed at this call. Dropped thinking is routine, and does not count."""
+    call = profile.calls[number - 1]
+    entry = call.entry
+    if entry.turned_away or entry.call.compactions or any(why != "thinking dropped" for why in entry.removed.values()):
+        return True
+    return call.overflow > 0 and (number == 1 or not profile.calls[number - 2].overflow)

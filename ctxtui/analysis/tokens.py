@@ -1,0 +1,115 @@
+"""A prompt as tokens, in pages that are only tokenized when they are looked at."""
+
+import codecs
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+from typing import NamedTuple
+
+from ctxtui.analysis.moment import Moment
+from ctxtui.ledger.sizes import lay_out
+from ctxtui.models.framing.protocol import TAIL, Piece
+from ctxtui.models.meter import Meter
+
+HIDDEN = -2
+PAGE_CHARACTERS = 12_000
+# No vocabulary joins a line's end to the letter that starts the next, and hardly any a word to the space after it.
+CUTS = (re.compile(r"(?<=\n)(?=\w)"), re.compile(r"(?<=\w)(?= \w)"))
+
+
+class Page(NamedTuple):
+    block: int
+    """A block's id, TAIL or HIDDEN."""
+    pieces: Sequence[Piece]
+    start: float
+    """The tokens before it."""
+    tokens: float
+
+
+class Token(NamedTuple):
+    text: str
+    """The characters that end in it: none for a token that is only the start of one."""
+    id: int | None
+    bytes: bytes
+    form: str
+    """A piece's form, or "special"."""
+    position: int
+    """From 1. The last, for a run of unseen tokens."""
+    size: int
+    offset: int
+    """The bytes of content before it on its page."""
+
+
+def pages(moment: Moment) -> list[Page]:
+    profile, call = moment.profile, moment.call
+    pieces = lay_out([block.block for block in moment.window], call.entry.call.request, profile.meter)
+    laid_out: Counter[int] = Counter()
+    for piece in pieces:
+        laid_out[piece.block] += piece.tokens
+    hidden = max(0, call.parts["hidden"])
+    found = [Page(HIDDEN, [Piece(HIDDEN, hidden, "not in the log", "unseen")], 0, hidden)] if hidden else []
+    position = float(hidden)
+    fitted = any(entry.call.usage for entry in profile.stream.entries)
+    for id, run in groupby((piece for piece in pieces if piece.tokens), lambda piece: piece.block):
+        # Where usage has corrected a block's size, its tokens are spread over that size.
+        scale = profile.stream.tokens[id] / laid_out[id] * moment.scale if fitted and id != TAIL else 1
+        for page in _paged(list(run), profile.meter):
+            tokens = sum(piece.tokens for piece in page) * scale
+            found.append(Page(id, page, position, tokens))
+            position += tokens
+    return found
+
+
+def tokens_of(page: Page, meter: Meter) -> list[Token]:
+    found: list[Token] = []
+    planned, before, offset = sum(piece.tokens for piece in page.pieces) or 1, 0, 0
+
+    def position(share: float) -> int:
+        return max(1, round(page.start + page.tokens * share / planned))
+
+    for piece in page.pieces:
+        spelt = meter.spell(piece) if piece.form != "unseen" else []
+        if not spelt:
+            count = max(1, position(before + piece.tokens) - (position(before) if before or page.start else 0))
+            found.append(Token(piece.text, None, b"", "unseen", position(before + piece.tokens), count, offset))
+        decoder = codecs.getincrementaldecoder("utf-8")("replace")
+        for number, token in enumerate(spelt, 1):
+            at = position(before + piece.tokens * number / len(spelt))
+            form = "special" if token.special else piece.form
+            found.append(Token(decoder.decode(token.bytes), token.id, token.bytes, form, at, 1, offset))
+            offset += len(token.bytes) * (piece.form == "content")
+        before += piece.tokens
+    return found
+
+
+def recounted(page: Page, meter: Meter) -> Page:
+    """The page's own text, without framing, under another vocabulary."""
+    pieces = [piece._replace(tokens=meter.count(piece.text)) for piece in page.pieces if piece.form == "content"]
+    return Page(page.block, pieces, 0, sum(piece.tokens for piece in pieces))
+
+
+def _paged(pieces: list[Piece], meter: Meter) -> Iterator[list[Piece]]:
+    page: list[Piece] = []
+    for piece in pieces:
+        if len(piece.text) <= 2 * PAGE_CHARACTERS:
+            page.append(piece)
+            continue
+        texts = list(_stretches(piece.text))
+        counts = meter.count.tokenizer.count_all(texts)
+        counts[-1] = max(1, counts[-1] + piece.tokens - sum(counts))
+        for text, count in zip(texts[:-1], counts, strict=False):
+            yield [*page, piece._replace(text=text, tokens=count)]
+            page = []
+        page.append(piece._replace(text=texts[-1], tokens=counts[-1]))
+    yield page
+
+
+def _stretches(text: str) -> Iterator[str]:
+    start = 0
+    while len(text) - start > 2 * PAGE_CHARACTERS:
+        least, most = start + PAGE_CHARACTERS, start + 2 * PAGE_CHARACTERS
+        end = next((match.start() for cut in CUTS if (match := cut.search(text, least, most))), least)
+        yield text[start:end]
+        start = end
+    yield text[start:]

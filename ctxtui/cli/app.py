@@ -1,0 +1,68 @@
+"""Watch an LLM's context window fill, overflow and evict, call by call.
+
+examples:
+  cat chat.json | ctxtui
+  ctxtui agent.jsonl --follow
+  ctxtui chat.json -w 2000 -r 400 -p drop-oldest --play
+  ctxtui --system prompt.md --doc report.txt --message "Summarize it"
+
+When the output is not a terminal, this prints the report."""
+
+import signal
+import sys
+from argparse import ArgumentParser, Namespace
+from functools import partial
+from typing import TYPE_CHECKING
+
+from ctxtui.cli import report
+from ctxtui.cli.options import add_conversation_options, additions_of, input_words, path_of, scenario_of
+from ctxtui.cli.terminal import drawing_on_the_terminal, take_pipe
+
+if TYPE_CHECKING:
+    from ctxtui.live.engine import Input
+
+USAGE = "[FILE] [options]\n       ctxtui COMMAND --help"
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.add_argument("-f", "--follow", action="store_true", help="keep reading as the files change")
+    parser.add_argument("--play", action="store_true", help="start playing from the first call")
+    parser.add_argument("--theme", default="dark", help="dark or light")
+    parser.add_argument("--reduced-motion", action="store_true", help="cut between calls, with no animation")
+    add_conversation_options(parser)
+
+
+def run(options: Namespace) -> int:
+    if not sys.stdout.isatty():
+        return report.run(Namespace(**vars(options), json=False))
+    from ctxtui.draw.palette import load_palette
+    from ctxtui.live.engine import Question
+    from ctxtui.tui.app import ContextApp
+    from ctxtui.tui.viewer import Start
+
+    palette, source = load_palette(options.theme), _source(options)
+    question = Question(scenario_of(options), 1 if options.conversation is None else options.conversation)
+    ask_which = options.conversation is None and source.path is not None and not options.play
+    app = ContextApp(
+        source, Start(question, options.call, options.play, not options.reduced_motion, ask_which), palette
+    )
+    for name in ("SIGTERM", "SIGHUP", "SIGINT"):
+        if number := getattr(signal, name, None):
+            signal.signal(number, lambda number, _: app.stop(128 + number))
+    with drawing_on_the_terminal():
+        error = app.run()
+    if error:
+        raise error
+    return app.return_code or 0
+
+
+def _source(options: Namespace) -> "Input":
+    from ctxtui.live.engine import Input
+
+    path, keyboard = path_of(options), sys.stdin.isatty()
+    pipe = None if keyboard else take_pipe()
+    companions = [file for file in (options.system, options.tools, options.request, *options.doc) if file]
+    additions = partial(additions_of, options)
+    return Input(
+        path, None if path else pipe, options.follow, options.format, additions, companions, input_words(options)
+    )

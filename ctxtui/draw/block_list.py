@@ -1,0 +1,154 @@
+"""The blocks of a call in window order, with those that have left still in their places."""
+
+from collections.abc import Collection, Sequence
+from functools import lru_cache
+from itertools import groupby
+from typing import NamedTuple
+
+from ctxtui.analysis.moment import Moment
+from ctxtui.draw.captions import kind_name, label_of
+from ctxtui.draw.motion import Frame
+from ctxtui.draw.numbers import amount
+from ctxtui.draw.palette import Palette
+from ctxtui.draw.spans import Box, Line, Span, clip, pad, selected
+from ctxtui.draw.stack import RIGHTWARD, fill_of
+from ctxtui.ledger.profile import BlockProfile, Profile
+
+HIDDEN = -1
+"""The id of the row for what is not in the log."""
+FOLD_FROM = 12
+
+
+class Listing(NamedTuple):
+    moment: Moment
+    rows: Sequence[int]
+    """Block ids."""
+    folds: dict[int, Sequence[int]]
+    """By its first block, each run of departed blocks that shows as one row."""
+    gone: int
+    largest: int
+
+
+def listing(moment: Moment, unfolded: Collection[int]) -> Listing:
+    profile, held, reply = moment.profile, moment.held, moment.call.entry.call.reply
+    number, stream, replying = moment.number, profile.stream, set(reply)
+    past = [
+        id
+        for id, first in _first_calls(profile)
+        if first <= number and id not in replying and (stream.blocks[id].origin is None or id in held)
+    ]
+    rows: list[int] = [HIDDEN] if moment.call.parts["hidden"] > 0 else []
+    folds: dict[int, Sequence[int]] = {}
+    for is_held, group in groupby(past, held.__contains__):
+        run = list(group)
+        if not is_held and len(run) >= FOLD_FROM and not any(id in unfolded for id in run):
+            # Its ends stay in sight: the first thing said, and what left last.
+            folds[run[2]] = run[2:-4]
+            run = run[:3] + run[-4:]
+        rows += run
+    largest = max((stream.tokens[id] for id in held), default=1)
+    return Listing(moment, [*rows, *reply], folds, len(past) - len(held), max(1, largest))
+
+
+def natural_top(listed: Listing, height: int) -> int:
+    """With nothing selected, the list shows what just left, or else what just came."""
+    end = max(0, len(listed.rows) - height)
+    reasons = {**listed.moment.call.entry.removed, **listed.moment.call.entry.turned_away}
+    left = (index for index, id in enumerate(listed.rows) if reasons.get(id, "thinking dropped") != "thinking dropped")
+    return min(end, max(0, next(left, end + 1) - (height > 3))) if reasons else end
+
+
+def block_list(
+    listed: Listing, frame: Frame, top: int, chosen: int | None, width: int, height: int, palette: Palette
+) -> Box:
+    lines = []
+    for id in listed.rows[top : top + height]:
+        line = _row(listed, id, frame, width, palette)
+        lines.append(selected(line, palette) if id == chosen else line)
+    held = f"{len(listed.moment.held):,} in the window"
+    aside = f"{held} · {listed.gone:,} gone" if listed.gone else held
+    above, below = top, max(0, len(listed.rows) - top - height)
+    more = "  ".join(f"{arrow} {count:,} more" for arrow, count in (("↑", above), ("↓", below)) if count)
+    footer = [[Span(more, palette.muted)]] if more else []
+    return Box(lines, [[Span("Blocks", palette.text, effect="bold")]], [[Span(aside, palette.muted)]], footer)
+
+
+@lru_cache(maxsize=2)
+def _first_calls(profile: Profile) -> list[tuple[int, int]]:
+    """Each block that reached a call, in window order, with that call."""
+    reached = [block for block in profile.blocks if block.stays or block.turned_away]
+    reached.sort(key=lambda block: block.block.place)
+    return [(block.id, min(block.entered or 1 << 62, (block.turned_away or (1 << 62,))[0])) for block in reached]
+
+
+@lru_cache(maxsize=2)
+def _starters(profile: Profile) -> frozenset[int | None]:
+    return frozenset(subagent.started_by for subagent in profile.thread.subagents)
+
+
+class _Row(NamedTuple):
+    number: str
+    kind: str
+    label: str
+    tokens: int
+    estimated: bool
+    part: str
+    """'' for a block that has left."""
+    fate: Sequence[str]
+
+
+def _row(listed: Listing, id: int, frame: Frame, width: int, palette: Palette) -> Line:
+    row = _facts(listed, id, frame)
+    ink = palette.text if row.part else palette.muted
+    digits = len(str(len(listed.moment.profile.blocks)))
+    fate_cells, meter_cells = (22, 10) if width >= 100 else (10, 8) if width >= 72 else (10, 0)
+    fate = next((words for words in row.fate if len(words) <= fate_cells), row.fate[-1])
+    size = amount(row.tokens, row.estimated).rjust(9)
+    label_cells = width - digits - len(size) - meter_cells - fate_cells - 17
+    label = clip(row.label, label_cells)
+    eighths = min(8 * meter_cells, -(-row.tokens * 8 * meter_cells // listed.largest))
+    colour = palette.colour(row.part) if row.part else palette.border
+    return [
+        Span(fill_of(row.part, palette).cell.text if row.part else "✕", colour if row.part else palette.muted),
+        Span(f" {row.number:>{digits}} ", palette.muted),
+        Span(pad(row.kind, 12), colour if row.part else palette.muted),
+        Span(label, ink, effect="" if row.part or not row.number else "strike"),
+        Span(pad(label, label_cells)[len(label) :] + size + " ", ink),
+        Span(pad(("█" * (eighths // 8) + RIGHTWARD[eighths % 8]).strip(), meter_cells), colour),
+        Span(" " + pad(fate, fate_cells), palette.muted),
+    ]
+
+
+def _facts(listed: Listing, id: int, frame: Frame) -> _Row:
+    moment, blocks = listed.moment, listed.moment.profile.blocks
+    if id == HIDDEN:
+        words = "not in the log: system prompt, tool definitions"
+        return _Row("", "hidden", words, moment.call.parts["hidden"], moment.call.parts_estimated, "hidden", [""])
+    if id in listed.folds:
+        run = [blocks[id] for id in listed.folds[id]]
+        first, last = (_departure(block, moment.number)[0] for block in (run[0], run[-1]))
+        calls = str(first) if first == last else f"{first}–{last}"
+        tokens, estimated = sum(block.tokens for block in run), any(block.estimated for block in run)
+        fate = [f"left at call {calls}", f"left {calls}", calls]
+        return _Row("", f"▸ {len(run):,} more", "enter shows them", tokens, estimated, "", fate)
+    block = blocks[id]
+    part: str = moment.call.part_of(block.block)
+    if id in moment.held or (id in moment.leaving and frame.stage == "arriving"):
+        since = max((stay.first for stay in block.stays if stay.first <= moment.number), default=moment.number)
+        fate = ["new"] if since == moment.number else [f"since call {since}", f"since {since}", f"{since}–"]
+        if block.tokens == 0 and block.text.strip():
+            fate = ["not sent to the model", "not sent"]
+    elif id in moment.call.entry.call.reply:
+        part, fate = "reserve", ["the reply"]
+    else:
+        call, reason = _departure(block, moment.number)
+        part, fate = "", [f"{reason.split()[-1]} at call {call}", f"left at {call}", f"left {call}"]
+    label = ("↳ " if id in _starters(moment.profile) else "…" if block.block.origin is not None else "") + label_of(
+        block
+    )
+    return _Row(str(id), kind_name(block), label, block.tokens, block.estimated, part, fate)
+
+
+def _departure(block: BlockProfile, number: int) -> tuple[int, str]:
+    ended = [(stay.last + 1, str(stay.reason)) for stay in block.stays if stay.last < number]
+    return ended[-1] if ended else block.turned_away or (number, "gone")

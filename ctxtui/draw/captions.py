@@ -1,0 +1,106 @@
+"""What the screen and the report say in words."""
+
+from collections import Counter
+
+from ctxtui.analysis.moment import Moment
+from ctxtui.analysis.pace import pace
+from ctxtui.draw.numbers import amount, counted, runs
+from ctxtui.draw.text import plain
+from ctxtui.ledger.profile import BlockProfile, CallProfile, Profile
+from ctxtui.transcript import Reason
+
+KIND_NAMES = {"tool_definition": "tool def", "tool_call": "tool call", "tool_result": "tool result"}
+
+
+def kind_name(block: BlockProfile) -> str:
+    return "injected" if block.block.injected else KIND_NAMES.get(block.kind, block.kind)
+
+
+def label_of(block: BlockProfile) -> str:
+    return plain(block.label)
+
+
+def badge(profile: Profile, call: CallProfile) -> str:
+    if profile.origin == "what-if":
+        return "◆ WHAT-IF"
+    return "● RECORDED" if call.sent else "● AS WRITTEN"
+
+
+def quality(call: CallProfile) -> list[str]:
+    """Fullest wording first."""
+    if call.quality == "reported":
+        return ["total reported, parts ~estimated", "reported"] if call.parts_estimated else ["reported"]
+    return ["~estimated" if call.quality == "estimated" else "counted"]
+
+
+def prompt_size(call: CallProfile) -> str:
+    return amount(call.prompt, call.quality == "estimated")
+
+
+def departure(moment: Moment) -> str:
+    """What left at this call, or ''."""
+    call, blocks = moment.call, moment.profile.stream.blocks
+    reasons = {**call.entry.removed, **call.entry.turned_away}
+    if not reasons:
+        return "compacted" if call.entry.call.compactions else ""
+    weights: Counter[Reason] = Counter()
+    for id, reason in reasons.items():
+        weights[reason] += moment.leaving[id] + 1
+    reason = weights.most_common(1)[0][0]
+    ids = [id for id, why in reasons.items() if why == reason]
+    size = amount(sum(moment.leaving[id] for id in ids), call.parts_estimated)
+    if reason == "thinking dropped":
+        return f"earlier thinking dropped, −{size}"
+    turns = {blocks[id].turn for id in ids}
+    whole_turns = turns.isdisjoint(block.block.turn for block in moment.window if not block.block.standing)
+    what = counted(len(ids), "block")
+    if whole_turns and reason != "compacted" and 0 not in turns:
+        what = f"turn{'s' * (len(turns) > 1)} {runs(list(turns))}"
+    others = len(reasons) - len(ids)
+    return f"{what} {reason}, −{size}" + (f"; {counted(others, 'other block')} too" if others else "")
+
+
+def trouble(moment: Moment) -> str:
+    """Why this call cannot be sent as it stands, or ''."""
+    call = moment.call
+    over = amount(call.overflow, call.quality == "estimated")
+    if call.rejected:
+        return call.entry.note or f"rejected: {over} over the window"
+    if call.overflow and moment.profile.policy and moment.window:
+        largest = max(moment.window, key=lambda block: block.tokens)
+        sizes = {f"block {largest.id} ({kind_name(largest)})": largest.tokens, "the reserve": call.reserve}
+        sizes["what is not in the log"] = call.parts["hidden"]
+        name = max(sizes, key=lambda name: sizes[name])
+        return f"still {over} over: {name} takes {amount(sizes[name], call.parts_estimated and name != 'the reserve')}"
+    if call.overflow:
+        return f"{over} over"
+    if moment.cut:
+        return f"the server or the app probably cut {amount(moment.cut, True)} tokens of this prompt"
+    return call.entry.note
+
+
+def outlook(profile: Profile, call: CallProfile) -> list[str]:
+    """The room for history and how long it will last, fullest wording first."""
+    if call.history_room is None:
+        return ["window unknown"]
+    room = f"room for history {amount(call.history_room, call.parts_estimated)}"
+    rate = pace(profile, call.call)
+    if rate is None:
+        return [room]
+    fit = f"{rate.more:,} more {rate.unit}{' fits' if rate.more == 1 else 's fit'}"
+    fit = fit if rate.more else f"no more {rate.unit}s fit"
+    each = f"at ~{amount(rate.tokens)} a {rate.unit}"
+    return [f"{room} · {fit} {each}", f"{room} · {fit}", fit]
+
+
+def life_story(block: BlockProfile) -> str:
+    """When a block was in the window, and why it left."""
+    if block.turned_away and not block.stays:
+        return f"never entered: {block.reason} at call {block.turned_away[0]}"
+    if not block.stays:
+        return "is in a reply that no later call held" if block.block.message.role == "assistant" else "was never sent"
+    steps: list[str] = []
+    for stay in block.stays:
+        steps.append(f"{'returned' if steps else 'entered'} at call {stay.first}")
+        steps.append(f"left at call {stay.last + 1}: {stay.reason}" if stay.reason else "still in the window")
+    return ", ".join(steps if len(steps) <= 6 else [*steps[:2], "…", *steps[-2:]])

@@ -1,0 +1,49 @@
+"""Figures as they are written. `~` marks an estimate wherever it goes."""
+
+
+def amount(tokens: float, estimated: bool = False) -> str:
+    return f"{'~' if estimated and tokens else ''}{round(tokens):,}".replace("-", "−")
+
+
+def short(tokens: float, estimated: bool = False) -> str:
+    """41.3k"""
+    for size, suffix in ((1e9, "G"), (1e6, "M"), (1e3, "k")):
+        if abs(tokens) >= size * 0.9995:
+            return f"{'~' if estimated else ''}{tokens / size:.3g}{suffix}".replace("-", "−")
+    return amount(tokens, estimated)
+
+
+def large(count: float, estimated: bool = False) -> str:
+    """In full below a billion, then 4.65 billion."""
+    for size, word in ((1e15, "quadrillion"), (1e12, "trillion"), (1e9, "billion")):
+        if count >= size * 0.9995:
+            return f"{'~' if estimated else ''}{count / size:.3g} {word}"
+    return amount(count, estimated)
+
+
+def times(factor: float, estimated: bool = False) -> str:
+    figure = f"{factor:,.0f}" if factor >= 100 else f"{factor:.3g}" if factor >= 0.001 else f"{factor:.6f}"
+    return f"{'~' if estimated else ''}×{figure}"
+
+
+def share(part: float, whole: float) -> str:
+    percent = 100 * part / whole if whole else 0
+    if 0 < percent < 0.05:
+        return "<0.1%"
+    return (f"{percent:.1f}%" if abs(percent) < 99.95 else f"{percent:,.0f}%").replace("-", "−")
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def runs(numbers: list[int], most: int = 3) -> str:
+    """1–3, 7"""
+    found: list[list[int]] = []
+    for number in sorted(set(numbers)):
+        if found and found[-1][1] == number - 1:
+            found[-1][1] = number
+        else:
+            found.append([number, number])
+    words = [str(first) if first == last else f"{first}–{last}" for first, last in found]
+    return ", ".join(words[:most]) + ("…" if len(words) > most else "")

@@ -1,0 +1,81 @@
+"""A theme's colours, and the colour and texture of each thing drawn."""
+
+import re
+import tomllib
+from functools import lru_cache
+from pathlib import Path
+from typing import NamedTuple
+
+from ctxtui.bundled import bundled
+from ctxtui.errors import CtxtuiError, InputError, suggestion
+
+FAMILIES = {
+    "system": "system", "tools": "system", "hidden": "system", "history": "history", "message": "history",
+    "documents": "documents", "tool_results": "documents", "reserve": "reply", "reply": "reply", "over": "overflow",
+    "free": "track",
+}  # fmt: skip
+TEXTURES = {
+    "system": "▓", "tools": "▓", "hidden": "╱", "history": "█", "message": "█", "documents": "▒", "tool_results": "▒",
+    "reserve": "░", "reply": "█", "over": "╳", "free": "·",
+}  # fmt: skip
+# Parts of one family are told apart by a step toward the text colour.
+TOWARD_TEXT = {"tools": -0.22, "message": 0.42, "documents": 0.25}
+
+
+class Palette(NamedTuple):
+    name: str
+    dark: bool
+    background: str
+    text: str
+    muted: str
+    system: str
+    history: str
+    documents: str
+    reply: str
+    overflow: str
+    track: str
+    textured: bool = False
+    """Colour cannot be relied on, so texture, whole cells and reverse video carry the meaning."""
+
+    @property
+    def border(self) -> str:
+        return mix(self.muted, self.background, 0.55)
+
+    @property
+    def highlight(self) -> str:
+        return mix(self.track, self.text, 0.08)
+
+    def colour(self, part: str) -> str:
+        step = TOWARD_TEXT.get(part, 0)
+        family: str = getattr(self, FAMILIES[part])
+        # On a light theme the text is dark, so "brighter" is toward the background.
+        lighter, darker = (self.text, self.background) if self.dark else (self.background, self.text)
+        return mix(family, lighter if step > 0 else darker, abs(step))
+
+    def faded(self, colour: str, amount: float) -> str:
+        return mix(colour, self.background, amount)
+
+
+@lru_cache(maxsize=4096)
+def mix(start: str, end: str, amount: float) -> str:
+    channels = (int(start[at : at + 2], 16) * (1 - amount) + int(end[at : at + 2], 16) * amount for at in (1, 3, 5))
+    return "#" + "".join(f"{round(channel):02X}" for channel in channels)
+
+
+def theme_files() -> dict[str, Path]:
+    return {path.stem: path for path in sorted(bundled("themes").glob("*.toml"))}
+
+
+def load_palette(name: str) -> Palette:
+    files = theme_files()
+    if name not in files:
+        raise CtxtuiError(f"unknown theme {name!r}.{suggestion(name, files)} Themes: {', '.join(files)}.")
+    try:
+        theme = tomllib.loads(files[name].read_text("utf-8-sig"))
+    except (OSError, ValueError) as error:
+        raise InputError(f"{error}.", file=str(files[name])) from None
+    roles = Palette._fields[2:-1]
+    for role in roles:
+        if not re.fullmatch("#[0-9A-Fa-f]{6}", str(theme.get(role))):
+            raise InputError(f'{role} must be a colour such as "#3389DC".', file=str(files[name]))
+    return Palette(name, bool(theme.get("dark", True)), *(theme[role] for role in roles))

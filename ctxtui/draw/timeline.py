@@ -1,0 +1,175 @@
+"""Every call as a stacked column, with a playhead."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import NamedTuple
+
+from ctxtui.analysis.moment import BAR_ORDER, is_event
+from ctxtui.draw.numbers import amount, counted, short
+from ctxtui.draw.palette import Palette
+from ctxtui.draw.spans import Box, Line, Span, joined, write
+from ctxtui.draw.stack import UPWARD, Fill, edges, fill_of, stacked
+from ctxtui.ledger.profile import CallProfile, Profile
+
+AXIS_CELLS = 6
+WIDEST_COLUMN = 8
+
+
+class Columns(NamedTuple):
+    """Which calls each cell across stands for."""
+
+    calls: int
+    width: int
+
+    def first_cell(self, call: int) -> int:
+        return (call - 1) * self.width // self.calls
+
+    def cells(self, call: int) -> range:
+        first, end = self.first_cell(call), self.first_cell(call + 1)
+        return range(first, max(first + 1, end - (self.width >= self.calls * 3)))
+
+    def call_at(self, cell: int) -> int:
+        return min(self.calls, max(1, -(-(cell + 1) * self.calls // self.width)))
+
+
+def columns_for(profile: Profile, width: int) -> Columns:
+    calls, room = len(profile.calls), max(1, width - AXIS_CELLS)
+    each = min(WIDEST_COLUMN, room // calls)
+    return Columns(calls, each * calls if each >= 3 else room)
+
+
+class Chart(NamedTuple):
+    top: int
+    peak: CallProfile
+    bright: list[Line]
+    dim: list[Line]
+    marks: dict[int, tuple[str, int]]
+    """By cell: the glyph, and the call that it marks."""
+
+
+def timeline(
+    profile: Profile, call: int, width: int, height: int, palette: Palette, lifetime: Sequence[tuple[int, int]] = ()
+) -> Box:
+    """The last row is the axis. `lifetime` holds the runs of calls to light on it."""
+    columns = columns_for(profile, width)
+    chart = _chart(profile, columns, max(0, height - 1), palette)
+    here = columns.cells(call)
+    lines = []
+    for row, (bright, dim) in enumerate(zip(chart.bright, chart.dim, strict=True)):
+        cells = bright[: here.stop] + dim[here.stop :]
+        middle = here[(len(here) - 1) // 2]
+        if cells[middle].text in " ╌":
+            cells[middle] = Span("┃", palette.text)
+        label = short(chart.top) if row == 0 else ""
+        lines.append(
+            [
+                Span(label.rjust(AXIS_CELLS - 1), palette.muted),
+                Span("┤" if label else "│", palette.border),
+                *joined(cells),
+            ]
+        )
+    origin = [
+        Span(("0" if lines else "calls").rjust(AXIS_CELLS - 1), palette.muted),
+        Span("└" if lines else " ", palette.border),
+    ]
+    lines.append([*origin, *_axis(columns, chart, call, lifetime, palette)])
+    peak = f"peak {amount(chart.peak.prompt, chart.peak.quality == 'estimated')}"
+    extras = [counted(profile.compactions, "compaction")] if profile.compactions else []
+    asides = [[Span(" · ".join([peak, *extras]), palette.muted)], [Span(peak, palette.muted)]]
+    return Box(lines, [[Span("Calls", palette.text, effect="bold")]], asides)
+
+
+def call_clicked(profile: Profile, width: int, cell: int, on_axis: bool) -> int:
+    columns = columns_for(profile, width)
+    mark = _marks(profile, columns).get(cell - AXIS_CELLS) if on_axis else None
+    return mark[1] if mark else columns.call_at(cell - AXIS_CELLS)
+
+
+def _axis(columns: Columns, chart: Chart, call: int, lifetime: Sequence[tuple[int, int]], palette: Palette) -> Line:
+    cells = [Span("─", palette.border)] * columns.width
+    for first, last in lifetime:
+        start, stop = columns.first_cell(first), columns.cells(last).stop
+        cells[start:stop] = [Span("━", palette.text)] * (stop - start)
+    here, label = columns.cells(call), f"▲{call}"
+    at = max(0, min(here[(len(here) - 1) // 2], columns.width - 1))
+    if at + len(label) > columns.width:
+        label, at = f"{call}▲", at - len(str(call))
+    taken = {*range(at - 1, at + len(label) + 1), *chart.marks}
+    digits = len(str(columns.calls))
+    step = next(s for s in _steps() if s * columns.width / columns.calls >= (digits + 2 if s == 1 else digits + 6))
+    for number in range(step, columns.calls + 1, step):
+        middle = columns.cells(number)[(len(columns.cells(number)) - 1) // 2]
+        needed = range(middle, middle + len(str(number)))
+        if taken.isdisjoint(needed) and needed.stop <= columns.width:
+            write(cells, middle, str(number), Span("", palette.muted))
+    for cell, (glyph, _) in chart.marks.items():
+        cells[cell] = Span(glyph, palette.overflow if glyph == "╳" else palette.text)
+    write(cells, at, label, Span("", palette.text, effect="bold"))
+    return joined(cells)
+
+
+def _steps() -> list[int]:
+    return [factor * 10**power for power in range(9) for factor in (1, 2, 5)]
+
+
+@lru_cache(maxsize=4)
+def _marks(profile: Profile, columns: Columns) -> dict[int, tuple[str, int]]:
+    marks: dict[int, tuple[str, int]] = {}
+    for call in profile.calls:
+        entry = call.entry
+        if (entry.removed or entry.turned_away or entry.call.compactions or call.overflow) and is_event(
+            profile, call.call
+        ):
+            compacted = entry.call.compactions or "compacted" in entry.removed.values()
+            glyph = "▼" if compacted else "╳" if call.overflow else "✕"
+            cell = columns.first_cell(call.call)
+            if cell not in marks or compacted:
+                marks[cell] = glyph, call.call
+    return marks
+
+
+@lru_cache(maxsize=4)
+def _chart(profile: Profile, columns: Columns, rows: int, palette: Palette) -> Chart:
+    peak = max(profile.calls, key=lambda call: call.prompt)
+    window = profile.model.window
+    # Against a window far above every prompt, the columns would be flat.
+    top = max(1, peak.prompt, window if window and window <= 2 * peak.prompt else 0)
+    fullest: dict[range, CallProfile] = {}
+    for call in profile.calls:
+        cells = columns.cells(call.call)
+        if cells not in fullest or call.prompt > fullest[cells].prompt:
+            fullest[cells] = call
+    wall_row = rows - 1 - min(rows - 1, int(window * rows / top)) if window and window <= top else -1
+    charts = []
+    for fade in (0, 0.7):
+        grid = [[Span("╌" if row == wall_row else " ", palette.border)] * columns.width for row in range(rows)]
+        for cells, call in fullest.items():
+            for row, cell in enumerate(reversed(_column(call, top, rows, fade, palette))):
+                if cell.text != " ":
+                    grid[row][cells.start : cells.stop] = [cell] * len(cells)
+        charts.append(grid)
+    return Chart(top, peak, charts[0], charts[1], _marks(profile, columns))
+
+
+def _column(call: CallProfile, top: int, rows: int, fade: float, palette: Palette) -> Line:
+    sizes = {part: float(max(0, call.parts[part])) for part in BAR_ORDER}
+    eighths = rows * 8 * call.prompt / top
+    scale = eighths / (sum(sizes.values()) or 1)
+    # The top of a column is its one true figure, so slivers give way to it.
+    shown = [(part, size * scale) for part, size in sizes.items() if size * scale >= min(1.5, eighths / 7)]
+    shown = [(part, size * eighths / sum(size for _, size in shown)) for part, size in shown if size]
+    height = max(1, round(eighths))
+    ends = edges([(size, False) for _, size in shown], height, palette.textured)
+    ends = [min(end, height // 8 * 8) for end in ends]
+    fills = [fill_of(part, palette, palette.faded(palette.colour(part), fade)) for part, _ in shown]
+    if shown:
+        within = max(range(len(shown)), key=lambda index: _overlap(shown, index, height // 8 * 8))
+        fills.append(fills[within])
+        ends.append(height)
+    return stacked(fills, ends, Fill(Span(" "), palette.background), rows, UPWARD)
+
+
+def _overlap(shown: Sequence[tuple[str, float]], index: int, floor: int) -> float:
+    """How much of a part lies above `floor`."""
+    end = sum(size for _, size in shown[: index + 1])
+    return min(shown[index][1], end - floor)

@@ -1,0 +1,112 @@
+"""Tokens as rows of tinted text, and the readout for one of them."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from rich.cells import cell_len
+
+from ctxtui.analysis.attention import keys_attended, pairs_causal
+from ctxtui.analysis.tokens import Token
+from ctxtui.draw.numbers import amount, counted, large
+from ctxtui.draw.palette import Palette, mix
+from ctxtui.draw.spans import Line, Span, clip
+from ctxtui.draw.text import plain
+
+WHITESPACE = str.maketrans({" ": "·", "\n": "↵", "\t": "→"})
+PART_OF_A_CHARACTER = "◌"
+
+
+class Row(NamedTuple):
+    first: int
+    """The index of its first token."""
+    glyphs: Sequence[str]
+
+
+def glyphs_of(token: Token) -> str:
+    if token.form == "unseen":
+        return f"‹{plain(token.text)}: {counted(token.size, 'token')}›"
+    text = plain(token.text.translate(WHITESPACE)) or PART_OF_A_CHARACTER
+    # A mark that would join the token before it gets a base of its own.
+    return text if text[0].isascii() or cell_len(text[0]) else PART_OF_A_CHARACTER + text
+
+
+def rows_of(tokens: Sequence[Token], width: int, palette: Palette) -> list[Row]:
+    rows: list[Row] = []
+    glyphs: list[str] = []
+    used, gap = 0, int(palette.textured)
+    for index, token in enumerate(tokens):
+        text = clip(glyphs_of(token), width - gap)
+        size = cell_len(text) + gap
+        if glyphs and (used + size > width or tokens[index - 1].text.endswith("\n")):
+            rows.append(Row(index - len(glyphs), glyphs))
+            glyphs, used = [], 0
+        glyphs.append(text)
+        used += size
+    return [*rows, Row(len(tokens) - len(glyphs), glyphs)]
+
+
+def token_at(row: Row, cell: int, palette: Palette) -> int:
+    for index, glyphs in enumerate(row.glyphs, row.first):
+        cell -= cell_len(glyphs) + palette.textured
+        if cell < 0:
+            return index
+    return row.first + max(0, len(row.glyphs) - 1)
+
+
+def cell_of(row: Row, index: int, palette: Palette) -> int:
+    return sum(cell_len(glyphs) + palette.textured for glyphs in row.glyphs[: index - row.first])
+
+
+def token_row(row: Row, tokens: Sequence[Token], colour: str, cursor: int | None, palette: Palette) -> Line:
+    line = []
+    for index, glyphs in enumerate(row.glyphs, row.first):
+        token = tokens[index]
+        content = token.form == "content"
+        tint = mix(
+            palette.background, colour if content else palette.muted, (0.15, 0.35)[index % 2] * (1 if content else 0.7)
+        )
+        ink = palette.text if content else mix(palette.muted, palette.text, 0.3)
+        if index == cursor:
+            line.append(Span(glyphs, palette.text, palette.background, "reverse"))
+        elif palette.textured:
+            line.append(Span(glyphs, ink, effect="" if content else "italic"))
+        else:
+            blank = len(token.text) - len(token.text.lstrip(" \n\t")) if token.form != "unseen" else 0
+            spans = (
+                Span(glyphs[:blank], mix(tint, ink, 0.3), tint),
+                Span(glyphs[blank:], ink, tint, "" if content else "italic"),
+            )
+            line += [span for span in spans if span.text]
+        line += [Span("│", palette.border)] * palette.textured
+    return line
+
+
+def token_facts(token: Token, rough: bool, stand_in: bool, palette: Palette) -> list[Line]:
+    """Two rows: what the token is, and what it costs. `rough` marks positions, and `stand_in` ids, as estimates."""
+
+    def facts(*pairs: tuple[str, str]) -> Line:
+        return [
+            span
+            for name, value in pairs
+            for span in (Span(f"{name} ", palette.muted), Span(f"{value}   ", palette.text))
+        ]
+
+    if token.form == "unseen":
+        what = facts(("", f"{counted(token.size, 'token')} whose text is not known: {plain(token.text)}"))[1:]
+    else:
+        whole = token.text.encode() == token.bytes
+        note = {"special": "special token", "framing": "framing"}.get(
+            token.form, "" if whole else "part of a character"
+        )
+        what = facts(
+            ("text", clip(plain(repr(token.text)), 28)),
+            ("id", "not published" if token.id is None else f"{'~' * stand_in}{token.id}"),
+            *[("is", note)] * bool(note),
+            *[("bytes", token.bytes.hex(" "))] * (token.form != "special"),
+        )
+    cost = facts(
+        ("position", amount(token.position, rough)),
+        ("attends to", f"{amount(keys_attended(token.position), rough)} key{'s' * (token.position > 1)}"),
+        ("pairs so far", large(pairs_causal(token.position), rough)),
+    )
+    return [what, cost]

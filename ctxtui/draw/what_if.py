@@ -1,0 +1,43 @@
+"""The panel for changing model, window, reserve and policy."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from ctxtui.draw.palette import Palette
+from ctxtui.draw.spans import Line, Span, pad, selected
+
+LABEL_CELLS = 11
+VALUE_CELLS = 16
+
+
+class Slider(NamedTuple):
+    """A logarithmic scale."""
+
+    low: int
+    high: int
+
+    def share(self, value: float) -> float:
+        return min(1, math.log(max(value, self.low) / self.low) / math.log(self.high / self.low))
+
+    def value(self, share: float) -> int:
+        """Rounded to two figures."""
+        exact = self.low * (self.high / self.low) ** min(1, max(0, share))
+        return min(self.high, int(float(f"{exact:.2g}")))
+
+    def drawn(self, value: float, width: int, colour: str, palette: Palette) -> Line:
+        knob = round(self.share(value) * (width - 1))
+        return [Span("━" * knob, colour), Span("●", palette.text), Span("─" * (width - knob - 1), palette.border)]
+
+
+def stepped(value: int, direction: int, also: Sequence[int] = ()) -> int:
+    """The next round number up or down, stopping at those in `also` too."""
+    stops = {int(factor * 10**power) for power in range(2, 8) for factor in (1, 1.5, 2, 3, 4, 6, 8)} | {0, *also}
+    if direction > 0:
+        return min((stop for stop in stops if stop > value), default=value)
+    return max((stop for stop in stops if stop < value), default=value)
+
+
+def setting(name: str, value: Line, chosen: bool, palette: Palette) -> Line:
+    label = Span(pad(f"{'▶' if chosen else ' '} {name}", LABEL_CELLS), palette.text if chosen else palette.muted)
+    return [*(selected([label], palette) if chosen else [label]), Span(" "), *value]

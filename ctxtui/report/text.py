@@ -1,0 +1,83 @@
+"""One call as a screen of text."""
+
+from collections.abc import Sequence
+
+from ctxtui.analysis.moment import Moment
+from ctxtui.draw import captions
+from ctxtui.draw.bar import bar, ruler, scale_for
+from ctxtui.draw.legend import equation, legend
+from ctxtui.draw.motion import still
+from ctxtui.draw.numbers import amount, counted, runs
+from ctxtui.draw.palette import Palette
+from ctxtui.draw.readout import readout_line
+from ctxtui.draw.spans import Line, Span, clip, first_fitting
+from ctxtui.draw.text import plain
+from ctxtui.draw.wrap import wrapped
+from ctxtui.ledger.profile import Profile
+
+HEADING_CELLS = 10
+LISTED = 4
+
+
+def report_text(profile: Profile, number: int, width: int, palette: Palette) -> list[Line]:
+    moment = Moment(profile, number)
+    frame, call, room = still(moment), moment.call, width - HEADING_CELLS
+    scale = scale_for(frame, width)
+    origin = f"{captions.badge(profile, call)[2:]} {profile.policy or ''}".strip()
+    facts = f" · {plain(profile.model.name)} · call {number} of {len(profile.calls)} · {origin} · "
+    heading = [[Span(plain(profile.source.title), effect="bold"), Span(facts + q)] for q in captions.quality(call)]
+    outlook = [[Span(words)] for words in captions.outlook(profile, call)]
+    sections = {
+        "Prompt": [f"{captions.prompt_size(call)} tokens, {captions.quality(call)[0].replace('~', '')}"],
+        "Trouble": list(wrapped(captions.trouble(moment), room)),
+        "Room": [first_fitting(outlook, room)[0].text],
+        "Next": [readout_line(frame, room + 6, palette)[1].text],
+        "Biggest": _biggest(moment, room),
+        "Left": _departures(profile, number, room),
+        "Subagents": [clip(plain(agent.name), room) for agent in profile.thread.subagents[:LISTED]],
+        "Notes": [row for note in profile.notes for row in wrapped(note, room)],
+    }
+    return [
+        first_fitting(heading, width),
+        [],
+        *bar(frame, scale, 1, palette),
+        ruler(frame, scale, palette),
+        *legend(profile, frame.figures, width, palette),
+        equation(frame.figures, width, palette),
+        [],
+        *(line for name, rows in sections.items() for line in _section(name, rows)),
+    ]
+
+
+def _section(name: str, rows: Sequence[str]) -> list[Line]:
+    headings = [name, *[""] * len(rows)]
+    return [
+        [Span(head.ljust(HEADING_CELLS), effect="bold"), Span(row)] for head, row in zip(headings, rows, strict=False)
+    ]
+
+
+def _biggest(moment: Moment, width: int) -> list[str]:
+    blocks = sorted(moment.window, key=lambda block: -block.tokens)[:LISTED]
+    sizes = [amount(block.tokens, block.estimated) for block in blocks]
+    digits = max(map(len, sizes), default=0)
+    return [
+        clip(f"{size:>{digits}}  {captions.kind_name(block):12}{captions.label_of(block)}", width)
+        for size, block in zip(sizes, blocks, strict=True)
+    ]
+
+
+def _departures(profile: Profile, number: int, width: int) -> list[str]:
+    calls = [
+        call
+        for call in profile.calls[:number]
+        if call.entry.turned_away or any(why != "thinking dropped" for why in call.entry.removed.values())
+    ]
+    rows = []
+    for call in calls if len(calls) <= LISTED else [calls[0], *calls[2 - LISTED :]]:
+        moment = Moment(profile, call.call)
+        ids = list(moment.leaving)
+        first = captions.label_of(profile.blocks[ids[0]])
+        rows.append(clip(f"call {call.call}: {captions.departure(moment)} (#{runs(ids, 1)}): {first}", width))
+    if len(calls) > LISTED:
+        rows.insert(1, f"… and at {counted(len(calls) - len(rows), 'more call')}")
+    return rows

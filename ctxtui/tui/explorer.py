@@ -1,0 +1,193 @@
+"""The viewer's actions that open something over it or ask the engine another question."""
+
+from collections.abc import Callable, Iterator
+from typing import TypeVar
+
+from textual.screen import Screen
+
+from ctxtui.analysis.find import find
+from ctxtui.draw import captions
+from ctxtui.draw.block_list import HIDDEN
+from ctxtui.draw.numbers import amount
+from ctxtui.draw.spans import Line, Span
+from ctxtui.draw.wrap import wrapped
+from ctxtui.errors import CtxtuiError
+from ctxtui.models.meter import meter_for
+from ctxtui.tui.dialogs import Ask, Pager
+from ctxtui.tui.help import help_lines
+from ctxtui.tui.pickers import model_picker, thread_picker, tokenizer_picker
+from ctxtui.tui.viewer import Viewer
+from ctxtui.units import parse_tokens
+
+Value = TypeVar("Value")
+
+HIDDEN_TEXT = (
+    "The provider billed this many tokens more than the log shows. In a coding agent's log they are mostly its system "
+    "prompt and tool definitions.\n\nTo name them, give those texts with --system and --tools, or one captured request "
+    "of the same agent with --request."
+)
+
+
+class Explorer(Viewer):
+    _phrase = ""
+
+    def open(self, dialog: Screen[Value | None], then: Callable[[Value], object]) -> None:
+        def closed(value: Value | None) -> None:
+            try:
+                if value is not None:
+                    then(value)
+            except CtxtuiError as error:
+                self.link.problem = str(error)
+            self.repaint()
+
+        self.app.push_screen(dialog, closed)
+
+    def _page(self, title: str, aside: list[str], lines: Callable[[int], Iterator[Line]], hint: str = "") -> None:
+        async def closed(action: str | None) -> None:
+            if action:
+                await self.run_action(action)
+
+        self.app.push_screen(Pager(title, aside, lines, self.look, hint), closed)
+
+    def _read(self, title: str, aside: list[str], text: str, hint: str = "") -> None:
+        self._page(title, aside, lambda width: ([Span(row)] for row in wrapped(text, width)), hint)
+
+    def action_help(self) -> None:
+        self._page("Help", [], lambda width: help_lines(width, self.look()))
+
+    def action_notes(self) -> None:
+        profile = self.state.profile
+        facts = f"Read as {profile.source.format}, and sized with {profile.meter.count.tokenizer.name}."
+        self._read("Notes", [], "\n\n".join([facts, *profile.warnings, *profile.notes]))
+
+    def action_read(self) -> None:
+        if self.state.selected == HIDDEN:
+            self._read(
+                "Not in the log", [f"{amount(self.state.moment.call.parts['hidden'], True)} tokens"], HIDDEN_TEXT
+            )
+        elif block := self.state.block:
+            size = f"{amount(block.tokens, block.estimated)} tokens"
+            title = f"Block {block.id} · {captions.kind_name(block)}"
+            self._read(title, [f"{size} · {captions.life_story(block)}", size], block.text or block.label, "2 tokens")
+
+    def action_back(self) -> None:
+        assert self.views
+        if self.view is not self.views.window:
+            self.view = self.views.window
+        elif self.state.selected is not None:
+            self.state.selected = None
+        else:
+            self.link.ask(self.link.question._replace(subagents=self.link.question.subagents[:-1]))
+
+    def action_go_to(self) -> None:
+        def go(typed: str) -> None:
+            if not typed.strip().isdecimal():
+                raise CtxtuiError(f"{typed!r} is not a call's number.")
+            self.go(int(typed[:12]))
+
+        self.open(Ask("call", f"1 to {len(self.state.profile.calls)}"), go)
+
+    def action_find(self) -> None:
+        def search(phrase: str) -> None:
+            self._phrase, self.state.selected = phrase.strip(), None
+            self.action_match(1)
+
+        self.open(Ask("/", "a phrase, to see when it entered and left"), search)
+
+    def action_match(self, direction: int) -> None:
+        assert self.views
+        state = self.state
+        matches = find(state.profile, self._phrase) if self._phrase else []
+        if not matches:
+            self.said = f"“{self._phrase}” is in no block." if self._phrase else "/ finds a phrase."
+            return
+        ids = [block.id for block in matches]
+        index = (ids.index(state.selected) + direction) % len(ids) if state.selected in ids else 0
+        block = matches[index]
+        if (block.entered or len(state.profile.calls)) > state.moment.number:
+            self.go(block.entered or len(state.profile.calls))
+        state.selected = block.id
+        self.views.window.reveal(block.id)
+        self.said = f"{index + 1} of {len(ids)}: block {block.id} {captions.life_story(block)}"
+
+    def action_subagent(self) -> None:
+        question, subagents = self.link.question, self.state.profile.thread.subagents
+
+        def step_into(index: int) -> None:
+            self.state.selected = None
+            self.link.ask(question._replace(subagents=(*question.subagents, index)))
+
+        selected = self.state.selected
+        started = [
+            index for index, agent in enumerate(subagents) if selected is not None and agent.started_by == selected
+        ]
+        if not subagents:
+            self.said = "This thread started no subagent."
+        elif len(started) == 1 or len(subagents) == 1:
+            step_into(started[0] if started else 0)
+        else:
+            self.open(
+                thread_picker("Subagents", [(agent.name, agent.thread) for agent in subagents], self.look), step_into
+            )
+
+    async def action_open(self) -> None:
+        threads = self.link.answer.transcript.conversations if self.link.answer else ()
+        if len(threads) < 2:
+            await self.run_action("app.pick")
+            return
+
+        def switch(index: int) -> None:
+            if self.view:
+                self.state.selected = None
+            self.link.ask(self.link.question._replace(conversation=index + 1, subagents=()))
+
+        self.open(thread_picker("Conversations", [(thread.title, thread) for thread in threads], self.look), switch)
+
+    def action_compare(self) -> None:
+        assert self.views
+        tokens, model, offline = self.views.tokens, self.state.profile.model, self.link.scenario.offline
+
+        def load(name: str) -> None:
+            self.view = tokens
+            self.in_background(lambda: setattr(tokens, "other", meter_for(model, name, bare=True, offline=offline)))
+
+        if tokens.other and self.view is tokens:
+            tokens.other = None
+        else:
+            self.open(tokenizer_picker(self.look), load)
+
+    def action_what_if(self) -> None:
+        assert self.views
+        self.view = self.views.window if self.view is self.views.what_if else self.views.what_if
+
+    def action_choose_model(self) -> None:
+        self.open(model_picker(self.look), lambda name: self.link.suppose(self.link.scenario._replace(model=name)))
+
+    def action_resize(self, name: str, steps: int) -> None:
+        assert self.views
+        self.views.what_if.change(name, steps)
+
+    def action_cycle_policy(self) -> None:
+        self.action_resize("policy", 1)
+
+    def action_type_setting(self, name: str, typed: str = "") -> None:
+        def apply(value: str) -> None:
+            scenario, value = self.link.scenario, value.strip()
+            if name == "policy":
+                self.link.suppose(scenario._replace(policy=value or None))
+            else:
+                tokens = parse_tokens(value) if value else None
+                self.link.suppose(
+                    scenario._replace(window=tokens) if name == "window" else scenario._replace(reserve=tokens)
+                )
+
+        example = "steps, joined by commas" if name == "policy" else "such as 2000, 8k or 8ki; nothing for the default"
+        self.open(Ask(name, example, typed), apply)
+
+    def action_flip(self) -> None:
+        self.link.flip()
+
+    def action_copy_command(self) -> None:
+        assert self.views
+        self.app.copy_to_clipboard(command := self.views.what_if.command())
+        self.said = f"Copied: {command}"

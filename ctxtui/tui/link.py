@@ -1,0 +1,73 @@
+"""The screen's end of the engine: what has been asked, and what came back."""
+
+from collections.abc import Callable
+
+from ctxtui.draw.playback import Playhead
+from ctxtui.errors import CtxtuiError
+from ctxtui.live.engine import Answer, Engine, Failure, Input, News, Question, Working
+from ctxtui.profiler import NO_POLICY, Scenario
+
+
+class Link:
+    def __init__(self, source: Input, question: Question, tell: Callable[[News], object]) -> None:
+        self.source, self.question = source, question
+        self.answer: Answer | None = None
+        self.working = ""
+        self.problem = ""
+        """Why the last question or the last change to the input got no answer."""
+        self._other_side: Scenario | None = None
+        self._engine = Engine(source, question, tell)
+        self.start, self.stop = self._engine.start, self._engine.stop
+
+    @property
+    def scenario(self) -> Scenario:
+        return self.question.scenario
+
+    @property
+    def waiting(self) -> bool:
+        return self.answer is None or self.answer.question != self.question
+
+    def ask(self, question: Question) -> None:
+        if question != self.question:
+            self.question, self.problem = question, ""
+            self._engine.ask(question)
+
+    def suppose(self, scenario: Scenario) -> None:
+        self._other_side = None
+        self.ask(self.question._replace(scenario=scenario))
+
+    def flip(self) -> None:
+        """Between the conversation as it was recorded and the last what-if."""
+        scenario, other = self.scenario, self._other_side
+        self.suppose(other or Scenario(policy=NO_POLICY, bare=scenario.bare, offline=scenario.offline))
+        self._other_side = None if other else scenario
+
+    def hear(self, news: News, playhead: Playhead | None) -> None:
+        """Take in news, and move the playhead to any new profile. Raises what leaves nothing to show."""
+        if isinstance(news, Working):
+            self.working = news.doing
+            return
+        self.working = ""
+        if isinstance(news, Failure):
+            self._fail(news, playhead is None)
+            return
+        before, self.answer = self.answer, news
+        if before and before.transcript is not news.transcript:
+            self.problem = ""
+        if playhead is None or before is None or news.profile is None:
+            return
+        if before.question[1:] != news.question[1:]:
+            playhead.playing = False
+            playhead.go(len(news.profile.calls), news.profile)
+        elif before.question == news.question and before.transcript is not news.transcript:
+            playhead.grow(news.profile)
+        elif before.question != news.question:
+            added = len(news.profile.calls) != len(playhead.moment.profile.calls) and playhead.at_end
+            playhead.go(len(news.profile.calls) if added else playhead.moment.number, news.profile)
+
+    def _fail(self, failure: Failure, nothing_shown: bool) -> None:
+        if nothing_shown or not isinstance(failure.error, CtxtuiError):
+            raise failure.error
+        if self.answer and failure.question == self.question:
+            self.ask(self.answer.question)
+        self.problem = str(failure.error)

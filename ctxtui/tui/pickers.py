@@ -1,0 +1,61 @@
+"""The lists that a conversation's screen offers: models, tokenizers, conversations and subagents."""
+
+from collections.abc import Sequence
+from functools import partial
+
+from ctxtui.draw.numbers import amount, counted
+from ctxtui.draw.spans import Line, Span, spread
+from ctxtui.draw.text import plain
+from ctxtui.models.catalogue import search_models
+from ctxtui.models.model import Model
+from ctxtui.models.tokenizers.builtin import NAMES
+from ctxtui.transcript import Thread
+from ctxtui.tui.dialogs import Choice, Chooser, Look
+
+
+def model_picker(look: Look) -> Chooser[str]:
+    def row(model: Model, width: int) -> Line:
+        window = amount(model.window) if model.window else "unknown"
+        facts = f"{window:>10}  {plain(model.tokenizer):14} {'counted' if model.exact else '~estimated':11}"
+        return spread([Span(plain(model.name))], [Span(facts, look().muted)], width)
+
+    def search(query: str) -> list[Choice[str]]:
+        found = [Choice(model.name, partial(row, model)) for model in search_models(query)]
+        return found + _as_typed(query, [choice.value for choice in found], look)
+
+    return Chooser("Model", "type to search, or give a hub id, folder or .gguf file", search, look)
+
+
+def tokenizer_picker(look: Look) -> Chooser[str]:
+    def search(query: str) -> list[Choice[str]]:
+        names = [name for name in NAMES if query.lower() in name]
+        return [Choice(name, partial(_row, name, "built in", look)) for name in names] + _as_typed(query, names, look)
+
+    return Chooser("Compare with", "type to search, or give a hub id or a tokenizer file", search, look)
+
+
+def thread_picker(title: str, threads: Sequence[tuple[str, Thread]], look: Look) -> Chooser[int]:
+    """Gives an index into `threads`, each of which comes with its name, if it has one."""
+    labels = [f"{number}  {name or _opening(thread)}" for number, (name, thread) in enumerate(threads, 1)]
+
+    def search(query: str) -> list[Choice[int]]:
+        return [
+            Choice(index, partial(_row, label, f"{thread.model or ''}  {counted(len(thread.calls), 'call'):>9}", look))
+            for index, (label, (_, thread)) in enumerate(zip(labels, threads, strict=True))
+            if all(word in label.lower() for word in query.lower().split())
+        ]
+
+    return Chooser(title, "type to filter", search, look)
+
+
+def _opening(thread: Thread) -> str:
+    first = next((block.text for block in thread.blocks if block.kind == "user"), "(no question)")
+    return " ".join(first[:300].split())
+
+
+def _as_typed(query: str, listed: Sequence[str], look: Look) -> list[Choice[str]]:
+    return [Choice(query, partial(_row, query, "as typed", look))] if query and query not in listed else []
+
+
+def _row(name: str, facts: str, look: Look, width: int) -> Line:
+    return spread([Span(plain(name))], [Span(plain(facts) + " ", look().muted)], width)

@@ -1,0 +1,52 @@
+"""What every view shares: the playhead, the selection and the look."""
+
+from collections.abc import Callable
+
+from ctxtui.analysis.moment import Extent, Moment
+from ctxtui.draw.block_list import HIDDEN
+from ctxtui.draw.palette import Palette
+from ctxtui.draw.playback import Playhead
+from ctxtui.ledger.profile import BlockProfile, Profile
+
+
+class State:
+    def __init__(self, playhead: Playhead, palette: Callable[[], Palette]) -> None:
+        self.playhead = playhead
+        self._palette = palette
+        self.selected: int | None = None
+        """A block's id, or HIDDEN."""
+        self.zoomed = False
+        self.tall_bar = False
+
+    @property
+    def palette(self) -> Palette:
+        return self._palette()
+
+    @property
+    def moment(self) -> Moment:
+        return self.playhead.moment
+
+    @property
+    def profile(self) -> Profile:
+        return self.moment.profile
+
+    @property
+    def block(self) -> BlockProfile | None:
+        blocks = self.profile.blocks
+        return blocks[self.selected] if self.selected is not None and 0 <= self.selected < len(blocks) else None
+
+    @property
+    def lit(self) -> Extent | None:
+        """The selection's place on the bar, once that is still."""
+        if self.selected is None or self.playhead.moving:
+            return None
+        if self.selected == HIDDEN:
+            return Extent(0, self.moment.call.parts["hidden"])
+        return self.moment.extents.get(self.selected)
+
+    @property
+    def zoom(self) -> int | None:
+        """The length that the bar shows in place of the window, if it does."""
+        if self.zoomed or self.moment.call.window is None:
+            return max(call.prompt + call.reserve for call in self.profile.calls)
+        return None

@@ -1,0 +1,144 @@
+"""The bar, the timeline, the blocks and the next token."""
+
+from itertools import islice
+
+from ctxtui.draw import captions
+from ctxtui.draw.bar import Scale, bar, ruler, scale_for
+from ctxtui.draw.block_list import HIDDEN, Listing, block_list, listing, natural_top
+from ctxtui.draw.chrome import Hint
+from ctxtui.draw.layout import Area, assembled, window_layout
+from ctxtui.draw.legend import equation, legend, legend_shape
+from ctxtui.draw.motion import Frame
+from ctxtui.draw.readout import readout, readout_line
+from ctxtui.draw.spans import Box, Line, Span, boxed
+from ctxtui.draw.timeline import call_clicked, timeline
+from ctxtui.draw.window_panel import caption, window_panel
+from ctxtui.draw.wrap import wrapped
+from ctxtui.tui.state import State
+from ctxtui.tui.views.view import View
+
+NOWHERE = Area(0, 0, 0, 0)
+
+
+class WindowView(View):
+    title = "Window"
+    hints = (Hint("↑↓", "block", "move(1)"), Hint("enter", "open", "enter"), Hint("e", "next event", "event(1)"))
+
+    def __init__(self, state: State) -> None:
+        super().__init__(state)
+        self._unfolded: set[int] = set()
+        self._listing: Listing | None = None
+        self._top = 0
+        self._bar = self._calls = self._blocks = NOWHERE
+        self._scale = Scale(1, 1, 1, False)
+        self._dragging_calls = False
+
+    @property
+    def listed(self) -> Listing:
+        if self._listing is None or self._listing.moment is not self.state.moment:
+            self._listing = listing(self.state.moment, self._unfolded)
+        return self._listing
+
+    def paint(self, width: int, height: int) -> list[Line]:
+        state, palette = self.state, self.state.palette
+        frame = state.playhead.frame()
+        layout = window_layout(width, height, legend_shape(state.profile, width - 4)[0], state.tall_bar)
+        if layout is None:
+            return self._paint_small(frame, width, height)
+        self._bar = layout.window.inside._replace(height=layout.bar_rows + 1)
+        self._calls, self._blocks = layout.calls.inside, layout.blocks.inside
+        self._scale = scale_for(frame, self._bar.width, state.zoom)
+        boxes = [
+            (layout.window, window_panel(frame, self._scale, layout.bar_rows, palette, state.lit)),
+            (layout.calls, self._timeline()),
+            (layout.readout, readout(frame, *layout.readout.inside[2:], palette)),
+            (layout.blocks, self._block_list(frame)),
+        ]
+        if layout.text:
+            boxes.append((layout.text, self._text(layout.text.inside)))
+        return assembled([(area, boxed(box, area.width, area.height, palette)) for area, box in boxes], height)
+
+    def paint_upper(self, width: int, height: int, leave: int) -> list[Line]:
+        """The whole panels at the top, with at least `leave` rows under them."""
+        layout = window_layout(width, height, legend_shape(self.state.profile, width - 4)[0], self.state.tall_bar)
+        ends = [area.y + area.height for area in (layout.window, layout.calls)] if layout else []
+        return self.paint(width, height)[
+            : max((end for end in ends if end <= height - leave), default=max(2, height - leave))
+        ]
+
+    def opens_at(self, x: int, y: int) -> bool:
+        return self._blocks.holds(x, y) or self._bar.holds(x, y)
+
+    def move(self, rows: int) -> None:
+        listed = self.listed.rows
+        if self.state.selected in listed:
+            index = listed.index(self.state.selected) + rows
+        else:
+            index = self._top if rows > 0 else self._top + self._blocks.height - 1
+        self.state.selected = listed[min(max(0, index), len(listed) - 1)] if listed else None
+
+    def enter(self) -> str:
+        if self.state.selected not in self.listed.rows:
+            self.move(1)
+        if self.state.selected in self.listed.folds:
+            self.reveal(self.state.selected)
+            return ""
+        return "read"
+
+    def reveal(self, block: int) -> None:
+        self._unfolded.add(block)
+        self._listing = None
+
+    def press(self, x: int, y: int, dragging: bool) -> None:
+        state = self.state
+        self._dragging_calls = self._dragging_calls if dragging else self._calls.holds(x, y)
+        if self._dragging_calls:
+            on_axis = not dragging and y == self._calls.y + self._calls.height - 1
+            state.playhead.playing = False
+            state.playhead.go(
+                call_clicked(state.profile, self._calls.width, x - self._calls.x, on_axis), animate=not dragging
+            )
+        elif self._blocks.holds(x, y) and (index := self._top + y - self._blocks.y) < len(self.listed.rows):
+            state.selected = self.listed.rows[index]
+        elif self._bar.holds(x, y):
+            at = (x - self._bar.x + 0.5) / self._scale.cells(1)
+            under = (id for id, (start, end) in state.moment.extents.items() if start <= at < end)
+            state.selected = next(under, HIDDEN if at < state.moment.call.parts["hidden"] else None)
+
+    def _paint_small(self, frame: Frame, width: int, height: int) -> list[Line]:
+        state, palette, room = self.state, self.state.palette, width - 2
+        self._scale = scale_for(frame, room, state.zoom)
+        lines = [
+            *bar(frame, self._scale, 1, palette, state.lit),
+            caption(frame, palette) or ruler(frame, self._scale, palette, state.lit),
+            *legend(state.profile, frame.figures, room, palette),
+            equation(frame.figures, room, palette),
+        ]
+        self._bar, self._calls = Area(1, 0, room, 1), Area(1, len(lines), room, 1)
+        lines += [*self._timeline().lines, readout_line(frame, room, palette)]
+        self._blocks = Area(1, len(lines), room, max(0, height - len(lines)))
+        return [[Span(" "), *line] for line in (*lines, *self._block_list(frame).lines)]
+
+    def _timeline(self) -> Box:
+        state = self.state
+        lifetime = state.block.spans if state.block else ()
+        return timeline(state.profile, state.moment.number, *self._calls[2:], state.palette, lifetime)
+
+    def _block_list(self, frame: Frame) -> Box:
+        listed, chosen, height = self.listed, self.state.selected, self._blocks.height
+        if chosen in listed.rows and not self.state.playhead.playing:
+            index = listed.rows.index(chosen)
+            self._top = max(0, min(max(self._top, index - height + 1), index, len(listed.rows) - height))
+        else:
+            self._top = natural_top(listed, height)
+        return block_list(listed, frame, self._top, chosen, self._blocks.width, height, self.state.palette)
+
+    def _text(self, area: Area) -> Box:
+        """The selected block, or else the newest."""
+        state, palette = self.state, self.state.palette
+        block = state.block or next(reversed(state.moment.window), None)
+        if block is None:
+            return Box([])
+        rows = islice(wrapped(block.text[: area.width * area.height * 2] or block.label, area.width), area.height)
+        title = [Span(f"Block {block.id}", palette.text, effect="bold")]
+        return Box([[Span(row)] for row in rows], [title], [[Span(captions.kind_name(block), palette.muted)]])
