@@ -14,6 +14,10 @@ COMMANDS = {
     "report": "print one screen of text, or JSON",
     "count": "print the size of the last prompt",
     "find": "say when a phrase entered the window, when it left and why",
+    "fit": "print the last call as a policy leaves it, as a request body",
+    "cost": "attention, memory, time and money at a length",
+    "check": "for CI: exit 1 if a call overflows, is over budget or has lost a phrase",
+    "diff": "say what changed between the last prompts of two files",
     "models": "list the models, with window, tokenizer and count quality",
 }
 

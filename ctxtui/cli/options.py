@@ -18,8 +18,10 @@ from ctxtui.profiler import Profiler, Scenario
 from ctxtui.units import parse_tokens
 
 
-def add_conversation_options(parser: ArgumentParser) -> None:
-    parser.add_argument("file", nargs="?", metavar="FILE", help="a transcript, or - for a pipe (the default)")
+def add_conversation_options(parser: ArgumentParser, *, file: bool = True) -> None:
+    """A command that takes several files declares them itself, and sets `options.file` before each load."""
+    if file:
+        parser.add_argument("file", nargs="?", metavar="FILE", help="a transcript, or - for a pipe (the default)")
     add = parser.add_argument_group("model and budget").add_argument
     add("-m", "--model", help="default: the model that the file names")
     add("--tokenizer", metavar="NAME", help="a built-in name, hub id, tokenizer.json or .tiktoken file")

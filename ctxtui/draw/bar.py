@@ -12,7 +12,7 @@ from ctxtui.draw.spans import Line, Span, joined, write
 from ctxtui.draw.stack import RIGHTWARD, UPWARD, Fill, edges, fill_of, stacked
 
 LABELS = {
-    "hidden": ("not in the log", "unlogged", "S"), "system": ("system", "S"), "tools": ("tools", "S"),
+    "hidden": ("not in the log", "not in log", "S"), "system": ("system", "S"), "tools": ("tools", "S"),
     "history": ("history", "H"), "documents": ("documents", "docs", "D"),
     "tool_results": ("tool results", "results", "D"), "message": ("message", "M"),
     "reply": ("reply", "R"), "reserve": ("reply", "R"), "free": ("free",),
@@ -61,7 +61,7 @@ def bar(frame: Frame, scale: Scale, height: int, palette: Palette, lit: Extent |
             _light(cells, lit, scale, palette)
         labelled = row == (height - 1) // 2
         if labelled:
-            _label(cells, keys, ends, fills, free, palette)
+            _label(cells, keys, ends, frame, palette)
         rows.append(joined([*cells, *_gutter(total, frame, scale, palette, labelled)]))
     return rows
 
@@ -130,9 +130,9 @@ def _light(cells: Line, lit: Extent, scale: Scale, palette: Palette) -> None:
         cells[column] = Span(cell.text, colour, ground)
 
 
-def _label(cells: Line, keys: list[Key], ends: list[int], fills: list[Fill], free: Fill, palette: Palette) -> None:
+def _label(cells: Line, keys: list[Key], ends: list[int], frame: Frame, palette: Palette) -> None:
     starts = [0, *ends]
-    slices = [index for index, key in enumerate(keys) if key.staying]
+    slices = [index for index, key in enumerate(keys) if key.staying or not frame.fall]
     for part, run in groupby(slices, lambda index: "reply" if keys[index].part == "reserve" else keys[index].part):
         indexes = list(run)
         turns = [index for index in indexes if keys[index].turn]
@@ -141,7 +141,7 @@ def _label(cells: Line, keys: list[Key], ends: list[int], fills: list[Fill], fre
             turn = keys[group[0]].turn
             words = (f"turn {turn}", f"t{turn}") if by_turn else LABELS[part]
             _centre(cells, starts[group[0]], ends[group[-1]], words, palette)
-    if free.cell.text.strip():
+    if frame.window:
         _centre(cells, starts[-1], len(cells) * 8, LABELS["free"], palette, palette.muted)
 
 

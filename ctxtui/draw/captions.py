@@ -50,14 +50,14 @@ def departure(moment: Moment) -> str:
     ids = [id for id, why in reasons.items() if why == reason]
     size = amount(sum(moment.leaving[id] for id in ids), call.parts_estimated)
     if reason == "thinking dropped":
-        return f"earlier thinking dropped, −{size}"
+        return f"earlier thinking dropped, {size} tokens"
     turns = {blocks[id].turn for id in ids}
     whole_turns = turns.isdisjoint(block.block.turn for block in moment.window if not block.block.standing)
     what = counted(len(ids), "block")
     if whole_turns and reason != "compacted" and 0 not in turns:
         what = f"turn{'s' * (len(turns) > 1)} {runs(list(turns))}"
     others = len(reasons) - len(ids)
-    return f"{what} {reason}, −{size}" + (f"; {counted(others, 'other block')} too" if others else "")
+    return f"{what} {reason}, {size} tokens" + (f"; {counted(others, 'other block')} too" if others else "")
 
 
 def trouble(moment: Moment) -> str:

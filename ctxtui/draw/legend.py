@@ -11,7 +11,7 @@ from ctxtui.draw.stack import fill_of
 from ctxtui.ledger.profile import PartName, Profile
 
 NAMES = {
-    "hidden": ("S", "not in the log", "not in log", "unlogged"), "system": ("S", "system"),
+    "hidden": ("S", "not in the log", "not in log"), "system": ("S", "system"),
     "tools": ("S", "tool definitions", "tools"), "history": ("H", "history"), "documents": ("D", "documents", "docs"),
     "tool_results": ("D", "tool results", "results"), "message": ("M", "latest message", "message"),
     "reserve": ("R", "reply reserve", "reply"), "free": (" ", "free"), "over": (" ", "over"),
@@ -33,7 +33,8 @@ def parts_shown(profile: Profile) -> tuple[PartName, ...]:
 def legend_shape(profile: Profile, width: int) -> tuple[int, int]:
     """Its rows and columns."""
     entries = len(parts_shown(profile)) + 2
-    rows = -(-entries // max(1, (width + 2) // (ENTRY_CELLS + (2 if width < 100 else 4))))
+    cells = ENTRY_CELLS + 2 if width < 100 else ENTRY_CELLS + (12 if "hidden" in parts_shown(profile) else 4)
+    rows = -(-entries // max(1, (width + 2) // cells))
     return rows, -(-entries // rows)
 
 
@@ -84,6 +85,8 @@ def _entry(part: str, tokens: int, estimated: bool, figures: Figures, width: int
     figure = amount(tokens, estimated)
     if len(names[-1]) + len(figure) + len(percent) + 5 > width:
         figure = short(tokens, estimated)
+    if len(names[-1]) + len(figure) + len(percent) + 5 > width:
+        figure, percent = amount(tokens, estimated), ""
     room = width - len(figure) - len(percent) - 4
     name = next((name for name in names if len(name) < room), names[-1])
     ink = palette.overflow if part == "over" else palette.text if tokens else palette.muted

@@ -12,6 +12,7 @@ from ctxtui.draw.numbers import amount
 from ctxtui.draw.spans import Line, Span
 from ctxtui.draw.wrap import wrapped
 from ctxtui.errors import CtxtuiError
+from ctxtui.models.catalogue import chosen_model
 from ctxtui.models.meter import meter_for
 from ctxtui.tui.dialogs import Ask, Pager
 from ctxtui.tui.help import help_lines
@@ -72,6 +73,8 @@ class Explorer(Viewer):
 
     def action_back(self) -> None:
         assert self.views
+        if self.view and self.view.back():
+            return
         if self.view is not self.views.window:
             self.view = self.views.window
         elif self.state.selected is not None:
@@ -95,7 +98,6 @@ class Explorer(Viewer):
         self.open(Ask("/", "a phrase, to see when it entered and left"), search)
 
     def action_match(self, direction: int) -> None:
-        assert self.views
         state = self.state
         matches = find(state.profile, self._phrase) if self._phrase else []
         if not matches:
@@ -104,10 +106,7 @@ class Explorer(Viewer):
         ids = [block.id for block in matches]
         index = (ids.index(state.selected) + direction) % len(ids) if state.selected in ids else 0
         block = matches[index]
-        if (block.entered or len(state.profile.calls)) > state.moment.number:
-            self.go(block.entered or len(state.profile.calls))
-        state.selected = block.id
-        self.views.window.reveal(block.id)
+        self.action_show(block.id)
         self.said = f"{index + 1} of {len(ids)}: block {block.id} {captions.life_story(block)}"
 
     def action_subagent(self) -> None:
@@ -183,6 +182,27 @@ class Explorer(Viewer):
 
         example = "steps, joined by commas" if name == "policy" else "such as 2000, 8k or 8ki; nothing for the default"
         self.open(Ask(name, example, typed), apply)
+
+    def action_preview(self, policy: str) -> None:
+        assert self.views
+        self.link.suppose(self.link.scenario._replace(policy=policy))
+        self.view = self.views.what_if
+
+    def action_show(self, block: int) -> None:
+        """Select a block in the Window view, at a call that has reached it."""
+        assert self.views
+        state = self.state
+        first = state.profile.blocks[block].entered or len(state.profile.calls)
+        if first > state.moment.number:
+            self.go(first)
+        state.selected, self.view = block, self.views.window
+        self.views.window.reveal(block)
+
+    def action_choose_stand_in(self) -> None:
+        def choose(name: str) -> None:
+            self.in_background(lambda: setattr(self.state, "stand_in", chosen_model(name, self.link.scenario.offline)))
+
+        self.open(model_picker(self.look, open_only=True), choose)
 
     def action_flip(self) -> None:
         self.link.flip()

@@ -56,6 +56,9 @@ KEYS: dict[str, tuple[Key, ...]] = {
     "Screen": (
         Key("1", "1", "view(0)", "Window view"),
         Key("2", "2", "view(1)", "Tokens view"),
+        Key("3", "3", "view(2)", "Breakdown view"),
+        Key("4", "4", "view(3)", "Cost view"),
+        Key("5", "5", "view(4)", "Findings view"),
         Key("s", "s", "zoom", "Scale the bar to the prompt or the window"),
         Key("z", "z", "tall_bar", "Enlarge the bar"),
         Key("t", "t", "app.next_theme", "Next theme"),

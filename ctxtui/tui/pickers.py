@@ -13,14 +13,18 @@ from ctxtui.transcript import Thread
 from ctxtui.tui.dialogs import Choice, Chooser, Look
 
 
-def model_picker(look: Look) -> Chooser[str]:
+def model_picker(look: Look, *, open_only: bool = False) -> Chooser[str]:
     def row(model: Model, width: int) -> Line:
         window = amount(model.window) if model.window else "unknown"
         facts = f"{window:>10}  {plain(model.tokenizer):14} {'counted' if model.exact else '~estimated':11}"
         return spread([Span(plain(model.name))], [Span(facts, look().muted)], width)
 
     def search(query: str) -> list[Choice[str]]:
-        found = [Choice(model.name, partial(row, model)) for model in search_models(query)]
+        found = [
+            Choice(model.name, partial(row, model))
+            for model in search_models(query)
+            if model.architecture or not open_only
+        ]
         return found + _as_typed(query, [choice.value for choice in found], look)
 
     return Chooser("Model", "type to search, or give a hub id, folder or .gguf file", search, look)

@@ -7,14 +7,21 @@ from ctxtui.draw.block_list import HIDDEN
 from ctxtui.draw.palette import Palette
 from ctxtui.draw.playback import Playhead
 from ctxtui.ledger.profile import BlockProfile, Profile
+from ctxtui.models.model import Model
+
+Background = Callable[[Callable[[], object]], object]
 
 
 class State:
-    def __init__(self, playhead: Playhead, palette: Callable[[], Palette]) -> None:
+    def __init__(self, playhead: Playhead, palette: Callable[[], Palette], in_background: Background) -> None:
+        self.in_background = in_background
+        """Runs work off the UI thread, then repaints."""
         self.playhead = playhead
         self._palette = palette
         self.selected: int | None = None
         """A block's id, or HIDDEN."""
+        self.stand_in: Model | None = None
+        """An open model whose architecture stands in for one that is not public."""
         self.zoomed = False
         self.tall_bar = False
 

@@ -28,6 +28,9 @@ from ctxtui.tui.canvas import Canvas
 from ctxtui.tui.dialogs import Look
 from ctxtui.tui.link import Link
 from ctxtui.tui.state import State
+from ctxtui.tui.views.breakdown import BreakdownView
+from ctxtui.tui.views.cost import CostView
+from ctxtui.tui.views.findings import FindingsView
 from ctxtui.tui.views.tokens import TokensView
 from ctxtui.tui.views.view import View
 from ctxtui.tui.views.what_if import WhatIfView
@@ -52,6 +55,9 @@ class Start(NamedTuple):
 class Views(NamedTuple):
     window: WindowView
     tokens: TokensView
+    breakdown: BreakdownView
+    cost: CostView
+    findings: FindingsView
     what_if: WhatIfView
 
     @property
@@ -110,9 +116,16 @@ class Viewer(Screen[None]):
             return
         if self.views is None:
             number = pick_call(profile, start.call).call
-            state = State(Playhead(profile, number, animated=start.animated), self.look)
+            state = State(Playhead(profile, number, animated=start.animated), self.look, self.in_background)
             self.view = window = WindowView(state)
-            self.views = Views(window, TokensView(state, self.in_background), WhatIfView(window, self.link))
+            self.views = Views(
+                window,
+                TokensView(state),
+                BreakdownView(state),
+                CostView(state),
+                FindingsView(state),
+                WhatIfView(window, self.link),
+            )
             if start.play:
                 state.playhead.toggle()
         if start.ask_which and answer.complete:
@@ -154,8 +167,17 @@ class Viewer(Screen[None]):
         self.call_later(self.repaint)
         return self.view is not None or action in ("help", "open")
 
-    def on_key(self) -> None:
+    async def on_key(self, event: events.Key) -> None:
         self.said = self.link.problem = ""
+        if self.view and event.key in self.view.keys:
+            event.stop()
+            event.prevent_default()
+            await self.run_action(f"view_key({event.key!r})")
+
+    async def action_view_key(self, key: str) -> None:
+        assert self.view
+        if action := self.view.key(key):
+            await self.run_action(action)
 
     @property
     def state(self) -> State:
@@ -301,9 +323,13 @@ class Viewer(Screen[None]):
         play = Hint("space", "pause" if self.state.playhead.playing else "play", "play")
         here = [Hint("esc", "parent", "back")] if self.link.question.subagents else []
         here += [Hint("a", "subagents", "subagent")] if profile.thread.subagents else []
+        small = self.state.moment.call.prompt * 5 < (profile.model.window or 0)
+        here += (
+            [Hint("s", "whole window" if self.state.zoomed else "zoom", "zoom")] if small or self.state.zoomed else []
+        )
         here += [Hint("o", "conversations", "open")] if profile.source.conversations > 1 else []
         later = [Hint("/", "find", "find"), Hint("r", "recorded", "flip")][: 1 + (profile.origin == "what-if")]
-        first, *rest = self.view.hints
+        first, rest = self.view.hints[:1], self.view.hints[1:]
         return [
             Hint("←→", "call", "step(1)"),
             play,

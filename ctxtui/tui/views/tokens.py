@@ -1,6 +1,6 @@
 """The prompt, token by token."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -19,9 +19,6 @@ from ctxtui.models.meter import Meter
 from ctxtui.tui.state import State
 from ctxtui.tui.views.view import View
 
-Background = Callable[[Callable[[], object]], object]
-"""Runs work off the UI thread, then repaints."""
-
 
 class Place(NamedTuple):
     page: int
@@ -32,11 +29,10 @@ class TokensView(View):
     title = "Tokens"
     hints = (Hint("h l ↑↓", "token", "slide(1)"), Hint("tab", "next block", "leap(1)"), Hint("c", "compare", "compare"))
 
-    def __init__(self, state: State, in_background: Background) -> None:
+    def __init__(self, state: State) -> None:
         super().__init__(state)
         self.other: Meter | None = None
         """A second vocabulary, shown beside the first."""
-        self._in_background = in_background
         self._wanted: Moment | None = None
         self._ready: tuple[Moment, list[Page]] | None = None
         self._moment: Moment | None = None
@@ -106,7 +102,7 @@ class TokensView(View):
             self._top = Place(min(self._top.page, self._page), 0)
         if self._wanted is not moment and self._wanted is self._moment:
             self._wanted = moment
-            self._in_background(lambda: setattr(self, "_ready", (moment, prompt.pages(moment))))
+            self.state.in_background(lambda: setattr(self, "_ready", (moment, prompt.pages(moment))))
         if self._pages and self.state.selected not in (None, self._block_at(self._page)):
             self._jump(self.state.selected, newest=False)
 
@@ -173,7 +169,7 @@ class TokensView(View):
             first = tokens[row.first]
             position = amount(first.position - first.size + 1, call.quality != "counted").rjust(self._gutter - 1)
             drawn = token_row(row, tokens, colour, self._token if page == self._page else None, palette)
-            lines.append([Span(position + " ", colour if number == 0 else palette.border), *drawn])
+            lines.append([Span(position + " ", colour if number == 0 else palette.faded(palette.muted, 0.25)), *drawn])
         id, name = self._pages[self._page].block, plain(meter.count.tokenizer.name)
         what = "not in the log" if id == prompt.HIDDEN else "the reply's opening"
         if id >= 0:

@@ -1,7 +1,8 @@
 """What the screen asks of a view. Coordinates are the view's own."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from types import MappingProxyType
 
 from ctxtui.draw.bar import bar, scale_for
 from ctxtui.draw.chrome import Hint
@@ -14,6 +15,8 @@ FAR = 1 << 30
 class View(ABC):
     title: str
     hints: Sequence[Hint] = ()
+    keys: Mapping[str, str] = MappingProxyType({})
+    """Keys that mean something of their own here, and what they do."""
 
     def __init__(self, state: State) -> None:
         self.state = state
@@ -28,6 +31,14 @@ class View(ABC):
     def slide(self, steps: int) -> None:
         """Sideways, where there is something to slide."""
         return
+
+    def key(self, key: str) -> str:
+        """Answers one of `keys`, and returns any action that the screen is to take."""
+        return ""
+
+    def back(self) -> bool:
+        """Steps out one level for Esc. False if there is none."""
+        return False
 
     def leap(self, direction: int) -> None:
         """To the next or the previous group."""

@@ -1,0 +1,14 @@
+"""The breakdown view."""
+
+from ctxtui.draw.spans import Line
+from ctxtui.tui.views.view import View
+
+
+class BreakdownView(View):
+    title = "Breakdown"
+
+    def paint(self, width: int, height: int) -> list[Line]:
+        return [self.thin_bar(width)]
+
+    def move(self, rows: int) -> None:
+        return

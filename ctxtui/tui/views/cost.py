@@ -1,0 +1,14 @@
+"""The cost view."""
+
+from ctxtui.draw.spans import Line
+from ctxtui.tui.views.view import View
+
+
+class CostView(View):
+    title = "Cost"
+
+    def paint(self, width: int, height: int) -> list[Line]:
+        return [self.thin_bar(width)]
+
+    def move(self, rows: int) -> None:
+        return
