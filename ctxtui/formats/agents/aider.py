@@ -40,7 +40,7 @@ def read(text: str, reading: Reading) -> None:
                 complaint = ""
             elif speaker == "program":
                 complaint = _program(said, thread) or complaint
-            elif said.strip() and len(thread.blocks) > len(thread.given):
+            elif said.strip():
                 _reply(said, complaint, thread)
                 complaint = ""
         question = next((block.text for block in thread.blocks if block.kind == "user"), "")
@@ -48,32 +48,38 @@ def read(text: str, reading: Reading) -> None:
 
 
 def _lines(body: str) -> Iterator[tuple[Speaker, str]]:
-    """A reply can hold quotes and headings of its own. The program ends its lines with two spaces, and a model not."""
-    marked = "  \n" in body
+    """A reply can hold quotes and headings of its own. The program ends its lines with two spaces; a model does not."""
+    lines, marked = body.split("\n"), "  \n" in body
     speaker: Speaker = "program"
-    running, after_blank = False, True
-    for line in body.split("\n"):
+    program_end = -1
+    for index, line in enumerate(lines):
         ends = line.endswith("  ") or not marked
-        outside_reply = speaker != "model"
-        if line.startswith("#### ") and ends and (after_blank or outside_reply):
-            speaker, running = "user", False
-            yield speaker, line[5:].rstrip()
-        elif (line.startswith("> ") or line == ">") and (
-            (outside_reply and not after_blank) or (after_blank and (ends or line.startswith("> Tokens: ")))
-        ):
-            speaker, running = "program", not ends
-            yield speaker, line[2:].rstrip()
-        elif running and line:
-            running = not ends
+        after_blank = index == 0 or not lines[index - 1]
+        is_quote = line.startswith("> ") or line == ">"
+        if index <= program_end:
             yield "program", line.rstrip()
+        elif line.startswith("#### ") and ends and (after_blank or speaker != "model"):
+            speaker = "user"
+            yield speaker, line[5:].rstrip()
+        elif is_quote and (ends or line.startswith("> Tokens: ") if after_blank else speaker != "model"):
+            speaker, program_end = "program", index if ends else _end_of_output(lines, index)
+            yield speaker, line[2:].rstrip()
         elif line or speaker == "model":
             speaker = "model"
             yield speaker, line
         elif speaker == "user":
-            # Parts two messages from the user.
+            # This parts two messages from the user.
             yield "program", ""
-        after_blank = not line
-        running = running and not after_blank
+
+
+def _end_of_output(lines: list[str], start: int) -> int:
+    """Of several lines that the program printed at once, only the first is quoted and only the last has its spaces."""
+    for index in range(start + 1, len(lines)):
+        if lines[index].startswith(("#### ", "> ")):
+            break
+        if lines[index].endswith("  "):
+            return index
+    return start
 
 
 def _user(said: str, thread: ThreadBuilder) -> None:
@@ -91,17 +97,17 @@ def _program(said: str, thread: ThreadBuilder) -> str:
     for line in said.split("\n"):
         if model := re.match(MODEL, line):
             thread.model = model[1]
-        elif (tokens := re.match(TOKENS, line) or re.match(EARLY_TOKENS, line)) and thread.calls:
-            if thread.calls[-1].usage is None:
-                sent, written, read, received = map(_figure, tokens.groups())
-                thread.report(Usage(sent, None if tokens[4].endswith("k") else received, None, read, written))
-                thread.notes = [USAGE_NOTE]
+        tokens = re.match(TOKENS, line) or re.match(EARLY_TOKENS, line)
+        if tokens and thread.calls and thread.blocks[-1].id in thread.calls[-1].reply and not thread.calls[-1].usage:
+            sent, written, read, received = map(_figure, tokens.groups())
+            thread.report(Usage(sent, None if tokens[4].endswith("k") else received, None, read, written))
+            thread.notes = [USAGE_NOTE]
     complaint = re.search(COMPLAINT, said)
     return complaint[0].strip() if complaint else ""
 
 
 def _reply(said: str, complaint: str, thread: ThreadBuilder) -> None:
-    if thread.blocks[-1].message.role == "assistant":
+    if not thread.held or thread.blocks[-1].message.role != "user":
         thread.add(injected(complaint, "follow-up", opaque=not complaint))
     thought = re.match(THINKING, said)
     parts = [Part("thinking", thought[2].strip())] if thought else []

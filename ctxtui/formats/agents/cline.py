@@ -135,7 +135,8 @@ def _sorted_out(message: Message) -> Message:
 def _read_screen(entries: list[dict[str, Any]], thread: ThreadBuilder) -> None:
     """The screen shows each request's new text whole, but only a digest of each action."""
     history: dict[int, list[int]] = {}
-    position, typed = -1, []
+    typed: list[str] = []
+    position = -1
     for entry in entries:
         kind, text = entry.get("say") or entry.get("ask"), as_text(entry.get("text"))
         if kind == "api_req_started":

@@ -19,8 +19,11 @@ KINDS = ("session_meta", "turn_context", "response_item", "event_msg", "compacte
 UNSENT_PREFIXES = ("world_state", "inter_agent_communication", "session_state", "token_usage", "ghost_snapshot")
 ITEMS = ("message", "reasoning", "agent_message", "compaction", "compaction_summary", "context_compaction")
 SUMMARY_OPENING = "Another language model started to solve this problem"
-# A compaction that lists no history keeps the user's latest messages, up to 20,000 tokens at 4 bytes each.
-KEPT_USER_CHARACTERS = 80_000
+# Codex reckons its budgets at 4 bytes a token, and allows a tool's output a fifth more than the stated limit.
+TOKEN_BYTES = 4
+OUTPUT_ALLOWANCE = 1.2
+# A compaction that lists no history keeps the user's latest messages, up to this.
+KEPT_USER_CHARACTERS = 20_000 * TOKEN_BYTES
 DAY_SECONDS = 86_400
 
 
@@ -52,12 +55,13 @@ class Rollout:
         self.turn_ids: set[str] = set()
         self.inherited = False
         """A forked subagent's file starts with a copy of turns that its parent paid for."""
+        self.output_bytes: int | None = None
+        """The log holds a tool's whole output, but the model gets no more of it than this."""
         self.total: Any = None
         self.replying = False
         self.lacks_usage = False
-        self.early_usage: Usage | None = None
-        """Some versions log a call's usage before its items."""
         self.usage_came_first = False
+        """Early versions log a call's usage, and then each tool call with its output, one pair after another."""
         self.spawned: dict[str, tuple[str, str]] = {}
         self.children: dict[str, tuple[Rollout, Sidecar]] = {}
 
@@ -68,7 +72,7 @@ class Rollout:
         elif kind == "response_item":
             self._item(record["payload"])
         elif kind == "turn_context":
-            self.thread.model = as_name(record["payload"].get("model")) or self.thread.model
+            self._settings(record["payload"])
         elif kind == "session_meta":
             self._header(record["payload"])
         elif kind == "compacted":
@@ -101,6 +105,12 @@ class Rollout:
         if text := as_text(instructions.get("text") if isinstance(instructions, dict) else instructions):
             self.thread.add(Message("system", [Part("system", text)]))
 
+    def _settings(self, settings: dict[str, Any]) -> None:
+        self.thread.model = as_name(settings.get("model")) or self.thread.model
+        policy = as_object(settings.get("truncation_policy"))
+        if limit := as_count(policy.get("limit")):
+            self.output_bytes = round(limit * OUTPUT_ALLOWANCE * (TOKEN_BYTES if policy.get("mode") == "tokens" else 1))
+
     def _event(self, event: dict[str, Any]) -> None:
         kind, thread = event.get("type"), self.thread
         if kind == "token_count":
@@ -110,8 +120,6 @@ class Rollout:
             thread.window = as_count(event.get("model_context_window")) or thread.window
             self.turn_ids.add(turn := as_text(event.get("turn_id")))
             self.inherited = self.inherited and self.parent is not None and turn in self.parent.turn_ids
-        elif kind in ("task_complete", "turn_complete", "user_message"):
-            self._flush_usage()
         elif kind == "thread_rolled_back":
             self._roll_back(as_count(event.get("num_turns")) or 0)
         elif kind == "thread_name_updated":
@@ -137,18 +145,12 @@ class Rollout:
         if self.lacks_usage:
             self.thread.report(usage)
         else:
-            self._flush_usage()
-            self.early_usage = usage
-        self.replying = self.lacks_usage = False
-
-    def _flush_usage(self) -> None:
-        """Usage that no items followed was still a call, such as the one that writes a summary."""
-        if self.early_usage:
-            self.thread.reply(Message("assistant", ()), self.early_usage)
-            self.early_usage = None
+            self.thread.reply(Message("assistant", ()), usage)
+        # Without the header this is the end of a log, and the usage is that of a reply which was cut off.
+        self.replying = self.usage_came_first = not self.lacks_usage and bool(self.id)
+        self.lacks_usage = False
 
     def _end_reply(self) -> None:
-        self._flush_usage()
         self.replying = self.lacks_usage = False
 
     def _item(self, item: dict[str, Any]) -> None:
@@ -156,18 +158,14 @@ class Rollout:
         if message is None:
             return
         if message.role != "assistant" or self.inherited:
-            if message.role == "user":
-                self._flush_usage()
-            # The versions that log usage first also log each call with its output, one pair after another.
             self.replying = self.replying and self.usage_came_first and message.role == "tool"
             thread.add(message)
             self._note_spawn(message.parts[0])
         elif self.replying:
             thread.extend_reply(message)
         else:
-            thread.reply(message, self.early_usage)
-            self.usage_came_first = self.early_usage is not None
-            self.replying, self.lacks_usage, self.early_usage = True, not self.usage_came_first, None
+            thread.reply(message)
+            self.replying, self.lacks_usage, self.usage_came_first = True, True, False
 
     def _message(self, item: dict[str, Any]) -> Message | None:
         kind = as_text(item.get("type"))
@@ -181,6 +179,8 @@ class Rollout:
         message = openai_responses.message(item)
         if message.role == "user" and message.parts[0].text.startswith(SUMMARY_OPENING):
             return recast(message, "summary")
+        if message.role == "tool" and self.output_bytes:
+            return message._replace(parts=[_middle_cut(part, self.output_bytes) for part in message.parts])
         return mark_injected(message)
 
     def _note_spawn(self, result: Part) -> None:
@@ -229,6 +229,14 @@ class Rollout:
         thread.remove([block.id for block in held if block.message.role == "developer"], "compacted")
         for message, place in new:
             thread.add(message, place=place)
+
+
+def _middle_cut(part: Part, limit: int) -> Part:
+    data = part.text.encode(errors="replace")
+    if len(data) <= limit:
+        return part
+    head, tail = (end.decode(errors="ignore") for end in (data[: limit // 2], data[len(data) - limit // 2 :]))
+    return part._replace(text=f"{head}…{(len(data) - limit) // TOKEN_BYTES} tokens truncated…{tail}")
 
 
 def _identity(message: Message) -> tuple[str, ...]:

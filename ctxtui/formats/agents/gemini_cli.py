@@ -15,6 +15,8 @@ from ctxtui.formats.wire.common import as_count, as_name, as_text, content_items
 from ctxtui.transcript import Message, Part, Request, Usage
 
 UNSENT = ("info", "warning", "error")
+# Their next prompt holds none of their thinking, even within a turn.
+FORGETFUL_MODELS = ("gemini-1", "gemini-2")
 
 
 @any_line
@@ -135,13 +137,16 @@ class Chat:
         for key, part in new.items():
             self.blocks[key] = [block for block in ids if thread.blocks[block].part is part]
         self.history[id] = list(dict.fromkeys([*self.history[id], *keyed]))
+        if (thread.model or "").startswith(FORGETFUL_MODELS) and (id, "thinking") in self.history[id]:
+            self.history[id].remove((id, "thinking"))
+            thread.remove(self.blocks[id, "thinking"], "thinking dropped")
         for call in record.get("toolCalls") or ():
             if agent := as_name(call.get("agentId")):
                 self.starters[agent] = as_text(call.get("name")), as_text(call.get("id"))
 
     def _results(self, id: str, parts: list[Part]) -> None:
         for call_id in dict.fromkeys(part.call_id for part in parts):
-            key, own = ("result", call_id), [part for part in parts if part.call_id == call_id]
+            key, own = ("result", call_id), [_unwrapped(part) for part in parts if part.call_id == call_id]
             if key not in self.blocks:
                 self.blocks[key] = self.thread.add(Message("user", own))
             elif (ids := self.blocks[key])[0] in self.thread.held and self._differs(ids[0], own[0]):
@@ -182,6 +187,13 @@ def _result(call: dict[str, Any]) -> Iterator[Part]:
     own = [item for item in items if item in named or "functionResponse" not in item] if named else items
     for part in gemini.message({"role": "tool", "parts": own}).parts if own else ():
         yield part._replace(call_id=call_id)
+
+
+def _unwrapped(part: Part) -> Part:
+    """A tool's output reaches the model as text, without JSON's escapes."""
+    response = gemini.field(gemini.field(part.raw, "functionResponse"), "response")
+    values = list(response.values()) if isinstance(response, dict) else []
+    return part._replace(text=values[0]) if len(values) == 1 and isinstance(values[0], str) else part
 
 
 def _is_command(said: list[Part]) -> bool:

@@ -54,6 +54,8 @@ def _read_history(record: dict[str, Any], thread: ThreadBuilder) -> None:
             thread.add(message)
         else:
             shortener.observe(thread.add(message), entry.get("tags") or ())
+    if record["history"][-1].get("role") != "assistant":
+        shortener.shorten()
 
 
 class Shortener:

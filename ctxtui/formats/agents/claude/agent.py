@@ -1,7 +1,7 @@
 """One Claude Code agent's records, written to its thread."""
 
 from collections import OrderedDict
-from typing import Any
+from typing import Any, NamedTuple
 
 from ctxtui.formats.agents.branches import Branches, Segment
 from ctxtui.formats.agents.claude import attachments
@@ -10,11 +10,17 @@ from ctxtui.formats.agents.pieces import CLEARED, recast
 from ctxtui.formats.builder import ThreadBuilder
 from ctxtui.formats.wire import anthropic
 from ctxtui.formats.wire.common import as_count, as_name, as_text
-from ctxtui.transcript import Message, Request
+from ctxtui.transcript import Message, Request, Usage
 
 SUMMARY_OPENING = "This session is being continued from a previous conversation"
 # Progress records can run to millions. Only those that a message goes on to name as its parent are kept for good.
 RECENT_UNSENT = 4096
+
+
+class Reply(NamedTuple):
+    id: str
+    segment: Segment
+    first_output: int | None
 
 
 class Agent:
@@ -29,10 +35,12 @@ class Agent:
         self._unsent: OrderedDict[str, Segment] = OrderedDict()
         self._blocks: dict[str, list[int]] = {}
         """By record."""
-        self._replies: dict[str, Segment] = {}
-        self._reply_id: str | None = None
+        self._billed: set[tuple[str, int]] = set()
+        """Each reply's id and prompt."""
+        self._reply: Reply | None = None
         """The reply that further lines may extend."""
-        self._first_output: int | None = None
+        self._answered = False
+        """A tool's result has come since that reply's last line."""
         self._summary_first = False
 
     def knows(self, uuid: Any) -> bool:
@@ -58,6 +66,8 @@ class Agent:
             ids = self._compact(record.get("compactMetadata") or record.get("compact_metadata") or {})
         elif kind == "microcompact_boundary":
             ids = self._clear(record.get("microcompactMetadata") or {})
+        elif kind == "content-replacement":
+            self._shorten(record.get("replacements") or [])
         if uuid and ids is None:
             self._unsent[uuid] = self._segment_before(record)
             if len(self._unsent) > RECENT_UNSENT:
@@ -81,41 +91,48 @@ class Agent:
         before = self._segment_before(record)
         if parent := record.get("parentUuid"):
             self._segments[parent] = before
-        self._reply_id = None
+        self._reply = None
         return self._branches.grow(before)
 
     def _assistant(self, record: dict[str, Any]) -> list[int] | None:
         raw, thread = record["message"], self.thread
-        message = anthropic.message({"role": "assistant", **raw} if "role" not in raw else raw)
+        message = anthropic.message(raw if "role" in raw else {**raw, "role": "assistant"})
         if raw.get("model") == "<synthetic>":
-            if record.get("isApiErrorMessage") or record.get("error"):
-                return None
-            return self._follow(record, recast(message, "system", "placeholder"))
+            failed = record.get("isApiErrorMessage") or record.get("error")
+            return None if failed else self._follow(record, recast(message, "system", "placeholder"))
         id = as_text(raw.get("id") or record.get("requestId"))
-        usage = anthropic.usage(raw.get("usage"))
-        output = usage.output if usage else None
-        continues = id == self._reply_id
-        if not continues:
-            self._first_output = output
-        if usage and raw.get("stop_reason") is None and output == self._first_output:
+        usage = anthropic.usage(raw.get("usage")) or Usage(0)
+        running = self._reply if self._reply and self._continues(self._reply, id, usage) else None
+        # Early lines carry the output count of the stream's first event.
+        first_output = running.first_output if running else usage.output
+        if raw.get("stop_reason") is None and usage.output == first_output:
             usage = usage._replace(output=None)
-        if continues:
-            segment, ids = self._replies[id], thread.extend_reply(message)
-            if usage and usage.prompt and (usage.output is not None or not thread.calls[-1].usage):
+        if running:
+            ids = thread.extend_reply(message)
+            if usage.prompt and (usage.output is not None or not thread.calls[-1].usage):
                 thread.report(usage)
-        elif id and self._parent and id in self._parent._replies:
-            # A forked agent's file starts with a copy of calls that its parent paid for.
+        elif id and any((id, usage.prompt) in agent._billed for agent in (self, self._parent or self)):
+            # A resumed session, or a forked agent's file, starts with a copy of calls that are paid for.
             return self._follow(record, message)
         else:
-            segment = self._replies[id] = self._start_segment(record)
+            segment = self._start_segment(record if record.get("parentUuid") else {})
+            running = self._reply = Reply(id, segment, first_output)
             ids = thread.reply(message, usage, as_name(raw.get("model")))
-            self._reply_id = id
-        segment.added += ids
+        if usage.prompt:
+            self._billed.add((id, usage.prompt))
+        running.segment.added += ids
+        self._answered = False
         return ids
+
+    def _continues(self, reply: Reply, id: str, usage: Usage) -> bool:
+        """Some gateways give every reply the same id, or none. A new prompt size after a tool's result tells."""
+        known = self.thread.calls[-1].usage
+        has_grown = bool(known and usage.prompt and usage.prompt != known.prompt)
+        return id == reply.id and not (self._answered and (has_grown or not id))
 
     def _user(self, record: dict[str, Any]) -> list[int]:
         raw = record["message"]
-        message = anthropic.message({"role": "user", **raw} if "role" not in raw else raw)
+        message = anthropic.message(raw if "role" in raw else {**raw, "role": "user"})
         first = message.parts[0]
         if record.get("isCompactSummary") or (first.kind == "user" and first.text.startswith(SUMMARY_OPENING)):
             return self._summary(message)
@@ -125,16 +142,18 @@ class Agent:
             return self._results(record, message)
         if harness or first.text.startswith("[Request interrupted"):
             return self._follow(record, message)
-        segment = self._start_segment(record)
-        ids = self.thread.add(message)
-        segment.added += ids
-        return ids
+        self._start_segment(record)
+        return self._add(message)
 
     def _results(self, record: dict[str, Any], message: Message) -> list[int]:
         """Parallel calls fork the chain without abandoning anything, so a result goes wherever its call is."""
         call = self.thread.tool_call(message.parts[0].call_id)
         if call and call.id not in self.thread.held and self._branches.tip.parent:
             self._branches.go_to(self._segment_before(record))
+        self._answered = True
+        return self._add(message)
+
+    def _add(self, message: Message) -> list[int]:
         ids = self.thread.add(message)
         self._branches.tip.added += ids
         return ids
@@ -142,14 +161,12 @@ class Agent:
     def _follow(self, record: dict[str, Any], message: Message) -> list[int]:
         """Add harness text. It can be the first record after a rewind, but never ends a reply that is running."""
         before = self._segment_before(record)
-        running = self._reply_id and before is self._replies[self._reply_id].parent
+        running = self._reply and before is self._reply.segment.parent
         if before is not self._branches.tip and not running:
             self._start_segment(record)
         elif parent := record.get("parentUuid"):
             self._segments.setdefault(parent, before)
-        ids = self.thread.add(message)
-        self._branches.tip.added += ids
-        return ids
+        return self._add(message)
 
     def _summary(self, message: Message) -> list[int]:
         add = self.thread.add_first if self._summary_first else self.thread.add
@@ -170,7 +187,7 @@ class Agent:
             [id for id in self.thread.held if id in wanted or blocks[id].part.call_id in calls]
         )
         self._segments.update(dict.fromkeys(uuids, segment))
-        self._reply_id, self._summary_first = None, True
+        self._reply, self._summary_first = None, True
         return []
 
     def _between(self, span: dict[str, Any]) -> list[str]:
@@ -189,6 +206,13 @@ class Agent:
             elif block.part.call_id in calls and block.kind != "tool_call" and block.origin is None:
                 self._branches.remove(block.id, "cleared", CLEARED if block.kind == "tool_result" else None)
         return []
+
+    def _shorten(self, replacements: list[dict[str, Any]]) -> None:
+        """Results that outgrew a budget are sent as a preview."""
+        previews = {item.get("toolUseId"): as_text(item.get("replacement")) for item in replacements}
+        for block in [self.thread.blocks[id] for id in self.thread.held]:
+            if block.kind == "tool_result" and block.origin is None and block.part.call_id in previews:
+                self._branches.remove(block.id, "clipped", previews[block.part.call_id])
 
     def _repeated(self, record: dict[str, Any]) -> None:
         """A record written again changes nothing, unless it is being threaded onto a compaction that kept it."""

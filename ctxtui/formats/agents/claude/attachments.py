@@ -35,8 +35,6 @@ TEXT_FIELDS = (
 )  # fmt: skip
 # Only these hooks' output goes to the model.
 PROMPT_HOOKS = ("SessionStart", "UserPromptSubmit")
-# Longer texts are sent nearly as they are. For shorter ones, most of what is sent is wording that the log lacks.
-BARE_CHARACTERS = 200
 
 
 def is_known(record: dict[str, Any]) -> bool:
@@ -45,7 +43,7 @@ def is_known(record: dict[str, Any]) -> bool:
 
 
 def message(record: dict[str, Any]) -> Message | None:
-    """What the model is sent for an attachment record, if anything."""
+    """What the model is sent for an attachment record, if anything. Wording that the log lacks stays hidden."""
     attachment = record["attachment"]
     kind = attachment.get("type")
     if kind == "queued_command":
@@ -56,7 +54,7 @@ def message(record: dict[str, Any]) -> Message | None:
         return injected(rendered, SENT.get(kind, "reminder"))
     text = "\n".join(_texts(attachment))
     if kind in SENT:
-        return injected(text, SENT[kind], opaque=len(text) < BARE_CHARACTERS)
+        return injected(text, SENT[kind])
     if kind == "hook_success" and text and attachment.get("hookEvent") in PROMPT_HOOKS:
         return injected(text, "hook")
     return None

@@ -12,6 +12,7 @@ class StreamedLog:
     def __init__(self, reading: Reading) -> None:
         self.reading = reading
         self.team = Team(reading)
+        self.session = ""
         self.windows: dict[str, int | None] = {}
         self.launched = ""
         """The model as it was asked for. A suffix such as "[1m]" chooses its window."""
@@ -30,13 +31,21 @@ class StreamedLog:
             if agent and record["event"].get("type") == "message_delta":
                 agent.finish_reply(record["event"].get("usage") or {})
         elif record.get("subtype") == "init":
-            self.launched = as_text(record.get("model"))
-            team.main.thread.model = team.main.thread.model or as_name(self.launched.partition("[")[0])
+            self._start(as_text(record.get("session_id")), as_text(record.get("model")))
         elif starter and kind in ("user", "assistant", "system"):
             team.started(starter, starter)
             team.read_inline(starter, record)
         elif not starter:
             team.read(team.main, record)
+
+    def _start(self, session: str, model: str) -> None:
+        if self.team.main.thread.calls and session != self.session:
+            # The output of another run was appended.
+            self.catch_up()
+            self.team = Team(self.reading)
+        self.session, self.launched = session, model
+        thread = self.team.main.thread
+        thread.model = thread.model or as_name(model.partition("[")[0])
 
     def catch_up(self) -> None:
         self.team.catch_up()

@@ -1,0 +1,141 @@
+"""Where each agent keeps its logs. No log is opened here."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from pathlib import Path
+from stat import S_ISREG
+
+from ctxtui.formats.discovery import opencode_store
+from ctxtui.formats.discovery.found import FoundLog
+
+AIDER_HISTORY = ".aider.chat.history.md"
+CLINE_HISTORY = "api_conversation_history.json"
+CLINE_EXTENSION = "saoudrizwan.claude-dev"
+EDITORS = ("Code", "Code - Insiders", "VSCodium", "Cursor", "Windsurf")
+REMOTE_EDITORS = (".vscode-server", ".vscode-server-insiders", ".cursor-server")
+LOG_SUFFIXES = (".json", ".jsonl", ".ndjson", ".traj", ".har", ".gz", ".zip", AIDER_HISTORY)
+SIDE_FILES = (".meta.json", ".compaction.json")
+NO_LOGS_IN = frozenset({".git", ".hg", ".venv", "venv", "node_modules", "__pycache__", "site-packages", ".mypy_cache"})
+
+
+def find_logs(cwd: Path | None = None) -> list[FoundLog]:
+    """The logs of the installed agents, newest first. `cwd` is where aider's is looked for."""
+    agents = (_claude_code(), _codex(), _gemini_cli(), _pi(), _cline(), _opencode(), _aider(cwd or Path.cwd()))
+    return _newest_first(log for logs in agents for log in logs)
+
+
+def logs_in(folder: Path) -> list[FoundLog]:
+    """The files under a folder that may be logs, newest first. `peek` tells which are."""
+
+    def is_log(name: str) -> bool:
+        return name.lower().endswith(LOG_SUFFIXES) and not name.endswith(SIDE_FILES)
+
+    folders = _tree(folder, lambda name: name not in NO_LOGS_IN and name != "subagents")
+    return _newest_first(log for inner in folders for log in _files(inner, "", is_log))
+
+
+def project_folders(cwd: Path) -> list[Path]:
+    """The folder, and those above it up to the root of its repository."""
+    folders = [cwd.absolute(), *cwd.absolute().parents]
+    root = next((index for index, folder in enumerate(folders) if os.path.lexists(folder / ".git")), 0)
+    return folders[: root + 1]
+
+
+def _claude_code() -> Iterator[FoundLog]:
+    given = [Path(name.strip()).expanduser() for name in os.environ.get("CLAUDE_CONFIG_DIR", "").split(",") if name]
+    for home in given or [Path.home() / ".claude", _setting("XDG_CONFIG_HOME", ".config") / "claude"]:
+        for project in _folders(home / "projects"):
+            yield from _files(project, "claude-code", _is_main_session, project.name)
+
+
+def _is_main_session(name: str) -> bool:
+    return name.endswith(".jsonl") and not name.startswith("agent-")
+
+
+def _codex() -> Iterator[FoundLog]:
+    home = _setting("CODEX_HOME", ".codex")
+    for folder in (*_tree(home / "sessions"), home / "archived_sessions"):
+        yield from _files(folder, "codex", lambda name: name.startswith("rollout-") and name.endswith(".jsonl"))
+
+
+def _gemini_cli() -> Iterator[FoundLog]:
+    for project in _folders(_setting("GEMINI_CLI_HOME", "") / ".gemini" / "tmp"):
+        logs = list(_files(project / "chats", "gemini-cli", lambda name: name.startswith("session-"), project.name))
+        names = {log.path.name for log in logs}
+        # Resuming an old .json session copies it to a .jsonl.
+        yield from (log for log in logs if log.path.suffix in (".json", ".jsonl") and f"{log.path.name}l" not in names)
+
+
+def _pi() -> Iterator[FoundLog]:
+    sessions = _setting("PI_CODING_AGENT_DIR", ".pi/agent") / "sessions"
+    for project in _folders(sessions):
+        yield from _files(project, "pi", lambda name: name.endswith(".jsonl"), project.name)
+
+
+def _cline() -> Iterator[FoundLog]:
+    home = Path.home()
+    data = Path(os.environ.get("CLINE_DATA_DIR") or _setting("CLINE_DIR", ".cline") / "data")
+    settings = (
+        _setting("XDG_CONFIG_HOME", ".config"),
+        home / "Library" / "Application Support",
+        _setting("APPDATA", "AppData/Roaming"),
+    )
+    editors = [folder / editor for folder in settings for editor in EDITORS]
+    editors += [home / server / "data" for server in REMOTE_EDITORS]
+    for storage in (data, *(editor / "User" / "globalStorage" / CLINE_EXTENSION for editor in editors)):
+        for task in _folders(storage / "tasks"):
+            yield from _file(task / CLINE_HISTORY, "cline")
+    for session in _folders(Path(os.environ.get("CLINE_SESSION_DATA_DIR") or data / "sessions")):
+        yield from _file(session / f"{session.name}.messages.json", "cline")
+
+
+def _opencode() -> Iterator[FoundLog]:
+    folder = _setting("XDG_DATA_HOME", ".local/share") / "opencode"
+    return opencode_store.sessions(folder / (os.environ.get("OPENCODE_DB") or "opencode.db"))
+
+
+def _aider(cwd: Path) -> Iterator[FoundLog]:
+    name = os.environ.get("AIDER_CHAT_HISTORY_FILE") or AIDER_HISTORY
+    for folder in project_folders(cwd):
+        yield from _file(folder / name, "aider", str(folder))
+
+
+def _setting(variable: str, under_home: str) -> Path:
+    return Path(os.environ.get(variable) or Path.home() / under_home).expanduser()
+
+
+def _entries(folder: Path) -> list[os.DirEntry[str]]:
+    try:
+        with os.scandir(folder) as entries:
+            return list(entries)
+    except OSError:
+        return []
+
+
+def _folders(folder: Path) -> list[Path]:
+    return [folder / entry.name for entry in _entries(folder) if not entry.is_file(follow_symlinks=False)]
+
+
+def _tree(folder: Path, wanted: Callable[[str], bool] = lambda name: True) -> Iterator[Path]:
+    for inner, names, _ in os.walk(folder):
+        names[:] = filter(wanted, names)
+        yield Path(inner)
+
+
+def _files(folder: Path, format: str, wanted: Callable[[str], bool], project: str = "") -> Iterator[FoundLog]:
+    for entry in _entries(folder):
+        if wanted(entry.name):
+            yield from _file(folder / entry.name, format, project)
+
+
+def _file(path: Path, format: str, project: str = "") -> Iterator[FoundLog]:
+    with suppress(OSError):
+        status = path.stat()
+        if status.st_size and S_ISREG(status.st_mode):
+            yield FoundLog(path, format, status.st_mtime, status.st_size, project)
+
+
+def _newest_first(logs: Iterable[FoundLog]) -> list[FoundLog]:
+    distinct = {(str(log.path), log.session): log for log in logs}
+    return sorted(distinct.values(), key=lambda log: log.mtime, reverse=True)
