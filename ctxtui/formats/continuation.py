@@ -128,7 +128,7 @@ class Conversation:
         return Fit(self, pairs, (len(pairs), last_old >= asked, len(pairs) - len(old.history_keys), same_settings))
 
     def continue_with(self, prompt: Prompt, new: Units, history: list[Pair], *, answered: bool) -> None:
-        old, thread = self.held(), self.thread
+        old = self.held()
         pairs = [*_settings_kept(old, new), *history]
         if self._waiting:
             self.answer(Answer(()))

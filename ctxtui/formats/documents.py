@@ -1,6 +1,7 @@
 """Finds retrieved text that was pasted into a message. Where its end is in doubt, the text stays the user's."""
 
 import re
+from bisect import bisect
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
@@ -19,7 +20,8 @@ HEADING = (
 )
 ENDING = (
     r"(?im)^[ \t]*(?:#{1,4} *|\*\*)?(?:(?:user |my |the )?(?:question|query)|q|user|human|task|instructions?|answer"
-    r"|rules|request|chat history)(?:\*\*)?(?: ?:|[ \t]*$)|^(?:given|based on|using) (?:only )?(?:the|this) (?:above|context)"
+    r"|rules|request|chat history)(?:\*\*)?(?: ?:|[ \t]*$)"
+    r"|^(?:given|based on|using) (?:only )?(?:the|this) (?:above|context)"
 )
 FENCE = r" {0,3}(`{3,}|~{3,})([^`\n]*)\n"
 TITLE = r"""(?i)\b(?:title|name|source|path|file|filename)=["']([^"']{1,200})|<(?:source|title)>([^<]{1,200})<"""
@@ -52,7 +54,7 @@ def splitter(pattern: str | None) -> Splitter:
         if "\n" in text:
             spans = _with(spans, text, _sections)
             if len(text) > SHORTEST_FENCED and ("```" in text or "~~~" in text):
-                spans = _with(spans, text, _fenced)
+                spans = _with(spans, text, _long_fenced)
         return list(_stretches(part, spans)) if spans else [(part.kind, text, part.name)]
 
     return split
@@ -114,6 +116,9 @@ def _sections(text: str) -> Iterator[Span]:
     """From a heading such as "Context:" to the next one, or to the question."""
     padded = f"\n{text}"
     headings = [match for match in re.finditer(HEADING, padded) if _heads(match)]
+    if headings and "```" in text:
+        edges = [edge for span in _fenced(text) for edge in (span.start, span.end)]
+        headings = [heading for heading in headings if bisect(edges, heading.start()) % 2 == 0]
     for heading, after in zip(headings, [*headings[1:], None], strict=False):
         start, limit = heading.start(), after.start() if after else len(text)
         body = heading.end() - 1
@@ -147,12 +152,15 @@ def _before_the_question(text: str, start: int) -> int:
     return len(text) if not asks and text.find("\n", 0, start) > 0 and len(text[:start].split()) > 3 else start
 
 
+def _long_fenced(text: str) -> Iterator[Span]:
+    return (span for span in _fenced(text) if span.end - span.start >= SHORTEST_FENCED)
+
+
 def _fenced(text: str) -> Iterator[Span]:
     opening = None
     for fence in re.finditer(f"(?m)^{FENCE}", f"{text}\n"):
         if opening is None:
             opening = fence
         elif fence[1].startswith(opening[1]) and not fence[2].strip():
-            if fence.start() - opening.end() >= SHORTEST_FENCED:
-                yield Span(opening.start(), min(fence.end(), len(text)), opening[2].strip()[:40])
+            yield Span(opening.start(), min(fence.end(), len(text)), opening[2].strip()[:40])
             opening = None

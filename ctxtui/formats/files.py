@@ -1,5 +1,8 @@
 """Reading files and pipes. Nothing here writes."""
 
+import codecs
+import json
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from io import BufferedReader
@@ -8,6 +11,8 @@ from pathlib import Path
 from ctxtui.errors import InputError
 
 CHUNK_BYTES = 1 << 20
+BINARY = "this is binary data, not a transcript."
+WIDE_ENCODINGS = ["utf_16", "utf_16_le", "utf_16_be", "utf_32", "utf_32_le", "utf_32_be"]
 
 
 @contextmanager
@@ -27,12 +32,57 @@ def chunks(stream: BufferedReader) -> Iterator[bytes]:
 
 
 def free_text(data: bytes) -> str:
-    from charset_normalizer import from_bytes
+    """Valid UTF-8 is taken as such, since a guess at its encoding could be wrong."""
+    encoding = json.detect_encoding(data)
+    try:
+        text = data.decode(encoding)
+    except UnicodeDecodeError:
+        from charset_normalizer import from_bytes
 
-    match = from_bytes(data).best()
-    if match is None or "\0" in str(match):
-        raise InputError("this is binary data, not a transcript.")
-    return str(match).replace("\r\n", "\n")
+        match = from_bytes(data, cp_exclusion=WIDE_ENCODINGS).best()
+        text = str(match) if match else "\0"
+    if is_binary(text):
+        raise InputError(BINARY)
+    return text.replace("\r\n", "\n")
+
+
+def is_binary(text: str) -> bool:
+    head = text[:4096]
+    return "\0" in text or len(re.findall(r"[\x01-\x06\x0e-\x1a]", head)) > 8 + len(head) // 20
+
+
+class Decoder:
+    """Turns the bytes of JSON into text as they arrive. The first four name the encoding."""
+
+    def __init__(self) -> None:
+        self.legacy = False
+        """Some bytes were not UTF-8, and were read as Windows-1252."""
+        self._start = b""
+        self._decoder: codecs.IncrementalDecoder | None = None
+
+    def decode(self, data: bytes, *, final: bool = False) -> str:
+        if self._decoder is None:
+            data = self._start = self._start + data
+            if len(data) < 4 and not final:
+                return ""
+            encoding = json.detect_encoding(data).removesuffix("-sig")
+            self._decoder = codecs.getincrementaldecoder(encoding)("strict" if encoding == "utf-8" else "replace")
+            data, self._start = data.removeprefix(codecs.BOM_UTF8), b""
+        try:
+            text = self._decoder.decode(data)
+        except UnicodeDecodeError:
+            codecs.register_error("windows-1252", _as_windows_1252)
+            self.legacy, self._decoder.errors = True, "windows-1252"
+            text = self._decoder.decode(data)
+        if final:
+            self._decoder.errors = "replace"
+            text += self._decoder.decode(b"", final=True)
+        return text
+
+
+def _as_windows_1252(error: UnicodeError) -> tuple[str, int]:
+    assert isinstance(error, UnicodeDecodeError)
+    return error.object[error.start : error.end].decode("cp1252", "replace"), error.end
 
 
 def read_text(path: Path) -> str:

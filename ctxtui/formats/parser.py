@@ -1,133 +1,231 @@
 """From the bytes of one file, in any chunks, to a transcript. Following a file and loading it are the same code."""
 
-import codecs
 import json
 import re
-from collections.abc import Callable, Iterable
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from ctxtui.errors import CtxtuiError, InputError, suggestion
 from ctxtui.formats import registry
 from ctxtui.formats.additions import Additions
+from ctxtui.formats.archives import Unpacker
+from ctxtui.formats.builder import ThreadBuilder
 from ctxtui.formats.documents import splitter
-from ctxtui.formats.files import free_text
-from ctxtui.formats.reading import Reading
+from ctxtui.formats.files import BINARY, Decoder, free_text, is_binary
+from ctxtui.formats.reading import WRONG_SHAPE, Reading, as_input_error
 from ctxtui.formats.records import Record, Records
+from ctxtui.formats.sniffing import Sniffer
 from ctxtui.transcript import Transcript
 
-LOOKS_LIKE_JSON = re.compile(r'\s*(\{\s*("|\}|$)|\[\s*(\{|\]|\[|$))')
-HEAD_BYTES = 64
-# A reader takes a record's shape on trust; these are how a wrong one shows.
-WRONG_SHAPE = (AttributeError, LookupError, TypeError, ValueError, RecursionError)
+KEPT_UNRECOGNISED = 64
+PYTHON_ONLY = r"None|True|False|'|[A-Z]\w*\("
 
 
 class Parser:
     def __init__(self, name: str, path: Path | None, additions: Additions, format: str | None = None) -> None:
-        known = (*registry.JSON_FORMATS, *registry.TEXT_FORMATS)
-        if format and format not in known:
+        if format and format not in registry.FORMATS:
+            known = registry.FORMATS
             raise CtxtuiError(f"unknown format {format!r}.{suggestion(format, known)} Formats: {', '.join(known)}.")
-        self.format = self._forced = format
+        self._forced = format
         self._additions = additions
         self._reading = Reading(name, path, splitter(additions.split), additions.standing)
-        self._unread = bytearray()
-        self._decoder: codecs.IncrementalDecoder | None = None
-        self._records = Records()
+        self._reading.format = None if format in registry.CARRIERS else format
+        self._unpacker, self._decoder, self._sniffer, self._records = Unpacker(path), Decoder(), Sniffer(), Records()
+        if format:
+            self._sniffer.verdict = "json" if format in registry.JSON_FORMATS else "text"
+        self._bytes: list[bytes] | None = []
+        """The input, for as long as it may turn out to be text."""
         self._read: Callable[[Any], None] | None = None
-        self._unrecognised: list[Record] = []
-        self._faults: list[InputError] = []
+        self._unrecognised: deque[Record] = deque(maxlen=KEPT_UNRECOGNISED)
+        self._taken = 0
+        self._fault: InputError | None = None
+
+    @property
+    def format(self) -> str | None:
+        return self._reading.format
+
+    @property
+    def streaming(self) -> bool:
+        """Whether the input is being read record by record. If not, `finish` may have all of it left to read."""
+        return self._records.streaming
 
     def feed(self, data: bytes) -> None:
-        if self._decoder is None:
-            self._unread += data
-            if len(self._unread) < HEAD_BYTES or not self._start_json():
-                return
-            data, self._unread = bytes(self._unread), bytearray()
-        assert self._decoder
-        self._take(self._records.feed(self._decoder.decode(data)))
+        with self._naming_the_file():
+            for piece in self._unpacker.feed(data):
+                self._feed(piece)
 
     def feed_value(self, value: Any) -> None:
-        """Read a request body or a list of messages that is already parsed."""
-        self._take([Record(0, value)])
-        self._conclude()
+        """Read a request body or a list of messages that is already parsed. An SDK's objects may stand in it."""
+        with self._naming_the_file():
+            if self._forced and self._forced not in registry.JSON_FORMATS:
+                raise InputError(f"it is JSON, and the format {self._forced} is for text.")
+            self._take([Record(0, _plain(value) if _holds_objects(value) else value)])
+            self._conclude()
 
     def finish(self) -> None:
         """The input has ended. Raises InputError if nothing in it could be read."""
-        try:
-            if self._decoder is None and not self._start_json():
-                self._read_text(free_text(bytes(self._unread)))
-                return
-            assert self._decoder
-            self._take(self._records.feed(self._decoder.decode(bytes(self._unread), final=True)))
-            self._take(self._records.finish())
-        except InputError as error:
-            error.file = self._reading.name
-            raise
-        self._conclude()
+        with self._naming_the_file():
+            for piece in self._unpacker.finish():
+                self._feed(piece)
+            self._feed(b"", final=True)
+            if self._unpacker.cut_off:
+                self._reading.warn("the gzip data is cut off: what came before was read")
+            if self._sniffer.verdict == "text":
+                self._read_text(free_text(b"".join(self._bytes or ())))
+            else:
+                self._finish_json()
+            self._bytes = None
+            self._conclude()
 
     def transcript(self, *, whole: bool = False) -> Transcript:
         """All that has been read so far."""
-        reading = self._reading
-        reading.on_snapshot()
-        builders = [builder for builder in reading.threads if len(builder.blocks) > len(builder.given)]
+        reading, builders = self._reading, self._conversations()
         if not builders and self._additions.make_a_conversation:
-            builders = [
-                Reading(reading.name, None, splitter(self._additions.split), self._additions.standing).conversation()
-            ]
+            builders = [Reading(reading.name, None, reading.split, self._additions.standing).conversation()]
         threads = [self._additions.onto(builder).thread(whole=whole) for builder in builders]
         return Transcript(reading.name, self.format or "text", threads, reading.warnings())
 
-    def _start_json(self) -> bool:
-        head = bytes(self._unread[:4096])
-        encoding = json.detect_encoding(head)
-        if self.format in registry.TEXT_FORMATS:
+    @contextmanager
+    def _naming_the_file(self) -> Iterator[None]:
+        try:
+            yield
+        except InputError as error:
+            error.file = error.file or self._reading.name
+            raise
+
+    def _feed(self, data: bytes, *, final: bool = False) -> None:
+        sniffer = self._sniffer
+        if self._bytes is not None:
+            self._bytes.append(data)
+        if sniffer.verdict == "text":
+            return
+        text = self._decoder.decode(data, final=final)
+        if sniffer.verdict is None:
+            sniffer.feed(text)
+            if final and sniffer.verdict is None:
+                sniffer.finish()
+            if sniffer.verdict is None:
+                return
+            text, sniffer.texts = "".join(sniffer.texts), []
+            # Said at once, since a pipe of binary data may never end.
+            if sniffer.verdict == "text" and is_binary(text[:4096]) and "\0" in text[:4096]:
+                raise InputError(BINARY)
+        if sniffer.verdict == "json":
+            self._take(self._records.feed(text))
+            if self._decoder.legacy:
+                self._reading.warn("some bytes are not UTF-8, and were read as Windows-1252")
+
+    def _finish_json(self) -> None:
+        try:
+            self._take(self._records.finish())
+        except InputError as error:
+            if self._forced or not self._bytes or not self._read_as_python(b"".join(self._bytes), error):
+                raise
+
+    def _read_as_python(self, data: bytes, error: InputError) -> bool:
+        """Python source looks like JSON up to its first None."""
+        text = Decoder().decode(data, final=True)
+        line = text.split("\n", error.line)[max(0, error.line - 1)]
+        if not re.match(
+            PYTHON_ONLY, line.lstrip()[max(0, error.column - 1) :] if error.line == 1 else line[error.column - 1 :]
+        ):
             return False
-        if self.format or LOOKS_LIKE_JSON.match(head.decode(encoding, "replace").strip() or "blank"):
-            self._decoder = codecs.getincrementaldecoder(encoding)("replace")
-        return self._decoder is not None
+        try:
+            records = registry.carrier("python").records(text, forced=True)
+        except InputError:
+            return False
+        self._take(records)
+        return bool(records)
 
     def _read_text(self, text: str) -> None:
         if not text.strip():
             raise InputError("it is empty. Give a transcript, a request body or some text.")
-        self.format = self.format or registry.recognise_text(text)
-        registry.text_format(self.format).read(text, self._reading)
+        name = self._forced or registry.recognise_text(text)
+        if name in registry.CARRIERS or (name == "text" and not self._forced):
+            if records := registry.carried(text, self._forced):
+                self._take(records)
+                return
+            if self._forced:
+                raise InputError(f"there is no request in it that can be read as {name}.")
+        self._reading.format = name
+        try:
+            registry.text_format(name).read(text, self._reading)
+        except WRONG_SHAPE as error:
+            raise as_input_error(error, name) from None
 
     def _take(self, records: Iterable[Record]) -> None:
         for record in records:
+            self._taken += 1
             if isinstance(record.value, InputError):
-                self._fault(record.value)
+                self._skip(record.value)
                 continue
-            self._unrecognised.append(record)
-            if self._read is None:
-                self.format = self.format or registry.recognise_json(record.value)
-                if self.format is None:
-                    continue
-                self._read = registry.json_reader(self.format, self._reading, forced=bool(self._forced))
-            for waiting in self._unrecognised:
-                self._read_record(self._read, waiting)
-            self._unrecognised.clear()
+            self._bytes = None
+            if self._read:
+                self._read_record(self._read, record)
+            else:
+                self._recognise(record)
+
+    def _recognise(self, record: Record) -> None:
+        reading = self._reading
+        if len(self._unrecognised) == KEPT_UNRECOGNISED:
+            reading.unknown("before the conversation")
+        self._unrecognised.append(record)
+        reading.format = reading.format or registry.recognise_json(record.value)
+        if reading.format:
+            self._read = registry.json_reader(reading.format, reading, forced=reading.format == self._forced)
+            while self._unrecognised:
+                self._read_record(self._read, self._unrecognised.popleft())
 
     def _read_record(self, read: Callable[[Any], None], record: Record) -> None:
         self._reading.line = record.line
         try:
             read(record.value)
-        except InputError as error:
-            self._fault(InputError(error.cause, error.line or record.line, error.column))
-        except WRONG_SHAPE as error:
-            detail = f"it has no {error}" if isinstance(error, KeyError) else "a field has the wrong type"
-            self._fault(InputError(f"this is not valid {self.format}: {detail}.", record.line))
+        except (InputError, *WRONG_SHAPE) as error:
+            fault = as_input_error(error, self.format)
+            self._skip(InputError(fault.cause, fault.line or record.line, fault.column))
 
-    def _fault(self, error: InputError) -> None:
-        self._faults = self._faults or [error]
+    def _skip(self, error: InputError) -> None:
+        self._fault = self._fault or error
         self._reading.damaged(error.line, error.cause)
 
+    def _conversations(self) -> list[ThreadBuilder]:
+        try:
+            self._reading.on_snapshot()
+        except (InputError, *WRONG_SHAPE) as error:
+            fault = as_input_error(error, self.format)
+            self._fault = self._fault or fault
+            self._reading.warn(f"part of it was skipped: {fault.cause}")
+        return [builder for builder in self._reading.threads if len(builder.blocks) > len(builder.given)]
+
     def _conclude(self) -> None:
-        self._reading.on_snapshot()
-        if any(len(thread.blocks) > len(thread.given) for thread in self._reading.threads):
+        if self._fault and self._taken == 1:
+            raise self._fault
+        if self._conversations():
             return
+        if self._fault:
+            raise self._fault
         if self._unrecognised:
-            cause = "this JSON holds no conversation in a known format. To count it as text, add --format text."
-            self._faults = [InputError(cause)]
-        if self._faults:
-            self._faults[0].file = self._reading.name
-            raise self._faults[0]
+            raise InputError(
+                "this JSON holds no conversation in a known format. To count it as text, add --format text."
+            )
+
+
+def _holds_objects(value: Any) -> bool:
+    messages = (
+        value.get("messages") or value.get("input") or value.get("contents") if isinstance(value, dict) else value
+    )
+    for message in messages if isinstance(messages, list | tuple) else ():
+        inner = message.get("content") or message.get("tool_calls") if isinstance(message, dict) else [message]
+        if type(inner) is list and any(hasattr(item, "model_dump") for item in inner):
+            return True
+    return isinstance(messages, tuple)
+
+
+def _plain(value: Any) -> Any:
+    def dumped(thing: Any) -> Any:
+        return thing.model_dump(mode="json", exclude_none=True) if hasattr(thing, "model_dump") else str(thing)
+
+    return json.loads(json.dumps(value, default=dumped))

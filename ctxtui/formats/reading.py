@@ -6,10 +6,13 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, Protocol
 
+from ctxtui.errors import InputError
 from ctxtui.formats.builder import Splitter, Stretch, ThreadBuilder
 from ctxtui.transcript import Message, Part
 
 LISTED_LINES = 10
+# A reader takes a record's shape on trust; these are how a wrong one shows.
+WRONG_SHAPE = (AttributeError, LookupError, TypeError, ValueError, ArithmeticError, RecursionError)
 PASTED_DATA = r"(;base64,)(?:[A-Za-z0-9+/]{60,76}\r?\n(?=[A-Za-z0-9+/]{60}))*+[A-Za-z0-9+/_-]{60,}={0,2}"
 
 
@@ -28,6 +31,7 @@ class Reading:
         self._split, self._given = split, given
         self._given_parts = {_identity(part) for message in given for part in message.parts}
         self._damaged: list[str] = []
+        self._damaged_lines = 0
         self._unknown: Counter[str] = Counter()
         self._warnings: dict[str, None] = {}
 
@@ -54,7 +58,25 @@ class Reading:
         return message if len(parts) == len(message.parts) else message._replace(parts=parts)
 
     def damaged(self, line: int, cause: str) -> None:
-        self._damaged.append(f"line {line} skipped: {cause}")
+        self._damaged_lines += 1
+        if len(self._damaged) < LISTED_LINES:
+            self._damaged.append(f"line {line} skipped: {cause}")
+
+    def each(self, items: Any, read: Callable[[Any], object], noun: str) -> None:
+        """Read one item or a list of them, in which a damaged one is skipped unless all are."""
+        items = items if isinstance(items, list) else [items]
+        faults = []
+        for number, item in enumerate(items, 1):
+            try:
+                read(item)
+            except (InputError, *WRONG_SHAPE) as error:
+                faults.append((number, as_input_error(error, self.format)))
+        if faults and len(faults) == len(items):
+            raise faults[0][1]
+        for number, fault in faults[:LISTED_LINES]:
+            self.warn(f"{noun} {number} skipped: {fault.cause}")
+        if len(faults) > LISTED_LINES:
+            self.warn(f"{len(faults) - LISTED_LINES:,} more skipped")
 
     def unknown(self, kind: object) -> None:
         """Count a record of a kind that the reader does not know."""
@@ -64,9 +86,9 @@ class Reading:
         self._warnings[warning] = None
 
     def warnings(self) -> list[str]:
-        found = self._damaged[:LISTED_LINES]
-        if len(self._damaged) > LISTED_LINES:
-            found.append(f"{len(self._damaged) - LISTED_LINES:,} more damaged lines skipped")
+        found = list(self._damaged)
+        if self._damaged_lines > LISTED_LINES:
+            found.append(f"{self._damaged_lines - LISTED_LINES:,} more damaged lines skipped")
         if self._unknown:
             kinds = ", ".join(f"{kind} ×{count}" for kind, count in self._unknown.most_common(LISTED_LINES))
             found.append(f"skipped records of unknown kinds: {kinds}")
@@ -80,6 +102,13 @@ class _GivenThread(ThreadBuilder):
 
     def add(self, message: Message, *, place: float | None = None) -> list[int]:
         return super().add(self._reading.beyond_given(message), place=place)
+
+
+def as_input_error(error: Exception, format: str | None) -> InputError:
+    if isinstance(error, InputError):
+        return error
+    detail = f"it has no {error!s:.40}" if isinstance(error, KeyError) else "a field has the wrong type"
+    return InputError(f"this is not valid {format}: {detail}.")
 
 
 def _identity(part: Part) -> str:

@@ -1,16 +1,20 @@
-"""Cuts text, arriving in any chunks, into JSON values."""
+"""Cuts text, arriving in any chunks, into JSON values: one document, several in a row, or one a line."""
 
-import codecs
 import json
 import re
 from collections.abc import Iterable, Iterator
-from itertools import chain
 from typing import Any, NamedTuple
 
 from ctxtui.errors import InputError
+from ctxtui.formats.archives import Unpacker
+from ctxtui.formats.files import Decoder
 
-SPACE = re.compile(r"\s*")
+# Joined files leave byte-order marks between records, crashes leave NULs, and JSON text sequences put RS.
+BLANKS = " \t\r\n\0\x1e\ufeff"
+SPACE = re.compile(r"[\s\0\ufeff]*")
 DECODER = json.JSONDecoder(strict=False)
+NEXT_DOCUMENT = r"\n[}\]]\s*(?=[{\[])"
+CUT_OFF = "It was cut off: export it again."
 
 
 class Record(NamedTuple):
@@ -20,57 +24,137 @@ class Record(NamedTuple):
 
 
 class Records:
-    """JSONL is streamed a line at a time. Anything else waits for the end of the input."""
-
     def __init__(self) -> None:
         self._pending: list[str] = []
-        self._line = 0
-        self._by_line: bool | None = None
+        self._size = 0
+        self._line = 1
+        """Of the first pending character."""
+        self._by_line = False
+        self._documents = 0
+        self._open = False
+        """The pending text starts with a value that spans lines and has not ended."""
+        self._wasted = 0
+        """Characters parsed in vain to see whether it had."""
+
+    @property
+    def streaming(self) -> bool:
+        return self._by_line or self._documents > 1
 
     def feed(self, text: str) -> Iterator[Record]:
-        if self._by_line is False or "\n" not in text:
+        tail = self._pending[-1][-4:] if self._pending else ""
+        if text:
             self._pending.append(text)
-            return
-        *lines, rest = "".join([*self._pending, text]).split("\n")
-        self._pending = [rest]
-        for index, line in enumerate(lines):
-            self._line += 1
-            try:
-                yield from list(_values(line, self._line))
-            except InputError as damage:
-                if not self._by_line:
-                    self._by_line = False
-                    self._line -= 1
-                    self._pending = ["\n".join([*lines[index:], rest])]
-                    return
-                yield Record(self._line, damage)
-            else:
-                self._by_line = self._by_line or bool(line.strip()) or None
+            self._size += len(text)
+        if self._may_close(tail + text) if self._open else "\n" in text:
+            yield from self._drain(final=False)
 
     def finish(self) -> Iterator[Record]:
-        text, self._pending = "".join(self._pending), []
+        """Raises InputError if the input was one document, and is broken."""
+        yield from self._drain(final=True)
+
+    def _may_close(self, text: str) -> bool:
+        """Each try parses the value from its start, so the tries are rationed to keep the work linear."""
+        if "\n}" in text or "\n]" in text or (self._by_line and "\n{" in text):
+            return self._wasted <= 4 * self._size
+        return text.endswith(("}\n", "]\n", "}\r\n", "]\r\n")) and self._wasted <= self._size
+
+    def _drain(self, *, final: bool) -> Iterator[Record]:
+        text, done = "".join(self._pending), 0
+        self._pending = []
+        while (start := _skip_space(text, done)) < len(text):
+            self._line += text.count("\n", done, start)
+            done = start
+            records, end = self._next(text, start, final=final)
+            if end == start:
+                break
+            self._open, self._wasted = False, 0
+            self._line += text.count("\n", start, end)
+            done = end
+            yield from records
+        self._pending, self._size = [text[done:]], len(text) - done
+
+    def _next(self, text: str, start: int, *, final: bool) -> tuple[list[Record], int]:
+        """The records from `start` on, and where they end. They end at `start` if more text is needed."""
+        end = _line_end(text, start)
+        if end == len(text) and not final:
+            return [], start
+        line = text[start:end]
         try:
-            yield from list(_values(text, self._line + 1))
-        except InputError as damage:
-            if not self._by_line and not _mostly_json_lines(text):
-                raise
+            records = list(values(line, self._line))
+        except InputError as error:
+            damage = error
+        else:
+            self._by_line = self._by_line or isinstance(records[0].value, dict | list)
+            return records, end
+        if self._by_line and line.strip() not in ("{", "["):
+            return [Record(self._line, damage)], end
+        following = _skip_space(text, end)
+        after = _line_end(text, following)
+        if after == len(text) and not final and not self._open:
+            return [], start
+        unfinished = line.rstrip().endswith(("[", "{", ",", ":")) and not self._by_line
+        if not unfinished and text[following - 1 : following] == "\n" and is_record(text[following:after]):
+            return [Record(self._line, damage)], end
+        return self._document(text, start, damage, final=final)
+
+    def _document(self, text: str, start: int, first_line: InputError, *, final: bool) -> tuple[list[Record], int]:
+        if not final and not self._open:
+            self._open, self._size = True, len(text) - start
+            if not self._may_close(text[start:]):
+                return [], start
+        try:
+            value, end = _value(text, start, self._line)
+        except InputError as error:
+            damage = error
+        else:
+            self._documents += 1
+            return [Record(self._line, value)], end
+        following = None if self._by_line else re.compile(NEXT_DOCUMENT).search(text, start)
+        if following and not _lines_follow(text[start : following.start()]):
+            return [Record(self._line, damage)], following.end()
+        if not final:
+            self._wasted += len(text) - start
+            return [], start
+        if _lines_follow(text[start : start + (1 << 22)]):
             self._by_line = True
-            yield from self.feed(text + "\n") if "\n" in text else [Record(self._line + 1, damage)]
+            return [Record(self._line, first_line)], _line_end(text, start)
+        if self.streaming or (self._documents and text[start] in "{["):
+            return [Record(self._line, damage)], len(text)
+        raise damage
 
 
-def _values(text: str, line: int) -> Iterator[Record]:
-    first_line, start, counted = line, _skip_space(text, 0), 0
+def values(text: str, line: int) -> Iterator[Record]:
+    """Every value in a text that starts on `line`. Raises InputError where it is broken."""
+    counted = 0
+    start = _skip_space(text, 0)
     while start < len(text):
         line += text.count("\n", counted, start)
         counted = start
-        try:
-            value, end = DECODER.raw_decode(text, start)
-        except json.JSONDecodeError as error:
-            raise InputError(_cause(error, text), first_line + error.lineno - 1, error.colno) from None
-        except RecursionError:
-            raise InputError("JSON is nested too deeply to read.", line) from None
+        value, end = _value(text, start, line)
         yield Record(line, value)
         start = _skip_space(text, end)
+
+
+def is_record(line: str) -> bool:
+    """Whether this is a whole line of a log."""
+    try:
+        return line.startswith(("{", "[{")) and bool(list(values(line, 0)))
+    except InputError:
+        return False
+
+
+def _value(text: str, start: int, line: int) -> tuple[Any, int]:
+    try:
+        return DECODER.raw_decode(text, start)
+    except json.JSONDecodeError as error:
+        place = min(error.pos, len(text.rstrip()))
+        raise InputError(
+            _cause(error), line + text.count("\n", start, place), place - text.rfind("\n", 0, place)
+        ) from None
+    except RecursionError:
+        raise InputError("JSON is nested too deeply to read.", line) from None
+    except ValueError:
+        raise InputError("JSON holds a number too long to read.", line) from None
 
 
 def _skip_space(text: str, start: int) -> int:
@@ -78,27 +162,32 @@ def _skip_space(text: str, start: int) -> int:
     return match.end() if match else start
 
 
-def _cause(error: json.JSONDecodeError, text: str) -> str:
+def _line_end(text: str, start: int) -> int:
+    end = text.find("\n", start)
+    return len(text) if end < 0 else end
+
+
+def _cause(error: json.JSONDecodeError) -> str:
     if error.msg.startswith("Unterminated string"):
-        return "JSON ends inside a string. It was cut off: export it again."
-    if not text[error.pos :].strip():
-        return "JSON ends before it is closed. It was cut off: export it again."
+        return f"JSON ends inside a string. {CUT_OFF}"
+    if _skip_space(error.doc, error.pos) == len(error.doc):
+        return f"JSON ends before it is closed. {CUT_OFF}"
     return f"broken JSON: {error.msg[0].lower()}{error.msg[1:].removesuffix(' at')}."
 
 
-def _mostly_json_lines(text: str) -> bool:
-    """A log whose first line is damaged, as `tail -c` leaves it."""
+def _lines_follow(text: str) -> bool:
+    """Whether a log goes on after the damaged first line. The items of a list would have commas between them."""
     lines = [line.rstrip() for line in text.split("\n", 50)[1:50] if line.strip()]
+    if not lines or lines[-1].lstrip()[:1] in "]}":
+        return False
     return sum(line.startswith("{") and line.endswith("}") for line in lines) * 2 > len(lines)
 
 
 def json_lines(chunks: Iterable[bytes]) -> Iterator[Record]:
     """Exactly one record for each line, blank and damaged ones too."""
-    chunks = iter(chunks)
-    head = next(chunks, b"")
     pending: list[str] = []
     number = 0
-    for text in codecs.iterdecode(chain([head], chunks), json.detect_encoding(head), "replace"):
+    for text in _texts(chunks):
         *ends, rest = text.split("\n")
         for end in ends:
             number += 1
@@ -109,9 +198,17 @@ def json_lines(chunks: Iterable[bytes]) -> Iterator[Record]:
         yield _only_value(last, number + 1)
 
 
+def _texts(chunks: Iterable[bytes]) -> Iterator[str]:
+    unpacker, decoder = Unpacker(), Decoder()
+    for chunk in chunks:
+        yield from map(decoder.decode, unpacker.feed(chunk))
+    yield from map(decoder.decode, unpacker.finish())
+    yield decoder.decode(b"", final=True)
+
+
 def _only_value(text: str, line: int) -> Record:
     try:
-        records = list(_values(text, line))
+        records = list(values(text, line))
     except InputError as damage:
         return Record(line, damage)
     return records[0] if len(records) == 1 else Record(line, InputError("a line must hold one request body.", line))

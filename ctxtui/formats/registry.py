@@ -2,30 +2,53 @@
 
 from collections.abc import Callable
 from importlib import import_module
-from typing import Any, cast
+from typing import Any, Protocol, cast
 
 from ctxtui.formats import agents
 from ctxtui.formats.readers import requests
-from ctxtui.formats.reading import JsonFormat, Reading, TextFormat
+from ctxtui.formats.reading import WRONG_SHAPE, JsonFormat, Reading, TextFormat
+from ctxtui.formats.records import Record
 from ctxtui.formats.shapes import APIS
 
-# A record of the format, or the first in a list of them, has one of these keys.
-MARKS: dict[str, set[str]] = {}
+# A record of the format, the first in a list of them, or the first of its `messages` has one of these keys.
+MARKS = {
+    "chatgpt": {"mapping"},
+    "claude-ai": {"chat_messages"},
+    "har": {"log"},
+    "otel": {"resourceSpans", "resource_spans", "batches", "spans", "attributes", "data", "trace"},
+    "langchain": {"lc", "type", "values", "channel_values"},
+    "pydantic-ai": {"kind"},
+    "sharegpt": {"conversations", "from"},
+}
 # Text of the format holds one of these near its start.
-TEXT_MARKS: dict[str, tuple[str, ...]] = {}
+TEXT_MARKS = {"templated": ("<|", "<｜", "<start_of_turn>", "[INST]"), "markdown": ("#", "---", "{{role", "= ")}
+# These carry JSON values, which are then read like any others. The text holds one of the marks somewhere.
+CARRIERS = {
+    "curl": ("curl",),
+    "yaml": ("role:", ": |", ": >", "- user:"),
+    "python": ('role"', "role'", "role=", "Message(", "ModelRequest(", '"model"', "'model'"),
+}
 JSON_FORMATS = (*agents.JSON_FORMATS, *MARKS, *APIS)
 TEXT_FORMATS = (*agents.TEXT_FORMATS, *TEXT_MARKS, "text")
+FORMATS = (*JSON_FORMATS, *CARRIERS, *TEXT_FORMATS)
 HEAD_CHARACTERS = 1 << 16
-# A reader takes a record's shape on trust; these are how a wrong one shows.
-WRONG_SHAPE = (AttributeError, LookupError, TypeError, ValueError, ArithmeticError, RecursionError)
+
+
+class Carrier(Protocol):
+    def records(self, text: str, *, forced: bool) -> list[Record]:
+        """Nothing if the text is not of this kind. Raises InputError if it is, and is broken."""
+        ...
 
 
 def recognise_json(record: Any) -> str | None:
-    first = record[0] if isinstance(record, list) and record else record
-    keys = first.keys() if isinstance(first, dict) else set()
-    is_request = isinstance(record, dict) and "model" in keys and ("messages" in keys or "contents" in keys)
+    first = _first(record)
+    keys = set(first) if isinstance(first, dict) else set()
+    is_request = isinstance(record, dict) and (keys == {"messages"} or {"model", "messages"} <= keys)
+    if "messages" in keys and isinstance(message := _first(first["messages"]), dict):
+        is_request = is_request and "role" in message
+        keys.update(message)
     marked = [name for name, marks in MARKS.items() if not marks.isdisjoint(keys)]
-    for name in marked if is_request or keys == {"messages"} else (*agents.JSON_FORMATS, *marked):
+    for name in marked if is_request else (*agents.JSON_FORMATS, *marked):
         try:
             if cast(JsonFormat, _module(name)).recognizes(record):
                 return name
@@ -49,8 +72,28 @@ def recognise_text(text: str) -> str:
     return next((name for name in (*agents.TEXT_FORMATS, *marked) if text_format(name).recognizes(text)), "text")
 
 
+def carried(text: str, forced: str | None = None) -> list[Record]:
+    """The JSON values in a shell command, a YAML file, a Python repr or a program's log."""
+    for name in [forced] if forced else (name for name, marks in CARRIERS.items() if any(m in text for m in marks)):
+        records = carrier(name).records(text, forced=bool(forced))
+        if any(isinstance(value, Exception) or recognise_json(value) for _, value in records):
+            return records
+    return []
+
+
 def text_format(name: str) -> TextFormat:
     return cast(TextFormat, _module(name))
+
+
+def carrier(name: str) -> Carrier:
+    return cast(Carrier, import_module(f"ctxtui.formats.carriers.{name}"))
+
+
+def _first(value: Any) -> Any:
+    """LangChain's callbacks get a list of lists."""
+    for _ in range(2):
+        value = value[0] if isinstance(value, list) and value else value
+    return value
 
 
 def _module(name: str) -> object:

@@ -39,7 +39,7 @@ def recognizes(text: str) -> bool:
 
 def read(text: str, reading: Reading) -> None:
     thread = reading.conversation()
-    if labels := _labels(text):
+    if labels := labels_in(text):
         thread.converse(labelled_messages(text, labels))
     if len(thread.blocks) == len(thread.given):
         thread.bare = True
@@ -70,7 +70,7 @@ def outside_fences(matches: Iterable[re.Match[str]], text: str) -> list[re.Match
     return kept
 
 
-def _labels(text: str) -> list[Label]:
+def labels_in(text: str) -> list[Label]:
     padded = f"\n{text}"
     matches = outside_fences(re.finditer(LABEL, padded), padded)
     names = [match[1].lower() for match in matches]

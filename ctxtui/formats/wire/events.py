@@ -84,7 +84,9 @@ def _anthropic(events: Sequence[Event]) -> dict[str, Any]:
 
 
 def _responses(events: Sequence[Event]) -> dict[str, Any]:
-    body = next((event["response"] for event in reversed(events) if as_object(event.get("response"))), {})
+    body: dict[str, Any] = next(
+        (event["response"] for event in reversed(events) if as_object(event.get("response"))), {}
+    )
     items = [event.get("item") for event in events if event.get("type") == "response.output_item.done"]
     return {**body, "object": "response", "output": body.get("output") or items}
 
@@ -133,7 +135,8 @@ def _gemini(events: Sequence[Event]) -> dict[str, Any]:
 
 
 def _ollama(events: Sequence[Event]) -> dict[str, Any]:
-    said, calls = _Pieces(), []
+    said = _Pieces()
+    calls: list[Any] = []
     for event in events:
         message = as_object(event.get("message")) or {**event, "content": event.get("response")}
         said.add(message, ("content", "thinking"))

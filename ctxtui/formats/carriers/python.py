@@ -1,0 +1,144 @@
+"""What `print(messages)` or a logger leaves: a Python repr or JSON, perhaps behind a prefix. Nothing is evaluated."""
+
+import ast
+import base64
+import re
+import warnings
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from ctxtui.errors import InputError
+from ctxtui.formats.records import DECODER, Record, values
+
+CLASS = r"[A-Z]\w*(?:Message|MessageChunk|Request|Response|Completion|PromptValue)\("
+PAYLOAD = rf"""\[[\s\[]*(?:\{{\s*["']|\(["'](?:system|user|human)|{CLASS})|\{{\s*["']|\b{CLASS}"""
+TOKEN = (
+    r"""(?s)('''.*?'''|\"\"\".*?\"\"\"|'(?:[^'\\\n]++|\\.)*+'|"(?:[^"\\\n]++|\\.)*+")|([\[{(])|([\]})])"""
+    r"""|<[\w.]+: ('[^'\n]*'|\d+)>|(<[^<>\n]{1,200}>)|(["']|\n(?=[^\s\[\]{}()"']))"""
+)
+LOG_PREFIX = r"\d\d:\d\d:\d\d|\b(?:TRACE|DEBUG|INFO|WARN(?:ING)?|ERROR)\b|level=|\[(?:debug|info)"
+ABOUT_MESSAGES = r"""["'](?:role|messages)["']|Message\("""
+SPOKEN = r"(?i)\s*(?:system|user|human):"
+NAMES = {"null": None, "true": True, "false": False, "nan": None, "inf": None, "NOT_GIVEN": None, "Omit": None}
+LANGCHAIN = r"(Human|AI|System|Tool|Function|Remove)Message(?:Chunk)?"
+
+
+class Payload(NamedTuple):
+    record: Record
+    length: int
+    logged: bool
+    """It stands behind a log prefix, or opens the text."""
+
+
+def records(text: str, *, forced: bool) -> list[Record]:
+    """Prose or source code that merely quotes a request is not one."""
+    from ctxtui.formats.registry import recognise_json
+
+    if not forced and re.match(SPOKEN, text[:200]):
+        return []
+    payloads = list(_payloads(text))
+    known = [payload for payload in payloads if recognise_json(payload.record.value)]
+    if forced or any(payload.logged for payload in known) or 2 * sum(payload.length for payload in known) > len(text):
+        return [payload.record for payload in payloads]
+    broken = [payload.record for payload in payloads if payload.logged and isinstance(payload.record.value, InputError)]
+    if not broken and re.match(r"\s*(?:\[\s*)?\{[^{%]", text[:200]) and re.search(ABOUT_MESSAGES, text[:4096]):
+        list(values(text, 1))
+    return broken
+
+
+def _payloads(text: str) -> Iterator[Payload]:
+    pattern, done, line, counted, line_start, line_end = re.compile(PAYLOAD), 0, 1, 0, 0, -1
+    opening = len(text) - len(text.lstrip())
+    while match := pattern.search(text, done):
+        start = match.start()
+        line += text.count("\n", counted, start)
+        counted, first_on_line = start, start > line_end
+        if first_on_line:
+            line_start, line_end = text.rfind("\n", 0, start) + 1, (text.find("\n", start) + 1 or len(text) + 1) - 1
+        value, done = _parsed(text, start, line_end if first_on_line else start)
+        if isinstance(value, InputError):
+            if not re.search(ABOUT_MESSAGES, text[start:done]):
+                continue
+            column = value.column + (start - line_start if value.line == 1 else 0)
+            value = InputError(value.cause, line + value.line - 1, column)
+        logged = start == opening or re.search(LOG_PREFIX, text[line_start : min(start, line_start + 200)]) is not None
+        yield Payload(Record(line, value), done - start, logged)
+
+
+def _parsed(text: str, start: int, line_end: int) -> tuple[Any, int]:
+    """The value at `start`, or its InputError, and where it ends."""
+    try:
+        value, length = DECODER.raw_decode(text[start:line_end])
+        return value, start + length
+    except (ValueError, RecursionError):
+        source, end = _source(text, start)
+    try:
+        return next(values(text[start:end], 1)).value, end
+    except InputError as error:
+        as_json = error
+    if re.match(r'[\s\[]*\{\s*"', source) and not re.search(r"\b(?:None|True|False)\b|[\w]\(|: '", source):
+        return as_json, end
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return _messages_in_pairs(_value(ast.parse(source, mode="eval").body)), end
+    except SyntaxError as error:
+        cause = f"broken Python repr: {error.msg.partition(' (')[0]}. If a logger cut it off, log json.dumps of it."
+        return InputError(cause, error.lineno or 1, error.offset or 0), end
+    except (ValueError, TypeError, RecursionError, MemoryError):
+        return InputError("this is Python code, not a printed value. Print the messages, and open that.", 1), end
+
+
+def _source(text: str, start: int) -> tuple[str, int]:
+    """The text up to the bracket that closes the first, with reprs such as <Role.USER: 'user'> made into literals."""
+    pieces, depth, done, end = [], 0, start, len(text)
+    for token in re.compile(TOKEN).finditer(text, start):
+        _, opens, closes, member, other, stop = token.groups()
+        depth += bool(opens) - bool(closes)
+        if member or other:
+            pieces += [text[done : token.start()], member or "None"]
+            done = token.end()
+        elif stop or (closes and depth <= 0):
+            end = token.end() if closes else text.find("\n", token.start()) % (len(text) + 1)
+            break
+    return "".join([*pieces, text[done:end]]), end
+
+
+def _value(node: ast.expr | None) -> Any:
+    match node:
+        case ast.Constant(value=bytes(data)):
+            return base64.b64encode(data).decode()
+        case ast.Constant(value=str() | int() | float() | None as constant):
+            return constant
+        case ast.UnaryOp(op=ast.USub(), operand=ast.Constant(value=int() | float() as number)):
+            return -number
+        case ast.List(elts=items) | ast.Tuple(elts=items) | ast.Set(elts=items):
+            return [_value(item) for item in items]
+        case ast.Dict(keys=keys, values=items):
+            return {str(_value(key)): _value(item) for key, item in zip(keys, items, strict=True)}
+        case ast.Name(id=name) if name in NAMES:
+            return NAMES[name]
+        case ast.Attribute(attr=name):
+            return name
+        case ast.Call(func=ast.Name(id=name) | ast.Attribute(attr=name), args=arguments, keywords=keywords):
+            fields = {key.arg: value for key in keywords if key.arg and (value := _value(key.value)) is not None}
+            return _instance(name, [_value(argument) for argument in arguments], fields)
+    raise ValueError
+
+
+def _instance(name: str, arguments: list[Any], fields: dict[str, Any]) -> Any:
+    """An object as its library would have written it in JSON."""
+    if match := re.fullmatch(LANGCHAIN, name):
+        return {"content": next(iter(arguments), ""), **fields, "type": match[1].lower()}
+    if name in ("ModelRequest", "ModelResponse"):
+        return {**fields, "kind": name.removeprefix("Model").lower()}
+    if name.endswith("Part") and name != "Part":
+        return {"part_kind": re.sub("(?<=.)(?=[A-Z])", "-", name.removesuffix("Part")).lower(), **fields}
+    return fields or next(iter(arguments), None)
+
+
+def _messages_in_pairs(value: Any) -> Any:
+    """LangChain also takes ("human", "Hello")."""
+    if not isinstance(value, list) or not value:
+        return value
+    pairs = all(isinstance(item, list) and len(item) == 2 and isinstance(item[0], str) for item in value)
+    return [{"role": role, "content": content} for role, content in value] if pairs else value

@@ -1,0 +1,122 @@
+"""LangChain messages, from `dumps`, `messages_to_dict` or `model_dump`, alone or in a LangGraph state."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from ctxtui.formats.builder import ThreadBuilder
+from ctxtui.formats.reading import Reading
+from ctxtui.formats.wire import anthropic, media, openai_chat
+from ctxtui.formats.wire.common import (
+    TEXT_KINDS,
+    as_count,
+    as_name,
+    as_object,
+    as_text,
+    content_items,
+    read_messages,
+    role_of,
+)
+from ctxtui.transcript import Kind, Message, Part, Usage
+
+CLASSES = ("human", "ai", "system", "tool", "function", "chat", "remove")
+# Content blocks that `tool_calls` repeats.
+REPEATED = ("tool_use", "tool_call", "tool_call_chunk", "function_call", "input_json_delta")
+
+
+def recognizes(record: Any) -> bool:
+    return any(_class(raw) in CLASSES and ("content" in _fields(raw) or "lc" in raw) for raw in _listed(record)[:4])
+
+
+def reader(reading: Reading) -> Callable[[Any], None]:
+    thread: ThreadBuilder | None = None
+    written: list[Any] = []
+
+    def read(record: Any) -> None:
+        """A graph that streams its state repeats it each time, a message longer."""
+        nonlocal thread, written
+        raws = [raw for raw in _listed(record) if _class(raw) != "remove"]
+        if isinstance(record, dict) and _class(record) in CLASSES:
+            new = raws
+        elif written and raws[: len(written)] == written:
+            new = raws[len(written) :]
+        else:
+            new, thread, written = raws, None, []
+        messages = read_messages(new, _message)
+        thread = thread or reading.conversation()
+        written += new
+        for raw, message in zip(new, messages, strict=True):
+            if message.role == "assistant":
+                fields = _fields(raw)
+                details = as_object(fields.get("response_metadata"))
+                thread.reply(message, _usage(fields), as_name(details.get("model_name") or details.get("model")))
+            else:
+                thread.add(message)
+
+    return read
+
+
+def _listed(record: Any) -> list[Any]:
+    if isinstance(record, list):
+        return record[0] if len(record) == 1 and isinstance(record[0], list) else record
+    state = record.get("values") or record.get("channel_values") or _fields(record)
+    return _listed(state["messages"]) if isinstance(state.get("messages"), list) else [record]
+
+
+def _class(raw: Any) -> str:
+    raw = as_object(raw)
+    name = raw["id"][-1] if raw.get("lc") else raw.get("type")
+    return as_text(name).lower().removesuffix("chunk").removesuffix("message")
+
+
+def _fields(raw: dict[str, Any]) -> dict[str, Any]:
+    return as_object(raw.get("kwargs") or raw.get("data")) or raw
+
+
+def _message(raw: dict[str, Any]) -> Message:
+    fields = _fields(raw)
+    extra = as_object(fields.get("additional_kwargs"))
+    role = role_of(fields.get("role") or _class(raw) or None)
+    kind, name = TEXT_KINDS[role], as_text(fields.get("name"))
+    call_id = as_text(fields.get("tool_call_id") or name) if role == "tool" else ""
+    calls = [
+        Part("tool_call", as_text(call.get("args")), as_text(call.get("name")), as_text(call.get("id")))
+        for call in [*(fields.get("tool_calls") or ()), *(fields.get("invalid_tool_calls") or ())]
+    ]
+    if not calls and (extra.get("tool_calls") or extra.get("function_call")):
+        calls = list(
+            openai_chat.message({"role": role, **{k: extra.get(k) for k in ("tool_calls", "function_call")}}).parts
+        )
+    items = [
+        item for item in content_items(fields.get("content") or None) if not (calls and item.get("type") in REPEATED)
+    ]
+    if thought := extra.get("reasoning_content") or extra.get("reasoning"):
+        items.insert(0, {"type": "reasoning", **(as_object(thought) or {"reasoning": thought})})
+    parts = [*(part for item in items for part in _parts(item, kind, call_id)), *calls]
+    return Message(role, parts or [Part(kind, call_id=call_id)], raw)
+
+
+def _parts(item: dict[str, Any], kind: Kind, call_id: str) -> Iterator[Part]:
+    shape, source = item.get("type"), item.get("base64") or item.get("data") or item.get("url")
+    if shape == "reasoning":
+        summary = "\n\n".join(as_text(step.get("text")) for step in content_items(item.get("summary")))
+        yield Part("thinking", as_text(item.get("reasoning")) or summary, opaque=not item.get("reasoning"))
+    elif shape in ("thinking", "redacted_thinking", "tool_use", "tool_result", "server_tool_use") or "source" in item:
+        yield from anthropic.message({"role": "user", "content": [item]}).parts
+    elif shape == "image":
+        yield media.image(source, item, call_id)
+    else:
+        yield openai_chat.content_part(item, kind, call_id)
+
+
+def _usage(fields: dict[str, Any]) -> Usage | None:
+    raw, details = as_object(fields.get("usage_metadata")), as_object(fields.get("response_metadata"))
+    if not raw:
+        return openai_chat.usage(details.get("token_usage")) or anthropic.usage(details.get("usage"))
+    cache = as_object(raw.get("input_token_details"))
+    return Usage(
+        as_count(raw.get("input_tokens")) or 0,
+        as_count(raw.get("output_tokens")),
+        as_count(as_object(raw.get("output_token_details")).get("reasoning")),
+        as_count(cache.get("cache_read")) or 0,
+        as_count(cache.get("cache_creation")) or 0,
+    )

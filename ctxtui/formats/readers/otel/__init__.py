@@ -1,0 +1,107 @@
+"""OpenTelemetry traces of model calls. Spans come in any order, so the conversations are built when asked for."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
+
+from ctxtui.formats.builder import ThreadBuilder
+from ctxtui.formats.readers.otel.conventions import ModelCall, model_call
+from ctxtui.formats.readers.otel.spans import holds_spans, spans_in
+from ctxtui.formats.reading import Reading
+from ctxtui.formats.series import Series
+from ctxtui.formats.wire import openai_chat
+from ctxtui.formats.wire.common import Answer, as_text, read_messages
+from ctxtui.transcript import Message, Part
+
+NO_CONTENT = "The trace holds token counts but no messages. Turn on your instrumentation's content capture for those."
+
+
+class Traced(NamedTuple):
+    trace: str
+    start: int
+    end: int
+    call: ModelCall
+
+
+def recognizes(record: Any) -> bool:
+    return holds_spans(record)
+
+
+def reader(reading: Reading) -> Callable[[Any], None]:
+    traces = _Traces(reading)
+    reading.on_snapshot = traces.build
+    return traces.read
+
+
+class _Traces:
+    def __init__(self, reading: Reading) -> None:
+        self._reading = reading
+        self._parents: dict[str, str] = {}
+        self._calls: dict[str, Traced] = {}
+        self._seen: dict[int, Any] = {}
+        self._stale = False
+
+    def read(self, record: Any) -> None:
+        for span in spans_in(record):
+            name = f"{span.trace}/{span.id or len(self._parents)}"
+            self._parents[name] = f"{span.trace}/{span.parent}"
+            if call := model_call(span.attributes, span.events):
+                call = call._replace(messages=self._once(call.messages), tools=self._once(call.tools))
+                self._calls[name], self._stale = Traced(span.trace, span.start, span.end, call), True
+
+    def build(self) -> None:
+        if not self._stale:
+            return
+        self._stale = False
+        self._reading.threads.clear()
+        series = Series(self._reading)
+        unseen: dict[str, ThreadBuilder] = {}
+
+        def write(traced: Traced) -> None:
+            call = traced.call
+            answer = Answer(read_messages(call.reply, openai_chat.message), call.usage, call.answered_by)
+            if call.messages:
+                series.add(openai_chat.prompt(call.body()), answer if call.reply or call.usage else None)
+                return
+            if traced.trace not in unseen:
+                unseen[traced.trace] = self._reading.conversation()
+                unseen[traced.trace].notes.append(NO_CONTENT)
+                unseen[traced.trace].add(Message("user", [Part("user", opaque=True)]))
+            unseen[traced.trace].reply(Message("assistant", ()), call.usage, call.answered_by or call.model)
+
+        self._reading.each(list(self._distinct()), write, "call")
+
+    def _once(self, values: list[Any]) -> list[Any]:
+        """Each span repeats the history. One copy of a message is enough."""
+        return [self._seen.setdefault(hash(as_text(value)), value) for value in values]
+
+    def _distinct(self) -> Iterator[Traced]:
+        """Each layer of instrumentation reports the same call. The innermost counts, and the rest fill its gaps."""
+        outer = {name: self._calls_around(name) for name in self._calls}
+        wrappers = {name for names in outer.values() for name in names}
+        inner = sorted((name for name in self._calls if name not in wrappers), key=lambda name: self._calls[name].start)
+        sharing = Counter(wrapper for name in inner for wrapper in outer[name])
+        last: Traced | None = None
+        for name in inner:
+            traced = self._calls[name]
+            for wrapper in outer[name]:
+                if sharing[wrapper] == 1:
+                    traced = traced._replace(call=traced.call.completed_by(self._calls[wrapper].call))
+            if not (last and _same_call(last, traced)):
+                yield traced
+                last = traced
+
+    def _calls_around(self, name: str) -> list[str]:
+        ancestors = {name: None}
+        while (name := self._parents.get(name, "")) and name not in ancestors:
+            ancestors[name] = None
+        return [ancestor for ancestor in list(ancestors)[1:] if ancestor in self._calls]
+
+
+def _same_call(one: Traced, other: Traced) -> bool:
+    """Two libraries can trace one call without either knowing the other's span."""
+    usages = one.call.usage, other.call.usage
+    if not usages[0] or not usages[1] or usages[0][:2] != usages[1][:2]:
+        return False
+    texts = [[message.get("content") for message in traced.call.messages[-1:]] for traced in (one, other)]
+    return other.end <= one.end and other.start < one.end and (texts[0] == texts[1] or not texts[1])

@@ -1,0 +1,207 @@
+"""Reads a model call from a span's attributes, in the GenAI, OpenLLMetry, OpenInference or AI SDK convention.
+
+Messages come out in OpenAI's chat shape, which all of these resemble.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+from ctxtui.formats.exchanges import parsed
+from ctxtui.formats.readers.otel.spans import Event
+from ctxtui.formats.wire.common import ROLES, as_count, as_name, as_object, as_text, content_items
+from ctxtui.transcript import Usage
+
+Raw = dict[str, Any]
+OPERATIONS = (None, "chat", "text_completion", "completion", "generate_content")
+USAGE = {
+    "prompt": ("gen_ai.usage.input_tokens", "gen_ai.usage.prompt_tokens", "llm.token_count.prompt"),
+    "output": ("gen_ai.usage.output_tokens", "gen_ai.usage.completion_tokens", "llm.token_count.completion"),
+    "thinking": ("gen_ai.usage.reasoning.output_tokens", "gen_ai.usage.reasoning_tokens", "llm.usage.reasoning_tokens",
+                 "llm.token_count.completion_details.reasoning"),
+    "read": ("gen_ai.usage.cache_read.input_tokens", "gen_ai.usage.cache_read_input_tokens",
+             "llm.token_count.prompt_details.cache_read"),
+    "written": ("gen_ai.usage.cache_creation.input_tokens", "gen_ai.usage.cache_write.input_tokens",
+                "gen_ai.usage.cache_creation_input_tokens", "llm.token_count.prompt_details.cache_write"),
+}  # fmt: skip
+# OpenInference puts these steps in its keys, and they add nothing.
+WRAPPERS = ("message", "message_content", "tool_call", "tool")
+
+
+class ModelCall(NamedTuple):
+    messages: list[Raw]
+    tools: list[Any]
+    reply: list[Raw]
+    usage: Usage | None
+    model: str | None
+    answered_by: str | None
+    output_cap: int | None
+
+    def body(self) -> Raw:
+        body = {"model": self.model, "messages": self.messages, "tools": self.tools, "max_tokens": self.output_cap}
+        return {key: value for key, value in body.items() if value}
+
+    def completed_by(self, other: "ModelCall") -> "ModelCall":
+        return ModelCall._make(own or lent for own, lent in zip(self, other, strict=True))
+
+
+def model_call(attributes: Raw, events: Sequence[Event]) -> ModelCall | None:
+    """None for the spans of agents, chains, tools and embeddings, whose counts are sums or no prompt's."""
+    if (
+        attributes.get("gen_ai.operation.name") not in OPERATIONS
+        or attributes.get("llm.request.type") not in OPERATIONS
+    ):
+        return None
+    if as_text(attributes.get("openinference.span.kind") or "LLM").upper() != "LLM":
+        return None
+    for _, more in events:
+        attributes = {**more, **attributes}
+    messages, reply = list(_prompt(attributes, events)), list(_reply(attributes, events))
+    usage = _usage(attributes)
+    if not messages and not usage:
+        return None
+    settings = as_object(parsed(attributes.get("llm.invocation_parameters")))
+    return ModelCall(
+        messages,
+        _tools(attributes) or list(settings.get("tools") or ()),
+        reply,
+        usage,
+        as_name(attributes.get("gen_ai.request.model") or attributes.get("llm.model_name") or settings.get("model")),
+        as_name(attributes.get("gen_ai.response.model")),
+        as_count(attributes.get("gen_ai.request.max_tokens") or settings.get("max_tokens")),
+    )
+
+
+def _prompt(attributes: Raw, events: Sequence[Event]) -> Iterator[Raw]:
+    listed = _items(attributes, "gen_ai.input.messages", "gen_ai.prompt", "llm.input_messages", "ai.prompt.messages")
+    for name, fields in () if listed else events:
+        if name.startswith("gen_ai.") and name.endswith(".message"):
+            content = parsed(fields.get("gen_ai.event.content")) or fields
+            listed.append({"role": name.split(".")[1], **(as_object(content) or {"content": content})})
+    messages = list(_messages(listed, "user"))
+    instructions = _messages([{"parts": parsed(attributes.get("gen_ai.system_instructions"))}], "system")
+    yield from (message for message in instructions if messages and message not in messages[:2])
+    yield from messages
+
+
+def _reply(attributes: Raw, events: Sequence[Event]) -> Iterator[Raw]:
+    listed = _items(attributes, "gen_ai.output.messages", "gen_ai.completion", "llm.output_messages")
+    for name, fields in () if listed else events:
+        if name == "gen_ai.choice":
+            content = parsed(as_object(parsed(fields.get("gen_ai.event.content")) or fields).get("message"))
+            listed.append(as_object(content) or {"content": content})
+    if not listed:
+        listed = [
+            {"content": attributes.get("ai.response.text"), "tool_calls": attributes.get("ai.response.toolCalls")}
+        ]
+    return _messages([{**item, "role": "assistant"} for item in listed], "assistant")
+
+
+def _tools(attributes: Raw) -> list[Any]:
+    listed = _items(attributes, "gen_ai.tool.definitions", "llm.request.functions", "llm.tools", "ai.prompt.tools")
+    tools = [as_object(parsed(tool.get("json_schema"))) or tool for tool in listed]
+    functions = [as_object(tool.get("function")) or tool for tool in tools]
+    return [
+        {"type": "function", "function": {key: parsed(value) for key, value in function.items() if key != "type"}}
+        for function in functions
+    ]
+
+
+def _usage(attributes: Raw) -> Usage | None:
+    prompt, output, thinking, read, written = (
+        next((count for key in keys if (count := as_count(attributes.get(key)))), None) for keys in USAGE.values()
+    )
+    cached = (read or 0) + (written or 0)
+    # The conventions put cached tokens inside the prompt, but some libraries pass on Anthropic's figure without them.
+    whole = (prompt or 0) + (cached if cached > (prompt or 0) else 0)
+    return Usage(whole, output, thinking, read or 0, written or 0) if whole else None
+
+
+def _items(attributes: Raw, *names: str) -> list[Raw]:
+    """A list of objects, whether it is one attribute of JSON or is spread over keys such as `name.0.role`."""
+    for name in names:
+        if value := parsed(attributes.get(name)) or _gathered(attributes, f"{name}."):
+            value = value.get("messages", [value]) if isinstance(value, dict) else value
+            items = [parsed(item) for item in value] if isinstance(value, list) else [value]
+            return [as_object(item) or {"content": item} for item in items]
+    return []
+
+
+def _gathered(attributes: Raw, prefix: str) -> Any:
+    tree: Raw = {}
+    for key, value in attributes.items():
+        if key.startswith(prefix) and key[len(prefix) : len(prefix) + 1].isdigit():
+            *path, last = [step for step in key.removeprefix(prefix).split(".") if step not in WRAPPERS]
+            node = tree
+            for step in path:
+                if not isinstance(node.get(step), dict):
+                    node[step] = {}
+                node = node[step]
+            node[last] = value
+    return _with_lists(tree)
+
+
+def _with_lists(node: Any) -> Any:
+    if not isinstance(node, dict):
+        return node
+    if all(key.isdecimal() for key in node):
+        return [_with_lists(node[key]) for key in sorted(node, key=int)]
+    return {key: _with_lists(value) for key, value in node.items()}
+
+
+def _messages(listed: Iterable[Raw], default_role: str) -> Iterator[Raw]:
+    for item in listed:
+        name = as_text(item.get("role") or default_role).lower().removeprefix("messagerole.")
+        role = ROLES.get(name) or ("assistant" if name == "tool-call" else "user")
+        content = item.get("parts") or item.get("contents") or item.get("content")
+        if isinstance(typed := parsed(content), list) and typed and all("type" in as_object(part) for part in typed):
+            content = content if role == "tool" and isinstance(content, str) else typed
+        calls = [_call(call) for call in parsed(item.get("tool_calls")) or ()]
+        if legacy := item.get("function_call"):
+            calls.append(_call({"id": legacy.get("name"), **legacy}))
+        message: Raw = {"role": role, "content": []}
+        for part in content_items(content or None):
+            shape = as_text(part.get("type")).replace("-", "_")
+            if shape in ("tool_call", "tool_use"):
+                calls.append(_call(part))
+            elif shape in ("tool_call_response", "tool_result"):
+                yield _result(part)
+            elif shape in ("reasoning", "thinking"):
+                message["reasoning_content"] = part.get("content") or part.get("text") or part.get("thinking")
+            else:
+                message["content"].append(_content(part))
+        if [part["type"] for part in message["content"]] == ["text"]:
+            message["content"] = message["content"][0]["text"]
+        if calls:
+            message["tool_calls"] = list({as_text(call): call for call in calls}.values())
+        if role == "tool":
+            message["tool_call_id"] = item.get("tool_call_id") or item.get("id") or item.get("name")
+        if message["content"] or calls or message.get("reasoning_content"):
+            yield {**message, "content": message["content"] or None}
+
+
+def _call(raw: Raw) -> Raw:
+    function = as_object(raw.get("function")) or raw
+    arguments = next((function[key] for key in ("arguments", "input", "args") if key in function), None)
+    named = {"name": function.get("name") or raw.get("toolName"), "arguments": as_text(arguments)}
+    return {"id": raw.get("id") or raw.get("toolCallId"), "type": "function", "function": named}
+
+
+def _result(part: Raw) -> Raw:
+    result = next((part[key] for key in ("response", "result", "output", "content") if key in part), None)
+    call_id = part.get("id") or part.get("tool_use_id") or part.get("toolCallId")
+    if "toolCallId" in part and as_object(result).keys() == {"type", "value"}:
+        result = as_object(result)["value"]
+    return {"role": "tool", "tool_call_id": call_id, "content": as_text(result)}
+
+
+def _content(part: Raw) -> Raw:
+    shape = as_text(part.get("type"))
+    if shape.endswith("text") or (not shape and "text" in part):
+        return {"type": "text", "text": as_text(part.get("content", part.get("text")))}
+    if "image" not in shape + as_text(part.get("modality")) + as_text(part.get("mime_type")):
+        return {"type": "file", "file": {"filename": part.get("mime_type") or shape}}
+    source: Any = part
+    while isinstance(source, dict):
+        keys = ("image_url", "image", "source", "url", "uri", "data", "content")
+        source = next((source[key] for key in keys if key in source), None)
+    return {"type": "image_url", "image_url": {"url": source}}

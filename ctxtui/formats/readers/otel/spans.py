@@ -1,0 +1,84 @@
+"""Finds the spans in OTLP JSON, a Tempo or Jaeger export, or the output of a console exporter."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from ctxtui.formats.wire.common import as_count, as_object, as_text
+
+CONTAINERS = (
+    "resourceSpans", "resource_spans", "batches", "scopeSpans", "scope_spans", "instrumentationLibrarySpans", "spans",
+    "trace", "data",
+)  # fmt: skip
+Event = tuple[str, dict[str, Any]]
+
+
+class Span(NamedTuple):
+    trace: str
+    id: str
+    parent: str
+    start: int
+    end: int
+    attributes: dict[str, Any]
+    events: list[Event]
+
+
+def holds_spans(record: Any) -> bool:
+    return next(_raw_spans(record), None) is not None or "resourceSpans" in as_object(record)
+
+
+def spans_in(record: Any) -> Iterator[Span]:
+    for raw in _raw_spans(record):
+        ids = {**as_object(raw.get("context")), **raw}
+        references = [link.get("spanID") for link in raw.get("references") or ()]
+        start = _time(_first(raw, "startTimeUnixNano", "start_time_unix_nano", "startTime", "start_time"))
+        end = _time(_first(raw, "endTimeUnixNano", "end_time_unix_nano", "endTime", "end_time"))
+        yield Span(
+            as_text(_first(ids, "traceId", "trace_id", "traceID")),
+            as_text(_first(ids, "spanId", "span_id", "spanID")),
+            as_text(_first(raw, "parentSpanId", "parent_span_id", "parent_id") or next(iter(references), "")),
+            start,
+            end or start + (as_count(raw.get("duration")) or 0),
+            _attributes(raw.get("attributes") or raw.get("tags")),
+            [(as_text(event.get("name")), _attributes(event.get("attributes"))) for event in raw.get("events") or ()],
+        )
+
+
+def _raw_spans(value: Any) -> Iterator[dict[str, Any]]:
+    if isinstance(value, list):
+        for item in value:
+            yield from _raw_spans(item)
+    elif isinstance(value, dict):
+        named = _first({**as_object(value.get("context")), **value}, "spanId", "span_id", "spanID")
+        if named and ("attributes" in value or "tags" in value or "name" in value):
+            yield value
+        else:
+            for key in CONTAINERS:
+                yield from _raw_spans(value.get(key))
+
+
+def _first(raw: dict[str, Any], *keys: str) -> Any:
+    return next((raw[key] for key in keys if raw.get(key)), None)
+
+
+def _time(value: Any) -> int:
+    """Only the order matters, and the digits of an ISO time keep it."""
+    if isinstance(value, str) and "T" in value:
+        return as_count("".join(filter(str.isdigit, value.partition("+")[0])).ljust(23, "0")) or 0
+    return as_count(value) or 0
+
+
+def _attributes(raw: Any) -> dict[str, Any]:
+    if isinstance(raw, list):
+        return {as_text(pair["key"]): _unwrapped(pair.get("value")) for pair in raw}
+    return as_object(raw)
+
+
+def _unwrapped(value: Any) -> Any:
+    """OTLP wraps each value in an object whose one key is its type."""
+    if not isinstance(value, dict):
+        return value
+    for shape, inner in value.items():
+        if shape.startswith("array"):
+            return [_unwrapped(item) for item in inner.get("values") or ()]
+        return _attributes(inner.get("values")) if shape.startswith("kvlist") else inner
+    return None

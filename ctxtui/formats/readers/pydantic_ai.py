@@ -1,0 +1,126 @@
+"""A Pydantic AI history, as `all_messages_json()` writes it."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from ctxtui.formats.builder import ThreadBuilder
+from ctxtui.formats.reading import Reading
+from ctxtui.formats.wire import media
+from ctxtui.formats.wire.common import as_count, as_name, as_object, as_text, content_items
+from ctxtui.transcript import Kind, Message, Part, Usage
+
+# These change the agent's settings, or record them, and are no text for the model.
+SETTINGS = ("tool-availability-delta", "capability-load-delta", "model-settings-delta", "instruction-digest",
+            "instruction-baseline", "instruction-delta")  # fmt: skip
+
+
+def recognizes(record: Any) -> bool:
+    first = _listed(record)[0]
+    return first["kind"] in ("request", "response") and isinstance(first["parts"], list)
+
+
+def reader(reading: Reading) -> Callable[[Any], None]:
+    return _History(reading).read
+
+
+class _History:
+    def __init__(self, reading: Reading) -> None:
+        self._reading = reading
+        self._thread: ThreadBuilder | None = None
+        self._instructions: tuple[str, list[int]] = ("", [])
+        self._run_of: Any = None
+        self._opening: list[Any] = []
+
+    def read(self, record: Any) -> None:
+        """Lines of `new_messages_json()` with one conversation's id go on from each other."""
+        raws = _listed(record)
+        conversation = raws[0].get("conversation_id") if raws else None
+        goes_on = raws == [record] or (conversation and conversation == self._run_of and raws[:1] != self._opening)
+        if self._thread is None or not goes_on:
+            self._thread, self._instructions = self._reading.conversation(), ("", [])
+            self._opening = raws[:1]
+        self._run_of = conversation
+        for raw in raws:
+            if raw["kind"] == "response":
+                self._response(self._thread, raw)
+            else:
+                self._request(self._thread, raw)
+
+    def _request(self, thread: ThreadBuilder, raw: dict[str, Any]) -> None:
+        for item in raw["parts"]:
+            shape, call_id = item.get("part_kind"), as_text(item.get("tool_call_id"))
+            if shape == "system-prompt":
+                thread.add(Message("system", [Part("system", as_text(item.get("content")))], item))
+            elif shape == "user-prompt":
+                thread.add(Message("user", list(_content(item.get("content"), "user")), item))
+            elif shape == "tool-return" or (shape == "retry-prompt" and item.get("tool_name")):
+                thread.add(Message("tool", list(_result(item, call_id)), item))
+            elif shape in ("retry-prompt", "retry-feedback"):
+                thread.add(Message("user", [Part("system", as_text(item.get("content")), "retry")], item))
+            elif shape not in SETTINGS:
+                self._reading.unknown(shape)
+        # Only the latest request's instructions are sent.
+        if (text := as_text(raw.get("instructions"))) != self._instructions[0]:
+            thread.remove(self._instructions[1], "rewritten" if text else "dropped")
+            message = Message("system", [Part("system", text)] if text else [])
+            self._instructions = text, thread.add(message, place=-0.5)
+
+    def _response(self, thread: ThreadBuilder, raw: dict[str, Any]) -> None:
+        parts = []
+        for item in raw["parts"]:
+            shape, text, call_id = (as_text(item.get(key)) for key in ("part_kind", "content", "tool_call_id"))
+            if shape == "text":
+                parts.append(Part("assistant", text))
+            elif shape == "thinking":
+                parts.append(Part("thinking", text, opaque=not text))
+            elif shape == "compaction":
+                parts.append(Part("summary", text, opaque=not text))
+            elif shape.endswith("tool-call"):
+                parts.append(Part("tool_call", as_text(item.get("args")), as_text(item.get("tool_name")), call_id))
+            elif shape.endswith("tool-return"):
+                parts += _result(item, call_id)
+            elif shape == "file":
+                parts += _content(item.get("content"), "assistant")
+            else:
+                self._reading.unknown(shape)
+        thread.reply(
+            Message("assistant", parts, raw), _usage(as_object(raw.get("usage"))), as_name(raw.get("model_name"))
+        )
+
+
+def _listed(record: Any) -> list[Any]:
+    return list(record if isinstance(record, list) else record.get("messages") or [record])
+
+
+def _is_media(item: Any) -> bool:
+    return as_text(as_object(item).get("kind")).endswith(("binary", "-url", "uploaded-file"))
+
+
+def _result(item: dict[str, Any], call_id: str) -> Iterator[Part]:
+    content = item.get("content")
+    items = content if isinstance(content, list) else [content]
+    files = [inner for inner in items if _is_media(inner)]
+    rest = [inner for inner in items if not _is_media(inner)] or None if files else content
+    yield Part("tool_result", as_text(rest), as_text(item.get("tool_name")), call_id)
+    yield from _content(files, "tool_result", call_id)
+
+
+def _content(content: Any, kind: Kind, call_id: str = "") -> Iterator[Part]:
+    for item in content_items(content):
+        media_type = as_text(item.get("media_type"))
+        if item.get("kind") == "image-url" or media_type.startswith("image/"):
+            yield media.image(item.get("data") or item.get("url"), None, call_id)
+        elif _is_media(item) or media_type:
+            yield media.attachment(item.get("data") or item.get("url"), media_type or "file", None, call_id)
+        elif item.get("kind") != "cache-point":
+            yield Part(kind, as_text(item.get("text", item.get("content"))), call_id=call_id)
+
+
+def _usage(raw: dict[str, Any]) -> Usage:
+    return Usage(
+        as_count(raw.get("input_tokens") or raw.get("request_tokens")) or 0,
+        as_count(raw.get("output_tokens") or raw.get("response_tokens")),
+        as_count(raw.get("output_reasoning_tokens") or as_object(raw.get("details")).get("reasoning_tokens")),
+        as_count(raw.get("cache_read_tokens")) or 0,
+        as_count(raw.get("cache_write_tokens")) or 0,
+    )
