@@ -94,7 +94,7 @@ def _parts(item: dict[str, Any], kind: Kind, ranks: Counter[str]) -> Iterator[Pa
     elif outcome := field(item, "codeExecutionResult"):
         yield Part("tool_result", as_text(outcome.get("output")), "code_execution", "code_execution", item)
     elif item.get("thought"):
-        # A thought is a summary of the reasoning, not the reasoning.
+        # A reply's thought is a summary of its reasoning.
         yield Part("thinking", as_text(item.get("text")), raw=item, opaque=True)
     elif "text" in item:
         yield Part(kind, as_text(item["text"]), raw=item)

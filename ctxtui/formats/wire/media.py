@@ -2,12 +2,17 @@
 
 import base64
 import io
+import re
 from typing import Any
 
 from ctxtui.transcript import Part
 
 # Most formats state their size at once; a JPEG may put a thumbnail and a colour profile first.
 HEADER_CHARACTERS = (4096, 262_144, None)
+# MP3 and its like, at the common 128 kbit/s.
+COMPRESSED_SOUND = (b"ID3", b"\xff\xfb", b"\xff\xf3", b"\xff\xf2", b"OggS")
+SOUND_BYTES_A_SECOND = 16_000
+PDF_BYTES_A_PAGE = 60_000
 
 
 def image(source: Any, raw: Any = None, call_id: str = "") -> Part:
@@ -17,8 +22,11 @@ def image(source: Any, raw: Any = None, call_id: str = "") -> Part:
 
 
 def attachment(source: Any, name: str = "", raw: Any = None, call_id: str = "") -> Part:
-    """A PDF, audio or other file, as base64, a data URL or a link."""
-    return Part("document", "", name, call_id, raw, opaque=True)
+    """A PDF, audio or other file, as base64, a data URL or a link.
+
+    Where its bytes tell how long it is, the part's `data` is {"pages"}, {"seconds"} or {"characters"}.
+    """
+    return Part("document", "", name, call_id, raw, _extent(decoded(source)), opaque=True)
 
 
 def decoded(source: Any, characters: int | None = None) -> bytes:
@@ -32,6 +40,18 @@ def decoded(source: Any, characters: int | None = None) -> bytes:
         return base64.urlsafe_b64decode(whole + "==")
     except ValueError:
         return b""
+
+
+def _extent(content: bytes) -> dict[str, float] | None:
+    if content.startswith(b"%PDF"):
+        # Pages that sit in a compressed stream cannot be seen.
+        pages = len(re.findall(rb"/Type\s{0,9}/Page\b", content))
+        return {"pages": pages or 1 + len(content) // PDF_BYTES_A_PAGE}
+    if content[8:16] == b"WAVEfmt " and (rate := int.from_bytes(content[28:32], "little")):
+        return {"seconds": len(content) / rate}
+    if content.startswith(COMPRESSED_SOUND):
+        return {"seconds": len(content) / SOUND_BYTES_A_SECOND}
+    return {"characters": len(content)} if content and b"\0" not in content else None
 
 
 def _dimensions(source: Any) -> tuple[int, int] | None:

@@ -80,6 +80,8 @@ def message(raw: dict[str, Any]) -> Message:
         return Message("tool", _output(raw), raw)
     if shape.endswith(("_call", "_request")):
         return Message("assistant", [_call(raw, shape)], raw)
+    if shape == "additional_tools":
+        return tool_definitions(raw.get("tools"))._replace(raw=raw)
     if shape == "item_reference":
         return Message("user", [Part("system", name="stored item", raw=raw, opaque=True)], raw)
     return Message("user", [Part("system", _payload(raw), shape, raw=raw)], raw)

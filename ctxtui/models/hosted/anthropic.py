@@ -1,12 +1,15 @@
 """Anthropic's framing."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from ctxtui.models.framing.protocol import TAIL
 from ctxtui.models.hosted.layout import Layout
-from ctxtui.models.hosted.values import at, choice_of, dumped, parsed, schema_of, string, tool_of
+from ctxtui.models.hosted.values import at, choice_of, dumped, listed, parsed, schema_of, string, tool_of
 from ctxtui.transcript import Block
+
+# A thinking text is taken for a summary when its signature holds this many times as much.
+SUMMARISED = 2
 
 
 class AnthropicLayout(Layout):
@@ -15,84 +18,126 @@ class AnthropicLayout(Layout):
         system, self.spoken = self.spoken[:opening], self.spoken[opening:]
         if self.tools:
             self._tools()
-        for block in system:
-            self.content(block)
         if system:
-            self.frame(system[-1].id, self.rules["system_with_tools" if self.tools else "system"], "\n\n")
+            self._system(system)
         for block in self.schemas:
-            self._schema(block, bool(system))
+            self.unseen(block.id, self.rules["schema"] + bool(system), "Anthropic's instructions for a schema")
+            self.text(block, dumped((schema_of(block) or {})["schema"], indent=2))
+        if owner := next((block for block in (*self.tools, *system, *self.spoken) if block.kind != "thinking"), None):
+            self._settings(owner.id)
         self._conversation()
-        self._settings()
 
     def _tools(self) -> None:
-        choice, first = choice_of(self.request), self.tools[0].id
-        prompt = self.rules["tool_prompt"]
-        tokens = prompt["auto" if choice.mode == "none" else choice.mode] + self.count(choice.name)
-        if at(self.request.body, "tool_choice", "disable_parallel_tool_use"):
-            tokens += prompt["serial"][choice.mode]
-        self.unseen(first, tokens, "Anthropic's tool-use prompt")
+        choice = choice_of(self.request)
+        serial = at(self.request.body, "tool_choice", "disable_parallel_tool_use")
+        prompts = self.rules["tool_prompt"] | (self.rules["serial_tool_prompt"] if serial else {})
+        tokens = prompts["auto" if choice.mode == "none" else choice.mode] + self.count(choice.name)
+        self.unseen(self.tools[0].id, tokens, "Anthropic's tool-use prompt")
+        found = {name for block in self.spoken if block.part.opaque for name in _referenced_tools(block.part.raw)}
         for block in self.tools:
             tool = tool_of(block)
-            if tool.builtin:
-                self.builtin_tool(block, tool)
-            elif tool.raw.get("defer_loading"):
+            if tool.deferred and tool.name not in found:
                 self.unseen(block.id, 0, "not sent until a search finds it")
+            elif tool.builtin:
+                self.builtin_tool(block, tool)
             else:
                 described = {"description": tool.description} if tool.description else {}
                 definition = dumped({**described, "name": tool.name, "parameters": tool.parameters}, sort_keys=True)
                 self.text(block, f"<function>{definition}</function>")
                 self.frame(block.id, 1, "\n")
+                if examples := tool.raw.get("input_examples"):
+                    self.text(block, dumped(examples), exact=False)
 
-    def _schema(self, block: Block, system: bool) -> None:
-        self.unseen(block.id, self.rules["schema"] + system, "Anthropic's instructions for a response schema")
-        self.text(block, dumped((schema_of(block) or {})["schema"], indent=2))
+    def _system(self, blocks: Sequence[Block]) -> None:
+        for block in blocks:
+            self.content(block)
+        ending = "after_newline" if blocks[-1].text.endswith("\n") else "alone"
+        self.frame(blocks[-1].id, self.rules["system"]["with_tools" if self.tools else ending], "\n\n")
+
+    def _settings(self, owner: int) -> None:
+        """What the provider adds to the system prompt for the features that a request uses."""
+        body = self.request.body
+        thinking = self.rules["thinking"].get(string(at(body, "thinking", "type")))
+        if thinking and choice_of(self.request).mode in ("auto", "none"):
+            self.unseen(owner, thinking, "Anthropic's instructions for thinking")
+        if at(body, "output_config", "task_budget"):
+            self.unseen(owner, self.rules["task_budget"], "the task's budget")
+        documents = (block for block in self.spoken if block.kind == "document")
+        if cited := next((block for block in documents if at(block.part.raw, "citations", "enabled")), None):
+            self.unseen(cited.id, self.rules["citations"], "Anthropic's instructions for citations", exact=False)
 
     def _conversation(self) -> None:
         rules, last = self.rules, ""
+        self._calls, self._results = self.parallel("tool_call"), self.parallel("tool_result")
         previous: Block | None = None
         for message in self.messages():
             role = "Assistant" if message[0].message.role == "assistant" else "Human"
-            owner = next((block for block in message if block.kind != "thinking"), None)
-            if owner:
-                tokens = rules["first_turn"] if not last else rules["same_role"] if role == last else rules["turn"]
-                self.frame(owner.id, tokens, "\n\n" if role == last else f"\n\n{role}:")
+            if owner := next((block for block in message if block.kind != "thinking"), None):
+                if not last:
+                    tokens = rules["first_turn"] + (rules["missing_question"] if role == "Assistant" else 0)
+                    self.frame(owner.id, tokens, f"\n\n{role}:")
+                elif role != last:
+                    self.frame(owner.id, rules["turn"], f"\n\n{role}:")
+                elif owner.kind not in ("tool_call", "tool_result"):
+                    self.frame(owner.id, rules["same_role"], "\n\n")
                 last = role
             for block in message:
-                self._block(block, previous)
+                if role == "Human" and previous and previous.part.call_id and not block.part.call_id:
+                    self.frame(block.id, rules["after_result"], "\n\n")
+                self._block(block)
                 previous = block
         if last != "Assistant":
             self.frame(TAIL, rules["turn"], "\n\nAssistant:")
 
-    def _block(self, block: Block, previous: Block | None) -> None:
-        rules, repeated = self.rules["call"], previous is not None and previous.kind == block.kind
+    def _block(self, block: Block) -> None:
         if block.kind == "tool_call":
-            arguments = parsed(block.text or "{}")
-            arguments = arguments if isinstance(arguments, dict) else {"input": arguments}
-            self.frame(
-                block.id,
-                rules["next_call" if repeated else "call"] + rules["argument"] * len(arguments),
-                "the tags around a call",
-            )
-            self.text(block, _invocation(block.name, arguments))
+            self._call(block)
         elif block.kind == "tool_result":
-            self.frame(block.id, rules["next_result" if repeated else "result"], "the tags around a result")
-            self.content(block)
+            self._result(block)
         elif block.kind == "thinking":
-            self.content(block)
+            self._thinking(block)
         else:
+            if block.kind == "document" and block.text:
+                self.unseen(block.id, self.rules["document"], "the tags around a document")
+            elif block.kind == "image" and block.part.call_id:
+                self.unseen(block.id, self.rules["call"]["image"], "the tags around an image in a result")
             self.content(block)
 
-    def _settings(self) -> None:
-        mode = string(at(self.request.body, "thinking", "type"))
-        owner = next(iter(self.tools or self.spoken), None)
-        if owner and (tokens := self.rules["thinking"].get(mode)):
-            self.unseen(owner.id, tokens, "Anthropic's instructions for thinking")
+    def _call(self, block: Block) -> None:
+        rules, arguments = self.rules["call"], parsed(block.text or "{}")
+        arguments = arguments if isinstance(arguments, dict) else {"input": block.text}
+        first = self._calls.get(block.id, [block])[0] is block
+        tags = rules["call" if first else "next_call"] + rules["argument"] * len(arguments)
+        self.unseen(block.id, tags, "the tags around a call")
+        self.text(block, _invocation(block.name, arguments))
+
+    def _result(self, block: Block) -> None:
+        rules = self.rules["call"]
+        if group := self._results.get(block.id):
+            tags = rules["first_result" if block is group[0] else "next_result"] + self.count(block.name)
+        else:
+            tags = rules["result"]
+        self.unseen(block.id, tags, "the tags around a result")
+        self.content(block)
+
+    def _thinking(self, block: Block) -> None:
+        shown, sealed = self.count(block.text), self.sealed_tokens(block.part.raw)
+        self.text(block, block.text, exact=not block.part.opaque)
+        if sealed > SUMMARISED * shown:
+            self.unseen(block.id, sealed - shown, "thinking that only the provider can read", exact=False)
+        elif shown:
+            self.unseen(block.id, self.rules["thinking_tags"], "the tags around thinking")
 
 
 def _invocation(name: str, arguments: Mapping[str, Any]) -> str:
     values = {key: value if isinstance(value, str) else dumped(value) for key, value in arguments.items()}
     lines = "".join(f'<parameter name="{key}">{value}</parameter>\n' for key, value in values.items())
     return f'<invoke name="{name}">\n{lines}</invoke>'
+
+
+def _referenced_tools(result: Any) -> list[str]:
+    content = at(result, "content")
+    return [string(at(item, "tool_name")) for item in listed(at(content, "tool_references") or content)]
 
 
 LAYOUT = AnthropicLayout

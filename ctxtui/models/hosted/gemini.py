@@ -24,8 +24,12 @@ class GeminiLayout(Layout):
                     self._call(block)
                 elif block.kind == "tool_result":
                     self._result(block)
+                elif block.kind == "thinking":
+                    self.text(block, block.text, exact=bool(block.text))
                 else:
                     self.content(block)
+                if block.part.raw:
+                    self._signature(block)
 
     def image_detail(self, block: Block) -> str:
         own = at(block.part.raw, "media_resolution", "level")
@@ -42,8 +46,6 @@ class GeminiLayout(Layout):
             self._words(block, [tool.name, tool.description, *gemini_tools.schema_words(billed)])
         elif notation == "python":
             self.text(block, gemini_tools.python_function(tool, schema))
-            if block is self.tools[0]:
-                self.frame(block.id, self.rules["tools"], "\n")
         else:
             self._quoted(block, gemini_tools.declaration(tool, schema), self.rules["declaration"])
 
@@ -72,6 +74,14 @@ class GeminiLayout(Layout):
             self.text(block, dumped({f"{block.name}_response": result}), not block.part.opaque)
         else:
             self._quoted(block, f"response:{block.name}{gemini_tools.literal(result)}", self.rules["result"])
+
+    def _signature(self, block: Block) -> None:
+        """A signature on any part brings back the reasoning that led to it."""
+        read = self.rules["signatures"]
+        if (read == "all" or (read == "last" and block.turn == self.spoken[-1].turn)) and (
+            at(block.part.raw, "thought_signature") and (tokens := self.sealed_tokens(block.part.raw))
+        ):
+            self.unseen(block.id, tokens, "the reasoning in a thought signature", exact=False)
 
     def _words(self, block: Block, words: Iterable[str]) -> None:
         billed = list(filter(None, words))

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from typing import Any
 
-from ctxtui.models.hosted.schemas import DEEPEST, Schema, properties, required, types, variants
-from ctxtui.models.hosted.values import Tool, compact, dumped, listed, mapping, string
+from ctxtui.models.hosted.schemas import DEEPEST, Schema, expanded, properties, required, types, variants
+from ctxtui.models.hosted.values import Tool, at, compact, dumped, listed, mapping, string
 
 PYTHON_TYPES = {"string": "str", "integer": "int", "number": "float", "boolean": "bool", "null": "None"}
 QUOTE = "<escape>"
@@ -13,7 +13,7 @@ DECLARED = ("description", "enum", "items", "nullable", "properties", "required"
 
 def schema_words(schema: Schema) -> Iterator[str]:
     """Before 2.5, only a schema's own words are billed."""
-    yield from (string(schema.get(key)) for key in ("description", "format"))
+    yield from (string(schema.get(key)) for key in ("description", "format", "title", "default"))
     yield from types(schema)[:1]
     yield from map(str, listed(schema.get("enum")))
     yield from required(schema)
@@ -76,11 +76,12 @@ def _annotation(schema: Schema, name: str, classes: list[str]) -> str:
 
 def _docstring(description: str, heading: str, schema: Schema) -> str:
     lines = "".join(f"    {name}: {string(member.get('description'))}\n" for name, member in properties(schema).items())
-    return f'  """{description}\n\n  {heading}:\n{lines}  """\n' if lines else f'  """{description}\n\n  """\n'
+    return f'  """{description}\n\n  {heading}:\n{lines}  """\n'
 
 
 def declaration(tool: Tool, schema: Schema) -> str:
-    fields = {"description": tool.description, "parameters": _declared(schema)}
+    returned = expanded(mapping(at(tool.raw, "response") or at(tool.raw, "response_json_schema")))
+    fields = {"description": tool.description, "parameters": _declared(schema), "response": _declared(returned)}
     return f"declaration:{tool.name}{literal({key: value for key, value in fields.items() if value})}"
 
 

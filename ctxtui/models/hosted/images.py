@@ -38,7 +38,7 @@ def _patches(pixels: Pixels, rules: Rules) -> int:
     if _cells(pixels, patch) > budget:
         scale = sqrt(budget / (pixels[0] * pixels[1]))
         pixels = _shrunk(pixels, min(max(1, floor(side * scale)) * patch / side for side in pixels))
-    return int(min(budget, _cells(pixels, patch)) * rules["multiplier"])
+    return ceil(round(float(rules["multiplier"]) * min(budget, _cells(pixels, patch)), 6))
 
 
 def _largest_fit(pixels: Pixels, rules: Rules) -> int:

@@ -9,9 +9,10 @@ from ctxtui.models.counter import Counter
 from ctxtui.models.framing.protocol import Piece
 from ctxtui.models.hosted.images import USUAL_PIXELS, image_tokens
 from ctxtui.models.hosted.rules import Rules, overridden
-from ctxtui.models.hosted.values import Tool, at, mapping, schema_of, string
-from ctxtui.transcript import Block, Request
+from ctxtui.models.hosted.values import Tool, at, listed, mapping, schema_of, string
+from ctxtui.transcript import Block, Kind, Request
 
+CHARACTERS_A_TOKEN = 4
 SEALED_KEYS = ("encrypted_content", "signature", "thought_signature", "data")
 
 
@@ -38,12 +39,21 @@ class Layout(ABC):
     def messages(self) -> Iterator[list[Block]]:
         return (list(run) for _, run in groupby(self.spoken, key=lambda block: id(block.message)))
 
+    def parallel(self, kind: Kind) -> dict[int, list[Block]]:
+        """For each call that was made together with others, all of them; or the same for results."""
+        traffic = (block for block in self.spoken if block.kind in ("tool_call", "tool_result", "user"))
+        runs = (list(run) for found, run in groupby(traffic, key=lambda block: block.kind) if found == kind)
+        return {block.id: run for run in runs if len(run) > 1 for block in run}
+
     def text(self, block: Block, text: str, exact: bool = True) -> None:
         self.pieces.append(Piece(block.id, self.count(text), text, "content", exact))
 
     def frame(self, id: int, tokens: int, text: str, exact: bool = True) -> None:
         if tokens:
             self.pieces.append(Piece(id, tokens, text, "framing", exact))
+
+    def spelt(self, id: int, text: str) -> None:
+        self.frame(id, self.count(text), text)
 
     def unseen(self, id: int, tokens: int, description: str, exact: bool = True) -> None:
         self.pieces.append(Piece(id, tokens, description, "unseen", exact))
@@ -64,10 +74,10 @@ class Layout(ABC):
         self.unseen(block.id, sizes[known], f"the provider's definition of {tool.name}", exact=False)
 
     def sealed_tokens(self, raw: Any) -> int:
-        """The size of encrypted reasoning, going by the length of its ciphertext."""
-        length = max(len(string(at(raw, key))) for key in SEALED_KEYS) if raw else 0
-        sealed = self.rules["sealed"]
-        return max(0, round((length - sealed["envelope"]) / sealed["characters"]))
+        """The size of encrypted reasoning or search results, going by the length of its ciphertext."""
+        sealed, records = self.rules["sealed"], [raw, *listed(at(raw, "content"))] if raw else []
+        lengths = (len(string(at(record, key))) for record in records for key in SEALED_KEYS)
+        return sum(max(0, round((length - sealed["envelope"]) / sealed["characters"])) for length in lengths)
 
     def image_detail(self, block: Block) -> str:
         return string(at(block.part.raw, "detail") or at(block.part.raw, "image_url", "detail"))
@@ -92,8 +102,8 @@ class Layout(ABC):
         facts, rates = mapping(block.part.data), self.rules["file"]
         if "seconds" in facts:
             tokens, size = round(facts["seconds"] * rates["second"]), f"about {facts['seconds']:.0f} s of sound"
-        elif "text" in facts:
-            tokens, size = self.count(facts["text"]), "a text file"
+        elif "characters" in facts:
+            tokens, size = facts["characters"] // CHARACTERS_A_TOKEN, "a text file"
         else:
             tokens = facts.get("pages", 1) * rates["page"]
             size = f"a {facts['pages']}-page PDF" if "pages" in facts else "a file of unknown size"

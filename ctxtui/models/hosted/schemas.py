@@ -47,7 +47,7 @@ def required(schema: Schema) -> list[str]:
 
 
 def variants(schema: Schema) -> list[Schema]:
-    return [mapping(variant) for variant in listed(schema.get("anyOf") or schema.get("oneOf"))]
+    return [mapping(variant) for variant in listed(schema.get("anyOf") or schema.get("any_of") or schema.get("oneOf"))]
 
 
 def types(schema: Schema) -> list[str]:

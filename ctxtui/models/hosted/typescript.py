@@ -3,14 +3,20 @@
 from typing import Any
 
 from ctxtui.models.hosted.schemas import DEEPEST, Schema, expanded, properties, required, types, variants
-from ctxtui.models.hosted.values import Tool, compact, listed, mapping, string
+from ctxtui.models.hosted.values import Tool, compact, function_of, listed, mapping, string
 
 SCALARS = {"string": "string", "integer": "number", "number": "number", "boolean": "boolean", "null": "null"}
-UNSHOWN = ("required", "additionalProperties", "$schema")
+UNSHOWN = (
+    "required", "additionalProperties", "$schema", "format", "default", "pattern", "minimum", "maximum",
+    "exclusiveMinimum", "exclusiveMaximum", "multipleOf", "minItems", "maxItems", "minLength", "maxLength",
+)  # fmt: skip
 
 
 def declaration(tool: Tool) -> str:
-    schema = expanded(tool.parameters)
+    if tool.builtin == "namespace":
+        members = "".join(declaration(function_of(mapping(member))) for member in listed(tool.raw.get("tools")))
+        return _commented(tool.description) + ("" if tool.deferred else members)
+    schema = {} if tool.deferred else expanded(tool.parameters)
     argument = f"_: {_comments(schema)}{_type(schema)}" if properties(schema) else ""
     return f"{_commented(tool.description)}type {tool.name} = ({argument}) => any;\n\n"
 
@@ -31,7 +37,7 @@ def _shown(node: Any, depth: int = 0, names: bool = False) -> Any:
 
 
 def _commented(text: str) -> str:
-    return "".join(f"// {line.strip()}\n" for line in text.strip().splitlines())
+    return "".join(f"// {line.strip()}".rstrip() + "\n" for line in text.strip().splitlines())
 
 
 def _comments(schema: Schema) -> str:
@@ -52,7 +58,9 @@ def _type(schema: Schema) -> str:
 
 def _named_type(name: str, schema: Schema) -> str:
     if name == "array":
-        return f"{_type(mapping(schema.get('items')))}[]"
+        items = mapping(schema.get("items"))
+        item = _type(items)
+        return f"Array<\n{_comments(items)}{item}\n>" if "\n" in item else f"{item}[]"
     return _object(schema) if name == "object" else SCALARS.get(name, "any")
 
 

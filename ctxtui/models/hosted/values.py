@@ -17,6 +17,10 @@ class Tool(NamedTuple):
     builtin: str
     """The type of a tool that the provider defines, such as "web_search_20250305". Empty for a function."""
 
+    @property
+    def deferred(self) -> bool:
+        return bool(self.raw.get("defer_loading"))
+
 
 class Choice(NamedTuple):
     mode: Literal["auto", "none", "any", "tool"]
@@ -67,6 +71,10 @@ def tool_of(block: Block) -> Tool:
     if len(raw) == 1 and isinstance(raw.get(block.name), Mapping):
         builtin = block.name
     return Tool(string(data.get("name")) or block.name, description, mapping(data.get("parameters")), raw, builtin)
+
+
+def function_of(raw: Mapping[str, Any]) -> Tool:
+    return Tool(string(raw.get("name")), string(raw.get("description")), mapping(raw.get("parameters")), raw, "")
 
 
 def schema_of(block: Block) -> Mapping[str, Any] | None:
