@@ -1,0 +1,83 @@
+"""The memory that a length takes: the KV cache, and the score table that FlashAttention does without."""
+
+from fractions import Fraction
+from typing import NamedTuple
+
+from ctxtui.models.architecture import Architecture, Layer
+
+# A quantized block of 32 values carries a 16-bit scale.
+BYTES_PER_VALUE = {
+    "f16": Fraction(2), "bf16": Fraction(2), "f32": Fraction(4), "q8_0": Fraction(34, 32), "q4_0": Fraction(18, 32),
+}  # fmt: skip
+STATE_BYTES_PER_VALUE = 4
+SCORE_BYTES = 2
+LLAMA_CPP_BATCH = 512
+LLAMA_CPP_PADDING = 256
+LONGEST = 1 << 40
+
+
+class Serving(NamedTuple):
+    """How a server keeps its cache."""
+
+    cache_type: str = "f16"
+    slots: int = 1
+    """Conversations served at once, each with a cache of its own."""
+    llama_cpp: bool = False
+    """Allocate as llama.cpp does: in steps of 256 cells, with room for a batch in each sliding layer."""
+
+
+class Footprint(NamedTuple):
+    """A cache's bytes, by the kind of layer."""
+
+    growing: int
+    sliding: int
+    state: int
+
+
+IDEAL = Serving()
+
+
+def footprint(architecture: Architecture, tokens: int, serving: Serving = IDEAL) -> Footprint:
+    values = {"global": 0, "sliding": 0, "state": 0, "plain": 0}
+    for layer in architecture.layers:
+        values[layer.kind] += layer.cached_values * _cells(layer, tokens, serving)
+    state = sum(layer.state_values for layer in architecture.layers) * STATE_BYTES_PER_VALUE
+    each = BYTES_PER_VALUE[serving.cache_type] * serving.slots
+    return Footprint(round(values["global"] * each), round(values["sliding"] * each), state * serving.slots)
+
+
+def kv_bytes(architecture: Architecture, tokens: int, serving: Serving = IDEAL) -> int:
+    return sum(footprint(architecture, tokens, serving))
+
+
+def kv_bytes_per_token(architecture: Architecture, position: int = 1, cache_type: str = "f16") -> int:
+    """What the token at `position`, from 1, adds. A sliding layer that is full adds nothing."""
+    filling = (layer for layer in architecture.layers if layer.span is None or position <= layer.span)
+    return round(sum(layer.cached_values for layer in filling) * BYTES_PER_VALUE[cache_type])
+
+
+def longest_context(architecture: Architecture, available_bytes: int, serving: Serving = IDEAL) -> int | None:
+    """The most tokens in each slot whose cache fits. None if the cache stops growing before it fills the memory."""
+    if kv_bytes(architecture, LONGEST, serving) <= available_bytes:
+        return None
+    fits, too_long = 0, LONGEST
+    while too_long - fits > 1:
+        middle = (fits + too_long) // 2
+        if kv_bytes(architecture, middle, serving) <= available_bytes:
+            fits = middle
+        else:
+            too_long = middle
+    return fits
+
+
+def score_table_bytes(tokens: int, architecture: Architecture | None = None) -> int:
+    """A naive table of 16-bit scores: for one head of one layer, or for every head of every layer."""
+    heads = sum(layer.heads for layer in architecture.layers) if architecture else 1
+    return tokens * tokens * SCORE_BYTES * heads
+
+
+def _cells(layer: Layer, tokens: int, serving: Serving) -> int:
+    if not serving.llama_cpp:
+        return min(tokens, layer.span or tokens)
+    cells = min(tokens, layer.span + LLAMA_CPP_BATCH) if layer.span else tokens
+    return -(-cells // LLAMA_CPP_PADDING) * LLAMA_CPP_PADDING
