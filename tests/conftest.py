@@ -44,3 +44,9 @@ def command():
         return subprocess.CompletedProcess(done.args, done.returncode, done.stdout.decode(), done.stderr.decode())
 
     return run
+
+
+@pytest.fixture
+def anyio_backend():
+    """For tests marked `anyio`."""
+    return "asyncio"

@@ -87,7 +87,8 @@ class Viewer(Screen[None]):
         self.view: View | None = None
         self.said = ""
         """A line for the user, which the next key clears."""
-        self._opened = self._last_tick = clock()
+        self._opened = clock()
+        self._last_tick: float | None = None
         self._dragging = False
 
     def compose(self) -> ComposeResult:
@@ -143,21 +144,28 @@ class Viewer(Screen[None]):
 
         self.run_worker(run, thread=True)
 
+    @property
+    def busy(self) -> bool:
+        """Whether an answer or some background work is still to come."""
+        link = self.link
+        waiting = link.waiting or bool(link.answer and not link.answer.complete)
+        return waiting or any(not worker.is_finished for worker in self.workers)
+
     def repaint(self) -> None:
         """Frames are drawn while something moves, and none at rest."""
         self.canvas.repaint()
-        if self.view and self.view.state.playhead.moving:
+        if not (self.view and self.view.state.playhead.moving):
+            self._last_tick = None
+            self._frames.pause()
+        elif self._last_tick is None:
             self._last_tick = self._clock()
             self._frames.resume()
-        else:
-            self._frames.pause()
 
     def tick(self) -> None:
-        now = self._clock()
-        if self.view:
-            self.view.state.playhead.advance(now - self._last_tick)
+        if self.view and self._last_tick is not None:
+            before, self._last_tick = self._last_tick, self._clock()
+            self.view.state.playhead.advance(self._last_tick - before)
         self.repaint()
-        self._last_tick = now
 
     async def run_action(self, action: str) -> None:  # type: ignore[override]
         await self.app.run_action(action, self)
@@ -333,7 +341,7 @@ class Viewer(Screen[None]):
         return [
             Hint("←→", "call", "step(1)"),
             play,
-            first,
+            *first,
             *here,
             Hint("w", "what-if", "what_if"),
             *rest,
