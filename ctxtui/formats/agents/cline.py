@@ -99,7 +99,7 @@ def _model(entry: dict[str, Any]) -> str | None:
 
 
 def _cut(thread: ThreadBuilder, history: dict[int, list[int]], deleted: range) -> None:
-    for position in [position for position in history if position in deleted]:
+    for position in [position for position in history if position in deleted] if deleted else ():
         thread.remove(history.pop(position), "dropped")
 
 

@@ -21,6 +21,9 @@ class Team:
         self._prompts: dict[str, str] = {}
         """Old logs link a subagent to its tool call only by the prompt that both hold."""
         self._owners: dict[str, Agent] = {}
+        """By tool call."""
+        self._placed: dict[Agent, Agent] = {}
+        """The agent that each subagent stands under."""
 
     def read(self, agent: Agent, record: dict[str, Any]) -> None:
         agent.read(record)
@@ -31,7 +34,7 @@ class Team:
                     id = as_text(item.get("id"))
                     self._names[id] = ": ".join(as_text(task[k]) for k in ("subagent_type", "description") if k in task)
                     self._prompts[as_text(task.get("prompt"))] = id
-                    self._owners[id] = agent
+                    self._owners.setdefault(id, agent)
         elif isinstance(result := record.get("toolUseResult"), dict) and isinstance(result.get("agentId"), str):
             for item in content_items(record["message"].get("content")):
                 self.started(result["agentId"], as_text(item.get("tool_use_id")))
@@ -51,8 +54,8 @@ class Team:
         if key in self._files:
             return
         if partial := self.subagents.get(key):
-            self._owner(key).thread.disown(partial.thread)
-            self.main.thread.disown(partial.thread)
+            self._placed[partial].thread.disown(partial.thread)
+            self._owners = {id: owner for id, owner in self._owners.items() if owner is not partial}
         agent = self._hire(key)
         self._files[key] = Sidecar(path, lambda record: self.read(agent, record), self.reading)
         details = json_object(path.with_suffix(".meta.json"))
@@ -71,17 +74,22 @@ class Team:
             if key not in self._starters:
                 prompt = next((block.text for block in thread.blocks if block.kind == "user"), "")
                 self.started(key, self._prompts.get(prompt, ""))
-            starter, owner = self._starters.get(key, ""), self._owner(key)
+            starter = self._starters.get(key, "")
             thread.title = self._names.get(starter) or self._names.get(key) or "subagent"
-            if owner is not self.main:
-                self.main.thread.disown(thread)
-            owner.thread.adopt(thread, thread.title, starter)
+            self._place(agent, self._owners.get(starter, self.main), starter)
 
     def _hire(self, key: str) -> Agent:
-        self.subagents[key] = Agent(self.main.thread.subagent("subagent"), self.main)
-        return self.subagents[key]
+        agent = self.subagents[key] = Agent(self.main.thread.subagent("subagent"), self.main)
+        self._placed[agent] = self.main
+        return agent
 
-    def _owner(self, key: str) -> Agent:
-        owner = self._owners.get(self._starters.get(key, ""), self.main)
-        # A fork's file repeats the tool call that started it.
-        return self.main if self.main.thread.tool_call(self._starters.get(key, "")) else owner
+    def _place(self, agent: Agent, owner: Agent, call_id: str) -> None:
+        above: Agent | None = owner
+        while above and above is not agent:
+            above = self._placed.get(above)
+        # A fork's file repeats the call that started it, but no agent can stand under itself.
+        owner = self.main if above else owner
+        if self._placed[agent] is not owner:
+            self._placed[agent].thread.disown(agent.thread)
+            self._placed[agent] = owner
+        owner.thread.adopt(agent.thread, agent.thread.title, call_id)

@@ -1,0 +1,55 @@
+"""Reads made-up logs, and shows what each call held."""
+
+import json
+from pathlib import Path
+
+from ctxtui.formats.additions import Additions
+from ctxtui.formats.parser import Parser
+from ctxtui.transcript import in_order
+
+FIXTURES = Path(__file__).with_name("fixtures")
+
+
+def jsonl(records):
+    return "".join(json.dumps(record) + "\n" for record in records).encode()
+
+
+def write(path, content):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(content if isinstance(content, bytes) else json.dumps(content).encode())
+    return path
+
+
+def parse(source):
+    path = source if isinstance(source, Path) else None
+    parser = Parser("log", path, Additions())
+    parser.feed(path.read_bytes() if path else source)
+    parser.finish()
+    return parser.transcript()
+
+
+def thread_of(*records):
+    return parse(jsonl(records)).conversations[0]
+
+
+def windows(thread):
+    """The texts that each call held, in order."""
+    held, found = set(), []
+    for call in thread.calls:
+        assert held >= set(call.removed)
+        assert held.isdisjoint(call.added)
+        held = (held - set(call.removed)) | set(call.added)
+        found.append([block.text for block in in_order(thread.blocks, held)])
+    return found
+
+
+def prompts(thread):
+    return [call.usage and call.usage.prompt for call in thread.calls if call.sent]
+
+
+def reasons(thread):
+    return {thread.blocks[id].text: reason for call in thread.calls for id, reason in call.removed.items()}
+
+
+def kinds(thread):
+    return [block.kind for block in thread.blocks]

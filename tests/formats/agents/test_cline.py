@@ -1,0 +1,61 @@
+import json
+
+from tests.formats.agents.logs import kinds, parse, prompts, reasons, thread_of, windows, write
+
+TASK = "<task>\nq\n</task>\n<environment_details>here</environment_details>"
+RESULT = "[read_file for 'a'] Result: text"
+HISTORY = [
+    {"role": role, "content": text}
+    for role, text in zip(["user", "assistant"] * 3, [TASK, "a1", RESULT, "a2", "q3", "a3"], strict=True)
+]
+
+
+def started(number, **fields):
+    details = {"request": HISTORY[2 * number]["content"], "tokensIn": 1, "cacheWrites": 10, "cacheReads": 100 * number}
+    text = json.dumps(details)
+    return {"ts": 1, "type": "say", "say": "api_req_started", "text": text, **fields}
+
+
+SCREEN = [started(0), started(1), started(2, conversationHistoryDeletedRange=[2, 3])]
+
+
+def test_results_in_plain_text_are_not_the_users_words():
+    assert kinds(thread_of(HISTORY))[:4] == ["user", "system", "assistant", "tool_result"]
+
+
+def test_screen_messages_give_usage_and_what_was_cut():
+    thread = thread_of(SCREEN)
+    assert (prompts(thread), reasons(thread)) == ([11, 111, 211], {RESULT: "dropped"})
+
+
+def test_a_tasks_history_takes_usage_cuts_and_model_from_the_files_beside_it(tmp_path):
+    write(tmp_path / "tasks/1/ui_messages.json", SCREEN)
+    write(tmp_path / "tasks/1/task_metadata.json", {"model_usage": [{"model_id": "claude-a"}]})
+    thread = parse(write(tmp_path / "tasks/1/api_conversation_history.json", HISTORY)).conversations[0]
+    assert (prompts(thread), thread.model) == ([11, 111, 211], "claude-a")
+    assert windows(thread)[-1][2:] == ["a1", "q3"]
+
+
+def stored(id, prompt=None):
+    role = {"role": "assistant", "metrics": {"inputTokens": prompt}} if prompt else {"role": "user"}
+    return {"id": id, "content": id, **role}
+
+
+SESSION = {
+    "version": 1,
+    "updated_at": "",
+    "agent": "lead",
+    "messages": [stored("q1"), stored("a1", 900), stored("q2"), stored("a2", 100)],
+}
+
+
+def test_a_session_alone_says_that_its_prompt_fell():
+    assert "call 2" in thread_of(SESSION).notes[0]
+
+
+def test_a_session_takes_its_compaction_and_subagents_from_its_folder(tmp_path):
+    write(tmp_path / "s/s.compaction.json", {"source_message_count": 3, "messages": [stored("sum"), stored("q2")]})
+    write(tmp_path / "s/helper.messages.json", {**SESSION, "agent": "subagent"})
+    thread = parse(write(tmp_path / "s/s.messages.json", SESSION)).conversations[0]
+    assert (windows(thread)[-1], thread.notes) == (["sum", "q2"], ())
+    assert [subagent.name for subagent in thread.subagents] == ["helper"]

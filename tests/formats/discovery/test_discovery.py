@@ -1,0 +1,156 @@
+import json
+import os
+import sqlite3
+from contextlib import closing
+from hashlib import sha256
+
+import pytest
+
+from ctxtui.formats.discovery import FoundLog, exported, find_logs, latest_log, logs_in, peek
+from tests.formats.agents.logs import FIXTURES, jsonl, parse, prompts, write
+
+QUESTION = "Why does the fern get watered twice?"
+PROJECT = "/projects/greenhouse"
+CLINE_TASK = "User/globalStorage/saoudrizwan.claude-dev/tasks/1/api_conversation_history.json"
+PLACES = {
+    ".claude/projects/-projects-greenhouse/s1.jsonl": "claude-code.jsonl",
+    ".codex/sessions/2026/01/05/rollout-s1.jsonl": "codex.jsonl",
+    ".gemini/tmp/greenhouse/chats/session-1.jsonl": "gemini-cli.jsonl",
+    ".gemini/tmp/greenhouse/chats/session-2.json": "gemini-cli.json",
+    ".pi/agent/sessions/--projects-greenhouse--/s1.jsonl": "pi.jsonl",
+    ".cline/data/sessions/s1/s1.messages.json": "cline.session.json",
+    f".config/Code/{CLINE_TASK}": "cline.history.json",
+    f"Library/Application Support/Cursor/{CLINE_TASK}": "cline.history.json",
+    f"AppData/Roaming/Code/{CLINE_TASK}": "cline.history.json",
+    "repository/.aider.chat.history.md": "aider.md",
+}
+
+
+@pytest.fixture(autouse=True)
+def no_overrides(monkeypatch):
+    for name in list(os.environ):
+        if name.startswith(("PI_", "CLINE_", "OPENCODE_", "AIDER_", "APPDATA")):
+            monkeypatch.delenv(name)
+
+
+def put(path, fixture, mtime=1, project=PROJECT):
+    content = (FIXTURES / fixture).read_text().replace(PROJECT, json.dumps(str(project))[1:-1])
+    os.utime(write(path, content.encode()), (mtime, mtime))
+    return path
+
+
+def found(path, format=""):
+    return FoundLog(path, format, 0, 0)
+
+
+def test_every_agents_logs_are_found_newest_first_without_subagents(scratch_home):
+    for mtime, (place, fixture) in enumerate(PLACES.items(), 1):
+        put(scratch_home / place, fixture, mtime)
+    for place in ("agent-x.jsonl", "s1/subagents/agent-y.jsonl"):
+        put(scratch_home / ".claude/projects/-projects-greenhouse" / place, "claude-code.jsonl")
+    put(scratch_home / ".gemini/tmp/greenhouse/chats/session-1.json", "gemini-cli.json")
+    (scratch_home / "repository/.git").mkdir()
+    logs = find_logs(scratch_home / "repository/src")
+    assert [log.path for log in logs] == [scratch_home / place for place in reversed(PLACES)]
+    assert [log.format for log in logs] == [name.partition(".")[0] for name in reversed(PLACES.values())]
+    assert all(peek(log).title.endswith(QUESTION) for log in logs)
+
+
+@pytest.mark.parametrize(
+    ("variable", "place"),
+    [
+        ("CLAUDE_CONFIG_DIR", "projects/p/s.jsonl"),
+        ("CODEX_HOME", "archived_sessions/rollout-s.jsonl"),
+        ("GEMINI_CLI_HOME", ".gemini/tmp/p/chats/session-1.jsonl"),
+        ("PI_CODING_AGENT_DIR", "sessions/p/s.jsonl"),
+        ("CLINE_DIR", "data/sessions/s/s.messages.json"),
+    ],
+)
+def test_a_variable_moves_an_agents_folder(tmp_path, monkeypatch, variable, place):
+    path = write(tmp_path / place, b"{}")
+    assert find_logs(tmp_path) == []
+    monkeypatch.setenv(variable, str(tmp_path))
+    assert [log.path for log in find_logs(tmp_path)] == [path]
+
+
+def test_a_folder_lists_what_may_be_logs_and_a_peek_tells_which_are(tmp_path):
+    put(tmp_path / "runs/a.json", "atif.json", 3)
+    put(tmp_path / "b.jsonl", "codex.jsonl", 2)
+    os.utime(write(tmp_path / "package.json", {"name": "x"}), (1, 1))
+    put(tmp_path / "node_modules/c.json", "atif.json")
+    previews = [peek(log) for log in logs_in(tmp_path)]
+    assert [(p.format, p.is_conversation) for p in previews] == [("atif", True), ("codex", True), ("", False)]
+
+
+@pytest.mark.parametrize("format", ["claude-code", "codex", "gemini-cli", "pi"])
+def test_a_peek_reads_only_the_ends_of_a_long_log(tmp_path, format):
+    log = (FIXTURES / f"{format}.jsonl").read_bytes()
+    filler = jsonl([{"type": "novel", "text": "x" * 1000}] * 400)
+    titles = [{"type": "ai-title", "aiTitle": "unseen"}, {"type": "session_info", "name": "unseen"}]
+    titles += [{"$set": {"summary": "unseen"}}]
+    titles += [{"type": "event_msg", "payload": {"type": "thread_name_updated", "thread_name": "unseen"}}]
+    later = log.split(b"\n", 1)[1].replace(b"1060", b"1090").replace(b": 150", b": 180")
+    path = write(tmp_path / "s.jsonl", log + filler + jsonl(titles) + filler + later)
+    preview, whole = peek(found(path, format)), parse(path).conversations[0]
+    assert (preview.title, preview.prompt, preview.model) == (QUESTION, 1090, whole.model)
+    assert whole.title == "unseen"
+
+
+@pytest.mark.parametrize("fixture", ["gemini-cli.json", "cline.session.json", "cline.screen.json"])
+def test_a_peek_finds_whole_messages_at_the_ends_of_one_long_document(tmp_path, fixture):
+    content = (FIXTURES / fixture).read_bytes().replace(b"mon, mon", b"mon " * 100_000)
+    preview = peek(found(write(tmp_path / "s.json", content), fixture.partition(".")[0]))
+    assert (preview.title.strip(), preview.prompt) == (QUESTION, 1060)
+
+
+@pytest.mark.parametrize("content", [b"", b"\xff\x00\xfe" * 50, b'{"type":"user","parentUuid":[],"message":3}\n', None])
+@pytest.mark.parametrize("format", ["", "claude-code", "cline", "aider"])
+def test_a_peek_at_a_broken_or_missing_file_gives_no_prompt(tmp_path, content, format):
+    path = tmp_path / "s.jsonl" if content is None else write(tmp_path / "s.jsonl", content)
+    assert peek(found(path, format)).prompt is None
+
+
+def test_the_latest_log_is_this_projects_and_has_a_message(scratch_home, tmp_path):
+    project = tmp_path / "green-house"
+    (project / ".git").mkdir(parents=True)
+    name = "".join(letter if letter.isalnum() else "-" for letter in str(project))
+    claude, codex = scratch_home / ".claude/projects" / name, scratch_home / ".codex/sessions"
+    assert latest_log(project) is None
+    wanted = put(claude / "mine.jsonl", "claude-code.jsonl", 1, project)
+    put(claude / "same-name.jsonl", "claude-code.jsonl", 2, tmp_path / "green" / "house")
+    put(codex / "rollout-elsewhere.jsonl", "codex.jsonl", 3)
+    write(claude / "no-message.jsonl", jsonl([{"type": "permission-mode", "sessionId": "s"}]))
+    helper = put(codex / "rollout-subagent.jsonl", "codex.jsonl", 4, project)
+    helper.write_text(helper.read_text().replace('"cwd"', '"source": {"subagent": "review"}, "cwd"'))
+    assert latest_log(project / "src").path == wanted
+    hashed = scratch_home / ".gemini/tmp" / sha256(bytes(project)).hexdigest() / "chats/session-1.json"
+    for newer, fixture, mtime in ((codex / "rollout-mine.jsonl", "codex.jsonl", 5), (hashed, "gemini-cli.json", 6)):
+        assert put(newer, fixture, mtime, project) == latest_log(project).path
+
+
+def test_opencodes_store_is_listed_previewed_and_exported_unchanged(scratch_home):
+    path = write(scratch_home / ".local/share/opencode/opencode.db", b"")
+    with closing(sqlite3.connect(path)) as database, database:
+        database.execute("create table session (id, parent_id, directory, title, time_created, time_updated)")
+        database.execute("create table message (id, session_id, time_created, data)")
+        database.execute("create table part (id, message_id, session_id, data)")
+        for id, parent in (("main", None), ("child", "main")):
+            database.execute("insert into session values (?, ?, ?, ?, 1, 5000)", (id, parent, PROJECT, f"{id} title"))
+            for time, message in enumerate(json.loads((FIXTURES / "opencode.json").read_text())["messages"]):
+                key = f"{id}{time}"
+                database.execute(
+                    "insert into message values (?, ?, ?, ?)", (key, id, time, json.dumps(message["info"]))
+                )
+                for number, part in enumerate(message["parts"]):
+                    database.execute("insert into part values (?, ?, ?, ?)", (number, key, id, json.dumps(part)))
+    before = path.read_bytes()
+    (log,) = find_logs(scratch_home)
+    assert (log.mtime, *peek(log)[:4]) == (5, PROJECT, "main title", "claude-sonnet-4-5", 1060)
+    thread = parse(exported(log)).conversations[0]
+    assert (prompts(thread), prompts(thread.subagents[0].thread)) == ([1000, 1060], [1000, 1060])
+    assert path.read_bytes() == before
+
+
+def test_a_store_that_is_no_database_lists_nothing(scratch_home):
+    write(scratch_home / ".local/share/opencode/opencode.db", b"not a database" * 20)
+    assert find_logs(scratch_home) == []
