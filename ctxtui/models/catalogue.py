@@ -1,12 +1,16 @@
 """Finds a model by its name."""
 
-from ctxtui.errors import CtxtuiError, suggestion
+from pathlib import Path
+from typing import Any
+
+from ctxtui.errors import CtxtuiError, InputError, suggestion
 from ctxtui.models import names
-from ctxtui.models.entries import hosted_shelf, ollama_shelf, open_shelf
+from ctxtui.models.entries import OLLAMA, hosted_shelf, ollama_shelf, open_shelf
 from ctxtui.models.families import family_model, guessed_family
 from ctxtui.models.hosted.families import hosted_model
-from ctxtui.models.model import Model
+from ctxtui.models.model import Model, differing
 from ctxtui.models.prices import Price, listed_price, listing_of
+from ctxtui.models.sources.paths import HUB_PREFIX, existing_path, is_hub_id, is_path
 from ctxtui.models.user import user_models
 
 # A word in the name of a wire shape, and the model assumed when a file of that shape names none.
@@ -74,13 +78,54 @@ def _offline_model(name: str) -> Model:
 
 
 def _stock_model(name: str, offline: bool) -> Model:
+    path = existing_path(name)
+    if path is None and is_path(name) and not _is_tag(name):
+        raise InputError("no such file or folder.", file=name)
+    # A folder that happens to share a model's name is meant only if it is written as a path.
+    if path and (is_path(name) or "/" in name or not _shelved(name)):
+        return _from_path(path, name)
+    # Routers write their ids in lower case. With capitals it is the hub's, and the model's own files are wanted.
+    if is_hub_id(name) and not _is_tag(name.removeprefix(HUB_PREFIX)):
+        routed = name.islower() and not name.startswith(HUB_PREFIX)
+        return _installed(name) or (_known(name) if routed else None) or _from_hub(name, offline)
     if model := _known(name):
         return model
-    raise CtxtuiError(f"unknown model {name!r}.{suggestion(names.own_id(name), catalogue())} See ctxtui models.")
+    fix = f"If it is an Ollama tag, run ollama pull {name}." if _is_tag(name) else "See ctxtui models."
+    raise CtxtuiError(f"unknown model {name!r}.{suggestion(names.own_id(name), catalogue())} {fix}")
+
+
+def _from_path(path: Path, name: str) -> Model:
+    from ctxtui.models.sources.folder import folder_model
+    from ctxtui.models.sources.gguf import gguf_model
+
+    return folder_model(path, name) if path.is_dir() else gguf_model(path.resolve(), name)
+
+
+def _from_hub(name: str, offline: bool) -> Model:
+    from ctxtui.models.sources.hub import hub_model
+
+    shelved = _shelved(name.removeprefix(HUB_PREFIX))
+    try:
+        model = hub_model(name, offline)
+    except CtxtuiError as error:
+        near = suggestion(names.own_id(name), catalogue()) if not shelved else ""
+        raise CtxtuiError(f"{error} -m {shelved.name} needs no download." if shelved else f"{error}{near}") from None
+    if shelved and (card := next((limit for limit in shelved.limits if limit.source == "model card"), None)):
+        return model._replace(limits=differing(card, ("model file", model.window)))
+    return model
+
+
+def _installed(name: str) -> Model | None:
+    from ctxtui.models.sources.ollama import installed_model
+
+    return installed_model(name)
 
 
 def _known(name: str, on_ollama: bool = False) -> Model | None:
-    return _shelved(name, on_ollama) or _listed(name)
+    shelved = _shelved(name, on_ollama)
+    if shelved and not (on_ollama or _is_tag(name) or shelved.framing.endswith(OLLAMA)):
+        return shelved
+    return _installed(name) or shelved or _listed(name)
 
 
 def _shelved(name: str, on_ollama: bool = False) -> Model | None:
@@ -117,6 +162,5 @@ def _unknown(name: str, default: str) -> Model:
     like = DEFAULTS["claude"] if own_id in CLAUDE_SIZES else default
     model = _like_its_family(own_id) or _offline_model(like)
     note = f"{name} is not in the catalogue: sizes are estimated with {model.tokenizer}, and its window is unknown."
-    return Model(
-        name, None, model.tokenizer, model.framing, False, None, model.reserve_counts, model.keeps_thinking, (note,)
-    )
+    unknown: dict[str, Any] = dict.fromkeys(("window", "long_window", "output_cap", "input_cap", "architecture"))
+    return model._replace(name=name, exact=False, notes=(note,), limits=(), counts_like=model.name, **unknown)

@@ -87,20 +87,22 @@ def _open(name: str, entry: Mapping[str, Any]) -> Model:
 
 def _on_ollama(tag: str, entry: Mapping[str, Any]) -> Model:
     model = _open(tag, entry)
-    window = entry.get("file_window", entry["window"])
-    stated = model.limits or [("model file", window)]
-    return model._replace(
-        window=window,
-        framing=model.framing + OLLAMA,
-        exact=False,
-        reserve_counts=False,
-        limits=differing(("Ollama's default", OLLAMA_DEFAULT_WINDOW), *stated),
-        notes=(ollama_window_note(window),) if window > OLLAMA_DEFAULT_WINDOW else (),
-    )
+    window = entry.get("file_window", model.window)
+    return served_by_ollama(model._replace(window=window, framing=model.framing + OLLAMA, exact=False))
 
 
-def ollama_window_note(window: int) -> str:
-    return (
-        f"The model's own window of {window:,} is shown. Unless num_ctx is set, Ollama gives it "
+def served_by_ollama(model: Model, num_ctx: int | None = None) -> Model:
+    """Ollama's default window follows the machine's GPU, so without `num_ctx` the model's own stands."""
+    stated = model.limits or [("model file", model.window)]
+    model = model._replace(reserve_counts=False)
+    if num_ctx:
+        window = min(num_ctx, model.window or num_ctx)
+        return model._replace(window=window, limits=differing(("num_ctx", num_ctx), *stated))
+    if not model.window or model.window <= OLLAMA_DEFAULT_WINDOW:
+        return model
+    note = (
+        f"The model's own window of {model.window:,} is shown. Unless num_ctx is set, Ollama gives it "
         f"{OLLAMA_DEFAULT_WINDOW:,} on a GPU of under 23 GiB."
     )
+    limits = differing(("Ollama's default", OLLAMA_DEFAULT_WINDOW), *stated)
+    return model._replace(limits=limits, notes=(*model.notes, note))

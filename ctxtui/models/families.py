@@ -1,34 +1,45 @@
 """The vocabulary and framing that each family of open models uses, for counting with no download."""
 
+from typing import NamedTuple
+
 from ctxtui.models.model import Model
 
-# family: vocabulary, and whether that and our framing give the model's own tokens
+
+class Family(NamedTuple):
+    tokenizer: str
+    dialects: str
+    """The module in framing/dialects that frames it."""
+    exact: bool = True
+    """Whether the two give the model's own tokens."""
+
+
 FAMILIES = {
-    "llama2": ("llama2", False),
-    "llama3": ("llama3", True),
-    "llama3.1": ("llama3", True),
-    "llama4": ("o200k_base", False),
-    "qwen2.5": ("qwen3", True),
-    "qwen3": ("qwen3", True),
-    "qwen3.5": ("qwen3", False),
-    "gemma2": ("gemma2", True),
-    "gemma3": ("gemma3", True),
-    "gemma4": ("gemma4", True),
-    "gemma4-large": ("gemma4", True),
-    "mistral-v1": ("mistral_v1", False),
-    "mistral-v3": ("mistral_v2", True),
-    "mistral-nemo": ("mistral_v3", True),
-    "mistral": ("mistral_v3", True),
-    "deepseek-v3": ("deepseek_v3", True),
-    "deepseek-v3.1": ("deepseek_v3", True),
-    "deepseek-r1": ("deepseek_v3", True),
-    "deepseek-v4": ("deepseek_v3", False),
-    "gpt-oss": ("gpt_oss", True),
-    "phi4": ("phi4", True),
-    "smollm2": ("cl100k_base", False),
-    "glm": ("glm4", False),
-    "kimi": ("kimi_k2", False),
-    "chatml": ("qwen3", False),
+    "llama2": Family("llama2", "mistral", exact=False),
+    "llama3": Family("llama3", "llama"),
+    "llama3.1": Family("llama3", "llama"),
+    "llama3.2": Family("llama3", "llama"),
+    "llama4": Family("o200k_base", "llama", exact=False),
+    "qwen2.5": Family("qwen3", "chatml"),
+    "qwen3": Family("qwen3", "chatml"),
+    "qwen3.5": Family("qwen3", "chatml", exact=False),
+    "gemma2": Family("gemma2", "gemma"),
+    "gemma3": Family("gemma3", "gemma"),
+    "gemma4": Family("gemma4", "gemma"),
+    "gemma4-large": Family("gemma4", "gemma"),
+    "mistral-v1": Family("mistral_v1", "mistral", exact=False),
+    "mistral-v3": Family("mistral_v2", "mistral"),
+    "mistral-nemo": Family("mistral_v3", "mistral"),
+    "mistral": Family("mistral_v3", "mistral"),
+    "deepseek-v3": Family("deepseek_v3", "deepseek"),
+    "deepseek-v3.1": Family("deepseek_v3", "deepseek"),
+    "deepseek-r1": Family("deepseek_v3", "deepseek"),
+    "deepseek-v4": Family("deepseek_v3", "deepseek", exact=False),
+    "gpt-oss": Family("gpt_oss", "harmony"),
+    "phi4": Family("phi4", "chatml"),
+    "smollm2": Family("cl100k_base", "chatml", exact=False),
+    "glm": Family("glm4", "chatml", exact=False),
+    "kimi": Family("kimi_k2", "chatml", exact=False),
+    "chatml": Family("qwen3", "chatml", exact=False),
 }
 # A word in a name's key, and the family that it suggests. The first to match wins.
 GUESSES = (
@@ -40,7 +51,7 @@ GUESSES = (
 
 
 def family_model(name: str, family: str) -> Model:
-    tokenizer, exact = FAMILIES[family]
+    tokenizer, _, exact = FAMILIES[family]
     return Model(name, None, tokenizer, family, exact)
 
 

@@ -1,15 +1,18 @@
 """A model's vocabulary and framing, put together."""
 
 from collections.abc import Sequence
+from importlib import import_module
 from typing import NamedTuple
 
 from ctxtui.models.counter import Counter
+from ctxtui.models.entries import OLLAMA
+from ctxtui.models.families import FAMILIES
 from ctxtui.models.framing.bare import BareFraming
 from ctxtui.models.framing.protocol import Framing, Piece
-from ctxtui.models.hosted.families import hosted_framing, hosted_tokenizer
+from ctxtui.models.hosted.families import CLAUDE_VOCABULARIES, PROVIDERS, hosted_framing, hosted_tokenizer
 from ctxtui.models.model import Model
 from ctxtui.models.spelling import Token, spell
-from ctxtui.models.tokenizers.loading import load_tokenizer
+from ctxtui.models.tokenizers.loading import TIKTOKEN, load_tokenizer
 from ctxtui.transcript import Block, Request
 
 __all__ = ["Meter", "Token", "meter_for"]
@@ -35,6 +38,26 @@ def meter_for(
     model: Model, tokenizer: str | None = None, *, bare: bool = False, offline: bool = False, characters: int = 0
 ) -> Meter:
     """`tokenizer` replaces the model's own. `characters` is how much text is to come, for choosing a fast one."""
-    vocabulary = load_tokenizer(tokenizer, offline) if tokenizer else hosted_tokenizer(model, characters)
-    exact = (bare and tokenizer is not None) or (model.exact and tokenizer in (None, model.tokenizer))
-    return Meter(Counter(vocabulary), BareFraming() if bare else hosted_framing(model), exact)
+    model = model._replace(name=model.counts_like or model.name)
+    hosted = model.framing in PROVIDERS
+    if tokenizer is None and model.tokenizer in CLAUDE_VOCABULARIES:
+        vocabulary = hosted_tokenizer(model, characters)
+    else:
+        vocabulary = load_tokenizer(tokenizer or model.tokenizer, offline)
+    own = tokenizer is None or tokenizer.removeprefix(TIKTOKEN) == model.tokenizer
+    exact = ((bare and tokenizer is not None) or (model.exact and own)) and getattr(vocabulary, "exact", True)
+    return Meter(Counter(vocabulary), BareFraming() if bare else _framing(model), exact, hosted)
+
+
+def _framing(model: Model) -> Framing:
+    if model.template:
+        from ctxtui.models.framing.template import TemplateFraming
+
+        return TemplateFraming(model.name, model.template, model.system)
+    family = model.framing.removesuffix(OLLAMA)
+    if family in FAMILIES:
+        from ctxtui.models.framing.dialects.writer import DialectFraming
+
+        dialects = import_module(f"ctxtui.models.framing.dialects.{FAMILIES[family].dialects}").DIALECTS
+        return DialectFraming(dialects.get(model.framing) or dialects[family], model.system)
+    return BareFraming() if family == "bare" else hosted_framing(model)

@@ -20,6 +20,8 @@ class ChatTemplate(NamedTuple):
     """`bos_token`, `eos_token` and the like."""
     for_tools: str | None = None
     """Another source, for requests that have tools."""
+    adds_bos: bool = False
+    """Whether the server starts the prompt with `bos_token` if the template does not."""
 
 
 class Model(NamedTuple):
@@ -50,6 +52,8 @@ class Model(NamedTuple):
     template: ChatTemplate | None = None
     system: str = ""
     """The system prompt that its app sends when the request has none."""
+    counts_like: str = ""
+    """The model whose counting rules it follows, if it goes by another name."""
 
 
 def differing(*limits: tuple[str, int | None]) -> tuple[Limit, ...]:

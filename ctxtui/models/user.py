@@ -53,7 +53,7 @@ class UserModel(NamedTuple):
             changes |= {"tokenizer": str(beside) if beside.exists() else tokenizer, "exact": False}
         if "shape" in self.entry:
             changes["architecture"] = architecture_of(self.entry["shape"])
-        return base._replace(name=self.name, **changes)
+        return base._replace(name=self.name, counts_like=base.name, **changes)
 
 
 def user_file() -> Path:

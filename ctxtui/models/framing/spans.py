@@ -39,8 +39,9 @@ class Weigher:
     def __call__(self, spans: Iterable[Span], count: Counter) -> list[Piece]:
         pieces: list[Piece] = []
         present = (span for span in spans if span.text or span.form == "content")
-        for is_text, run in groupby(present, key=lambda span: span.form in ("content", "framing")):
-            pieces += self._text(list(run), count) if is_text else map(_sized, run)
+        for is_text, group in groupby(present, key=lambda span: span.form in ("content", "framing")):
+            run = list(group)
+            pieces += self._text(run, count) if is_text else map(_sized, run)
         return pieces
 
     def _text(self, run: Sequence[Span], count: Counter) -> Iterator[Piece]:

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from itertools import pairwise
 
@@ -10,8 +10,19 @@ import splintr
 
 NAMES = (
     "o200k_base", "cl100k_base", "gpt_oss", "llama2", "llama3", "qwen3", "gemma2", "gemma3", "gemma4", "mistral_v1",
-    "mistral_v2", "mistral_v3", "deepseek_v3", "glm4", "kimi_k2", "phi4", "olmo2",
+    "mistral_v2", "mistral_v3", "deepseek_v3", "glm4", "kimi_k2", "phi4", "olmo2", "kimi_k3", "codellama",
 )  # fmt: skip
+# The special tokens that our framings use and splintr does not list.
+MORE_MARKERS = {
+    "gemma2": {"<start_of_turn>": 106, "<end_of_turn>": 107},
+    "gemma3": {"<start_of_turn>": 105, "<end_of_turn>": 106},
+    "gemma4": {
+        "<|tool>": 46, "<tool|>": 47, "<|tool_call>": 48, "<tool_call|>": 49, "<|tool_response>": 50,
+        "<tool_response|>": 51, '<|"|>': 52, "<|think|>": 98, "<|channel>": 100, "<channel|>": 101, "<|turn>": 105,
+        "<turn|>": 106,
+    },
+    "mistral_v3": {"[SYSTEM_PROMPT]": 17, "[/SYSTEM_PROMPT]": 18},
+}  # fmt: skip
 # Below this, starting the worker threads costs more than they save.
 PARALLEL_CHARACTERS = 100_000
 
@@ -39,6 +50,13 @@ class BuiltinTokenizer:
     def token_bytes(self, id: int) -> bytes:
         spelling = self._vocabulary.decode_token_bytes(id)
         return spelling.replace("▁".encode(), b" ") if self.name == "gemma4" else spelling
+
+    @cached_property
+    def markers(self) -> Mapping[str, int]:
+        # Past the model's own ids, splintr adds tokens that no model has.
+        size = splintr.base_vocab_size(self.name)
+        own = {spelling: id for spelling, id in self._vocabulary.special_tokens().items() if id < size}
+        return own | MORE_MARKERS.get(self.name, {})
 
     def _normal(self, text: str) -> str:
         return unicodedata.normalize("NFC", text) if self.name == "qwen3" else text

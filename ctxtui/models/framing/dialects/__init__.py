@@ -1,0 +1,1 @@
+"""The framing of each family of open models, written out so that it needs no download."""

@@ -1,0 +1,131 @@
+"""ChatML, as Qwen and others use it."""
+
+from ctxtui.models.framing.chat import Turn, arguments_of, function_for_ollama, thinks, to_json, tool_of
+from ctxtui.models.framing.dialects.writer import Writer
+from ctxtui.models.hosted.values import compact
+from ctxtui.transcript import Block
+
+
+class ChatML(Writer):
+    markers = r"<\|im_\w+\|>|</?tool_call>"
+    after_role, after_turn = "\n", "\n"
+    default_system = 0
+    """The size of the system prompt that is put in when there is none."""
+    tool_prompt = (35, 42)
+    """The size of the instructions before the tools, and after them."""
+    reads_thinking = False
+
+    def write(self) -> None:
+        if self.has_system or self.tools or self.default_system:
+            self._opening()
+        for run in self.runs():
+            turn = run[0]
+            self.frame(turn.owners[0], f"<|im_start|>{'user' if turn.role == 'tool' else turn.role}{self.after_role}")
+            if turn.role == "tool":
+                self._results(run)
+            else:
+                self._message(turn)
+            self.frame(run[-1].owners[-1], f"<|im_end|>{self.after_turn}")
+        self.frame(None, f"<|im_start|>assistant{self.after_role}{self.reply_start()}")
+
+    def reply_start(self) -> str:
+        return ""
+
+    def definition(self, block: Block) -> str:
+        return to_json(tool_of(block))
+
+    def call(self, block: Block) -> None:
+        self.wrapped(block, f'<tool_call>\n{{"name": "{block.name}", "arguments": ', to_json(arguments_of(block)))
+        self.frame(block, "}\n</tool_call>")
+
+    def _opening(self) -> None:
+        owner = self.system_owner
+        self.frame(owner, f"<|im_start|>system{self.after_role}")
+        if self.has_system:
+            self.system_text()
+        elif self.default_system:
+            self.injected(None, "the template's default system prompt", self.default_system)
+        if self.tools:
+            self.frame(self.tools[0], "\n\n" if self.has_system else "")
+            self.injected(self.tools[0], "the template's introduction to the tools", self.tool_prompt[0])
+            self.listed(self.tools, self.definition, "\n", "\n")
+            self.injected(self.tools[-1], "the template's instructions for calling tools", self.tool_prompt[1])
+        self.frame(owner, f"<|im_end|>{self.after_turn}")
+
+    def _message(self, turn: Turn) -> None:
+        if self.reads_thinking:
+            self.thought(turn, "<think>\n", "\n</think>\n\n")
+        else:
+            self.unread(turn.thinking)
+        self.texts(turn.texts)
+        spoke = any(block.text for block in turn.texts)
+        for index, block in enumerate(turn.calls):
+            self.frame(block, "\n" if index or spoke else "")
+            self.call(block)
+
+    def _results(self, run: list[Turn]) -> None:
+        for turn in run:
+            self.frame(turn.texts[0], "<tool_response>\n" if turn is run[0] else "\n<tool_response>\n")
+            self.texts(turn.texts)
+            self.frame(turn.texts[-1], "\n</tool_response>")
+
+
+class Qwen25(ChatML):
+    default_system = 16
+    exact_tools = True
+
+
+class Qwen3(ChatML):
+    markers = r"<\|im_\w+\|>|</?(?:tool_call|tool_response|think)>"
+    reads_thinking = exact_tools = True
+
+    def reply_start(self) -> str:
+        return "<think>\n\n</think>\n\n" if thinks(self.request) is False else ""
+
+
+class Qwen35(Qwen3):
+    trims, exact_tools = True, False
+    tool_prompt = (14, 170)
+
+    def reply_start(self) -> str:
+        return super().reply_start() or "<think>\n"
+
+    def call(self, block: Block) -> None:
+        values = {key: each if isinstance(each, str) else to_json(each) for key, each in arguments_of(block).items()}
+        text = "".join(f"<parameter={key}>\n{value}\n</parameter>\n" for key, value in values.items())
+        self.wrapped(block, f"<tool_call>\n<function={block.name}>\n", text, "</function>\n</tool_call>")
+
+
+class Qwen25OnOllama(Qwen25):
+    def definition(self, block: Block) -> str:
+        return f'{{"type": "function", "function": {compact(function_for_ollama(block))}}}'
+
+
+class Qwen3OnOllama(Qwen3):
+    tool_prompt = (36, 42)
+    definition = Qwen25OnOllama.definition  # type: ignore[assignment]
+
+    def reply_start(self) -> str:
+        return super().reply_start()
+
+
+class SmolLM2(ChatML):
+    default_system = 16
+
+
+class Phi4(ChatML):
+    after_role, after_turn = "<|im_sep|>", ""
+
+
+DIALECTS = {
+    "chatml": ChatML,
+    "glm": ChatML,
+    "kimi": ChatML,
+    "qwen2.5": Qwen25,
+    "qwen2.5@ollama": Qwen25OnOllama,
+    "qwen3": Qwen3,
+    "qwen3@ollama": Qwen3OnOllama,
+    "qwen3.5": Qwen35,
+    "smollm2": SmolLM2,
+    "phi4": Phi4,
+}

@@ -1,0 +1,63 @@
+"""Harmony, the format of gpt-oss."""
+
+from ctxtui.models.framing.chat import Turn
+from ctxtui.models.framing.dialects.writer import Writer
+from ctxtui.models.hosted.typescript import declaration, response_format
+from ctxtui.models.hosted.values import schema_of, string, tool_of
+
+
+class Harmony(Writer):
+    identity = 57
+    """The size of the system message: the model's name, the date, the effort and the channels."""
+    channel_rule = 14
+
+    def write(self) -> None:
+        self.frame(None, "<|start|>system<|message|>")
+        self.injected(None, "the template's identity, date, effort and channels", self.identity)
+        if self.tools:
+            self.injected(self.tools[0], "the template's rule for the tools' channel", self.channel_rule)
+        self.frame(None, "<|end|>")
+        if self.has_system or self.tools or self.schemas:
+            self._developer()
+        for turn in self.turns:
+            if turn.role == "assistant":
+                self._reply(turn)
+                continue
+            speakers = {
+                "tool": f"functions.{turn.texts[0].name} to=assistant<|channel|>commentary",
+                "system": "developer",
+            }
+            self.frame(turn.texts[0], f"<|start|>{speakers.get(turn.role, turn.role)}<|message|>")
+            self.texts(turn.texts)
+            self.frame(turn.texts[-1], "<|end|>")
+        self.frame(None, "<|start|>assistant")
+
+    def _developer(self) -> None:
+        owner = self.system_owner or next(iter(self.schemas), None)
+        self.frame(owner, "<|start|>developer<|message|>")
+        if self.has_system:
+            self.frame(owner, "# Instructions\n\n")
+            self.system_text()
+            self.frame(owner, "\n\n" if self.tools or self.schemas else "")
+        if self.tools:
+            self.frame(self.tools[0], "# Tools\n\n## functions\n\nnamespace functions {\n\n")
+            self.listed(self.tools, lambda block: declaration(tool_of(block)), "", "} // namespace functions")
+        for block in self.schemas:
+            data = schema_of(block) or {}
+            self.content(block, response_format(string(data.get("name")), data.get("schema")))
+        self.frame(owner, "<|end|>")
+
+    def _reply(self, turn: Turn) -> None:
+        self.thought(turn, "<|start|>assistant<|channel|>analysis<|message|>", "<|end|>")
+        if any(block.text for block in turn.texts) or (turn.texts and not turn.calls):
+            self.frame(
+                turn.texts[0], f"<|start|>assistant<|channel|>{'analysis' if turn.calls else 'final'}<|message|>"
+            )
+            self.texts(turn.texts)
+            self.frame(turn.texts[-1], "<|end|>")
+        for block in turn.calls:
+            before = f"<|start|>assistant to=functions.{block.name}<|channel|>commentary json<|message|>"
+            self.wrapped(block, before, block.text, "<|call|>")
+
+
+DIALECTS = {"gpt-oss": Harmony}

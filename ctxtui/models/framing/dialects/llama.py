@@ -1,0 +1,83 @@
+"""Llama 3 and 4."""
+
+from ctxtui.models.framing.chat import arguments_of, function_for_ollama, to_json, tool_of
+from ctxtui.models.framing.dialects.writer import Writer
+from ctxtui.models.hosted.values import choice_of, compact
+from ctxtui.transcript import Block
+
+
+class Llama3(Writer):
+    trims = True
+    header, end = "<|start_header_id|>{}<|end_header_id|>\n\n", "<|eot_id|>"
+    dates = 0
+    """The size of the lines that give the knowledge cutoff and the date, in a system message that is always sent."""
+    tool_prompt = 56
+
+    def write(self) -> None:
+        self.frame(None, "<|begin_of_text|>")
+        if self.has_system or self.tools or self.dates:
+            self._opening()
+        for turn in self.turns:
+            self.frame(turn.owners[0], self.header.format("ipython" if turn.role == "tool" else turn.role))
+            self.unread(turn.thinking)
+            self.texts(turn.texts)
+            for block in turn.calls:
+                self.call(block)
+            self.frame(turn.owners[-1], self.end)
+        self.frame(None, self.header.format("assistant"))
+
+    def definition(self, block: Block) -> str:
+        return to_json(tool_of(block), indent=4)
+
+    def call(self, block: Block) -> None:
+        self.wrapped(block, f'{{"name": "{block.name}", "parameters": ', to_json(arguments_of(block)), "}")
+
+    def _opening(self) -> None:
+        owner = None if self.dates else self.system_owner
+        self.frame(owner, self.header.format("system"))
+        if self.dates:
+            self.injected(None, "the template's knowledge cutoff and date", self.dates)
+        self.system_text()
+        if self.tools:
+            self.injected(self.tools[0], "the template's instructions for calling tools", self.tool_prompt)
+            self.listed(self.tools, self.definition, "\n\n", "\n\n")
+        self.frame(owner, self.end)
+
+
+class Llama31(Llama3):
+    dates = 20
+
+
+class Llama31OnOllama(Llama3):
+    trims = False
+    tool_prompt = 96
+
+    def definition(self, block: Block) -> str:
+        return compact({"type": "function", "function": function_for_ollama(block)})
+
+
+class Llama32OnOllama(Llama31OnOllama):
+    dates = 10
+    tool_prompt = 86
+
+
+class Llama4(Llama3):
+    header, end = "<|header_start|>{}<|header_end|>\n\n", "<|eot|>"
+    tool_prompt = 600
+
+    def write(self) -> None:
+        self.tools = [] if choice_of(self.request).mode == "none" else self.tools
+        super().write()
+
+    def definition(self, block: Block) -> str:
+        return to_json(tool_of(block)["function"], indent=4)
+
+
+DIALECTS = {
+    "llama3": Llama3,
+    "llama3.1": Llama31,
+    "llama3.2": Llama31,
+    "llama3.1@ollama": Llama31OnOllama,
+    "llama3.2@ollama": Llama32OnOllama,
+    "llama4": Llama4,
+}
