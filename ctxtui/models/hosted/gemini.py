@@ -9,6 +9,8 @@ from ctxtui.models.hosted.schemas import expanded
 from ctxtui.models.hosted.values import at, dumped, mapping, parsed, schema_of, string, tool_of
 from ctxtui.transcript import Block
 
+RECURSIONS = 5
+
 
 class GeminiLayout(Layout):
     def write(self) -> None:
@@ -17,7 +19,8 @@ class GeminiLayout(Layout):
         for block in self.schemas:
             self._schema(block)
         for message in self.messages():
-            if owner := next((block for block in message if block.kind != "thinking"), None):
+            owner = next((block for block in message if block.kind != "thinking"), None)
+            if owner and (owner.text or not owner.standing):
                 self.frame(owner.id, self.rules["content"], f"the start of a {owner.message.role} turn")
             for block in message:
                 if block.kind == "tool_call":
@@ -38,7 +41,7 @@ class GeminiLayout(Layout):
 
     def _tool(self, block: Block) -> None:
         tool, notation = tool_of(block), self.rules["notation"]
-        schema = expanded(tool.parameters)
+        schema = expanded(tool.parameters, RECURSIONS)
         if tool.builtin:
             self.builtin_tool(block, tool)
         elif notation == "words":

@@ -1,6 +1,6 @@
 """Tools, calls and results as each generation of Gemini reads them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from ctxtui.models.hosted.schemas import DEEPEST, Schema, expanded, properties, required, types, variants
@@ -80,8 +80,13 @@ def _docstring(description: str, heading: str, schema: Schema) -> str:
 
 
 def declaration(tool: Tool, schema: Schema) -> str:
+    keys = DECLARED if at(tool.raw, "parameters_json_schema") else (*DECLARED, "title")
     returned = expanded(mapping(at(tool.raw, "response") or at(tool.raw, "response_json_schema")))
-    fields = {"description": tool.description, "parameters": _declared(schema), "response": _declared(returned)}
+    fields = {
+        "description": tool.description,
+        "parameters": _declared(schema, keys),
+        "response": _declared(returned, keys),
+    }
     return f"declaration:{tool.name}{literal({key: value for key, value in fields.items() if value})}"
 
 
@@ -96,11 +101,11 @@ def literal(value: Any, depth: int = 0) -> str:
     return f"{QUOTE}{value}{QUOTE}" if isinstance(value, str) else compact(value)
 
 
-def _declared(schema: Schema) -> dict[str, Any]:
-    fields = {key: schema.get(key) for key in DECLARED} | {
+def _declared(schema: Schema, keys: Sequence[str]) -> dict[str, Any]:
+    fields = {key: schema.get(key) for key in keys} | {
         "type": next(iter(types(schema)), "").upper(),
-        "properties": {name: _declared(member) for name, member in properties(schema).items()},
-        "items": schema.get("items") and _declared(mapping(schema["items"])),
-        "anyOf": [_declared(option) for option in variants(schema)],
+        "properties": {name: _declared(member, keys) for name, member in properties(schema).items()},
+        "items": schema.get("items") and _declared(mapping(schema["items"]), keys),
+        "anyOf": [_declared(option, keys) for option in variants(schema)],
     }
     return {key: value for key, value in fields.items() if value}

@@ -75,7 +75,11 @@ class Layout(ABC):
 
     def sealed_tokens(self, raw: Any) -> int:
         """The size of encrypted reasoning or search results, going by the length of its ciphertext."""
-        sealed, records = self.rules["sealed"], [raw, *listed(at(raw, "content"))] if raw else []
+        results = listed(at(raw, "content"))
+        sealed, records = (
+            self.rules.get("sealed_result" if results else "sealed", self.rules["sealed"]),
+            [raw, *results],
+        )
         lengths = (len(string(at(record, key))) for record in records for key in SEALED_KEYS)
         return sum(max(0, round((length - sealed["envelope"]) / sealed["characters"])) for length in lengths)
 

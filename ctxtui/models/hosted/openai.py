@@ -59,7 +59,7 @@ class OpenAILayout(Layout):
             if self._constraint:
                 tokens += rules["schema"]["constraint"] + self.count(self._constraint)
         if message.name:
-            tokens, header = tokens + rules["name"] + self.count(message.name), f"{header}:{message.name}"
+            tokens, header = tokens + rules["name"] + self.count(f":{message.name}"), f"{header}:{message.name}"
         self.frame(blocks[0].id, tokens, opening(header))
         before = ""
         for block in blocks:
@@ -89,7 +89,13 @@ class OpenAILayout(Layout):
             return
         rules, first = self.rules["tools"], functions[0][0].id
         heading = rules["with_system" if system else "alone"]
-        if system and rules["newline"]:
+        if not functions[0][1].description:
+            heading += rules["undescribed"]
+        if (
+            system
+            and rules["newline"]
+            and (self.request.api != "openai-responses" or self.request.body.get("instructions"))
+        ):
             heading += self._seam(system[-1].text, "\n") + 1
         if self.request.body.get("parallel_tool_calls") is False:
             heading += rules["serial"]
@@ -103,7 +109,8 @@ class OpenAILayout(Layout):
         self._choice(first, [tool.name for _, tool in functions])
 
     def _function(self, block: Block, tool: Tool) -> None:
-        self.text(block, typescript.declaration(tool), exact=not (tool.builtin or tool.deferred))
+        declaration = typescript.declaration(tool, self.rules["spread_unions"])
+        self.text(block, declaration, exact=not (tool.builtin or tool.deferred))
         self._join(self.pieces[-2].text)
         if grammar := string(
             at(tool.raw, "format", "definition") or at(tool.raw, "custom", "format", "grammar", "definition")
@@ -141,6 +148,8 @@ class OpenAILayout(Layout):
             return
         stored = self.rules["call"]["stored"] if at(block.part.raw, "id") else 0
         tokens = self.rules["call"]["call"] + stored + self._recipient(block.name)
+        if block.message.name:
+            tokens += self.count(f":{block.message.name}")
         self.frame(block.id, tokens, opening(f"assistant to=functions.{block.name}"))
         self.content(block)
         self.frame(block.id, 1, END)
@@ -148,7 +157,7 @@ class OpenAILayout(Layout):
     def _result(self, block: Block) -> None:
         group = self._results.get(block.id)
         if group and self.rules["parallel"]["results"] and not block.part.opaque:
-            result = parsed(block.text) if block.text.startswith("{") else block.text
+            result = parsed(block.text)
             self._listed(
                 block,
                 group,
