@@ -1,0 +1,133 @@
+"""Text spelt in a way that takes more tokens than it needs."""
+
+import json
+import re
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
+
+from ctxtui.analysis.findings.finding import Finding, Subject, figure
+from ctxtui.ledger.profile import BlockProfile
+from ctxtui.models.counter import Counter
+
+SMALLEST_BLOCK = 60
+# Beyond this much text, a sample is tokenized and the rest taken to be like it.
+SAMPLE_CHARACTERS = 16_000
+SAMPLED_STRETCHES = 8
+# A result that is JSON says so near its start. Further down, it is part of a file that has to stay as it is.
+JSON_OPENS_WITHIN = 300
+INDENTED_OPENING = r'(?:\[\s*)?\{\r?\n[ \t]+"'
+BASE64_CHARACTERS = 400
+BASE64_RUN = r"(?<![\w+/-])(?:[A-Za-z0-9+/_-]{60,}(?:\r?\n|\\n)?)+={0,2}"
+STRIDE = 16
+TERMINAL_CODE = r"(?:\x1b|\\u001[bB])\[[0-9;?]*[A-Za-z]"
+UNICODE_ESCAPES = r"(?:\\u(?!00[01])[0-9a-fA-F]{4})+"
+FEWEST_ESCAPES = 20
+
+
+class Encoding(NamedTuple):
+    name: str
+    fix: str
+    stretches: Callable[[str, bool], Sequence[str]]
+    """The stretches of a block that use it, given the text and whether that is a tool's."""
+    mended: Callable[[str], str]
+
+
+def wasteful_encoding(subject: Subject) -> Iterator[Finding]:
+    # What the model wrote, and what a provider lays out its own way, is not the user's to respell.
+    blocks = [
+        (block, block.block.text, kind == "tool_result")
+        for kind in ("tool_result", "document", "user", "system")
+        for block in subject.of_kind[kind]
+        if block.tokens >= SMALLEST_BLOCK
+    ]
+    for name, fix, stretches_of, mended in ENCODINGS:
+        found = [(block, stretches) for block, text, of_tool in blocks if (stretches := stretches_of(text, of_tool))]
+        if found and (saves := _saving(found, mended, subject.profile.meter.count)) >= subject.floor:
+            found.sort(key=lambda each: -sum(map(len, each[1])))
+            first = found[0][0]
+            where = f"{len(found):,} blocks" if len(found) > 1 else subject.name(first)
+            sample = " ".join(found[0][1][0][:60].splitlines())
+            yield Finding(
+                "wasteful-encoding",
+                saves,
+                [block.id for block, _ in found],
+                f"{name} in {where} {'waste' if name.endswith('s') else 'wastes'} {figure(saves, True)} tokens.",
+                fix,
+                None,
+                True,
+                [f"Block {first.id} has: {sample}…"],
+            )
+
+
+def _saving(found: Sequence[tuple[BlockProfile, Sequence[str]]], mended: Callable[[str], str], count: Counter) -> int:
+    stretches = [stretch for _, each in found for stretch in each]
+    characters, sample = sum(map(len, stretches)), stretches
+    if characters > SAMPLE_CHARACTERS:
+        text, length = "\n".join(stretches), SAMPLE_CHARACTERS // SAMPLED_STRETCHES
+        sample = [text[at : at + length] for at in range(0, len(text), len(text) // SAMPLED_STRETCHES + 1)]
+    joined = "\n".join(sample)
+    saved = (count(joined) - count(mended(joined))) * characters / len(joined)
+    return min(round(saved), sum(block.tokens for block, _ in found))
+
+
+def _indented_json(text: str, of_tool: bool) -> list[str]:
+    found: list[str] = []
+    reach = JSON_OPENS_WITHIN if of_tool else len(text)
+    if text.find("{", 0, reach) < 0:
+        return found
+    pattern, end = re.compile(INDENTED_OPENING), 0
+    while match := pattern.search(text, end, end + reach):
+        try:
+            end = json.JSONDecoder().raw_decode(text, match.start())[1]
+        except (ValueError, RecursionError):
+            break
+        found.append(text[match.start() : end])
+    return found
+
+
+def _compact(text: str) -> str:
+    return re.sub(r"\r?\n[ \t]*", "", text).replace('": ', '":')
+
+
+def _base64(text: str, of_tool: bool) -> list[str]:
+    # A long run shows in every sixteenth character too, as a long stretch with no space.
+    if len(text) < BASE64_CHARACTERS or max(map(len, text[::STRIDE].split(" "))) < BASE64_CHARACTERS // STRIDE:
+        return []
+    runs = [run for run in re.findall(BASE64_RUN, text) if len(run) >= BASE64_CHARACTERS]
+    return [run for run in runs if _is_scrambled(run[:BASE64_CHARACTERS])]
+
+
+def _is_scrambled(run: str) -> bool:
+    """Paths, rules of dashes and gene sequences are long runs too, but base64 is two fifths capitals."""
+    return 0.2 < sum(map(str.isupper, run)) / len(run) < 0.9 and sum(map(str.islower, run)) > len(run) / 20
+
+
+def _terminal_codes(text: str, of_tool: bool) -> list[str]:
+    return [text] if "\x1b" in text or ("\\" in text and "\\u001b[" in text) else []
+
+
+def _unicode_escapes(text: str, of_tool: bool) -> list[str]:
+    is_json = text[:1] in '{["' and "\\" in text
+    return [text] if is_json and text.count("\\u") >= max(FEWEST_ESCAPES, len(text) // 100) else []
+
+
+def _as_characters(text: str) -> str:
+    return re.sub(UNICODE_ESCAPES, lambda escapes: json.loads(f'"{escapes[0]}"'), text)
+
+
+ENCODINGS = (
+    Encoding("Indented JSON", "Send JSON with no indentation, and no space after , or :.", _indented_json, _compact),
+    Encoding("Base64", "Attach the file as an image or a document, or send its path.", _base64, lambda text: ""),
+    Encoding(
+        "Terminal escape codes",
+        "Run commands with NO_COLOR=1, or strip the codes from their output.",
+        _terminal_codes,
+        lambda text: re.sub(TERMINAL_CODE, "", text),
+    ),
+    Encoding(
+        "\\u escapes",
+        "Write characters as themselves: in Python, json.dumps(…, ensure_ascii=False).",
+        _unicode_escapes,
+        _as_characters,
+    ),
+)

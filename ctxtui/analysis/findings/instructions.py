@@ -1,0 +1,114 @@
+"""Sentences that are meant to hold for the whole conversation, and the loss of one."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import islice
+
+from ctxtui.analysis.findings.finding import Finding, Subject, ids
+from ctxtui.analysis.naming import opening
+from ctxtui.ledger.profile import BlockProfile
+
+# A quick test for the pattern below.
+CUES = ("never", "always", "must", "from now", "remember", "important", "allerg", "do not", "don't", "don’t", "only")
+STANDING_ORDER = (
+    r"(?:(?:please|and|but|also|oh),? )*(?:"
+    r"never(?! ?mind)|always|from now on|remember(?: that| to|:|,)|important:|(?:you|we) (?:must|should (?:never|always))"
+    r"|(?:only )?(?:answer|reply|respond|speak|write) (?:only|to me only)|only (?:ever|use|answer|reply|respond)"
+    r"|(?:do not|don['’]t) ever|(?:i am|i['’]m|\w+ \w+ is) (?:\w+ )?allergic"
+    r")"
+)
+# Said in passing this is about the task at hand, so it counts in the first request alone.
+PROHIBITION = r"(?:(?:please|and|but|also),? )*(?:do not|don['’]t) (?!worry|know|forget)"
+# The middle of a long message is pasted material, whose orders are not the user's.
+ENDS_CHARACTERS = 800
+LONGEST_SENTENCE = 300
+QUOTED_CHARACTERS = 70
+# A summary keeps an instruction if it has this share of its words.
+KEPT_SHARE = 0.6
+LOSSES = ("evicted", "compacted", "clipped", "dropped")
+MOST_LOSSES = 20
+
+
+def instructions(text: str, *, first_request: bool = False) -> list[str]:
+    """The sentences that give a standing order, in English."""
+    if len(text) > 2 * ENDS_CHARACTERS:
+        text = f"{text[:ENDS_CHARACTERS]}\n…{text[-ENDS_CHARACTERS:]}"
+    if not any(map(text.lower().__contains__, CUES)):
+        return []
+    order = re.compile(f"{STANDING_ORDER}|{PROHIBITION}" if first_request else STANDING_ORDER)
+    # A line break before a small letter is only wrapping.
+    sentences = (each.strip(" \t\r\n*-•#") for each in re.split(r"(?<=[.!?;])\s+|\n(?! *[a-z])", text))
+    return [
+        sentence
+        for sentence in sentences
+        if len(sentence) <= LONGEST_SENTENCE and order.match(sentence.lower()) and not sentence.endswith("?")
+    ]
+
+
+def key_words(text: str) -> set[str]:
+    """Rough stems of the longer words."""
+    return {word[:5] for word in re.findall(r"\w{4,}", text.lower())}
+
+
+def quoted(sentence: str) -> str:
+    return f"“{opening(sentence, QUOTED_CHARACTERS)}”"
+
+
+def lost_instruction(subject: Subject) -> Iterator[Finding]:
+    profile = subject.profile
+    gone = {
+        id: (call.call, reason)
+        for call in profile.calls[: subject.number]
+        if call.entry.removed or call.entry.turned_away
+        for id, reason in (*call.entry.removed.items(), *call.entry.turned_away.items())
+        if reason in LOSSES
+    }
+    if not gone:
+        return
+    held = set(ids(subject.window))
+    blocks = [profile.blocks[id] for id in sorted(gone.keys() - held) if profile.blocks[id].block.origin is None]
+    lost = list(islice(_losses(subject, blocks, gone), MOST_LOSSES))
+    if not lost:
+        return
+    block, what, sentence = lost[0]
+    call, reason = gone[block.id]
+    distinct = list({each.id: each for each, _, _ in lost}.values())
+    evidence = [f"Also lost, from block {each.id}: {quoted(words)}" for each, _, words in lost[1:4]]
+    if reason == "compacted":
+        evidence.insert(0, "The summary does not have its words.")
+    yield Finding(
+        "lost-instruction",
+        0,
+        ids(distinct),
+        f"{what} was {reason} at call {call}: {quoted(sentence)}",
+        "Pin it, or shorten the prompt before the server does."
+        if block.block.standing
+        else "Move it to the system prompt, or pin it.",
+        subject.policy_on("pin", distinct) if profile.policy else None,
+        False,
+        evidence,
+    )
+
+
+def _losses(
+    subject: Subject, blocks: Sequence[BlockProfile], gone: Mapping[int, tuple[int, str]]
+) -> Iterator[tuple[BlockProfile, str, str]]:
+    """Each loss as its block, what it was and its words."""
+    kinds = subject.of_kind
+    said = "\n".join(block.text for kind in ("system", "user", "summary") for block in kinds[kind])
+    summary = key_words("\n".join(block.text for block in kinds["summary"]))
+    # Nobody can tell what an encrypted summary keeps.
+    unreadable = any(block.block.part.opaque for block in kinds["summary"])
+    first_turn = next((block.turn for block in subject.profile.thread.blocks if block.kind == "user"), None)
+    has_system = any(block.block.standing for block in kinds["system"])
+    for block in blocks:
+        compacted, first = gone[block.id][1] == "compacted", block.block.turn == first_turn
+        if block.kind == "system" and block.block.standing:
+            cut = gone[block.id][1] in ("evicted", "clipped") or not (compacted or has_system)
+            if cut and block.text not in said:
+                yield block, "The system prompt", block.text
+        elif block.kind == "user" and not (compacted and unreadable):
+            for sentence in instructions(block.text, first_request=first):
+                words = key_words(sentence)
+                if sentence not in said and not (words and len(words & summary) >= KEPT_SHARE * len(words)):
+                    yield block, "An instruction", sentence

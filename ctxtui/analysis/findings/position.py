@@ -1,0 +1,90 @@
+"""What matters, in the middle of a long prompt, where models have been measured to recall least."""
+
+from collections.abc import Iterator, Sequence
+from itertools import accumulate, islice
+
+from ctxtui.analysis.findings.finding import Finding, Subject
+from ctxtui.analysis.findings.instructions import instructions, key_words, quoted
+from ctxtui.ledger.profile import BlockProfile
+
+MIDDLE = (0.25, 0.75)
+LONG_PROMPT = 4_000
+LONG_RETRIEVAL = 2_000
+FEWEST_PASSAGES = 5
+RANKED_PASSAGES = 200
+# The best match is no answer unless it has this share of the question's words.
+MATCHING_SHARE = 0.3
+SOURCE = "Liu et al. (2023) measured the worst recall there, on other models; this one is not measured."
+MOST_INSTRUCTIONS = 3
+
+
+def buried_instruction(subject: Subject) -> Iterator[Finding]:
+    if subject.call.prompt < LONG_PROMPT:
+        return
+    spoken = [block for block in subject.of_kind["system"] if block.block.standing] + subject.of_kind["user"]
+    # A system prompt that follows the tools, or text that is not in the log, is at the start as far as it can be.
+    opening = next((block.block.place for block in subject.window if not block.block.standing), 0)
+    middle = _in_the_middle(subject, [block for block in spoken if block.block.place > opening])
+    first_turn = subject.of_kind["user"][0].block.turn if subject.of_kind["user"] else 0
+    found = (
+        (block, sentence)
+        for block in spoken
+        if block.id in middle and (block.block.turn != first_turn or block.block.turn == subject.call.turn)
+        for sentence in instructions(block.text)
+        if not any(sentence in other.text for other in spoken if other.id not in middle)
+    )
+    if buried := list(islice(found, MOST_INSTRUCTIONS)):
+        block, sentence = buried[0]
+        yield Finding(
+            "buried-instruction",
+            0,
+            list(dict.fromkeys(each.id for each, _ in buried)),
+            f"An instruction is {middle[block.id]:.0%} of the way through the prompt: {quoted(sentence)}",
+            "Move it to the system prompt, or say it again in the latest message.",
+            evidence=[
+                *(f"Also in the middle, in block {each.id}: {quoted(words)}" for each, words in buried[1:]),
+                SOURCE,
+            ],
+        )
+
+
+def buried_passage(subject: Subject) -> Iterator[Finding]:
+    passages = [block for block in subject.of_kind["document"] if block.text]
+    if len(passages) < FEWEST_PASSAGES or subject.call.prompt < LONG_RETRIEVAL:
+        return
+    from ctxtui.policies.bm25 import ranked
+
+    question = " ".join(block.text for block in subject.of_kind["user"] if block.block.turn == subject.call.turn)
+    words, count = key_words(question), len(passages)
+    if count > RANKED_PASSAGES:
+        telling = sorted(words)[:20]
+        passages.sort(key=lambda block: -sum(map(block.text.lower().__contains__, telling)))
+    order = ranked(question, [block.text for block in passages[:RANKED_PASSAGES]]) if words else []
+    if not order:
+        return
+    best = passages[order[0]]
+    shared, middle = words & key_words(best.text), _in_the_middle(subject, [best])
+    rank = sum(block.block.place <= best.block.place for block in passages)
+    if middle and 1 < rank < count and len(shared) >= MATCHING_SHARE * len(words):
+        yield Finding(
+            "buried-passage",
+            0,
+            [best.id],
+            f"The passage that best matches the question is {middle[best.id]:.0%} of the way through the prompt.",
+            "Put the best passages first and last, or send fewer.",
+            subject.policy("edges"),
+            evidence=[f"It is number {rank} of {count}, and the best by BM25: {subject.name(best)}.", SOURCE],
+        )
+
+
+def _in_the_middle(subject: Subject, blocks: Sequence[BlockProfile]) -> dict[int, float]:
+    """By id, how far through the prompt each of these blocks is, if that is in the middle."""
+    hidden = max(0, subject.call.parts["hidden"])
+    ends = list(accumulate([block.tokens for block in subject.window], initial=hidden))
+    end_of = dict(zip([block.id for block in subject.window], ends[1:], strict=True))
+    low, high = (share * ends[-1] for share in MIDDLE)
+    return {
+        block.id: (end_of[block.id] - block.tokens / 2) / ends[-1]
+        for block in blocks
+        if low <= end_of[block.id] - block.tokens and end_of[block.id] <= high
+    }

@@ -1,0 +1,99 @@
+"""Tools that are never called, and results that are too large or too old."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from ctxtui.analysis.findings.finding import Finding, Subject, any_estimated, figure, ids, size, total
+from ctxtui.analysis.naming import server_of
+
+# With fewer replies than this and no tool called yet, the conversation has had no chance to use its tools.
+REPLIES_TO_JUDGE = 3
+NAMED = 4
+
+CLIP_TOKENS = 2_000
+OVERSIZED_TOKENS = 4_000
+OVERSIZED_SHARE = 0.1
+ALWAYS_OVERSIZED = 15_000
+
+STALE_CALLS = 10
+STALE_TURNS = 3
+FRESH_RESULTS = 3
+STALE_TOKENS = 2_000
+STALE_SHARE = 0.2
+PLACEHOLDER_TOKENS = 12
+
+
+def unused_tools(subject: Subject) -> Iterator[Finding]:
+    # A response schema is a definition too, but nothing calls it.
+    defined = [block for block in subject.of_kind["tool_definition"] if "schema" not in (block.block.part.data or ())]
+    if not defined:
+        return
+    called = {block.name for block in subject.profile.thread.blocks if block.kind == "tool_call"}
+    replies = sum(call.sent for call in subject.profile.calls)
+    unused = sorted((block for block in defined if block.block.name not in called), key=lambda block: -block.tokens)
+    if total(unused) < subject.floor or not (called or replies >= REPLIES_TO_JUDGE):
+        return
+    servers = Counter(server_of(block.block.name) for block in unused)
+    idle = [name for name in servers if name and name not in set(map(server_of, called))]
+    largest = ", ".join(f"{block.block.name} {figure(block.tokens, block.estimated)}" for block in unused[:NAMED])
+    evidence = [f"They take {size(unused)} in every call. Largest: {largest}."]
+    if idle:
+        evidence.append(f"No tool of these MCP servers is called: {', '.join(idle)}.")
+    yield Finding(
+        "unused-tools",
+        total(unused),
+        ids(unused),
+        f"{len(unused)} of {len(defined)} tools are never called."
+        if len(unused) > 1
+        else f"The tool {unused[0].block.name} is never called.",
+        f"{'Switch off the idle servers, and leave' if idle else 'Leave'} out the tools that this task does not need.",
+        subject.policy_on("off", unused),
+        any_estimated(unused),
+        evidence,
+    )
+
+
+def oversized_result(subject: Subject) -> Iterator[Finding]:
+    long = [block for block in subject.of_kind["tool_result"] if block.tokens > CLIP_TOKENS and block.text]
+    long.sort(key=lambda block: -block.tokens)
+    limit = min(ALWAYS_OVERSIZED, max(OVERSIZED_TOKENS, OVERSIZED_SHARE * subject.call.prompt))
+    if not long or long[0].tokens < limit:
+        return
+    evidence = [f"It takes {size(long[:1])}, and has since call {long[0].entered}."]
+    if len(long) > 1:
+        evidence.append(f"{len(long):,} results are over {CLIP_TOKENS:,} tokens, with {size(long)} in all.")
+    yield Finding(
+        "oversized-result",
+        total(long) - CLIP_TOKENS * len(long),
+        ids(long),
+        f"The result of {subject.name(long[0])} fills {subject.share(long[0].tokens)} of the prompt.",
+        f"Have tools return at most {CLIP_TOKENS:,} tokens: filter, page or clip their output.",
+        subject.policy(f"clip:kind=tool_result:tokens={CLIP_TOKENS}"),
+        True,
+        evidence,
+    )
+
+
+def stale_results(subject: Subject) -> Iterator[Finding]:
+    results = subject.of_kind["tool_result"]
+    last_call, last_turn = subject.number - STALE_CALLS, subject.call.turn - STALE_TURNS
+    old = [
+        block
+        for block in results[:-FRESH_RESULTS]
+        if block.stays[0].first <= last_call or block.block.turn <= last_turn
+    ]
+    stale = sorted((block for block in old if block.tokens > PLACEHOLDER_TOKENS), key=lambda block: -block.tokens)
+    saves, keep = total(stale) - PLACEHOLDER_TOKENS * len(stale), len(results) - len(old)
+    if saves < max(STALE_TOKENS, STALE_SHARE * subject.call.prompt):
+        return
+    what = f"{len(stale):,} old tool results fill" if len(stale) > 1 else "An old tool result fills"
+    yield Finding(
+        "stale-results",
+        saves,
+        ids(stale),
+        f"{what} {subject.share(total(stale))} of the prompt.",
+        f"Clear all but the last {keep} results. The agent can call a tool again.",
+        subject.policy(f"clear-tool-results:keep={keep}"),
+        True,
+        [f"Each is at least {STALE_CALLS} calls or {STALE_TURNS} turns old, and is sent again with every call."],
+    )
