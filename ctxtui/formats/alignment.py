@@ -19,7 +19,9 @@ def align(old: list[int], new: list[int]) -> list[Pair]:
     pairs += _from_the_start(old, new, i + 1, j + 1)
     # A sliding window over messages that repeat can leave nothing unique to hold on to.
     overlap = _overlap(old, new)
-    return [(len(old) - overlap + j, j) for j in range(overlap)] if overlap >= len(pairs) else pairs
+    skipped = pairs[-1][1] + 1 - len(pairs) if pairs else 0
+    slid = overlap >= len(pairs) or (skipped and overlap >= len(pairs) - skipped and pairs[-1][0] < len(old) - 1)
+    return [(len(old) - overlap + j, j) for j in range(overlap)] if overlap and slid else pairs
 
 
 def _anchors(old: Sequence[int], new: Sequence[int]) -> list[Pair]:

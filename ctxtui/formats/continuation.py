@@ -1,11 +1,13 @@
 """One conversation in a series of full requests: what each request carried over, dropped and rewrote."""
 
+import json
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from itertools import groupby, pairwise
 from typing import NamedTuple
 
 from ctxtui.formats.alignment import Pair, align
+from ctxtui.formats.exchanges import parsed
 from ctxtui.formats.reading import Reading
 from ctxtui.formats.shapes import HISTORY_KEYS
 from ctxtui.formats.wire.common import Answer, Prompt, as_text
@@ -51,7 +53,7 @@ def _parted(units: list[Unit]) -> Units:
 def _key(message: Message, part: Part) -> int:
     """Cache marks move, and apps trim replies and write arguments afresh: none of that makes a part another."""
     if part.kind == "tool_call":
-        return hash((part.name, "".join(part.text.split())))
+        return hash((part.name, json.dumps(parsed(part.text), sort_keys=True)))
     if part.kind == "tool_definition":
         return hash(as_text(part.data))
     if part.kind in ("image", "document") and not part.text and isinstance(part.raw, dict):

@@ -51,7 +51,7 @@ def splitter(pattern: str | None) -> Splitter:
         spans = [Span(*match.span()) for match in own.finditer(text) if match[0].strip()] if own else []
         if "</" in text:
             spans = _with(spans, text, _tagged)
-        if "\n" in text:
+        if "\n" in text or text.startswith("Context"):
             spans = _with(spans, text, _sections)
             if len(text) > SHORTEST_FENCED and ("```" in text or "~~~" in text):
                 spans = _with(spans, text, _long_fenced)
@@ -161,6 +161,9 @@ def _fenced(text: str) -> Iterator[Span]:
     for fence in re.finditer(f"(?m)^{FENCE}", f"{text}\n"):
         if opening is None:
             opening = fence
-        elif fence[1].startswith(opening[1]) and not fence[2].strip():
+        elif fence[1] == opening[1] and fence[2].strip()[:1].isalnum():
+            # The one before was never closed.
+            opening = fence
+        elif fence[1].startswith(opening[1]):
             yield Span(opening.start(), min(fence.end(), len(text)), opening[2].strip()[:40])
             opening = None

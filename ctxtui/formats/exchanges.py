@@ -49,7 +49,7 @@ def find_exchange(record: Any, depth: int = DEPTH) -> Exchange | None:
             beside = {name: value for name, value in record.items() if name != key}
             if isinstance(record[key], list):
                 body = {**body, **{name: beside[name] for name in ("tools", "system") if name in beside}}
-            return Exchange(inner.api, body, inner.response or beside)
+            return Exchange(inner.api, body, {**as_object(inner.response), **beside})
     return None
 
 
@@ -70,7 +70,7 @@ def find_response(value: Any, depth: int = DEPTH) -> Response | None:
     if isinstance(value, str | list):
         from ctxtui.formats.wire.events import assembled
 
-        value = assembled(value)
+        value = assembled(value) or (value[0] if isinstance(value, list) and len(value) == 1 else None)
     if not isinstance(value, dict):
         return None
     if api := response_api(value):

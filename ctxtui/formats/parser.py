@@ -129,9 +129,7 @@ class Parser:
         """Python source looks like JSON up to its first None."""
         text = Decoder().decode(data, final=True)
         line = text.split("\n", error.line)[max(0, error.line - 1)]
-        if not re.match(
-            PYTHON_ONLY, line.lstrip()[max(0, error.column - 1) :] if error.line == 1 else line[error.column - 1 :]
-        ):
+        if not re.match(PYTHON_ONLY, line[max(0, error.column - 1) :]):
             return False
         try:
             records = registry.carrier("python").records(text, forced=True)

@@ -71,14 +71,14 @@ class Records:
             self._line += text.count("\n", start, end)
             done = end
             yield from records
-        self._pending, self._size = [text[done:]], len(text) - done
+        self._pending, self._size = [_from(text, done, len(text))], len(text) - done
 
     def _next(self, text: str, start: int, *, final: bool) -> tuple[list[Record], int]:
         """The records from `start` on, and where they end. They end at `start` if more text is needed."""
         end = _line_end(text, start)
         if end == len(text) and not final:
             return [], start
-        line = text[start:end]
+        line = _from(text, start, end)
         try:
             records = list(values(line, self._line))
         except InputError as error:
@@ -160,6 +160,11 @@ def _value(text: str, start: int, line: int) -> tuple[Any, int]:
 def _skip_space(text: str, start: int) -> int:
     match = SPACE.match(text, start)
     return match.end() if match else start
+
+
+def _from(text: str, start: int, end: int) -> str:
+    """A slice, indented so that an error in it has its true column."""
+    return " " * (start - text.rfind("\n", 0, start) - 1) + text[start:end]
 
 
 def _line_end(text: str, start: int) -> int:

@@ -15,7 +15,7 @@ MARKS = {
     "chatgpt": {"mapping"},
     "claude-ai": {"chat_messages"},
     "har": {"log"},
-    "otel": {"resourceSpans", "resource_spans", "batches", "spans", "attributes", "data", "trace"},
+    "otel": {"resourceSpans", "resource_spans", "batches", "spans", "attributes", "tags", "data", "trace"},
     "langchain": {"lc", "type", "values", "channel_values"},
     "pydantic-ai": {"kind"},
     "sharegpt": {"conversations", "from"},
@@ -26,7 +26,7 @@ TEXT_MARKS = {"templated": ("<|", "<｜", "<start_of_turn>", "[INST]"), "markdow
 CARRIERS = {
     "curl": ("curl",),
     "yaml": ("role:", ": |", ": >", "- user:"),
-    "python": ('role"', "role'", "role=", "Message(", "ModelRequest(", '"model"', "'model'"),
+    "python": ('role"', "role'", "role=", "Message(", "ModelRequest(", '"model"', "'model'", "[('"),
 }
 JSON_FORMATS = (*agents.JSON_FORMATS, *MARKS, *APIS)
 TEXT_FORMATS = (*agents.TEXT_FORMATS, *TEXT_MARKS, "text")

@@ -9,8 +9,9 @@ from typing import Any, NamedTuple
 
 from ctxtui.errors import InputError
 from ctxtui.formats.records import DECODER, Record, values
+from ctxtui.formats.shapes import APIS
 
-CLASS = r"[A-Z]\w*(?:Message|MessageChunk|Request|Response|Completion|PromptValue)\("
+CLASS = r"(?:[A-Z]\w{0,40})?(?:Message|MessageChunk|Request|Response|Completion|PromptValue)\("
 PAYLOAD = rf"""\[[\s\[]*(?:\{{\s*["']|\(["'](?:system|user|human)|{CLASS})|\{{\s*["']|\b{CLASS}"""
 TOKEN = (
     r"""(?s)('''.*?'''|\"\"\".*?\"\"\"|'(?:[^'\\\n]++|\\.)*+'|"(?:[^"\\\n]++|\\.)*+")|([\[{(])|([\]})])"""
@@ -19,6 +20,7 @@ TOKEN = (
 LOG_PREFIX = r"\d\d:\d\d:\d\d|\b(?:TRACE|DEBUG|INFO|WARN(?:ING)?|ERROR)\b|level=|\[(?:debug|info)"
 ABOUT_MESSAGES = r"""["'](?:role|messages)["']|Message\("""
 SPOKEN = r"(?i)\s*(?:system|user|human):"
+RESPONSE_MARKS = ("choices", "usage", "candidates", "done", "response")
 NAMES = {"null": None, "true": True, "false": False, "nan": None, "inf": None, "NOT_GIVEN": None, "Omit": None}
 LANGCHAIN = r"(Human|AI|System|Tool|Function|Remove)Message(?:Chunk)?"
 
@@ -36,14 +38,29 @@ def records(text: str, *, forced: bool) -> list[Record]:
 
     if not forced and re.match(SPOKEN, text[:200]):
         return []
-    payloads = list(_payloads(text))
-    known = [payload for payload in payloads if recognise_json(payload.record.value)]
+    opening = text[:4096].lstrip()
+    if (
+        re.match(r"(?:\[\s*)?\{[^{%]", opening)
+        and not re.match(PAYLOAD, opening)
+        and re.search(ABOUT_MESSAGES, opening)
+    ):
+        # JSON that is broken at its very start. This says where.
+        return list(values(text, 1))
+    payloads = [(payload, recognise_json(payload.record.value)) for payload in _payloads(text)]
+    known = [payload for payload, format in payloads if format]
     if forced or any(payload.logged for payload in known) or 2 * sum(payload.length for payload in known) > len(text):
-        return [payload.record for payload in payloads]
-    broken = [payload.record for payload in payloads if payload.logged and isinstance(payload.record.value, InputError)]
-    if not broken and re.match(r"\s*(?:\[\s*)?\{[^{%]", text[:200]) and re.search(ABOUT_MESSAGES, text[:4096]):
-        list(values(text, 1))
-    return broken
+        requests = all(format in APIS for _, format in payloads if format)
+        return [
+            payload.record for payload, format in payloads if format or not requests or _matters(payload.record.value)
+        ]
+    return [
+        payload.record for payload, _ in payloads if payload.logged and isinstance(payload.record.value, InputError)
+    ]
+
+
+def _matters(value: Any) -> bool:
+    """A program logs much else beside its requests."""
+    return isinstance(value, InputError) or (isinstance(value, dict) and not value.keys().isdisjoint(RESPONSE_MARKS))
 
 
 def _payloads(text: str) -> Iterator[Payload]:
@@ -127,13 +144,14 @@ def _value(node: ast.expr | None) -> Any:
 
 def _instance(name: str, arguments: list[Any], fields: dict[str, Any]) -> Any:
     """An object as its library would have written it in JSON."""
+    first = arguments[0] if arguments else None
     if match := re.fullmatch(LANGCHAIN, name):
-        return {"content": next(iter(arguments), ""), **fields, "type": match[1].lower()}
+        return {"content": first, **fields, "type": match[1].lower()}
     if name in ("ModelRequest", "ModelResponse"):
         return {**fields, "kind": name.removeprefix("Model").lower()}
     if name.endswith("Part") and name != "Part":
         return {"part_kind": re.sub("(?<=.)(?=[A-Z])", "-", name.removesuffix("Part")).lower(), **fields}
-    return fields or next(iter(arguments), None)
+    return fields or first
 
 
 def _messages_in_pairs(value: Any) -> Any:

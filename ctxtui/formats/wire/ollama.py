@@ -30,10 +30,12 @@ def answer(body: dict[str, Any]) -> Answer:
     return Answer(_completed([openai_chat.message({**raw, "role": "assistant"})]), usage, as_name(body.get("model")))
 
 
-def window(body: dict[str, Any]) -> tuple[int, str]:
+def window(body: dict[str, Any]) -> tuple[int | None, str]:
     """The window that the server gives this request, and what had to be assumed."""
     if size := as_count(as_object(body.get("options")).get("num_ctx")):
         return size, ""
+    if as_text(body.get("model")).endswith("cloud"):
+        return None, ""
     return DEFAULT_WINDOW, (
         f"No num_ctx, so Ollama's default window of {DEFAULT_WINDOW:,} is assumed. "
         "A Modelfile, OLLAMA_CONTEXT_LENGTH or 24 GB of GPU memory raises it: give yours with -w."

@@ -1,7 +1,7 @@
 """OpenTelemetry traces of model calls. Spans come in any order, so the conversations are built when asked for."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from ctxtui.formats.builder import ThreadBuilder
@@ -69,27 +69,29 @@ class _Traces:
                 unseen[traced.trace].add(Message("user", [Part("user", opaque=True)]))
             unseen[traced.trace].reply(Message("assistant", ()), call.usage, call.answered_by or call.model)
 
-        self._reading.each(list(self._distinct()), write, "call")
+        self._reading.each(self._distinct(), write, "call")
 
     def _once(self, values: list[Any]) -> list[Any]:
         """Each span repeats the history. One copy of a message is enough."""
         return [self._seen.setdefault(hash(as_text(value)), value) for value in values]
 
-    def _distinct(self) -> Iterator[Traced]:
+    def _distinct(self) -> list[Traced]:
         """Each layer of instrumentation reports the same call. The innermost counts, and the rest fill its gaps."""
         outer = {name: self._calls_around(name) for name in self._calls}
         wrappers = {name for names in outer.values() for name in names}
         inner = sorted((name for name in self._calls if name not in wrappers), key=lambda name: self._calls[name].start)
         sharing = Counter(wrapper for name in inner for wrapper in outer[name])
-        last: Traced | None = None
+        distinct: list[Traced] = []
         for name in inner:
             traced = self._calls[name]
             for wrapper in outer[name]:
                 if sharing[wrapper] == 1:
                     traced = traced._replace(call=traced.call.completed_by(self._calls[wrapper].call))
-            if not (last and _same_call(last, traced)):
-                yield traced
-                last = traced
+            if distinct and _same_call(distinct[-1], traced):
+                distinct[-1] = distinct[-1]._replace(call=traced.call.completed_by(distinct[-1].call))
+            else:
+                distinct.append(traced)
+        return distinct
 
     def _calls_around(self, name: str) -> list[str]:
         ancestors = {name: None}
@@ -100,8 +102,12 @@ class _Traces:
 
 def _same_call(one: Traced, other: Traced) -> bool:
     """Two libraries can trace one call without either knowing the other's span."""
-    usages = one.call.usage, other.call.usage
-    if not usages[0] or not usages[1] or usages[0][:2] != usages[1][:2]:
+    first, second = one.call, other.call
+    if not one.start <= other.start <= other.end <= one.end or one.start == one.end:
         return False
-    texts = [[message.get("content") for message in traced.call.messages[-1:]] for traced in (one, other)]
-    return other.end <= one.end and other.start < one.end and (texts[0] == texts[1] or not texts[1])
+    same_usage = bool(first.usage and second.usage and first.usage[:2] == second.usage[:2])
+    if not first.messages or not second.messages:
+        return same_usage
+    same_question = first.messages[-1].get("content") == second.messages[-1].get("content")
+    same_reply = [reply.get("content") for reply in first.reply] == [reply.get("content") for reply in second.reply]
+    return same_question and same_reply and (same_usage or not first.usage or not second.usage)

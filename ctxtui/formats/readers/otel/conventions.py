@@ -55,6 +55,8 @@ def model_call(attributes: Raw, events: Sequence[Event]) -> ModelCall | None:
         return None
     for _, more in events:
         attributes = {**more, **attributes}
+    if "gcp.vertex.agent.llm_request" in attributes:
+        attributes = {**_from_adk(attributes), **attributes}
     messages, reply = list(_prompt(attributes, events)), list(_reply(attributes, events))
     usage = _usage(attributes)
     if not messages and not usage:
@@ -69,6 +71,22 @@ def model_call(attributes: Raw, events: Sequence[Event]) -> ModelCall | None:
         as_name(attributes.get("gen_ai.response.model")),
         as_count(attributes.get("gen_ai.request.max_tokens") or settings.get("max_tokens")),
     )
+
+
+def _from_adk(attributes: Raw) -> Raw:
+    """Google's Agent Development Kit keeps the request and the response in Gemini's shape."""
+    request, response = (
+        as_object(parsed(attributes.get(f"gcp.vertex.agent.llm_{side}"))) for side in ("request", "response")
+    )
+    config = as_object(request.get("config"))
+    return {
+        "gen_ai.input.messages": request.get("contents"),
+        "gen_ai.output.messages": response.get("content"),
+        "gen_ai.system_instructions": config.get("system_instruction"),
+        "gen_ai.tool.definitions": [
+            d for tool in config.get("tools") or () for d in tool.get("function_declarations") or ()
+        ],
+    }
 
 
 def _prompt(attributes: Raw, events: Sequence[Event]) -> Iterator[Raw]:
@@ -161,10 +179,10 @@ def _messages(listed: Iterable[Raw], default_role: str) -> Iterator[Raw]:
         message: Raw = {"role": role, "content": []}
         for part in content_items(content or None):
             shape = as_text(part.get("type")).replace("-", "_")
-            if shape in ("tool_call", "tool_use"):
-                calls.append(_call(part))
-            elif shape in ("tool_call_response", "tool_result"):
-                yield _result(part)
+            if shape in ("tool_call", "tool_use") or part.get("function_call"):
+                calls.append(_call(part.get("function_call") or part))
+            elif shape in ("tool_call_response", "tool_result") or part.get("function_response"):
+                yield _result(part.get("function_response") or part)
             elif shape in ("reasoning", "thinking"):
                 message["reasoning_content"] = part.get("content") or part.get("text") or part.get("thinking")
             else:
