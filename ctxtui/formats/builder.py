@@ -66,7 +66,7 @@ class ThreadBuilder:
 
     def reply(self, message: Message, usage: Usage | None = None, model: str | None = None) -> list[int]:
         """Record a call whose prompt is all that is held, and whose answer is `message`."""
-        self.model = model or self.model
+        self.model = whole_characters(model) if model else self.model
         self.calls.append(self._pending()._replace(sent=True, usage=_reported(usage)))
         self._added, self._removed, self._compactions = {}, {}, 0
         self._exchange += 1
@@ -95,6 +95,12 @@ class ThreadBuilder:
     def report(self, usage: Usage | None) -> None:
         """Set the last call's usage, for logs that give it after the reply."""
         self.calls[-1] = self.calls[-1]._replace(usage=_reported(usage))
+
+    def backdate(self, ids: Sequence[int]) -> None:
+        """These blocks, just added, turn out to have been in the last call's prompt already."""
+        for id in ids:
+            del self._added[id]
+        self.calls[-1] = self.calls[-1]._replace(added=(*self.calls[-1].added, *ids))
 
     def remove(self, ids: Iterable[int], reason: Reason) -> None:
         for id in list(ids):
@@ -174,7 +180,7 @@ class ThreadBuilder:
         return Thread(
             tuple(self.blocks),
             calls,
-            self.model,
+            self.model and whole_characters(self.model),
             self.window,
             whole_characters(self.title),
             tuple(subagent for subagent in subagents if subagent.thread.calls),

@@ -10,7 +10,8 @@ BOOKKEEPING = frozenset({
     "summary", "custom-title", "ai-title", "last-prompt", "permission-mode", "mode", "file-history-snapshot",
     "file-history-delta", "queue-operation", "pr-link", "tag", "agent-name", "agent-color", "agent-setting",
     "attribution-snapshot", "worktree-state", "task-summary", "content-replacement", "bridge-session",
-    "speculation-accept", "saved_hook_context", "frame-link", "relocated", "atis-latch",
+    "speculation-accept", "saved_hook_context", "frame-link", "relocated", "atis-latch", "api-request",
+    "api-request-shape", "api-request-blob", "session-owner", "tools-used", "cost-state",
 })  # fmt: skip
 CHAINED = ("user", "assistant", "system", "attachment", "progress")
 

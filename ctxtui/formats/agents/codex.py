@@ -16,7 +16,7 @@ from ctxtui.formats.wire.common import as_count, as_name, as_object, as_text
 from ctxtui.transcript import Block, Message, Part, Request, Usage, in_order
 
 KINDS = ("session_meta", "turn_context", "response_item", "event_msg", "compacted")
-UNSENT_PREFIXES = ("world_state", "inter_agent_communication", "session_state", "token_usage", "ghost_snapshot")
+UNSENT_PREFIXES = ("world_state", "inter_agent_communication", "session_state", "ghost_snapshot")
 ITEMS = ("message", "reasoning", "agent_message", "compaction", "compaction_summary", "context_compaction")
 SUMMARY_OPENING = "Another language model started to solve this problem"
 # Codex reckons its budgets at 4 bytes a token, and allows a tool's output a fifth more than the stated limit.
@@ -58,6 +58,7 @@ class Rollout:
         self.output_bytes: int | None = None
         """The log holds a tool's whole output, but the model gets no more of it than this."""
         self.total: Any = None
+        self.unmatched: tuple[str, int] | None = None
         self.replying = False
         self.lacks_usage = False
         self.usage_came_first = False
@@ -75,6 +76,8 @@ class Rollout:
             self._settings(record["payload"])
         elif kind == "session_meta":
             self._header(record["payload"])
+        elif kind == "token_usage_record":
+            self._report(as_object(record["payload"].get("usage")), kind)
         elif kind == "compacted":
             self._compact(record["payload"])
         elif payload is None and kind:
@@ -132,10 +135,18 @@ class Rollout:
         self.thread.window = as_count(info.get("model_context_window")) or self.thread.window
         last = as_object(info.get("last_token_usage"))
         total = info.get("total_token_usage") or last
-        if not last or total == self.total:
-            return
-        self.total, prompt = total, as_count(last.get("input_tokens"))
+        if last and total != self.total:
+            self.total = total
+            self._report(last, "token_count")
+
+    def _report(self, last: dict[str, Any], source: str) -> None:
+        prompt = as_count(last.get("input_tokens"))
         if not prompt or self.inherited:
+            return
+        # Recent versions log a call's usage in two kinds of record, and a compaction's in only one.
+        earlier, self.unmatched = self.unmatched, (source, prompt)
+        if earlier and earlier[0] != source and earlier[1] == prompt:
+            self.unmatched = None
             return
         output, thinking, read, written = (
             as_count(last.get(f"{name}_tokens"))

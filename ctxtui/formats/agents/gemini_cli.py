@@ -93,13 +93,13 @@ class Chat:
             ids[:] = [leaving.pop((blocks[id].kind, blocks[id].text), id) if id in unsent else id for id in ids]
 
     def _message(self, record: dict[str, Any]) -> None:
-        kind, thread = record.get("type"), self.thread
+        kind, thread = as_text(record.get("type")).lower(), self.thread
         if kind not in ("user", "gemini"):
             if kind not in UNSENT:
                 self.reading.unknown(kind)
             return
         id = as_text(record.get("id")) or f"#{len(self.history)}"
-        said, results = _parts(record)
+        said, results = _parts(record, "user" if kind == "user" else "model")
         if kind == "user" and _is_command(said):
             return
         known = id in self.history
@@ -158,9 +158,8 @@ class Chat:
         return part.kind == "tool_result" and self.thread.blocks[id].part.text != part.text
 
 
-def _parts(record: dict[str, Any]) -> tuple[list[Part], list[Part]]:
+def _parts(record: dict[str, Any], role: str) -> tuple[list[Part], list[Part]]:
     """What a message says, with one part for its thinking and one for a reply's text, and the tool results in it."""
-    role = "user" if record["type"] == "user" else "model"
     parts = list(gemini.message({"role": role, "parts": record.get("content")}).parts)
     results = [part for part in parts if part.call_id and part.kind != "tool_call"]
     if role == "user":

@@ -77,20 +77,20 @@ class Session:
         segment.added += thread.add_first(Message("user", [Part("summary", text, "compaction")]))
 
     def _message(self, raw: dict[str, Any]) -> list[int]:
-        role, thread = raw.get("role"), self.thread
+        role, thread = as_text(raw.get("role")).lower(), self.thread
         if role == "assistant":
             return self._reply(raw)
-        if role == "toolResult":
+        if role == "toolresult":
             parts = _parts(raw.get("content"), "tool_result", as_text(raw.get("toolCallId")))
             return thread.add(Message("tool", parts))
         if role == "user":
             return thread.add(mark_injected(Message("user", _parts(raw.get("content"), "user"), raw)))
-        if role in ("custom", "hookMessage"):
+        if role in ("custom", "hookmessage"):
             message = Message("user", _parts(raw.get("content"), "user"))
             return thread.add(all_injected(message, as_text(raw.get("customType")) or "extension"))
-        if role in ("branchSummary", "compactionSummary"):
+        if role in ("branchsummary", "compactionsummary"):
             return thread.add(summary(as_text(raw.get("summary"))))
-        if role != "bashExecution":
+        if role != "bashexecution":
             self.reading.unknown(f"message/{role}")
         elif not raw.get("excludeFromContext"):
             return thread.add(injected(f"{as_text(raw.get('command'))}\n{as_text(raw.get('output'))}", "command"))

@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import Any
 
 from ctxtui.errors import InputError
-from ctxtui.formats.reading import Reading
+from ctxtui.formats.reading import WRONG_SHAPE, Reading
 from ctxtui.formats.wire.common import as_object
 
-UNREADABLE = (AttributeError, LookupError, TypeError, ValueError, RecursionError, InputError)
+UNREADABLE = (*WRONG_SHAPE, InputError)
 
 
 class Sidecar:

@@ -16,7 +16,7 @@ from ctxtui.formats.discovery import opencode_store
 from ctxtui.formats.discovery.found import FoundLog
 from ctxtui.formats.discovery.places import AIDER_HISTORY, CLINE_HISTORY
 from ctxtui.formats.parser import Parser
-from ctxtui.formats.reading import Reading
+from ctxtui.formats.reading import WRONG_SHAPE, Reading
 from ctxtui.transcript import Thread, whole_characters
 
 # Each is tried only if the one before held too little.
@@ -26,7 +26,7 @@ TITLE_CHARACTERS = 200
 PROJECT = r'"(?:cwd|directory)":\s*("(?:[^"\\]|\\.)*")|Current Working Directory \(([^\n"]*?)\) Files'
 SUBAGENT = r'"source":\s*\{\s*"subagent"|"kind":\s*"subagent"'
 MESSAGE_START = r'\{\s*"(?:id|ts|role|info)":'
-UNREADABLE = (CtxtuiError, OSError, *registry.WRONG_SHAPE)
+UNREADABLE = (CtxtuiError, OSError, *WRONG_SHAPE)
 
 
 class Preview(NamedTuple):
@@ -120,10 +120,11 @@ def _last_prompt(thread: Thread | None) -> int | None:
 
 
 def _opening(path: Path, format: str, *, by_line: bool) -> Thread | None:
+    """Up to the first message. Codex alone names its model there and not with each reply."""
     thread = None
     for size in END_BYTES:
         thread = _read(format, _records(_end(path, size), format, by_line))
-        if size >= path.stat().st_size or (thread and _question(thread) and (thread.model or not by_line)):
+        if size >= path.stat().st_size or (thread and _question(thread) and (thread.model or format != "codex")):
             break
     return thread
 

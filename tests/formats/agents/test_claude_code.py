@@ -275,3 +275,35 @@ def test_a_subagent_stands_under_the_one_that_started_it_and_never_under_itself(
     write(tmp_path / "s/subagents/agent-z.jsonl", jsonl([user("own", None), own]))
     outer, lone = parse(write(tmp_path / "s.jsonl", jsonl([*DELEGATION, *RETURN]))).conversations[0].subagents
     assert [prompts(found.thread) for found in (outer, *outer.thread.subagents, lone)] == [[900], [700], [600]]
+
+
+def snapshot(uuid, parent, *sections, **fields):
+    return record(
+        "attachment", uuid, parent, attachment={"type": "prompt_snapshot", "systemPrompt": sections, **fields}
+    )
+
+
+def test_a_logged_system_prompt_and_tools_stand_through_rewinds_until_they_are_rewritten():
+    tools = [{"name": "Read", "description": "", "schema": {"type": "object"}}]
+    thread = thread_of(
+        user("q1", None),
+        snapshot("s1", "q1", "rules", "today"),
+        reply("a1", "s1"),
+        snapshot("s2", "a1", "rules", "tomorrow", tools=tools),
+        user("edited", None),
+        reply("a2", "edited"),
+    )
+    read = '{"name":"Read","description":"","input_schema":{"type":"object"}}'
+    assert windows(thread) == [["rules", "today", read, "q1"], ["rules", "tomorrow", read, "edited"]]
+    assert reasons(thread) == {"today": "rewritten", "q1": "rewound"}
+
+
+def test_a_call_has_the_shape_that_its_request_names_without_deferred_tools():
+    def shape(hash):
+        tools = [{"name": "Later", "defer_loading": True}]
+        return {"type": "api-request-shape", "shapeHash": hash, "shape": {"system": hash, "tools": tools}}
+
+    copy = {"type": "api-request-blob", "message": TWO_TURNS[0]["message"]}
+    request = {"type": "api-request", "shapeHash": "main"}
+    thread = thread_of(TWO_TURNS[0], shape("main"), shape("side"), copy, request, TWO_TURNS[1])
+    assert windows(thread) == [["main", "q1"]]

@@ -105,3 +105,12 @@ def test_a_forked_subagent_in_the_next_days_folder_pays_only_for_its_own_turns(t
     assert prompts(subagent.thread) == [700]
     assert windows(subagent.thread) == [["q1", "re q1", "task"]]
     assert thread.blocks[subagent.started_by].name == "spawn_agent"
+
+
+def test_a_usage_record_and_its_event_are_one_call_and_a_compactions_record_is_another():
+    def usage(prompt):
+        return line("token_usage_record", usage={"input_tokens": prompt})
+
+    compacted = line("compacted", message="so far")
+    items = [call("a"), usage(100), output("a"), FIRST, usage(400), compacted, FIRST, ANSWER, SECOND, usage(150)]
+    assert prompts(thread_of(HEADER, say("user", "q"), *items)) == [100, 400, 150]

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from ctxtui.formats.agents.branches import Branches, Segment
 from ctxtui.formats.agents.claude import attachments
+from ctxtui.formats.agents.claude.setup import Setup
 from ctxtui.formats.agents.injected import all_injected, injected, mark_injected
 from ctxtui.formats.agents.pieces import CLEARED, recast
 from ctxtui.formats.builder import ThreadBuilder
@@ -31,6 +32,7 @@ class Agent:
         thread.request = Request("anthropic")
         self._parent = parent
         self._branches = Branches(thread)
+        self._setup = Setup(thread)
         self._segments: dict[str, Segment] = {}
         self._unsent: OrderedDict[str, Segment] = OrderedDict()
         self._blocks: dict[str, list[int]] = {}
@@ -58,6 +60,10 @@ class Agent:
             ids = self._assistant(record)
         elif kind == "user":
             ids = self._user(record)
+        elif kind in ("api-request", "api-request-shape"):
+            self._setup.request(record)
+        elif kind == "attachment" and record["attachment"].get("type") == "prompt_snapshot":
+            self._setup.snapshot(record["attachment"])
         elif kind == "attachment" and (message := attachments.message(record)):
             ids = self._follow(record, message)
         elif kind == "local_command":
@@ -116,6 +122,7 @@ class Agent:
             return self._follow(record, message)
         else:
             segment = self._start_segment(record if record.get("parentUuid") else {})
+            self._setup.apply()
             running = self._reply = Reply(id, segment, first_output)
             ids = thread.reply(message, usage, as_name(raw.get("model")))
         if usage.prompt:

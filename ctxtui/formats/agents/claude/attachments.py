@@ -15,6 +15,7 @@ SENT = {
     "plan_file_reference": "plan", "selected_lines_in_ide": "editor", "opened_file_in_ide": "editor",
     "diagnostics": "editor", "hook_additional_context": "hook", "hook_blocking_error": "hook",
     "hook_stopped_continuation": "hook", "task_status": "notification", "teammate_mailbox": "notification",
+    **dict.fromkeys(("environment", "session_context", "date", "model", "remote_session_change"), "environment"),
     **dict.fromkeys((
         "todo_reminder", "task_reminder", "todo", "plan_mode", "plan_mode_exit", "plan_mode_reentry", "auto_mode",
         "auto_mode_exit", "date_change", "compact_file_reference", "pdf_reference", "critical_system_reminder",
@@ -27,7 +28,8 @@ SENT = {
 UNSENT = frozenset({
     "hook_success", "hook_system_message", "hook_cancelled", "hook_non_blocking_error", "hook_error_during_execution",
     "hook_permission_decision", "async_hook_response", "command_permissions", "already_read_file", "edited_image_file",
-    "structured_output", "dynamic_skill", "max_turns_reached", "goal_status",
+    "structured_output", "dynamic_skill", "max_turns_reached", "goal_status", "prompt_snapshot",
+    "prompt_render_point", "deferred_tools_record", "credential_org", "thinking_drop",
 })  # fmt: skip
 TEXT_FIELDS = (
     "content", "file", "addedLines", "addedBlocks", "snippet", "planContent", "skills", "memories", "files",
@@ -50,7 +52,7 @@ def message(record: dict[str, Any]) -> Message | None:
         queued = anthropic.message({"role": "user", "content": attachment.get("prompt")})
         typed = attachment.get("commandMode", "prompt") == "prompt" and not attachment.get("isMeta")
         return mark_injected(queued) if typed else all_injected(queued, "notification")
-    if rendered := "\n".join(_texts(record.get("rendered"))):
+    if rendered := "\n".join(_texts(record.get("rendered") or attachment.get("rendered"))):
         return injected(rendered, SENT.get(kind, "reminder"))
     text = "\n".join(_texts(attachment))
     if kind in SENT:

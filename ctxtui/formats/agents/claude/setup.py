@@ -1,0 +1,64 @@
+"""The system prompt and tool definitions, which only recent versions of Claude Code log."""
+
+from typing import Any
+
+from ctxtui.formats.builder import ThreadBuilder
+from ctxtui.formats.wire.common import as_object, as_text, content_items
+from ctxtui.formats.wire.tools import tool_definitions
+from ctxtui.transcript import Message, Part
+
+# A marker between the prompt's sections, which is not sent.
+BOUNDARY = "__SYSTEM_PROMPT_DYNAMIC_BOUNDARY__"
+# Both go before every message, and after what the command line has put in.
+SYSTEM_PLACE, TOOLS_PLACE = -2.0, -1.0
+
+
+class Setup:
+    def __init__(self, thread: ThreadBuilder) -> None:
+        self._thread = thread
+        self._shapes: dict[Any, dict[str, Any]] = {}
+        self._next: dict[str, Any] = {}
+        self._held: dict[float, dict[str, list[int]]] = {}
+
+    def snapshot(self, attachment: dict[str, Any]) -> None:
+        """A snapshot of the prompt. A request's own shape, where those are logged, is closer to what was sent."""
+        if not self._shapes:
+            sections = [*content_items(attachment.get("cliPrefix")), *content_items(attachment.get("systemPrompt"))]
+            self._next = {"system": sections, "tools": attachment.get("tools") or self._next.get("tools")}
+
+    def request(self, record: dict[str, Any]) -> None:
+        """A shape is logged once, and each request names its own."""
+        if "shape" in record:
+            self._shapes[record.get("shapeHash")] = as_object(record["shape"])
+        self._next = self._shapes.get(record.get("shapeHash"), self._next)
+
+    def apply(self) -> None:
+        """Bring the thread up to date, just before a call."""
+        system, tools = self._next.get("system"), self._next.get("tools")
+        self._next = {}
+        if system:
+            texts = [as_text(item.get("text")) for item in content_items(system)]
+            self._hold([Part("system", text) for text in texts if text and text != BOUNDARY], SYSTEM_PLACE)
+        if tools:
+            loaded = [tool for tool in map(_as_sent, tools) if not tool.get("defer_loading")]
+            self._hold(list(tool_definitions(loaded).parts), TOOLS_PLACE)
+
+    def _hold(self, parts: list[Part], place: float) -> None:
+        thread, is_first = self._thread, place not in self._held
+        held, wanted = self._held.setdefault(place, {}), {part.text: part for part in parts}
+        for text in [text for text in held if text not in wanted]:
+            thread.remove(held.pop(text), "rewritten")
+        new = [part for text, part in wanted.items() if text not in held]
+        ids = thread.add(Message("system", new), place=place + len(thread.blocks) * 1e-6)
+        for id in ids:
+            held.setdefault(thread.blocks[id].part.text, []).append(id)
+        if is_first and len(thread.calls) == 1:
+            # A session's first snapshot lacks the tools, which its first call had all the same.
+            thread.backdate(ids)
+
+
+def _as_sent(tool: dict[str, Any]) -> dict[str, Any]:
+    schema = as_object(tool.get("schema"))
+    if "input_schema" in schema:
+        return schema
+    return {**{key: tool.get(key) for key in ("name", "description")}, "input_schema": schema} if schema else tool
