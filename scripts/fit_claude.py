@@ -22,11 +22,19 @@ from ctxtui.models.tokenizers.protocol import Tokenizer
 numpy, sparse, linalg = map(import_module, ("numpy", "scipy.sparse", "scipy.sparse.linalg"))
 
 VOCABULARY_SIZE = 199_998
-HEADS = (" [a-z]", " [A-Z]{2}", " [A-Z]", "[a-z]", "[A-Z]{2}", "[A-Z]", "[0-9]", r"\s+$", " [!-~]", "[!-~][A-Za-z]", "[!-~]", " ", "")  # fmt: skip
+# A token's class is the first pattern that its start fits, with the first that its last character fits.
+HEADS = (
+    " [a-z]", " [A-Z]{2}", " [A-Z]", "[a-z]", "[A-Z]{2}", "[A-Z]", "[0-9]", r"\s+$", " [!-~]", "[!-~][A-Za-z]", "[!-~]",
+    " ", "",
+)  # fmt: skip
 TAILS = ("[A-Za-z]", "[0-9]", r"\n", "[ -~]", "")
 FILE_CHARACTERS = 12_000
 SCORED_CHARACTERS = 400
+RAGGED = 0.15
 DAMPING = 0.25
+ROUNDS = 3
+# Errors above this, in tokens, weigh less with each round.
+TOLERANCE = 0.2
 
 
 def passages(folder: Path, characters: int) -> list[str]:
@@ -50,8 +58,10 @@ def snippets(text: str) -> Iterator[str]:
     while start < len(text):
         end = start + random.randint(8, 70)
         gap = re.search(r"\s", text[end : end + 30])
-        end += gap.end() if gap else 0
-        if snippet := text[start:end].strip():
+        end += gap.start() if gap else 0
+        # Real texts start and end with white space now and then.
+        snippet = text[start:end].rstrip("\n") if random.random() < RAGGED else text[start:end].strip()
+        if snippet:
             yield snippet
         start = end
 
@@ -97,10 +107,15 @@ def fit(name: str, texts: Sequence[str], stand_in: Tokenizer) -> claude.Calibrat
 
     # A token that the sample lacks keeps the size that it has alone.
     alone = numpy.array([claude.ctok_count(spelling.removeprefix(" ") or " ", name) for spelling in spellings])
-    costs = alone + solve(sparse.hstack([tokens, joins]), sizes - tokens @ alone, weights)[:VOCABULARY_SIZE]
+    features, targets, trust = sparse.hstack([tokens, joins]).tocsr(), sizes - tokens @ alone, 1
+    for _ in range(ROUNDS):
+        # A word that the model cannot get right must not spread its error over the words beside it.
+        changes = solve(features, targets, weights * trust)
+        trust = (TOLERANCE / numpy.maximum(abs(features @ changes - targets), TOLERANCE)) ** 0.5
+    costs = alone + changes[:VOCABULARY_SIZE]
     steps = numpy.clip(numpy.rint(costs * claude.TOKEN_STEPS), 0, 255)
     # Fitted again, the joins take up what rounding the costs lost.
-    extras = solve(joins, sizes - tokens @ steps / claude.TOKEN_STEPS, weights)
+    extras = solve(joins, sizes - tokens @ steps / claude.TOKEN_STEPS, weights * trust)
     join_steps = numpy.clip(numpy.rint(extras * claude.JOIN_STEPS) + claude.JOIN_ZERO, 0, 255)
     return claude.Calibration(join_steps.astype("u1").tobytes(), bytes(symbols), steps.astype("u1").tobytes())
 

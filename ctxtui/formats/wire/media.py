@@ -58,7 +58,7 @@ def _dimensions(source: Any) -> tuple[int, int] | None:
     for characters in HEADER_CHARACTERS:
         if not (header := decoded(source, characters)):
             break
-        import imagesize
+        import imagesize  # type: ignore[import-untyped]
 
         # Always a stream: given a string, imagesize would open that file or address.
         width, height = imagesize.get(io.BytesIO(header), exif_rotation=False)

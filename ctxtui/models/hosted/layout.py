@@ -76,10 +76,8 @@ class Layout(ABC):
     def sealed_tokens(self, raw: Any) -> int:
         """The size of encrypted reasoning or search results, going by the length of its ciphertext."""
         results = listed(at(raw, "content"))
-        sealed, records = (
-            self.rules.get("sealed_result" if results else "sealed", self.rules["sealed"]),
-            [raw, *results],
-        )
+        sealed = self.rules["sealed"] | (self.rules.get("sealed_result", {}) if results else {})
+        records = [raw, *results] if raw else []
         lengths = (len(string(at(record, key))) for record in records for key in SEALED_KEYS)
         return sum(max(0, round((length - sealed["envelope"]) / sealed["characters"])) for length in lengths)
 

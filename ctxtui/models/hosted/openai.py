@@ -1,13 +1,12 @@
 """OpenAI's framing, for Chat Completions and Responses."""
 
-import json
 from collections.abc import Sequence
 from itertools import groupby
 
 from ctxtui.models.framing.protocol import TAIL
 from ctxtui.models.hosted import typescript
 from ctxtui.models.hosted.layout import Layout
-from ctxtui.models.hosted.values import Tool, at, choice_of, compact, parsed, schema_of, string, tool_of
+from ctxtui.models.hosted.values import Tool, at, choice_of, compact, dumped, parsed, schema_of, string, tool_of
 from ctxtui.transcript import Block
 
 END = "<|im_end|>"
@@ -137,7 +136,7 @@ class OpenAILayout(Layout):
         if rules["constraint"]:
             self._constraint = name
             added += self.count(name)
-        self.unseen(block.id, added, "the framing of a response schema")
+        self.unseen(block.id, max(0, added), "the framing of a response schema")
         description = string(at(raw, "description") or at(raw, "json_schema", "description"))
         self.text(block, typescript.response_format(name, data["schema"], description))
 
@@ -161,7 +160,7 @@ class OpenAILayout(Layout):
             self._listed(
                 block,
                 group,
-                json.dumps(result, ensure_ascii=self.rules["parallel"]["escaped"]),
+                dumped(result, ensure_ascii=self.rules["parallel"]["escaped"]),
                 ("[", ", ", "]"),
                 f"{PARALLEL} to=assistant",
                 "results",

@@ -9,15 +9,16 @@ Schema = Mapping[str, Any]
 
 DEEPEST = 40
 # A few references that each use the next one twice would otherwise expand without end.
-MOST_REFERENCES = 2_000
+MOST_NODES = 50_000
 
 
 def expanded(root: Schema, repeats: int = 1) -> Schema:
     """Each `$ref` replaced by what it points to. One within itself is followed `repeats` times, then left empty."""
-    references = 0
+    nodes = 0
 
     def expand(node: Any, trail: tuple[str, ...], depth: int) -> Any:
-        nonlocal references
+        nonlocal nodes
+        nodes += 1
         if depth > DEEPEST:
             return {}
         if isinstance(node, list):
@@ -30,8 +31,7 @@ def expanded(root: Schema, repeats: int = 1) -> Schema:
         if not (reference := string(node.get("$ref"))):
             return own
         del own["$ref"]
-        references += 1
-        if trail.count(reference) >= repeats or references > MOST_REFERENCES:
+        if trail.count(reference) >= repeats or nodes > MOST_NODES:
             return own
         return {**expand(_target(root, reference), (*trail, reference), depth + 1), **own}
 

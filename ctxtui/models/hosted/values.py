@@ -57,7 +57,11 @@ def parsed(text: str) -> Any:
 
 
 def dumped(value: Any, **style: Any) -> str:
-    return json.dumps(value, ensure_ascii=False, default=str, **style)
+    """JSON, or nothing for a value nested too deep to write, which no provider takes either."""
+    try:
+        return json.dumps(value, default=str, **{"ensure_ascii": False, **style})
+    except RecursionError:
+        return ""
 
 
 def compact(value: Any) -> str:

@@ -1,0 +1,50 @@
+import pytest
+
+from ctxtui.models.hosted.families import hosted_model
+
+
+@pytest.mark.parametrize(
+    ("name", "tokenizer"),
+    [
+        ("gpt-3.5-turbo-0125", "cl100k_base"),
+        ("gpt-35-turbo", "cl100k_base"),
+        ("gpt-4", "cl100k_base"),
+        ("gpt-4-32k", "cl100k_base"),
+        ("ft:gpt-4o-mini-2024-07-18:acme::1", "o200k_base"),
+        ("gpt-4.1", "o200k_base"),
+        ("o3", "o200k_base"),
+        ("gpt-12", "o200k_base"),
+        ("claude-3-5-sonnet-20241022", "claude_v3"),
+        ("claude-opus-4-20250514", "claude_v3"),
+        ("claude-sonnet-4.6", "claude_v3"),
+        ("claude-opus-4-7", "claude_v4.7"),
+        ("claude-opus-4-10", "claude_v4.7"),
+        ("claude-ballad-7", "claude_v4.7"),
+        ("gemini-1.5-flash", "gemma2"),
+        ("gemini-2.5-pro", "gemma3"),
+        ("gemini-flash-latest", "gemma3"),
+    ],
+)
+def test_an_id_finds_its_vocabulary_and_only_claudes_is_an_estimate(name, tokenizer):
+    model = hosted_model(name)
+    assert (model.tokenizer, model.exact) == (tokenizer, "claude" not in name)
+
+
+@pytest.mark.parametrize("name", ["gpt-oss-20b", "gemma-3-4b", "olmo2", "openchat", "gpt-neo", ""])
+def test_other_models_are_not_hosted(name):
+    assert hosted_model(name) is None
+
+
+@pytest.mark.parametrize(
+    ("name", "keeps_thinking", "reserve_counts"),
+    [
+        ("claude-sonnet-4-20250514", False, True),
+        ("claude-sonnet-4-5", False, False),
+        ("claude-opus-4-5", True, False),
+        ("claude-sonnet-5", True, False),
+        ("gpt-4o", False, True),
+    ],
+)
+def test_thinking_and_the_reserve_go_by_generation(name, keeps_thinking, reserve_counts):
+    model = hosted_model(name)
+    assert (model.keeps_thinking, model.reserve_counts) == (keeps_thinking, reserve_counts)
