@@ -113,11 +113,31 @@ def asks_for_caching(thread: Thread) -> bool:
         return True
     if any(call.usage for call in thread.calls):
         return False
-    bodies = (call.request.body for call in thread.calls)
-    contents = (block.message.raw.get("content") for block in thread.blocks if isinstance(block.message.raw, Mapping))
-    return any(map(_is_marked, (*bodies, *contents, *(block.part.raw for block in thread.blocks))))
+    return next(_marks(thread), None) is not None
 
 
-def _is_marked(value: Any) -> bool:
-    items = value[-1:] if isinstance(value, list) else [value]
-    return any(isinstance(item, Mapping) and (item.get("cache_control") or item.get("cachePoint")) for item in items)
+def hourly_shares(thread: Thread) -> Iterator[float]:
+    """The share of each call's cache writes that is kept for an hour. A call that does not say is as the last."""
+    share = float(any(mark.get("ttl") == "1h" for mark in _marks(thread)))
+    for call in thread.calls:
+        raw = thread.blocks[call.reply[0]].message.raw if call.reply else None
+        written = _inside(raw, "usage", "cache_creation")
+        hour, minutes = (written.get(f"ephemeral_{life}_input_tokens") for life in ("1h", "5m"))
+        if isinstance(hour, int) and isinstance(minutes, int) and min(hour, minutes) >= 0 and hour + minutes:
+            share = hour / (hour + minutes)
+        yield share
+
+
+def _marks(thread: Thread) -> Iterator[Mapping[str, Any]]:
+    """Anthropic marks a part or the whole request, and Bedrock adds an item to a message."""
+    holders = [call.request.body for call in thread.calls]
+    for block in thread.blocks:
+        content = _inside(block.message.raw).get("content")
+        holders += [block.part.raw, *(content[-1:] if isinstance(content, list) else ())]
+    return (mark for holder in holders for key in ("cache_control", "cachePoint") if (mark := _inside(holder, key)))
+
+
+def _inside(value: Any, *keys: str) -> Mapping[str, Any]:
+    for key in keys:
+        value = value.get(key) if isinstance(value, dict) else None
+    return value if isinstance(value, dict) else {}

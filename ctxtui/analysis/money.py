@@ -2,9 +2,19 @@
 
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
+from itertools import accumulate
 from typing import NamedTuple
 
-from ctxtui.analysis.caching import Cache, CacheUse, Prefix, asks_for_caching, cache_rule, prefixes, ranks_of
+from ctxtui.analysis.caching import (
+    Cache,
+    CacheUse,
+    Prefix,
+    asks_for_caching,
+    cache_rule,
+    hourly_shares,
+    prefixes,
+    ranks_of,
+)
 from ctxtui.analysis.sums import Sums
 from ctxtui.ledger.profile import CallProfile, Profile
 from ctxtui.models.catalogue import logged_model, price_of
@@ -25,10 +35,17 @@ class Bill(NamedTuple):
     output: int
     cache_read: int = 0
     cache_write: int = 0
-    estimated: bool = False
-    """The provider did not report these tokens, or not for this prompt."""
+    input_estimated: bool = False
+    """The provider did not report this prompt's tokens and their caching."""
+    output_estimated: bool = False
     due: bool = True
     """False for the unsent call at the end of a log of billed ones. It is priced, and left out of totals."""
+    hourly: float = 0
+    """The share of the written tokens that are kept for an hour, at a higher rate."""
+
+    @property
+    def estimated(self) -> bool:
+        return self.input_estimated or self.output_estimated
 
     @property
     def rates(self) -> Rates:
@@ -42,7 +59,8 @@ class Bill(NamedTuple):
     @property
     def write_usd(self) -> float:
         rates = self.rates
-        return self.cache_write * (rates.cache_write or rates.input) / MILLION
+        brief = rates.cache_write or rates.input
+        return self.cache_write * (brief + self.hourly * ((rates.cache_write_1h or brief) - brief)) / MILLION
 
     @property
     def plain_usd(self) -> float:
@@ -65,6 +83,14 @@ class Bill(NamedTuple):
         """What it would cost with no cache."""
         return self.prompt * self.rates.input / MILLION + self.output_usd
 
+    def token_price(self, position: int) -> tuple[str, float]:
+        """How the prompt's token at `position`, from 1, is billed, and for how much."""
+        if position <= self.cache_read:
+            return "a cache read", self.read_usd / self.cache_read
+        if position <= self.cache_read + self.cache_write:
+            return "a cache write", self.write_usd / self.cache_write
+        return "input", self.rates.input / MILLION
+
 
 class SubagentBill(NamedTuple):
     name: str
@@ -76,6 +102,22 @@ class SubagentBill(NamedTuple):
     @property
     def usd(self) -> float:
         return sum(bill.usd for bill in self.bills if bill.due)
+
+
+class Spend(NamedTuple):
+    """A conversation's money, with one item in each sequence for each call of the main thread."""
+
+    bills: Sequence[Bill]
+    delegated: Sequence[float]
+    """What the subagents that a call started cost."""
+    running: Sequence[float]
+    first_estimate: int | None
+    """The call from which the running total is an estimate."""
+    unpriced: int
+    """Calls, subagents' too, that the total leaves out because their model has no known price."""
+
+    def estimated_at(self, call: int) -> bool:
+        return self.first_estimate is not None and call >= self.first_estimate
 
 
 def prompt_usd(price: Price, tokens: int) -> float:
@@ -103,10 +145,23 @@ def subagent_bills(profile: Profile) -> Sequence[SubagentBill]:
 
 def total_usd(profile: Profile) -> float | None:
     """The whole conversation, subagents included."""
+    spent = spend(profile)
+    return spent.running[-1] if spent else None
+
+
+@lru_cache(maxsize=4)
+def spend(profile: Profile) -> Spend | None:
     own = bills(profile)
     if own is None:
         return None
-    return sum(bill.usd for bill in own if bill.due) + sum(subagent.usd for subagent in subagent_bills(profile))
+    due = [(number, bill) for number, bill in enumerate(own, 1) if bill.due]
+    delegated = [0.0] * len(own)
+    for subagent in subagent_bills(profile):
+        delegated[subagent.call - 1] += subagent.usd
+        due += [(subagent.call, bill) for bill in subagent.bills if bill.due]
+    running = list(accumulate(bill.usd * bill.due + more for bill, more in zip(own, delegated, strict=True)))
+    first_estimate = min((number for number, bill in due if bill.estimated or not bill.price), default=None)
+    return Spend(own, delegated, running, first_estimate, sum(bill.price is None for _, bill in due))
 
 
 @lru_cache(maxsize=2)
@@ -154,12 +209,12 @@ def _bills(profile: Profile) -> Iterator[Bill]:
     asked = asks_for_caching(thread)
     caches: dict[str, Cache] = {}
     untouched = True
-    for call, prefix in zip(profile.calls, prefixes(profile), strict=True):
+    for call, prefix, hourly in zip(profile.calls, prefixes(profile), hourly_shares(thread), strict=True):
         entry, made = call.entry, call.entry.call
         model = (made.model or thread.model if own_models else None) or profile.model.name
         price = _price(model, made) if own_models else _listed(model)
         if entry.rejected:
-            yield Bill(model, price, 0, 0, estimated=True)
+            yield Bill(model, price, 0, 0, input_estimated=True)
             continue
         if model not in caches:
             caches[model] = Cache(cache_rule(model), asked)
@@ -171,7 +226,8 @@ def _bills(profile: Profile) -> Iterator[Bill]:
         else:
             use, estimated = _as_offered(_as_logged(use, call, prefix) if own_models else use, price), True
         untouched = entry.as_reported or (made.usage is None and profile.policy is None)
-        yield Bill(model, price, call.prompt, entry.reply, *use, estimated, made.sent or not has_usage)
+        guessed = made.sent and not (own_models and made.usage and made.usage.output == entry.reply)
+        yield Bill(model, price, call.prompt, entry.reply, *use, estimated, guessed, made.sent or not has_usage, hourly)
 
 
 def _as_logged(use: CacheUse, call: CallProfile, prefix: Prefix) -> CacheUse:
@@ -194,12 +250,11 @@ def _as_offered(use: CacheUse, price: Price | None) -> CacheUse:
 
 def _recorded(thread: Thread) -> Iterator[Bill]:
     """A subagent's calls. Its text is only counted where its usage leaves something out."""
-    sent = [call for call in thread.calls if call.sent]
-    usages = [call.usage for call in sent if call.usage and call.usage.output is not None]
-    if len(usages) == len(sent):
-        for call, usage in zip(sent, usages, strict=True):
-            model = call.model or thread.model or ""
-            yield Bill(model, _price(model, call), usage.prompt, usage.output or 0, usage.cache_read, usage.cache_write)
+    if all(call.usage and call.usage.output is not None for call in thread.calls if call.sent):
+        for call, hourly in zip(thread.calls, hourly_shares(thread), strict=True):
+            if usage := call.usage:
+                model, cached = call.model or thread.model or "", (usage.cache_read, usage.cache_write)
+                yield Bill(model, _price(model, call), usage.prompt, usage.output or 0, *cached, hourly=hourly)
     else:
         yield from _bills(Profiler().profile(Transcript("", "", [thread]), thread, Scenario(offline=True)))
     for subagent in thread.subagents:

@@ -1,49 +1,150 @@
-"""What the next token costs."""
+"""What a token costs: the next one, for the Window view, and the one under the Tokens view's cursor."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
+from typing import NamedTuple
 
-from ctxtui.analysis.attention import BASELINE_TOKENS, growth, keys_attended, pairs_causal
+from ctxtui.analysis.attention import BASELINE_TOKENS, growth, keys_attended, pairs_causal, sliding_span
+from ctxtui.analysis.memory import kv_bytes, kv_bytes_per_token
+from ctxtui.analysis.money import Bill, Spend
+from ctxtui.draw.cost.pieces import Words, facts, figure_row
+from ctxtui.draw.cost.subject import CHOOSE, stand_in_for
+from ctxtui.draw.cost.words import UNPUBLISHED, data_size, dollars
 from ctxtui.draw.motion import Frame
-from ctxtui.draw.numbers import amount, large, times
+from ctxtui.draw.numbers import amount, large, share, times
 from ctxtui.draw.palette import Palette
-from ctxtui.draw.spans import Box, Line, Span, first_fitting, spread, width_of
+from ctxtui.draw.spans import Box, Line, Span, clickable, first_fitting
+from ctxtui.draw.text import plain
+from ctxtui.models.model import Model
 
 Figure = Callable[[int, bool], str]
 """From the tokens so far, and whether they are estimated."""
 
-FIGURES: Sequence[tuple[Sequence[str], Figure]] = (
-    (("keys attended", "keys"), lambda tokens, rough: amount(keys_attended(tokens + 1), rough)),
-    (("pairs so far", "pairs"), lambda tokens, rough: large(pairs_causal(tokens), rough)),
-    ((f"text vs {BASELINE_TOKENS:,} tokens", "text vs 1k"), lambda tokens, rough: times(growth(tokens)[0], rough)),
-    ((f"attention vs {BASELINE_TOKENS:,}", "attention"), lambda tokens, rough: times(growth(tokens)[1], rough)),
-)
+
+class Row(NamedTuple):
+    rank: int
+    """Where there is not room for all, the highest go first."""
+    names: Words = ""
+    values: Words = ""
+    action: str = ""
+    """What a click does, on a figure that is not known."""
 
 
-def readout(frame: Frame, width: int, height: int, palette: Palette) -> Box:
+def readout(
+    frame: Frame, width: int, height: int, palette: Palette, stand_in: Model | None = None, spent: Spend | None = None
+) -> Box:
     call, rough = frame.moment.call, frame.figures.total_estimated
-    tokens = call.prompt + frame.written
-    lines = []
-    for names, figure in FIGURES:
-        value = figure(tokens, rough)
-        values = [f"{figure(frame.figures.prompt, rough)} → {value}", value] if frame.asked else [value]
-        lines.append(_row(names, values, width, palette))
+    rows = [*_attention(frame), Row(20), *_memory(frame, stand_in)]
+    rows += [Row(21), *_money(frame, spent)] if spent else []
     if call.entry.reply:
         reply = amount(call.entry.reply, call.parts_estimated and not (call.entry.call.usage or (0, None))[1])
-        progress = f"{frame.written:,} of {reply}" if frame.written else reply
-        lines += [[]] * (height > 6) + [_row(["reply"], [progress], width, palette)]
-    number = Span(f"no. {amount(tokens + 1, rough)}", palette.muted)
+        rows += [Row(22), Row(7, "reply", f"{frame.written:,} of {reply}" if frame.written else reply)]
+    kept = sorted(sorted(range(len(rows)), key=lambda index: rows[index].rank)[:height])
+    lines = [
+        clickable(figure_row(names, values, width, palette, known=not action), action) if names else []
+        for _, names, values, action in (rows[index] for index in kept)
+    ]
+    number = Span(f"no. {amount(call.prompt + frame.written + 1, rough)}", palette.muted)
     footer = [[Span("per head, with full attention", palette.muted)]]
     return Box(lines, [[Span("Next token", palette.text, effect="bold")]], [[number]], footer)
 
 
 def readout_line(frame: Frame, width: int, palette: Palette) -> Line:
     tokens, rough = frame.moment.call.prompt + frame.written, frame.figures.total_estimated
-    keys, pairs, text, attention = (figure(tokens, rough) for _, figure in FIGURES)
-    choices = [f"{keys} keys  {pairs} pairs  text {text}  attention {attention}", f"{keys} keys  {pairs} pairs"]
+    start = f"{_keys(tokens, rough)} keys  {_pairs(tokens, rough)} pairs"
+    architecture = frame.moment.profile.model.architecture
+    memory = f"  KV {data_size(kv_bytes(architecture, tokens), rough)}" if architecture else ""
+    against = f"  text {_text(tokens, rough)}  attention {_work(tokens, rough)}"
+    choices = [start + memory + against, start + memory, start]
     return first_fitting([[Span("next  ", palette.muted), Span(words, palette.text)] for words in choices], width)
 
 
-def _row(names: Sequence[str], values: Sequence[str], width: int, palette: Palette) -> Line:
-    value = first_fitting([[Span(value, palette.text)] for value in values], width - len(names[-1]) - 1)
-    name = first_fitting([[Span(name, palette.muted)] for name in names], width - width_of(value) - 1)
-    return spread(name, value, width)
+def token_costs(
+    position: int, rough: bool, model: Model, stand_in: Model | None, bill: Bill | None, width: int, palette: Palette
+) -> list[Line]:
+    """Two rows for the token at `position`: its attention, then its memory and price."""
+    architecture = (stand_in or model).architecture
+    keys, span = amount(position, rough), sliding_span(architecture)
+    reads = [f"{keys} key{'s' * (position > 1)}"]
+    if span and span < position:
+        reads = [f"{keys} keys, {span:,} in sliding layers", f"{keys}, sliding {span:,}", *reads]
+    pairs = large(pairs_causal(position), rough)
+    attention = [[("position", keys), ("attends to", words), ("pairs so far", pairs)] for words in reads[:1]]
+    attention += [[("position", keys), ("attends to", words), ("pairs", pairs)] for words in reads]
+    attention += [[("position", keys), ("pairs so far", pairs)]]
+    memory = [[("KV memory", f"{UNPUBLISHED}; b picks a stand-in")], [("KV", UNPUBLISHED)]]
+    if architecture:
+        whose = f" of stand-in {plain(stand_in.name)}" if stand_in else ""
+        held = data_size(kv_bytes(architecture, position), rough)
+        adds = ("adds", data_size(kv_bytes_per_token(architecture, position)))
+        memory = [[(f"KV{whose or ' so far'}", held), adds], [(f"KV{whose}", held)]]
+        memory += [[("stand-in's KV", held)]] * bool(stand_in)
+    prices: list[list[tuple[str, str]]] = [[]]
+    if bill and bill.price and bill.prompt:
+        how, usd = bill.token_price(position)
+        figure = dollars(usd, bill.input_estimated or rough)
+        prices = [[("price", f"{figure} as {how}")], [("price", figure)]]
+    costs = [[*kv, *price] for kv in memory for price in prices]
+    return [first_fitting([facts(row, palette) for row in rows], width) for rows in (attention, costs)]
+
+
+def _keys(tokens: int, rough: bool) -> str:
+    return amount(keys_attended(tokens + 1), rough)
+
+
+def _pairs(tokens: int, rough: bool) -> str:
+    return large(pairs_causal(tokens), rough)
+
+
+def _text(tokens: int, rough: bool) -> str:
+    return times(growth(tokens)[0], rough)
+
+
+def _work(tokens: int, rough: bool) -> str:
+    return times(growth(tokens)[1], rough)
+
+
+def _values(frame: Frame, figure: Figure) -> list[str]:
+    """While a policy acts, the figure as asked and as sent."""
+    rough = frame.figures.total_estimated
+    value = figure(frame.moment.call.prompt + frame.written, rough)
+    return [f"{figure(frame.figures.prompt, rough)} → {value}", value] if frame.asked else [value]
+
+
+def _attention(frame: Frame) -> list[Row]:
+    rows = [Row(0, ("keys attended", "keys"), _values(frame, _keys))]
+    if span := sliding_span(frame.moment.profile.model.architecture):
+        sliding = _values(frame, lambda tokens, rough: amount(keys_attended(tokens + 1, span), rough and tokens < span))
+        rows.append(Row(6, "  in sliding layers", sliding))
+    return [
+        *rows,
+        Row(1, ("pairs so far", "pairs"), _values(frame, _pairs)),
+        Row(5, (f"text vs {BASELINE_TOKENS:,} tokens", "text vs 1k"), _values(frame, _text)),
+        Row(4, (f"attention vs {BASELINE_TOKENS:,}", "attention"), _values(frame, _work)),
+    ]
+
+
+def _memory(frame: Frame, chosen: Model | None) -> list[Row]:
+    model = frame.moment.profile.model
+    stand_in = stand_in_for(model, chosen)
+    architecture = (stand_in or model).architecture
+    if architecture is None:
+        return [Row(9, "KV memory", UNPUBLISHED, CHOOSE)]
+    held = _values(frame, lambda tokens, rough: data_size(kv_bytes(architecture, tokens), rough))
+    if stand_in:
+        names = (f"KV, stand-in {plain(stand_in.name)}", "KV of the stand-in")
+        return [Row(9, "KV memory", UNPUBLISHED, CHOOSE), Row(2, names, held)]
+    each = kv_bytes_per_token(architecture, frame.moment.call.prompt + frame.written + 1)
+    return [Row(2, ("KV memory", "KV"), held), Row(8, "  this token adds", data_size(each))]
+
+
+def _money(frame: Frame, spent: Spend) -> list[Row]:
+    number = frame.moment.number
+    bill = spent.bills[number - 1]
+    total = Row(3, ("all calls so far", "so far"), dollars(spent.running[number - 1], spent.estimated_at(number)))
+    if bill.price is None:
+        return [total]
+    rows = [Row(11, "price, as output", dollars(bill._replace(output=1).output_usd))] if bill.rates.output else []
+    rows.append(Row(6, "this prompt", dollars(bill.input_usd, bill.input_estimated)))
+    if bill.cache_read:
+        rows.append(Row(10, "  read from cache", "~" * bill.input_estimated + share(bill.cache_read, bill.prompt)))
+    return [*rows, total]

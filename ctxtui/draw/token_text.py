@@ -1,13 +1,14 @@
 """Tokens as rows of tinted text, and the readout for one of them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from rich.cells import cell_len
 
-from ctxtui.analysis.attention import keys_attended, pairs_causal
 from ctxtui.analysis.tokens import Token
-from ctxtui.draw.numbers import amount, counted, large
+from ctxtui.draw.cost.heat import heat_tint
+from ctxtui.draw.cost.pieces import facts
+from ctxtui.draw.numbers import counted
 from ctxtui.draw.palette import Palette, mix
 from ctxtui.draw.spans import Line, Span, clip
 from ctxtui.draw.text import plain
@@ -57,7 +58,15 @@ def cell_of(row: Row, index: int, palette: Palette) -> int:
     return sum(cell_len(glyphs) + palette.textured for glyphs in row.glyphs[: index - row.first])
 
 
-def token_row(row: Row, tokens: Sequence[Token], colour: str, cursor: int | None, palette: Palette) -> Line:
+def token_row(
+    row: Row,
+    tokens: Sequence[Token],
+    colour: str,
+    cursor: int | None,
+    palette: Palette,
+    heat: Callable[[int], float] | None = None,
+) -> Line:
+    """`heat` gives a level from 0 to 1 for a position, and takes the place of `colour`."""
     line = []
     for index, glyphs in enumerate(row.glyphs, row.first):
         token = tokens[index]
@@ -65,7 +74,8 @@ def token_row(row: Row, tokens: Sequence[Token], colour: str, cursor: int | None
         tint = mix(
             palette.background, colour if content else palette.muted, (0.15, 0.35)[index % 2] * (1 if content else 0.7)
         )
-        ink = palette.text if content else mix(palette.muted, palette.text, 0.3)
+        tint = heat_tint(heat(token.position), bool(index % 2), palette) if heat else tint
+        ink = palette.text if content or heat else mix(palette.muted, palette.text, 0.3)
         if index == cursor:
             line.append(Span(glyphs, palette.text, palette.background, "reverse"))
         elif palette.textured:
@@ -81,32 +91,16 @@ def token_row(row: Row, tokens: Sequence[Token], colour: str, cursor: int | None
     return line
 
 
-def token_facts(token: Token, rough: bool, stand_in: bool, palette: Palette) -> list[Line]:
-    """Two rows: what the token is, and what it costs. `rough` marks positions, and `stand_in` ids, as estimates."""
-
-    def facts(*pairs: tuple[str, str]) -> Line:
-        return [
-            span
-            for name, value in pairs
-            for span in (Span(f"{name} ", palette.muted), Span(f"{value}   ", palette.text))
-        ]
-
+def token_facts(token: Token, stand_in: bool, palette: Palette) -> Line:
+    """What the token is. `stand_in` marks its id as another vocabulary's."""
     if token.form == "unseen":
-        what = facts(("", f"{counted(token.size, 'token')} whose text is not known: {plain(token.text)}"))[1:]
-    else:
-        whole = token.text.encode() == token.bytes
-        note = {"special": "special token", "framing": "framing"}.get(
-            token.form, "" if whole else "part of a character"
-        )
-        what = facts(
-            ("text", clip(plain(repr(token.text)), 28)),
-            ("id", "not published" if token.id is None else f"{'~' * stand_in}{token.id}"),
-            *[("is", note)] * bool(note),
-            *[("bytes", token.bytes.hex(" "))] * (token.form != "special"),
-        )
-    cost = facts(
-        ("position", amount(token.position, rough)),
-        ("attends to", f"{amount(keys_attended(token.position), rough)} key{'s' * (token.position > 1)}"),
-        ("pairs so far", large(pairs_causal(token.position), rough)),
-    )
-    return [what, cost]
+        return [Span(f"{counted(token.size, 'token')} whose text is not known: {plain(token.text)}", palette.text)]
+    whole = token.text.encode() == token.bytes
+    note = {"special": "special token", "framing": "framing"}.get(token.form, "" if whole else "part of a character")
+    pairs = [
+        ("text", clip(plain(repr(token.text)), 28)),
+        ("id", "not published" if token.id is None else f"{'~' * stand_in}{token.id}"),
+        *[("is", note)] * bool(note),
+        *[("bytes", token.bytes.hex(" "))] * (token.form != "special"),
+    ]
+    return facts(pairs, palette)

@@ -1,23 +1,33 @@
 """The prompt, token by token."""
 
 from collections.abc import Iterator
-from functools import lru_cache
+from functools import lru_cache, partial
+from types import MappingProxyType
 from typing import NamedTuple
 
 from ctxtui.analysis import tokens as prompt
 from ctxtui.analysis.moment import Moment
+from ctxtui.analysis.money import block_costs, spend
 from ctxtui.analysis.tokens import Page, Token
 from ctxtui.draw import captions
 from ctxtui.draw.block_list import HIDDEN
 from ctxtui.draw.chrome import Hint
+from ctxtui.draw.cost.heat import Heat, heat_gauge, money_heat, work_heat
+from ctxtui.draw.cost.subject import stand_in_for
 from ctxtui.draw.layout import Area, assembled
 from ctxtui.draw.numbers import amount, counted
+from ctxtui.draw.readout import token_costs
 from ctxtui.draw.spans import Box, Line, Span, boxed
 from ctxtui.draw.text import plain
 from ctxtui.draw.token_text import Row, cell_of, rows_of, token_at, token_facts, token_row
 from ctxtui.models.meter import Meter
+from ctxtui.models.model import Model
+from ctxtui.tui.later import Later
 from ctxtui.tui.state import State
 from ctxtui.tui.views.view import View
+
+HEATS = ("none", "work", "money")
+FACT_ROWS = 3
 
 
 class Place(NamedTuple):
@@ -27,7 +37,15 @@ class Place(NamedTuple):
 
 class TokensView(View):
     title = "Tokens"
-    hints = (Hint("h l ↑↓", "token", "slide(1)"), Hint("tab", "next block", "leap(1)"), Hint("c", "compare", "compare"))
+    hints = (
+        Hint("h l ↑↓", "token", "slide(1)"),
+        Hint("v", "heat", "view_key('v')"),
+        Hint("tab", "next block", "leap(1)"),
+        Hint("c", "compare", "compare"),
+    )
+    keys = MappingProxyType(
+        {"v": "Colour by heat: work, then money, then none", "b": "Borrow an open model's layers as a stand-in"}
+    )
 
     def __init__(self, state: State) -> None:
         super().__init__(state)
@@ -41,11 +59,13 @@ class TokensView(View):
         self._top = Place(0, 0)
         self._area, self._gutter = Area(0, 0, 1, 1), 0
         self._sheet = lru_cache(maxsize=256)(self._make_sheet)
+        self._heat = HEATS[0]
+        self._spend, self._block_costs = Later(state, spend), Later(state, block_costs)
 
     def paint(self, width: int, height: int) -> list[Line]:
         palette = self.state.palette
         self._keep_up()
-        left = Area(0, 1, width // 2 if self.other else width, height - 3)
+        left = Area(0, 1, width // 2 if self.other else width, height - 1 - FACT_ROWS)
         self._area, self._gutter = left.inside, len(amount(self.state.moment.call.prompt, True)) + 1
         if not self._pages:
             waiting = "This prompt is empty." if self._moment else "Tokenizing…"
@@ -57,8 +77,21 @@ class TokensView(View):
             right = Area(left.width, 1, width - left.width, left.height)
             panels.append((right, boxed(self._comparison(self.other, token, right.inside), *right[2:], palette)))
         call = self._moment.call
-        facts = token_facts(token, call.parts_estimated or call.quality != "counted", not meter.exact, palette)
-        return [self.thin_bar(width), *assembled(panels, height - 2)[1:], *([Span("  "), *line] for line in facts)]
+        rough = call.parts_estimated or call.quality != "counted"
+        facts = [token_facts(token, not meter.exact, palette)]
+        spent = self._spend.get(self._moment.profile)
+        bill = spent.bills[self._moment.number - 1] if spent else None
+        facts += token_costs(
+            token.position, rough, self._moment.profile.model, self._stand_in, bill, width - 3, palette
+        )
+        text = assembled(panels, height - FACT_ROWS)[1:]
+        return [self.thin_bar(width), *text, *([Span("  "), *line] for line in facts)]
+
+    def key(self, key: str) -> str:
+        if key == "b":
+            return "choose_model" if self.state.profile.model.architecture else "choose_stand_in"
+        self._heat = HEATS[(HEATS.index(self._heat) + 1) % len(HEATS)]
+        return ""
 
     def move(self, rows: int) -> None:
         if self._pages:
@@ -88,6 +121,18 @@ class TokensView(View):
         if self._pages and self._area.holds(x, y):
             *_, place = self._walk(self._top, y - self._area.y)
             self._point(place, x - self._area.x - self._gutter)
+
+    @property
+    def _stand_in(self) -> Model | None:
+        return stand_in_for(self.state.profile.model, self.state.stand_in)
+
+    def _heat_now(self) -> Heat | None:
+        assert self._moment
+        moment, palette = self._moment, self.state.palette
+        if self._heat == "money":
+            waiting = not self._block_costs.ready(moment.profile)
+            return money_heat(moment, self._block_costs.get(moment.profile), waiting, palette)
+        return work_heat(moment, self._stand_in, palette) if self._heat == "work" else None
 
     def _keep_up(self) -> None:
         """Ask for the current call's pages, and take them when they come. The old ones show until then."""
@@ -162,14 +207,16 @@ class TokensView(View):
         *_, highest = self._walk(cursor, 1 - height)
         *_, lowest = self._walk(min(max(self._top, highest), cursor), height - 1)
         *_, self._top = self._walk(lowest, 1 - height)
-        lines = []
+        lines, heat = [], self._heat_now()
         for page, number in self._walk(self._top, height - 1):
             row, tokens, id = self._rows(page)[number], self._tokens(page), self._pages[page].block
             colour = palette.colour(call.part_of(blocks[id].block)) if id >= 0 else palette.muted
             first = tokens[row.first]
             position = amount(first.position - first.size + 1, call.quality != "counted").rjust(self._gutter - 1)
-            drawn = token_row(row, tokens, colour, self._token if page == self._page else None, palette)
-            lines.append([Span(position + " ", colour if number == 0 else palette.faded(palette.muted, 0.25)), *drawn])
+            level = partial(heat.level, id) if heat else None
+            drawn = token_row(row, tokens, colour, self._token if page == self._page else None, palette, level)
+            gauge = heat_gauge(level(first.position), palette) if level else Span(" ")
+            lines.append([Span(position, colour if number == 0 else palette.faded(palette.muted, 0.25)), gauge, *drawn])
         id, name = self._pages[self._page].block, plain(meter.count.tokenizer.name)
         what = "not in the log" if id == prompt.HIDDEN else "the reply's opening"
         if id >= 0:
@@ -178,7 +225,8 @@ class TokensView(View):
         title = Span("Tokens", palette.text, effect="bold")
         vocabulary = Span(f" · {name}{'' if meter.exact else ', a stand-in'}", palette.muted)
         asides = [[Span(what, palette.muted)], [Span(what.partition(" · ")[0], palette.muted)]]
-        return Box(lines, [[title, vocabulary], [title]], asides, self._density(self._tokens(self._page)))
+        footer = heat.legend if heat else self._density(self._tokens(self._page))
+        return Box(lines, [[title, vocabulary], [title]], asides, footer)
 
     def _comparison(self, other: Meter, token: Token, area: Area) -> Box:
         palette = self.state.palette

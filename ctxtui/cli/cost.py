@@ -1,0 +1,93 @@
+"""Attention, memory, time and money at a length. Given a conversation, what each call cost."""
+
+import json
+import math
+import re
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
+
+from ctxtui.analysis.length import Length, at_length
+from ctxtui.analysis.memory import BYTES_PER_VALUE, Serving
+from ctxtui.api import pick_call
+from ctxtui.cli.options import add_conversation_options, load_profile
+from ctxtui.errors import CtxtuiError
+from ctxtui.models.catalogue import chosen_model
+from ctxtui.report.cost import calls_json, calls_text, length_json, length_text
+from ctxtui.units import parse_tokens
+
+USAGE = "-m MODEL --tokens N [options]\n       ctxtui cost [FILE] [options]"
+MEMORY = r"(\d{1,15}(?:\.\d{1,9})?)\s*([kmgt])(i?)b?"
+AT_A_LENGTH = ("cache_type", "slots", "llama_cpp", "memory", "prefill_rate", "stand_in")
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.add_argument("--json", action="store_true", help="print JSON, with null for what is not known")
+    add = parser.add_argument_group("at a length").add_argument
+    add("--tokens", metavar="N", help="the length: 8k is 8,000 and 8ki 8,192")
+    add("--cache-type", choices=BYTES_PER_VALUE, help="of the KV cache (default f16)")
+    add("--slots", type=_slots, metavar="N", help="conversations served at once (default 1)")
+    add("--llama-cpp", action="store_true", help="round the cache up as llama.cpp allocates it")
+    add("--memory", type=_memory, metavar="SIZE", help="find the longest context whose cache fits: 8GB, 512MiB")
+    add("--prefill-rate", type=_rate, metavar="N", help="tokens read each second, as you measured it")
+    add("--stand-in", metavar="MODEL", help="an open model whose layers stand in for unpublished ones")
+    add_conversation_options(parser)
+
+
+def run(options: Namespace) -> int:
+    if options.tokens is not None or any(getattr(options, name) for name in AT_A_LENGTH):
+        length = _length(options)
+        print(json.dumps(length_json(length), indent=2) if options.json else length_text(length))
+    else:
+        profile = load_profile(options)
+        last = pick_call(profile, options.call).call
+        print(json.dumps(calls_json(profile, last), indent=2) if options.json else calls_text(profile, last))
+    return 0
+
+
+def _length(options: Namespace) -> Length:
+    """Without --tokens, the length is a file's prompt, or else the model's window."""
+    rough = False
+    if options.file:
+        profile = load_profile(options)
+        call = pick_call(profile, options.call)
+        model, tokens, rough = profile.model, call.prompt, call.quality == "estimated"
+    elif options.model:
+        model = chosen_model(options.model, options.offline)
+        model = model._replace(window=options.window or model.window)
+        if options.tokens is None and model.window is None:
+            raise CtxtuiError(f"the window of {model.name} is unknown. Give a length with --tokens.")
+        tokens = model.window or 0
+    else:
+        raise CtxtuiError("which model? Name it with -m, as in ctxtui cost -m qwen3-8b --tokens 32k.")
+    if options.tokens is not None:
+        tokens, rough = parse_tokens(options.tokens), False
+    stand_in = chosen_model(options.stand_in, options.offline) if options.stand_in else None
+    if stand_in and not stand_in.architecture:
+        raise CtxtuiError(f"the layers of {stand_in.name} are not known either. Take an open model, such as qwen3-32b.")
+    if stand_in and model.architecture:
+        raise CtxtuiError(f"the layers of {model.name} are known, so it needs no stand-in. Try -m {stand_in.name}.")
+    serving = Serving(options.cache_type or "f16", options.slots or 1, options.llama_cpp)
+    return at_length(model, tokens, serving, stand_in, options.memory, options.prefill_rate, rough)
+
+
+def _slots(typed: str) -> int:
+    if not re.fullmatch("[1-9][0-9]{0,5}", typed):
+        raise ArgumentTypeError(f"{typed!r} is not a number of slots. Give a whole number from 1")
+    return int(typed)
+
+
+def _memory(typed: str) -> int:
+    match = re.fullmatch(MEMORY, typed.strip().lower())
+    size = round(float(match[1]) * (1024 if match[3] else 1000) ** ("kmgt".index(match[2]) + 1)) if match else 0
+    if not size:
+        raise ArgumentTypeError(f"{typed!r} is not an amount of memory. Write it like 8GB or 512MiB")
+    return size
+
+
+def _rate(typed: str) -> float:
+    try:
+        rate = float(typed)
+    except ValueError:
+        rate = 0
+    if not 0.001 <= rate < math.inf:
+        raise ArgumentTypeError(f"{typed!r} is not a rate. Give the tokens read each second, such as 550")
+    return rate

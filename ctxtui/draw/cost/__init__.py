@@ -1,0 +1,1 @@
+"""The pages of the Cost view, and what they are drawn with."""

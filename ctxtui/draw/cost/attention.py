@@ -1,0 +1,106 @@
+"""Text against attention: the grid, its causal triangle, and who adds the pairs."""
+
+from ctxtui.analysis.attention import BASELINE_TOKENS, growth, pairs_between, pairs_causal, pairs_full, sliding_span
+from ctxtui.analysis.money import prompt_usd
+from ctxtui.analysis.position import Order, Stretch, order_of
+from ctxtui.draw import captions
+from ctxtui.draw.cost.pieces import beside, figure_row, halves, heading, ink, meter, part_ink, picture, squeezed
+from ctxtui.draw.cost.subject import Subject
+from ctxtui.draw.cost.words import dollars
+from ctxtui.draw.numbers import large, share, times
+from ctxtui.draw.palette import Palette, mix
+from ctxtui.draw.spans import Box, Line, Span, selected, spread
+from ctxtui.draw.stack import Fill, fill_of
+from ctxtui.ledger.profile import BlockProfile
+from ctxtui.models.prices import Price
+
+
+def attention_page(
+    subject: Subject, price: Price | None, lit: BlockProfile | None, width: int, height: int, palette: Palette
+) -> Box:
+    rows = min(height, width * 9 // 40)
+    gap = halves(width)[1]
+    room, order = width - 2 * rows - gap, order_of(subject.moment)
+    figures = _figures(subject, price, room, palette)
+    blocks = _blocks(subject, order, lit, room, max(2, height - len(figures) - 2), palette)
+    lines = beside(_grid(subject, order, lit, rows, palette), squeezed([*figures, [], *blocks], height), 2 * rows + gap)
+    notes = ["each row is a token, reading those before it · the dark half is masked", "each row reads those before it"]
+    if span := sliding_span(subject.architecture):
+        notes = [f"sliding layers{' of the stand-in' * bool(subject.stand_in)} keep only the bright band of {span:,}"]
+    return Box(lines, footer=[[Span(note, palette.muted)] for note in notes])
+
+
+def _figures(subject: Subject, price: Price | None, width: int, palette: Palette) -> list[Line]:
+    tokens, rough = subject.tokens, subject.rough
+    factors = growth(tokens)
+    lines = [heading([f"Against {BASELINE_TOKENS:,} tokens"], "", width, palette)]
+    for name, factor, colour in zip(("text", "attention"), factors, (palette.muted, palette.reply), strict=True):
+        label = [Span(f"{name:<9}", palette.muted), Span(f"{times(factor, rough):>11} ", palette.text, effect="bold")]
+        bar = meter([(factor / max(1, *factors), ink(colour, palette))], width - 21, palette, track=False)
+        lines.append([*label, *bar])
+    lines += [
+        [],
+        figure_row(
+            ["pairs in the causal triangle", "causal pairs"], large(pairs_causal(tokens), rough), width, palette
+        ),
+        figure_row(["pairs in the full grid", "full grid"], large(pairs_full(tokens), rough), width, palette),
+    ]
+    if price:
+        names = ["price with no cache, which follows the text", "price, uncached"]
+        lines.append(figure_row(names, dollars(prompt_usd(price, tokens), rough), width, palette))
+    return lines
+
+
+def _more(palette: Palette) -> Fill:
+    """Text beyond the prompt."""
+    return ink(palette.faded(palette.muted, 0.25), palette, "░")
+
+
+def _grid(subject: Subject, order: Order, lit: BlockProfile | None, rows: int, palette: Palette) -> list[Line]:
+    side, span = 2 * rows, sliding_span(subject.architecture)
+    band = side if span is None else max(1, round(span * side / subject.tokens))
+    masked = fill_of("free", palette)
+
+    def pixels(row: int) -> list[Fill]:
+        stretch = order.at((row + 0.5) * subject.tokens / side)
+        fill = part_ink(stretch.part, palette) if stretch else _more(palette)
+        if lit and stretch and stretch.block is lit:
+            fill = ink(mix(fill.tone, palette.text, 0.7), palette, "▚")
+        far = max(0, row + 1 - band)
+        faint = ink(palette.faded(fill.tone, 0.6), palette, ":")
+        return [faint] * far + [fill] * (row + 1 - far) + [masked] * (side - row - 1)
+
+    return picture(pixels, rows, palette)
+
+
+def _blocks(
+    subject: Subject, order: Order, lit: BlockProfile | None, width: int, count: int, palette: Palette
+) -> list[Line]:
+    tokens, pairs = subject.tokens, pairs_causal(subject.tokens)
+    beyond = tokens > order.tokens
+    stretches = order.heaviest(tokens, count - beyond)
+    chosen = order.of(lit)
+    if chosen and stretches and chosen.end <= tokens and chosen not in stretches:
+        stretches[-1] = chosen
+    entries = [(_name(each), part_ink(each.part, palette), each.start, each.end, each.block) for each in stretches]
+    if beyond:
+        entries.insert(0, ("more text, past this prompt", _more(palette), order.tokens, tokens, None))
+    cells = (width - 40) // 3 if width >= 56 else 0
+    most = max((pairs_between(start, end) for _, _, start, end, _ in entries), default=1)
+    columns = "   text   pairs" + " " * (cells + bool(cells))
+    lines = [heading(["Who adds the pairs", "Blocks"], columns, width, palette)]
+    mark = "~" * subject.moment.call.parts_estimated
+    for name, fill, start, end, block in entries:
+        added = pairs_between(start, end)
+        right = [
+            Span(f"{mark + share(end - start, tokens):>7}", palette.muted),
+            Span(f"{mark + share(added, pairs):>8}", palette.text),
+        ]
+        right += [Span(" "), *meter([(added / most, fill)], cells, palette, track=False)] if cells else []
+        line = spread([fill.cell, Span(f" {name}", palette.text)], right, width)
+        lines.append(selected(line, palette) if lit and block is lit else line)
+    return lines
+
+
+def _name(stretch: Stretch) -> str:
+    return f"{stretch.block.id} {captions.label_of(stretch.block)}" if stretch.block else "not in the log"

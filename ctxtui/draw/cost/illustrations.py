@@ -1,0 +1,133 @@
+"""Dilution and position. Neither measures the model at hand, and each says so on its border."""
+
+from collections.abc import Sequence
+
+from ctxtui.analysis.dilution import NOISE_SCORE, RELEVANT_SCORES, Density, diluted
+from ctxtui.analysis.moment import Moment
+from ctxtui.analysis.position import CURVES, PASSAGES, Order, Stretch, order_of
+from ctxtui.draw import captions
+from ctxtui.draw.cost.pieces import (
+    AXIS_CELLS,
+    chart,
+    choices,
+    heading,
+    ink,
+    labelled_rule,
+    meter,
+    part_ink,
+    prose,
+    runs,
+    squeezed,
+    with_axes,
+    wordings,
+)
+from ctxtui.draw.cost.scale import Scale, axis
+from ctxtui.draw.numbers import amount, counted, share, short
+from ctxtui.draw.palette import Palette
+from ctxtui.draw.spans import Box, Line, Span, first_fitting, pad, spread
+from ctxtui.draw.stack import fill_of
+from ctxtui.ledger.profile import BlockProfile
+
+ACCURACY_AXIS = (40, 80)
+
+
+def dilution_page(
+    noise: int, scale: Scale, seed: tuple[Density, str] | None, width: int, height: int, palette: Palette
+) -> Box:
+    """`seed` is the window's density, and what it is the share of."""
+    weights, alone = diluted(noise), diluted(0)[0]
+    colours = (palette.reply, palette.faded(palette.reply, 0.35), palette.faded(palette.reply, 0.35))
+    names = [f"{name}, score {score}" for name, score in zip(("best", "next", "third"), RELEVANT_SCORES, strict=True)]
+    fills = [*(ink(colour, palette) for colour in colours), ink(palette.documents, palette, "▒")]
+    lost = f", {share(alone - weights[0], alone)} less" if noise else ""
+    result = Span(f"{alone:.3f} → {_weight(weights[0])}{lost}", palette.reply, effect="bold")
+    title = first_fitting(wordings(["The best token's weight", "Best token"], palette.text), width - 30)
+    lines = [spread([span._replace(effect="bold") for span in title], [result], width)]
+    for name, weight, fill in zip([*names, f"noise, {amount(noise)} × {NOISE_SCORE}"], weights, fills, strict=True):
+        bar = meter([(weight, fill)], width - 29, palette)
+        lines.append([Span(pad(name, 21), palette.muted), *bar, Span(f"{_weight(weight):>8}", palette.text)])
+    words = "Weights sum to 1, so noise takes from what matters."
+    if seed:
+        density, what = seed
+        words += f" In this window {what.format(share(density.useful, density.total))}:"
+        words += f" {counted(density.noise, 'noise token')} to every {len(RELEVANT_SCORES)}."
+    lines += [[], *prose(words, width, palette)]
+    if (rows := height - len(lines) - 3) >= 2:
+        cells = width - AXIS_CELLS
+        heights = [[diluted(scale.value(cell, cells))[0] / alone] for cell in range(cells)]
+        cursor = scale.cell(noise, cells)
+        marks = [(scale.cell(10**power, cells), short(10**power)) for power in range(len(str(scale.stops[-1])))]
+        drawn = chart(heights, fills[:1], rows, palette, cursor + 1)
+        lines += [[], heading("Its weight against noise", "", width, palette)]
+        lines += with_axes(drawn, f"{alone:.3f}", "0", axis(marks, cursor, width, palette), palette)
+    notes = ["a softmax over made-up scores; it measures nothing in your model", "a softmax over made-up scores"]
+    return Box(squeezed(lines, height), footer=_illustration(notes, palette))
+
+
+def position_page(
+    moment: Moment, which: int, lit: BlockProfile | None, width: int, height: int, palette: Palette
+) -> Box:
+    curve, order, cells = CURVES[which], order_of(moment), width - AXIS_CELLS
+    low, high = ACCURACY_AXIS
+    key = [Span("v ", palette.text, effect="bold", action="view_key('v')")]
+    models = first_fitting(
+        [
+            [*key, *choices([each.model for each in CURVES], which, "view_key('v:{}')", palette, "  ")],
+            [*key, Span(curve.model, palette.reply, action="view_key('v')")],
+        ],
+        width - 36,
+    )
+    title = [Span("Right answers, by the fact's place", palette.text, effect="bold")]
+    task = (
+        f"{curve.model} answered questions from 20 passages, about 4k tokens, as the one with the answer moved. "
+        f"With no passages it scored {curve.without_passages}%. This predicts nothing about your model."
+    )
+    text = [[], *prose(task, width, palette)] if height >= 14 else []
+    thick = 1 + (height >= 24)
+    rows = max(1, height - len(text) - thick - 5)
+    heights = [[(curve.at(cell / (cells - 1)) - low) / (high - low)] for cell in range(cells)]
+    points = [
+        (round((passage - 1) / (PASSAGES[-1] - 1) * (cells - 1)), Span(f"{accuracy}%", palette.text))
+        for passage, accuracy in zip(PASSAGES, curve.accuracy, strict=True)
+    ]
+    drawn = chart(heights, [ink(palette.faded(palette.muted, 0.2), palette)], rows, palette)
+    foot = labelled_rule([(cell - 2, label) for cell, label in points], cells, Span("─", palette.border))
+    stretch = order.of(lit)
+    lines = [
+        spread(title, models, width),
+        *with_axes(drawn, f"{high}%", f"{low}%", foot, palette),
+        *_prompt_bar(order, stretch, cells, thick, palette),
+        _chosen(order, stretch, width, palette),
+        *text,
+    ]
+    notes = ["Liu et al., Lost in the Middle (2023), on NaturalQuestions", "Liu et al., Lost in the Middle, 2023"]
+    return Box(lines, footer=_illustration(notes, palette))
+
+
+def _weight(weight: float) -> str:
+    return f"{weight:.3f}" if weight >= 0.0005 or not weight else "<0.001"
+
+
+def _prompt_bar(order: Order, lit: Stretch | None, cells: int, rows: int, palette: Palette) -> list[Line]:
+    under = (order.at((cell + 0.5) * order.tokens / cells) for cell in range(cells))
+    bar = runs([(part_ink(each.part, palette) if each else fill_of("free", palette)).cell for each in under])
+    pointer: Line = []
+    if lit:
+        start = min(cells - 1, int(lit.start * cells / order.tokens))
+        size = max(1, round(lit.end * cells / order.tokens) - start)
+        pointer = [Span(" " * (AXIS_CELLS + start)), Span("▔" * size if size > 1 else "▲", palette.text)]
+    labels = ["prompt", *[""] * (rows - 1)]
+    return [*([Span(f"{label:>{AXIS_CELLS - 1}} ", palette.muted), *bar] for label in labels), pointer]
+
+
+def _chosen(order: Order, stretch: Stretch | None, width: int, palette: Palette) -> Line:
+    if stretch is None or stretch.block is None:
+        return [Span("In reading order. h, l or a click picks a block.", palette.muted)]
+    depth = (stretch.start + stretch.end) / 2 / order.tokens
+    name = [part_ink(stretch.part, palette).cell, Span(f" {stretch.block.id} {captions.label_of(stretch.block)}")]
+    return spread(name, [Span(f"{depth:.0%} of the way in", palette.text, effect="bold")], width)
+
+
+def _illustration(notes: Sequence[str], palette: Palette) -> list[Line]:
+    label = Span("Illustration", palette.documents, effect="bold")
+    return [[label, Span(f": {note}", palette.muted)] for note in notes]

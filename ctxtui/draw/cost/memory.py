@@ -1,0 +1,133 @@
+"""The KV cache at a length, the longest context that fits, and the score table."""
+
+from ctxtui.analysis.memory import (
+    Serving,
+    footprint,
+    kv_bytes,
+    kv_bytes_per_token,
+    longest_context,
+    score_table_bytes,
+)
+from ctxtui.draw.cost.pieces import (
+    AXIS_CELLS,
+    beside,
+    chart,
+    choices,
+    figure_row,
+    halves,
+    heading,
+    ink,
+    meter,
+    squeezed,
+    with_axes,
+)
+from ctxtui.draw.cost.scale import axis
+from ctxtui.draw.cost.subject import Subject, unpublished, whose_layers
+from ctxtui.draw.cost.words import UNPUBLISHED, data_size, layer_kinds
+from ctxtui.draw.numbers import amount, short
+from ctxtui.draw.palette import Palette
+from ctxtui.draw.spans import Box, Line, Span, first_fitting, spread
+from ctxtui.models.architecture import Architecture
+
+CACHE_TYPES = ("f16", "q8_0", "q4_0")
+SLOTS = (1, 2, 4, 8, 16)
+ALLOCATIONS = ("ideal", "llama.cpp")
+GIGABYTES = (1, 4, 8, 16, 24, 80)
+
+
+def memory_page(subject: Subject, serving: Serving, width: int, height: int, palette: Palette) -> Box:
+    left, gap, right = halves(width)
+    architecture, scores = subject.architecture, _score_table(subject, right, palette)
+    if architecture is None:
+        cache = [heading("KV cache", UNPUBLISHED, left, palette), *unpublished(subject, "nor is this", left, palette)]
+        lines = beside(cache, scores, left + gap)
+    else:
+        cache = _cache(subject, architecture, serving, left, palette)
+        sizes = GIGABYTES if height >= 13 else GIGABYTES[2::2]
+        fits = _fits(subject, architecture, serving, sizes, right, palette)
+        lines = beside(squeezed(cache, height), squeezed([*fits, [], *scores], height), left + gap)
+        if (rows := height - len(lines) - 3) >= 3:
+            lines += [[], *_growth(subject, architecture, serving, width, rows, palette)]
+    return Box(lines, footer=whose_layers(subject, palette))
+
+
+def _cache(subject: Subject, architecture: Architecture, serving: Serving, width: int, palette: Palette) -> list[Line]:
+    tokens = subject.tokens
+    total = Span(data_size(kv_bytes(architecture, tokens, serving), subject.rough), palette.reply, effect="bold")
+    each = kv_bytes_per_token(architecture, tokens + 1, serving.cache_type)
+    kinds = layer_kinds(architecture)
+    lines = [
+        spread([Span("KV cache", palette.text, effect="bold")], [total], width),
+        figure_row(["the next token adds", "next token"], data_size(each), width, palette),
+    ]
+    if len(", ".join(kinds)) + 7 <= width:
+        kinds = [", ".join(kinds)]
+    lines += [figure_row("" if index else "layers", kind, width, palette) for index, kind in enumerate(kinds)]
+    layer = next((layer for layer in architecture.layers if layer.heads), None)
+    if layer and not layer.latent_dim:
+        lines.append(figure_row("heads", f"{layer.heads} query, {layer.kv_heads} key-value", width, palette))
+    settings = (
+        ("f", "cache type", CACHE_TYPES, CACHE_TYPES.index(serving.cache_type)),
+        ("u", "slots", [str(count) for count in SLOTS], SLOTS.index(serving.slots)),
+        ("v", "cells", ALLOCATIONS, int(serving.llama_cpp)),
+    )
+    lines.append([])
+    for key, name, options, chosen in settings:
+        label = [Span(key, palette.text, effect="bold", action=f"view_key('{key}')"), Span(f" {name}", palette.muted)]
+        lines.append(spread(label, choices(options, chosen, f"view_key('{key}:{{}}')", palette), width))
+    sizes = {name: kv_bytes(architecture, tokens, serving._replace(cache_type=name)) for name in CACHE_TYPES}
+    lines.append([])
+    for name, size in sizes.items():
+        colour = palette.reply if name == serving.cache_type else palette.faded(palette.muted, 0.4)
+        bar = meter([(size / max(1, sizes["f16"]), ink(colour, palette))], width - 19, palette, track=False)
+        lines.append(spread([Span(f"{name:<5}", palette.muted), *bar], [Span(data_size(size, subject.rough))], width))
+    return lines
+
+
+def _fits(
+    subject: Subject, architecture: Architecture, serving: Serving, sizes: tuple[int, ...], width: int, palette: Palette
+) -> list[Line]:
+    lines = [heading(["Longest context that fits", "Longest that fits"], "weights extra", width, palette)]
+    for gigabytes in sizes:
+        longest = longest_context(architecture, gigabytes * 10**9, serving)
+        enough = longest is None or longest >= subject.tokens
+        filled = 1 if longest is None else min(1, longest / subject.reach)
+        fill = ink(palette.reply if enough else palette.overflow, palette, "█" if enough else "╳")
+        figure = Span(f"{'any length' if longest is None else amount(longest):>11}", palette.text)
+        lines.append(
+            [Span(f"{gigabytes:>2} GB ", palette.muted), *meter([(filled, fill)], width - 17, palette), figure]
+        )
+    return lines
+
+
+def _score_table(subject: Subject, width: int, palette: Palette) -> list[Line]:
+    tokens, architecture, rough = subject.tokens, subject.architecture, subject.rough
+    whole = data_size(score_table_bytes(tokens, architecture), rough) if architecture else UNPUBLISHED
+    return [
+        heading("Score table", "n² values of 16 bits", width, palette),
+        figure_row(["naive, for one head", "one head"], data_size(score_table_bytes(tokens), rough), width, palette),
+        figure_row(["for all heads and layers", "all heads"], whole, width, palette, architecture is not None),
+        figure_row("FlashAttention", ["not stored; same arithmetic", "not stored"], width, palette),
+    ]
+
+
+def _growth(
+    subject: Subject, architecture: Architecture, serving: Serving, width: int, rows: int, palette: Palette
+) -> list[Line]:
+    cells, reach = width - AXIS_CELLS, subject.reach
+    last = footprint(architecture, reach, serving)
+    top = max(1, sum(last))
+    prints = (footprint(architecture, reach * (cell + 1) // cells, serving) for cell in range(cells))
+    columns = [[size / top for size in reversed(sizes)] for sizes in prints]
+    fills = [ink(palette.system, palette, "▓"), ink(palette.history, palette, "▒"), ink(palette.reply, palette)]
+    key: Line = []
+    for name, size, fill in zip(("fixed state", "sliding layers", "full layers"), reversed(last), fills, strict=True):
+        key += [Span("  "), fill.cell, Span(f" {name}", palette.muted)] if size else []
+    title = [Span("KV cache against length", palette.text, effect="bold")]
+    cursor = min(cells - 1, subject.tokens * cells // reach)
+    marks = [(cells * quarter // 4, short(reach * quarter / 4)) for quarter in (4, 2, 1, 3)]
+    drawn = chart(columns, fills, rows, palette, cursor + 1)
+    return [
+        spread(title, first_fitting([key, []], width - 24), width),
+        *with_axes(drawn, data_size(top).replace(" ", "")[:8], "0", axis(marks, cursor, width, palette), palette),
+    ]

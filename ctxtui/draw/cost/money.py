@@ -1,0 +1,193 @@
+"""What each call cost, and the running total."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+from itertools import accumulate
+from typing import NamedTuple
+
+from ctxtui.analysis.moment import Moment
+from ctxtui.analysis.money import Bill, Spend, spend
+from ctxtui.draw.cost.pieces import (
+    AXIS_CELLS,
+    beside,
+    chart,
+    figure_row,
+    halves,
+    heading,
+    ink,
+    prose,
+    squeezed,
+    with_axes,
+)
+from ctxtui.draw.cost.scale import axis
+from ctxtui.draw.cost.words import dollars
+from ctxtui.draw.numbers import amount, counted, share
+from ctxtui.draw.palette import Palette
+from ctxtui.draw.spans import Box, Line, Span, spread
+from ctxtui.draw.stack import Fill
+from ctxtui.draw.text import plain
+from ctxtui.draw.timeline import Columns
+from ctxtui.ledger.profile import Profile
+
+KINDS = ("cache read", "cache write", "fresh input", "output", "subagents")
+WIDEST_COLUMN = 8
+
+
+class Books(NamedTuple):
+    """One item for each call."""
+
+    amounts: Sequence[Sequence[float]]
+    """By kind."""
+    uncached: Sequence[float]
+    """The main thread's running total if nothing were cached."""
+    delegated: Sequence[float]
+    """The subagents' running total."""
+
+
+def money_page(moment: Moment, spent: Spend | None, waiting: bool, width: int, height: int, palette: Palette) -> Box:
+    if spent is None:
+        why = (
+            f"No price is known for {plain(moment.profile.model.name)}. A model that you run yourself has none. "
+            "m tries this conversation on a hosted model."
+        )
+        return Box([[], *prose("Reading the prices…" if waiting else why, width, palette)])
+    left, gap, right = halves(width)
+    books = _books(moment.profile)
+    lines = beside(_call(moment, spent, books, left, palette), _total(moment, spent, books, right, palette), left + gap)
+    room = height - len(lines) - 1
+    if room >= 16:
+        upper = (room - 5) // 2
+        lines += [[], *_chart(moment, spent, False, width, upper, palette)]
+        lines += [[], *_chart(moment, spent, True, width, room - 5 - upper, palette)]
+    elif room >= 4:
+        charts = [
+            _chart(moment, spent, bool(side), cells, room - 2, palette) for side, cells in enumerate((left, right))
+        ]
+        lines += [[], *beside(charts[0], charts[1], left + gap)]
+    elif room >= 2:
+        lines += _chart(moment, spent, False, width, room, palette)[1:]
+    return Box(squeezed(lines, height), footer=_basis(spent.bills[moment.number - 1], palette))
+
+
+def call_at(profile: Profile, cell: int, width: int, height: int) -> int:
+    """The call under a cell of the charts."""
+    left, gap, right = halves(width)
+    if 4 <= height - len(KINDS) - 2 < 16:
+        cell, width = (cell, left) if cell < left + gap else (cell - left - gap, right)
+    return _columns(len(profile.calls), width).call_at(cell - AXIS_CELLS)
+
+
+@lru_cache(maxsize=2)
+def _books(profile: Profile) -> Books:
+    spent = spend(profile)
+    assert spent
+    amounts = [
+        (bill.read_usd, bill.write_usd, bill.plain_usd, bill.output_usd, more)
+        for bill, more in zip(spent.bills, spent.delegated, strict=True)
+    ]
+    uncached = accumulate(bill.uncached_usd * bill.due for bill in spent.bills)
+    return Books(amounts, list(uncached), list(accumulate(spent.delegated)))
+
+
+def _fills(palette: Palette) -> list[Fill]:
+    colours = (palette.history, palette.system, palette.documents, palette.reply, palette.muted)
+    return [ink(colour, palette, texture) for colour, texture in zip(colours, "█▓▒░╱", strict=True)]
+
+
+def _call(moment: Moment, spent: Spend, books: Books, width: int, palette: Palette) -> list[Line]:
+    bill, amounts = spent.bills[moment.number - 1], books.amounts[moment.number - 1]
+    state = ", rejected" if moment.call.rejected else "" if moment.call.sent else ", if sent"
+    title = [Span(f"Call {moment.number:,}{state}", palette.text, effect="bold")]
+    total = dollars(sum(amounts), bill.estimated) if bill.price else "no price"
+    lines = [spread(title, [Span(total, palette.reply, effect="bold")], width)]
+    counts = (bill.cache_read, bill.cache_write, max(0, bill.prompt - bill.cache_read - bill.cache_write), bill.output)
+    for name, fill, usd, tokens in zip(KINDS, _fills(palette), amounts, (*counts, None), strict=True):
+        if tokens is None and not books.delegated[-1]:
+            lines.append([])
+            continue
+        rough = bill.output_estimated if name == "output" else bill.input_estimated
+        rough = spent.estimated_at(moment.number) if tokens is None else rough
+        right = [Span(amount(tokens, rough), palette.muted)] if tokens and width >= 34 else []
+        figure = dollars(usd, rough) if bill.price or tokens is None else "?"
+        right.append(Span(f"{figure:>11}", palette.text if usd else palette.muted))
+        lines.append(spread([fill.cell, Span(f" {name}", palette.muted)], right, width))
+    return lines
+
+
+def _total(moment: Moment, spent: Spend, books: Books, width: int, palette: Palette) -> list[Line]:
+    index, bill = moment.number - 1, spent.bills[moment.number - 1]
+    rough, delegated = spent.estimated_at(moment.number), books.delegated[index]
+    total = Span(dollars(spent.running[index], rough), palette.reply, effect="bold")
+    calls = len(spent.bills)
+    rows: list[tuple[Sequence[str], str]] = [
+        (["with no cache it would be", "with no cache"], dollars(books.uncached[index] + delegated, rough))
+    ]
+    if delegated:
+        rows.append((["of it, subagents"], dollars(delegated, rough)))
+    if index + 1 < calls:
+        rows.append(([f"all {calls:,} calls"], dollars(spent.running[-1], spent.estimated_at(calls))))
+    if spent.unpriced:
+        rows.append((["left out, with no price", "no price"], counted(spent.unpriced, "call")))
+    if bill.price and bill.rates != bill.price.rates:
+        above = max(tier.above for tier in bill.price.tiers if bill.prompt > tier.above)
+        rows.append(
+            (
+                [f"long-context rate, over {above:,}", "long-context rate"],
+                f"×{bill.rates.input / bill.price.rates.input:g}",
+            )
+        )
+    if bill.prompt:
+        cached = "~" * bill.input_estimated + share(bill.cache_read, bill.prompt)
+        rows.append((["this prompt, read from cache", "from cache"], cached))
+    lines = [spread([Span("So far", palette.text, effect="bold")], [total], width)]
+    return lines + [figure_row(names, value, width, palette) for names, value in rows[: len(KINDS)]]
+
+
+def _columns(calls: int, width: int) -> Columns:
+    room = width - AXIS_CELLS
+    each = min(WIDEST_COLUMN, room // calls)
+    return Columns(calls, each * calls if each >= 3 else room)
+
+
+@lru_cache(maxsize=4)
+def _heights(profile: Profile, running: bool, width: int) -> tuple[float, list[Sequence[float]]]:
+    """Where calls share a cell, the dearest shows."""
+    spent, amounts = spend(profile), _books(profile).amounts
+    assert spent
+    if running:
+        due = ([usd * bill.due for usd in row] for row, bill in zip(amounts, spent.bills, strict=True))
+        amounts = list(accumulate(due, lambda sums, row: [sum(pair) for pair in zip(sums, row, strict=True)]))
+    columns = _columns(len(amounts), width)
+    cells: list[Sequence[float]] = [(0,) * len(KINDS)] * columns.width
+    for number, row in enumerate(amounts, 1):
+        for cell in columns.cells(number):
+            cells[cell] = max(row, cells[cell], key=sum)
+    top = max(map(sum, cells))
+    return top, [[usd / (top or 1) for usd in row] for row in cells]
+
+
+def _chart(moment: Moment, spent: Spend, running: bool, width: int, rows: int, palette: Palette) -> list[Line]:
+    top, heights = _heights(moment.profile, running, width)
+    columns = _columns(len(spent.bills), width)
+    here = columns.cells(moment.number)
+    marks = [(columns.cells(number)[0], f"{number:,}") for number in (1, columns.calls)]
+    foot = axis(marks, here[(len(here) - 1) // 2], columns.width + AXIS_CELLS, palette)
+    title, why = ("Each call", ["each pays for its whole prompt again", "linear in the prompt"])
+    if running:
+        title, why = ("Running total", ["quadratic in the calls, while the prompt grows", "quadratic in calls"])
+    drawn = chart(heights, _fills(palette), rows, palette, here.stop)
+    return [heading(title, why, width, palette), *with_axes(drawn, dollars(top), "0", foot, palette)]
+
+
+def _basis(bill: Bill, palette: Palette) -> list[Line]:
+    if bill.price is None:
+        return [[Span(f"no price is known for {plain(bill.model)}", palette.muted)]]
+    how = "estimated tokens and caching" if bill.input_estimated else "reported usage"
+    seller = f" ({plain(bill.price.seller)})" if bill.price.seller else ""
+    rates = f"${bill.rates.input:g} in, ${bill.rates.output or 0:g} out a million"
+    notes = [
+        f"{how}, at today's list price of {plain(bill.model)}{seller}: {rates}",
+        f"{how}, at today's list price{seller}",
+        f"{how}, at list prices",
+    ]
+    return [[Span(note, palette.muted)] for note in notes]

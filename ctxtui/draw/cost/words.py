@@ -1,0 +1,56 @@
+"""Bytes, money, time and layers as they are written."""
+
+from collections import Counter
+
+from ctxtui.models.architecture import Architecture
+
+UNPUBLISHED = "not published"
+
+
+def data_size(count: float, estimated: bool = False) -> str:
+    """917.5 MB, in powers of 1,000."""
+    mark = "~" * estimated
+    for size, unit in ((1e18, "EB"), (1e15, "PB"), (1e12, "TB"), (1e9, "GB"), (1e6, "MB")):
+        if count >= size * 0.99995:
+            return f"{mark}{count / size:,.{2 if count < 9.995 * size else 1}f} {unit}"
+    return f"{mark}{round(count):,} bytes"
+
+
+def dollars(usd: float, estimated: bool = False) -> str:
+    """Cents from ten of them up, and two figures below."""
+    places = next((places for places in range(2, 12) if usd >= 9.95 * 10**-places), 2)
+    return f"{'~' * estimated}${usd:,.{places}f}" if usd else "$0"
+
+
+def duration(seconds: float) -> str:
+    for size, unit in ((86_400, "days"), (3_600, "h"), (60, "min")):
+        if seconds >= 2 * size:
+            return f"{seconds / size:,.1f} {unit}"
+    return f"{seconds:.1f} s" if seconds >= 1 else f"{seconds * 1000:.3g} ms"
+
+
+def operations(count: float) -> str:
+    size, prefix = next(
+        (
+            (1000**power, prefix)
+            for power, prefix in zip(range(7, 1, -1), "ZEPTGM", strict=True)
+            if count >= 1000**power
+        ),
+        (1, ""),
+    )
+    return f"~{count / size:,.{1 if count < 100 * size else 0}f} {prefix}FLOP"
+
+
+def layer_kinds(architecture: Architecture) -> list[str]:
+    """["5 full", "29 sliding over 1,024"]"""
+    kinds: Counter[str] = Counter()
+    for layer in architecture.layers:
+        if layer.shared:
+            kinds["sharing a cache"] += 1
+        elif layer.span:
+            kinds[f"sliding over {layer.span:,}"] += 1
+        elif layer.kind == "global":
+            kinds["latent" if layer.latent_dim else "full"] += 1
+        elif layer.kind == "state":
+            kinds["state-space"] += 1
+    return [f"{count} {kind}" for kind, count in kinds.items()]

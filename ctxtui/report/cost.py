@@ -1,0 +1,199 @@
+"""What `ctxtui cost` prints."""
+
+from typing import Any
+
+from ctxtui.analysis.attention import BASELINE_TOKENS, growth, pairs_causal, pairs_full
+from ctxtui.analysis.length import Length
+from ctxtui.analysis.memory import score_table_bytes
+from ctxtui.analysis.money import Bill, spend, subagent_bills
+from ctxtui.draw.cost.words import UNPUBLISHED, data_size, dollars, duration, layer_kinds
+from ctxtui.draw.numbers import amount, counted, large, share, times
+from ctxtui.draw.text import plain
+from ctxtui.ledger.profile import Profile
+
+FIGURES = (
+    "kv_bytes_per_token", "kv_bytes", "score_table_bytes", "prefill_seconds", "input_usd", "longest_context",
+    "attention_share", "attention_crossover",
+)  # fmt: skip
+LABEL_CELLS = 11
+
+
+def length_json(length: Length) -> dict[str, Any]:
+    tokens = length.tokens
+    return {
+        "model": length.model.name,
+        "stand_in": length.stand_in.name if length.stand_in else None,
+        "tokens": tokens,
+        "estimated": length.rough,
+        "pairs_causal": pairs_causal(tokens),
+        "pairs_full": pairs_full(tokens),
+        **{name: _rounded(getattr(length, name)) for name in FIGURES},
+        "score_table_bytes_per_head": score_table_bytes(tokens),
+        "prefill_tokens_per_second": length.rate.tokens_per_second if length.rate else None,
+        "cache_type": length.serving.cache_type,
+        "slots": length.serving.slots,
+    }
+
+
+def length_text(length: Length) -> str:
+    model, tokens, rough = length.model, length.tokens, length.rough
+    title = [model.name, f"{amount(tokens, rough)} tokens"]
+    if model.window:
+        part = "more than" if tokens > model.window else f"{share(tokens, model.window)} of"
+        title.append(f"{part} its window of {model.window:,}")
+    text, attention = growth(tokens)
+    sections = {
+        "Stand-in": [f"memory and arithmetic are {length.stand_in.name}'s, not {model.name}'s"]
+        if length.stand_in
+        else [],
+        "Attention": [
+            f"{large(pairs_causal(tokens), rough)} causal pairs; the full grid has {large(pairs_full(tokens), rough)}",
+            f"against {BASELINE_TOKENS:,} tokens: text {times(text, rough)}, attention {times(attention, rough)}",
+            *_arithmetic(length),
+        ],
+        "KV cache": _cache(length),
+        "Scores": [
+            f"a naive table takes {data_size(score_table_bytes(tokens), rough)} for each head and layer",
+            (f"{data_size(length.score_table_bytes, rough)} in all; " if length.score_table_bytes else "")
+            + "FlashAttention never stores it",
+        ],
+        "Prefill": _prefill(length),
+        "Money": _price(length),
+    }
+    rows = [
+        f"{'' if index else name:{LABEL_CELLS}}{row}"
+        for name, rows in sections.items()
+        for index, row in enumerate(rows)
+    ]
+    return "\n".join(map(plain, [" · ".join(title), "", *rows]))
+
+
+def calls_json(profile: Profile, last: int) -> dict[str, Any]:
+    """The calls up to `last`."""
+    spent = spend(profile)
+    calls = []
+    for index, call in enumerate(profile.calls[:last]):
+        bill = spent.bills[index] if spent else None
+        priced = bill if bill and bill.price else None
+        calls.append(
+            {
+                "call": call.call,
+                "model": bill.model if bill else profile.model.name,
+                "sent": call.sent,
+                "prompt": call.prompt,
+                "output": call.entry.reply,
+                **{name: getattr(bill, name, None) for name in ("cache_read", "cache_write", "estimated")},
+                **{name: _rounded(getattr(priced, name, None)) for name in ("input_usd", "output_usd", "usd")},
+                "subagents_usd": _rounded(spent.delegated[index]) if spent else None,
+                "running_usd": _rounded(spent.running[index]) if spent else None,
+            }
+        )
+    return {
+        "model": profile.model.name,
+        "origin": profile.origin,
+        "total_usd": calls[-1]["running_usd"],
+        "estimated": spent.estimated_at(last) if spent else None,
+        "unpriced_calls": spent.unpriced if spent else len(profile.calls),
+        "calls": calls,
+    }
+
+
+def calls_text(profile: Profile, last: int) -> str:
+    spent = spend(profile)
+    origin = f"WHAT-IF {profile.policy or ''}".strip() if profile.origin == "what-if" else "as recorded"
+    lines = [f"{profile.source.title} · {profile.model.name} · {origin}", ""]
+    if spent is None:
+        tokens = amount(
+            sum(call.prompt for call in profile.calls[:last]),
+            any(call.quality == "estimated" for call in profile.calls),
+        )
+        lines += [f"No price is known for {profile.model.name}. Name a hosted model with -m to see what it would cost."]
+        return "\n".join(map(plain, [*lines, f"Its prompts hold {tokens} tokens over {counted(last, 'call')}."]))
+    billed = spent.bills[:last]
+    mixed = len({bill.model for bill in spent.bills}) > 1
+    table = [["call", "prompt", "cache read", "written", "output", "cost", "total", ""]]
+    for call, bill, more, total in zip(profile.calls, billed, spent.delegated, spent.running, strict=False):
+        notes = [bill.model] * (mixed and (call.call == 1 or bill.model != billed[call.call - 2].model))
+        notes += ["rejected"] * call.rejected + ["not sent"] * (not call.sent)
+        notes += ["long context"] * bool(bill.price and bill.rates != bill.price.rates)
+        notes += [f"+ subagents {dollars(more)}"] * bool(more)
+        table.append(
+            [
+                str(call.call),
+                *_cells(bill, call.quality == "estimated"),
+                dollars(total, spent.estimated_at(call.call)),
+                ", ".join(notes),
+            ]
+        )
+    widths = [max(map(len, column)) for column in zip(*table, strict=True)][:-1]
+    lines += ["  ".join([*map(str.rjust, row, widths), row[-1]]).rstrip() for row in table]
+    rough, delegated = spent.estimated_at(last), sum(spent.delegated[:last])
+    uncached = sum(bill.uncached_usd for bill in billed if bill.due) + delegated
+    lines += ["", f"Total {dollars(spent.running[last - 1], rough)} at today's list prices."]
+    if any(bill.cache_read or bill.cache_write for bill in billed):
+        lines[-1] += f" With no cache it would be {dollars(uncached, rough)}."
+    if subagents := sum(subagent.call <= last for subagent in subagent_bills(profile)):
+        lines.append(f"It includes {dollars(delegated, rough)} for {counted(subagents, 'subagent')}, as recorded.")
+    if spent.unpriced:
+        lines.append(f"It leaves out {counted(spent.unpriced, 'call')} on a model with no known price.")
+    if not billed[-1].due:
+        lines.append("It leaves out the last call, which was not sent.")
+    if any(bill.estimated for bill in billed):
+        lines.append("~ marks a figure that the provider did not report.")
+    return "\n".join(map(plain, lines))
+
+
+def _rounded(value: float | None) -> float | None:
+    """Without the noise of binary fractions."""
+    return round(value, 12) if isinstance(value, float) else value
+
+
+def _cells(bill: Bill, rough: bool) -> list[str]:
+    cached = (amount(tokens, bill.input_estimated) for tokens in (bill.cache_read, bill.cache_write))
+    cost = dollars(bill.usd, bill.estimated) if bill.price else "no price"
+    return [amount(bill.prompt, rough), *cached, amount(bill.output, bill.output_estimated), cost]
+
+
+def _arithmetic(length: Length) -> list[str]:
+    if length.attention_share is None:
+        return []
+    crossover = length.attention_crossover
+    passes = f"passes the rest at ~{float(f'{crossover:.3g}'):,.0f} tokens" if crossover else "never passes the rest"
+    return [f"~{share(length.attention_share, 1)} of the arithmetic; it {passes}"]
+
+
+def _cache(length: Length) -> list[str]:
+    architecture, serving = length.architecture, length.serving
+    if architecture is None:
+        return [f"{UNPUBLISHED}; --stand-in takes an open model's layers for scale"]
+    slots = f" in {serving.slots} slots" if serving.slots > 1 else ""
+    size, each = data_size(length.kv_bytes or 0, length.rough), data_size(length.kv_bytes_per_token or 0)
+    rows = [f"{size} at {serving.cache_type}{slots}; the last token adds {each}"]
+    rows.append(f"layers: {', '.join(layer_kinds(architecture))}")
+    if length.available_bytes:
+        longest, window = length.longest_context, length.model.window
+        fits = "any length" if longest is None else counted(longest, "token") + " a slot" * bool(slots)
+        enough = ", enough for the window" if longest and window and longest >= window else ""
+        rows.append(f"{data_size(length.available_bytes)} holds {fits}{enough}; weights are extra")
+    return rows
+
+
+def _prefill(length: Length) -> list[str]:
+    rate, seconds = length.rate, length.prefill_seconds
+    if rate is None or seconds is None:
+        return ["no rate is known; give yours with --prefill-rate"]
+    bound = f"at least {duration(seconds)} at {rate.tokens_per_second:,g} tokens a second: a lower bound"
+    return [bound, *[f"{rate.where}: {rate.source}"] * bool(rate.where)]
+
+
+def _price(length: Length) -> list[str]:
+    price = length.price
+    if price is None:
+        return ["no price is known; a model that you run yourself has none"]
+    rates, seller = price.at(length.tokens), f" ({price.seller})" if price.seller else ""
+    tier = ", the long-context rate" if rates != price.rates else ""
+    rows = [f"{dollars(length.input_usd or 0, length.rough)} as input at ${rates.input:g} a million{tier}{seller}"]
+    if rates.cache_read is not None:
+        cached = Bill("", price, length.tokens, 0, cache_read=length.tokens).input_usd
+        rows.append(f"{dollars(cached, length.rough)} if all of it is read from cache")
+    return rows
