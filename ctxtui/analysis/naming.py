@@ -1,6 +1,7 @@
 """Short names for blocks: a tool result goes by its tool and what that was called on."""
 
 import json
+import re
 from collections.abc import Sequence
 from functools import cached_property
 
@@ -8,13 +9,25 @@ from ctxtui.transcript import Block
 
 # The arguments that say most about a call, best first.
 TELLING = ("command", "cmd", "pattern", "query", "url", "file_path", "filePath", "absolute_path", "path", "description")
-NAME_CHARACTERS = 44
+PATCHED_FILE = r"^\*\*\* Begin Patch\s+\*\*\* \w+ File: (.+)"
+PREAMBLE = r"^(?:(?:ba|z)?sh -l?c )?(?:cd \S+ *(?:&&|;) *)?"
+NAME_CHARACTERS = 26
+TARGET_CHARACTERS = 200
 
 
 def opening(text: str, characters: int = NAME_CHARACTERS) -> str:
     """The first words, on one line."""
     words = " ".join(text[: characters * 8].split())
     return words if len(words) <= characters else words[: characters - 1].rstrip() + "…"
+
+
+def shortened(words: str, characters: int) -> str:
+    """Paths lose their folders before anything loses its end."""
+    if len(words) > characters and " " not in words and (folder := re.search(r"[/\\].", words[1 - characters :])):
+        return "…" + words[1 - characters :][folder.start() :]
+    if len(words) > characters:
+        words = re.sub(r"(?<!\S)[^\s/]*/\S*/(?=[^\s/])", "…/", words)
+    return opening(words, max(2, characters))
 
 
 def server_of(tool: str) -> str:
@@ -45,31 +58,35 @@ class ToolCalls:
         return next((call for call in reversed(calls) if call.place <= block.place), None)
 
     def tool(self, block: Block) -> str:
-        return block.name or (call.name if (call := self.call_of(block)) else "") or "tool"
+        return block.name or (call.name if (call := self.call_of(block)) else "")
 
-    def target(self, block: Block, characters: int = NAME_CHARACTERS) -> str:
+    def target(self, block: Block) -> str:
         """What the tool was called on, or ''."""
         call = self.call_of(block)
         if call is None:
             return ""
         try:
-            arguments = json.loads(call.text)
+            value = json.loads(call.text)
         except (ValueError, RecursionError):
-            arguments = call.text
-        if isinstance(arguments, dict):
-            values = [*map(arguments.get, TELLING), *arguments.values()]
-            arguments = next((value for value in values if value and isinstance(value, str | list)), arguments or "")
-        if isinstance(arguments, list) and all(isinstance(word, str) for word in arguments):
-            arguments = " ".join(arguments)
-        words = arguments if isinstance(arguments, str) else call.text
-        if len(words) > characters and "/" in words and len(words.split(maxsplit=1)) == 1:
-            end = words[1 - characters :]
-            return "…" + end[max(0, end.find("/")) :]
-        return opening(words, characters)
+            value = call.text
+        if isinstance(value, dict):
+            values = [*map(value.get, TELLING), *value.values()]
+            value = next((each for each in values if each and isinstance(each, str)), value or "")
+            if isinstance(value, dict):
+                value = next((each for each in values if each and isinstance(each, list)), value)
+        if isinstance(value, list) and all(isinstance(word, str) for word in value):
+            value = " ".join(value)
+        words = (value if isinstance(value, str) else call.text)[: TARGET_CHARACTERS * 8]
+        patched = re.match(PATCHED_FILE, words)
+        return opening(patched[1] if patched else re.sub(PREAMBLE, "", words), TARGET_CHARACTERS)
 
-    def describe(self, block: Block) -> str:
-        if block.kind in ("tool_call", "tool_result"):
-            return f"{self.tool(block)} {self.target(block)}".strip()
+    def describe(self, block: Block, characters: int = NAME_CHARACTERS) -> str:
+        """Read(cart.py), a document's title, or the first words."""
+        if block.kind in ("tool_call", "tool_result") and (tool := self.tool(block)):
+            target = self.target(block)
+            return opening(tool, TARGET_CHARACTERS) + (f"({shortened(target, characters)})" if target else "")
         if block.injected and block.name:
             return f"injected {opening(block.name)}"
-        return opening(block.name) or f"“{opening(block.text)}”"
+        return (
+            shortened(opening(block.name, TARGET_CHARACTERS), 2 * characters) or f"“{opening(block.text, characters)}”"
+        )

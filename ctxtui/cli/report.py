@@ -19,7 +19,7 @@ def run(options: Namespace) -> int:
     profile = load_profile(options)
     call = pick_call(profile, options.call)
     if options.json:
-        print(json.dumps(report_json(profile), check_circular=False))
+        print(json.dumps(report_json(profile, call.call), check_circular=False))
     else:
         from ctxtui.cli.printing import output_palette, output_width, print_lines
         from ctxtui.report.text import report_text

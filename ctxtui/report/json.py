@@ -2,12 +2,14 @@
 
 from typing import Any
 
+from ctxtui.analysis.findings import findings
 from ctxtui.ledger.profile import BlockProfile, CallProfile, Profile
 
 SCHEMA = 1
 
 
-def report_json(profile: Profile) -> dict[str, Any]:
+def report_json(profile: Profile, number: int) -> dict[str, Any]:
+    """Every call and block, and the findings on call `number`."""
     model = profile.model
     return {
         "schema": SCHEMA,
@@ -18,7 +20,7 @@ def report_json(profile: Profile) -> dict[str, Any]:
         "compactions": profile.compactions,
         "calls": [_call(call) for call in profile.calls],
         "blocks": [_block(block) for block in profile.blocks],
-        "findings": [],
+        "findings": [finding._asdict() for finding in findings(profile, number)],
         "warnings": list(profile.warnings),
         "notes": list(profile.notes),
     }

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from ctxtui.analysis.findings import findings
 from ctxtui.analysis.moment import Moment
 from ctxtui.draw import captions
 from ctxtui.draw.bar import bar, ruler, scale_for
@@ -17,6 +18,7 @@ from ctxtui.ledger.profile import Profile
 
 HEADING_CELLS = 10
 LISTED = 4
+FINDINGS_LISTED = 3
 
 
 def report_text(profile: Profile, number: int, width: int, palette: Palette) -> list[Line]:
@@ -34,6 +36,7 @@ def report_text(profile: Profile, number: int, width: int, palette: Palette) -> 
         "Next": [readout_line(frame, room + 6, palette)[1].text],
         "Biggest": _biggest(moment, room),
         "Left": _departures(profile, number, room),
+        "Findings": _findings(profile, number, room),
         "Subagents": [clip(plain(agent.name), room) for agent in profile.thread.subagents[:LISTED]],
         "Notes": [row for note in profile.notes for row in wrapped(note, room)],
     }
@@ -64,6 +67,19 @@ def _biggest(moment: Moment, width: int) -> list[str]:
         clip(f"{size:>{digits}}  {captions.kind_name(block):12}{captions.label_of(block)}", width)
         for size, block in zip(sizes, blocks, strict=True)
     ]
+
+
+def _findings(profile: Profile, number: int, width: int) -> list[str]:
+    found = findings(profile, number)
+    rows: list[str] = []
+    for finding in found[:FINDINGS_LISTED]:
+        where = f" (#{runs(list(finding.blocks), 2)})" if finding.blocks else ""
+        saves = f"Saves {amount(finding.saves, finding.estimated)}" if finding.saves else "Fix"
+        rows += wrapped(plain(f"{finding.message.removesuffix('.')}{where}"), width)
+        rows += [f"  {row}" for row in wrapped(plain(f"{saves}: {finding.fix}"), width - 2)]
+    if len(found) > FINDINGS_LISTED:
+        rows.append(f"… and {len(found) - FINDINGS_LISTED:,} more: --json lists them all")
+    return rows or ["none"]
 
 
 def _departures(profile: Profile, number: int, width: int) -> list[str]:

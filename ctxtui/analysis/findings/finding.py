@@ -48,6 +48,13 @@ class Subject:
     def name(self, block: BlockProfile) -> str:
         return self.tool_calls.describe(block.block)
 
+    def title(self, block: BlockProfile) -> str:
+        """The block as the subject of a sentence."""
+        name = self.name(block)
+        if block.kind == "tool_call":
+            return f"The call {name}"
+        return f"The {name}" if block.block.injected and block.block.name else name
+
     def share(self, tokens: int) -> str:
         """Of the prompt, or of the visible text where a reported prompt is smaller than that."""
         return f"{tokens / max(1, self.call.prompt - min(0, self.call.parts['hidden'])):.0%}"

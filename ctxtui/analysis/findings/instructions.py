@@ -11,11 +11,9 @@ from ctxtui.ledger.profile import BlockProfile
 # A quick test for the pattern below.
 CUES = ("never", "always", "must", "from now", "remember", "important", "allerg", "do not", "don't", "don’t", "only")
 STANDING_ORDER = (
-    r"(?:(?:please|and|but|also|oh),? )*(?:"
-    r"never(?! ?mind)|always|from now on|remember(?: that| to|:|,)|important:|(?:you|we) (?:must|should (?:never|always))"
-    r"|(?:only )?(?:answer|reply|respond|speak|write) (?:only|to me only)|only (?:ever|use|answer|reply|respond)"
-    r"|(?:do not|don['’]t) ever|(?:i am|i['’]m|\w+ \w+ is) (?:\w+ )?allergic"
-    r")"
+    r"(?:(?:please|and|but|also|oh),? )*(?:never(?! ?mind)|always|from now on|remember(?: that| to|:|,)|important:"
+    r"|(?:you|we) (?:must|should (?:never|always))|(?:answer|reply|respond|speak|write) only"
+    r"|only (?:ever|use|answer|reply|respond)|(?:do not|don['’]t) ever|(?:i am|i['’]m|\w+ \w+ is) (?:\w+ )?allergic)"
 )
 # Said in passing this is about the task at hand, so it counts in the first request alone.
 PROHIBITION = r"(?:(?:please|and|but|also),? )*(?:do not|don['’]t) (?!worry|know|forget)"
@@ -27,6 +25,8 @@ QUOTED_CHARACTERS = 70
 KEPT_SHARE = 0.6
 LOSSES = ("evicted", "compacted", "clipped", "dropped")
 MOST_LOSSES = 20
+# A first message shorter than this is a greeting.
+REQUEST_WORDS = 5
 
 
 def instructions(text: str, *, first_request: bool = False) -> list[str]:
@@ -108,7 +108,18 @@ def _losses(
             if cut and block.text not in said:
                 yield block, "The system prompt", block.text
         elif block.kind == "user" and not (compacted and unreadable):
-            for sentence in instructions(block.text, first_request=first):
+            orders = instructions(block.text, first_request=first)
+            for sentence in orders:
                 words = key_words(sentence)
                 if sentence not in said and not (words and len(words & summary) >= KEPT_SHARE * len(words)):
                     yield block, "An instruction", sentence
+            # A summary retells the first request, and a clipped one is still there in part.
+            left_whole = gone[block.id][1] in ("evicted", "dropped") and not kinds["summary"]
+            if (
+                first
+                and not orders
+                and left_whole
+                and len(block.text.split()) >= REQUEST_WORDS
+                and block.text not in said
+            ):
+                yield block, "The first request", block.text

@@ -14,7 +14,6 @@ CANDIDATE_SHARE = 0.4
 
 LINE_NUMBER = r"\n[ \t]*L?\d+(?:[\t→|:│]| +[|│]?)"
 SEPARATORS = bytes(code if code > 127 or chr(code).isalnum() else 32 for code in range(256))
-Phrases = set[tuple[bytes, ...]]
 
 
 def unescaped(text: str) -> str:
@@ -43,10 +42,10 @@ def candidates(texts: Sequence[str]) -> dict[int, list[int]]:
     return found
 
 
-def phrases(text: str) -> Phrases:
+def phrases(text: str) -> list[tuple[bytes, ...]]:
     """Every run of three words. Line numbers, spacing and punctuation do not count."""
     text = re.sub(LINE_NUMBER, "\n", "\n" + text)
     if not text.isascii():
         text = re.sub("[、。，]", " ", text)
     words = text.encode(errors="replace").translate(SEPARATORS).split()
-    return set(zip(words, words[1:], words[2:], strict=False))
+    return list(zip(words, words[1:], words[2:], strict=False))

@@ -1,5 +1,6 @@
 """What matters, in the middle of a long prompt, where models have been measured to recall least."""
 
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
 from itertools import accumulate, islice
 
@@ -8,6 +9,7 @@ from ctxtui.analysis.findings.instructions import instructions, key_words, quote
 from ctxtui.ledger.profile import BlockProfile
 
 MIDDLE = (0.25, 0.75)
+NEAR_THE_OPENING = 0.15
 LONG_PROMPT = 4_000
 LONG_RETRIEVAL = 2_000
 FEWEST_PASSAGES = 5
@@ -22,14 +24,11 @@ def buried_instruction(subject: Subject) -> Iterator[Finding]:
     if subject.call.prompt < LONG_PROMPT:
         return
     spoken = [block for block in subject.of_kind["system"] if block.block.standing] + subject.of_kind["user"]
-    # A system prompt that follows the tools, or text that is not in the log, is at the start as far as it can be.
-    opening = next((block.block.place for block in subject.window if not block.block.standing), 0)
-    middle = _in_the_middle(subject, [block for block in spoken if block.block.place > opening])
-    first_turn = subject.of_kind["user"][0].block.turn if subject.of_kind["user"] else 0
+    middle = _in_the_middle(subject, spoken)
     found = (
         (block, sentence)
         for block in spoken
-        if block.id in middle and (block.block.turn != first_turn or block.block.turn == subject.call.turn)
+        if block.id in middle
         for sentence in instructions(block.text)
         if not any(sentence in other.text for other in spoken if other.id not in middle)
     )
@@ -79,12 +78,13 @@ def buried_passage(subject: Subject) -> Iterator[Finding]:
 
 def _in_the_middle(subject: Subject, blocks: Sequence[BlockProfile]) -> dict[int, float]:
     """By id, how far through the prompt each of these blocks is, if that is in the middle."""
-    hidden = max(0, subject.call.parts["hidden"])
-    ends = list(accumulate([block.tokens for block in subject.window], initial=hidden))
-    end_of = dict(zip([block.id for block in subject.window], ends[1:], strict=True))
-    low, high = (share * ends[-1] for share in MIDDLE)
+    window, hidden = subject.window, max(0, subject.call.parts["hidden"])
+    ends = list(accumulate([block.tokens for block in window], initial=hidden))
+    # What follows the tools and the system prompt, logged or not, is as near the start as a conversation gets.
+    opening = next((end for block, end in zip(window, ends, strict=False) if not block.block.standing), ends[-1])
+    low, high = max(MIDDLE[0] * ends[-1], opening + NEAR_THE_OPENING * ends[-1]), MIDDLE[1] * ends[-1]
+    first, last = bisect_left(ends, low), bisect_right(ends, high) - 1
+    wanted = {block.id for block in blocks}
     return {
-        block.id: (end_of[block.id] - block.tokens / 2) / ends[-1]
-        for block in blocks
-        if low <= end_of[block.id] - block.tokens and end_of[block.id] <= high
+        window[at].id: (ends[at] + ends[at + 1]) / 2 / ends[-1] for at in range(first, last) if window[at].id in wanted
     }

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from ctxtui.analysis.findings.finding import Finding, Subject, any_estimated, figure, ids
+from ctxtui.analysis.findings.finding import Finding, Subject, any_estimated, ids, size
 from ctxtui.analysis.findings.likeness import candidates, phrases, unescaped
 from ctxtui.ledger.profile import BlockProfile
 
@@ -13,6 +13,10 @@ NEARLY_EQUAL = 0.8
 CONTAINED = 0.92
 # A message that is half an earlier one has had something pasted into it again.
 PASTED = 0.5
+# A block below this share of the smallest saving worth a finding is only matched exactly.
+COMPARED_FLOOR = 0.8
+# Reading part of a file again is often right, so it has to cost more to be worth a finding.
+PARTIAL_FLOOR = 2
 # Near copies are compared largest first, until both of these are passed.
 COMPARED_TEXTS = 8
 COMPARED_CHARACTERS = 60_000
@@ -28,20 +32,22 @@ class Copy(NamedTuple):
 
 def repeated_content(subject: Subject) -> Iterator[Finding]:
     equal: dict[str, list[BlockProfile]] = {}
+    # A tool's short acknowledgement is the same each time, and has to be there.
+    smallest = max(SMALLEST_COPY, subject.floor // 5)
     for block in subject.window:
-        if block.tokens >= SMALLEST_COPY and not block.block.part.opaque and block.block.text:
+        if block.tokens >= smallest and not block.block.part.opaque and block.block.text:
             equal.setdefault(block.block.text, []).append(block)
     groups = list(_near_copies(equal, subject.floor))
     groups += [[Copy(block, 1, True) for block in blocks] for blocks in equal.values() if len(blocks) > 1]
     for copies in groups:
         finding = _finding(subject, sorted(copies, key=lambda copy: copy.block.block.place))
-        if finding.saves >= subject.floor:
+        if finding.saves >= subject.floor * (1 if sum(copy.whole for copy in copies) > 1 else PARTIAL_FLOOR):
             yield finding
 
 
 def _near_copies(equal: dict[str, list[BlockProfile]], floor: int) -> Iterator[list[Copy]]:
     """Takes the texts that it groups out of `equal`."""
-    large = [blocks for blocks in equal.values() if blocks[0].tokens * 2 >= floor]
+    large = [blocks for blocks in equal.values() if blocks[0].tokens >= floor * COMPARED_FLOOR]
     large = [blocks for blocks in large if blocks[0].block.kind != "tool_definition"]
     large.sort(key=lambda blocks: -blocks[0].tokens)
     texts = [unescaped(blocks[0].block.text) for blocks in large]
@@ -52,21 +58,23 @@ def _near_copies(equal: dict[str, list[BlockProfile]], floor: int) -> Iterator[l
             return
         characters += sum(len(texts[at]) for at in (head, *others))
         largest, copies = phrases(texts[head]), []
+        known = set(largest)
         for at in others:
             own = phrases(texts[at])
-            shared = len(own & largest)
+            shared = sum(map(known.__contains__, own))
             share, whole = shared / max(1, len(own)), shared >= NEARLY_EQUAL * len(largest) > 0
-            if _is_copy(large[at][0], share, whole):
+            if _is_copy(large[at][0], large[head][0], share, whole):
                 copies += [Copy(block, share, whole) for block in equal.pop(large[at][0].text)]
         if copies:
             yield [*(Copy(block, 1, True) for block in equal.pop(large[head][0].text)), *copies]
 
 
-def _is_copy(block: BlockProfile, share: float, whole: bool) -> bool:
-    if block.kind == "user":
-        return share >= PASTED
+def _is_copy(block: BlockProfile, largest: BlockProfile, share: float, whole: bool) -> bool:
+    if whole or block.kind == "user":
+        return share >= (PASTED if block.kind == "user" else NEARLY_EQUAL)
     # An edit has to quote what it replaces, and an answer what it is about.
-    return share >= NEARLY_EQUAL if whole else share >= CONTAINED and _is_material(block)
+    quoted = largest.block.message.role == "assistant" and largest.block.place > block.block.place
+    return share >= CONTAINED and _is_material(block) and not quoted
 
 
 def _is_material(block: BlockProfile) -> bool:
@@ -85,20 +93,23 @@ def _finding(subject: Subject, copies: Sequence[Copy]) -> Finding:
     gone = [copy.block for copy in spare]
     estimated = bool(partly) or any_estimated(gone)
     exact = all(block.text == kept.text for block in gone)
-    what = subject.name(kept)
-    if kept.kind in ("tool_call", "tool_result") or what.startswith("injected "):
-        what = f"The {'result of ' * (kept.kind == 'tool_result')}{'text of ' * (kept.kind == 'tool_call')}{what}"
-    times = "twice" if len(copies) == 2 else f"{len(copies):,} times"
-    how = "" if exact else ", nearly unchanged" if len(whole) == len(copies) else ", whole or in part"
-    alike = "The copies are identical." if exact else f"At least {likeness:.0%} of each copy's wording is repeated."
+    percent = "All" if likeness == 1 else f"At least {int(likeness * 100)}%"
+    alike = "The copies are identical." if exact else f"{percent} of each copy's wording is repeated."
     others = "the other copy" if len(gone) == 1 else "the other copies"
     return Finding(
         "repeated-content",
         saves,
         ids(copy.block for copy in copies),
-        f"{what} is in the window {times}{how}.",
-        f"Keep block {kept.id}, and drop {others} or refer back to it.",
+        _message(subject.title(kept), len(whole), len(copies) - len(whole), exact),
+        f"Keep block {kept.id}, and drop {others}.",
         None if partly else subject.policy_on("off", gone),
         estimated,
-        [f"{alike} One takes {figure(kept.tokens, kept.estimated)} tokens."],
+        [f"{alike} Block {kept.id} takes {size([kept])}."],
     )
+
+
+def _message(what: str, whole: int, parts: int, exact: bool) -> str:
+    if whole == 1:
+        return f"{what} is partly repeated in {'another block' if parts == 1 else f'{parts:,} other blocks'}."
+    how = f", and partly in {parts:,} more" if parts else "" if exact else ", nearly unchanged"
+    return f"{what} is in the window {'twice' if whole == 2 else f'{whole:,} times'}{how}."

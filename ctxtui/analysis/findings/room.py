@@ -23,13 +23,13 @@ def reply_room(subject: Subject) -> Iterator[Finding]:
     room, estimated = call.window - call.prompt, call.quality == "estimated"
     longest = max(earlier.entry.reply for earlier in profile.calls[: subject.number])
     if call.overflow:
-        needed, why = call.reserve, f"{call.reserve:,} are set aside for the reply"
+        needed, why = call.reserve, f", and {call.reserve:,} are set aside for the reply" * bool(call.reserve)
     elif profile.policy or (call.reserve and call.free):
         # The room is what the user or the policy chose to leave.
         return
     else:
         needed = min(longest or min(SHORT_REPLY, call.window // 16), cap or call.window)
-        why = f"the longest reply so far took {longest:,}" if longest else f"a short reply takes {needed:,}"
+        why = f", and the longest reply so far took {longest:,}" if longest else f", and a short reply takes {needed:,}"
     if room >= needed:
         return
     largest = max(subject.window, key=lambda block: block.tokens, default=None)
@@ -44,5 +44,5 @@ def reply_room(subject: Subject) -> Iterator[Finding]:
         f"Take {short} tokens off the prompt, or use a larger window.",
         "drop-oldest" if call.overflow and not profile.policy else None,
         estimated,
-        [f"The prompt takes {figure(call.prompt, estimated)} of {call.window:,}, and {why}."],
+        [f"The prompt takes {figure(call.prompt, estimated)} of {call.window:,}{why}."],
     )

@@ -59,14 +59,14 @@ def oversized_result(subject: Subject) -> Iterator[Finding]:
     limit = min(ALWAYS_OVERSIZED, max(OVERSIZED_TOKENS, OVERSIZED_SHARE * subject.call.prompt))
     if not long or long[0].tokens < limit:
         return
-    evidence = [f"It takes {size(long[:1])}, and has since call {long[0].entered}."]
+    evidence = [f"It takes {size(long[:1])}, and entered at call {long[0].entered}."]
     if len(long) > 1:
         evidence.append(f"{len(long):,} results are over {CLIP_TOKENS:,} tokens, with {size(long)} in all.")
     yield Finding(
         "oversized-result",
         total(long) - CLIP_TOKENS * len(long),
         ids(long),
-        f"The result of {subject.name(long[0])} fills {subject.share(long[0].tokens)} of the prompt.",
+        f"{subject.title(long[0])} fills {subject.share(long[0].tokens)} of the prompt.",
         f"Have tools return at most {CLIP_TOKENS:,} tokens: filter, page or clip their output.",
         subject.policy(f"clip:kind=tool_result:tokens={CLIP_TOKENS}"),
         True,

@@ -1,0 +1,312 @@
+"""A prompt as a tree, like a disk's folders: part, server, tool, block and JSON field. Branches grow when asked for."""
+
+from collections.abc import Callable, Hashable, Sequence
+from functools import cached_property, lru_cache, partial
+from typing import Any, Literal, NamedTuple
+
+from ctxtui.analysis.changes import Changes
+from ctxtui.analysis.json_sizes import field_sizes, fields_of, parsed
+from ctxtui.analysis.moment import BAR_ORDER, Moment
+from ctxtui.analysis.naming import ToolCalls, opening, server_of
+from ctxtui.ledger.profile import BlockProfile, PartName, Profile
+from ctxtui.ledger.sizes import apportion
+
+Grouping = Literal["source", "tool", "turn", "field"]
+GROUPINGS: tuple[Grouping, ...] = ("source", "tool", "turn", "field")
+
+PART_NAMES: dict[PartName, str] = {
+    "hidden": "not in the log", "system": "system", "tools": "tool definitions", "history": "history",
+    "documents": "documents", "tool_results": "tool results", "message": "latest message",
+}  # fmt: skip
+KIND_GROUPS = {
+    "system": "instructions", "user": "user", "assistant": "assistant", "thinking": "thinking", "summary": "summaries",
+    "tool_definition": "tool definitions", "tool_call": "tool calls", "tool_result": "tool results", "document": "documents",
+    "image": "images",
+}  # fmt: skip
+TOOL_KINDS = ("tool_definition", "tool_call", "tool_result")
+LABEL_CHARACTERS = 80
+
+
+class Item(NamedTuple):
+    block: BlockProfile
+    tokens: int
+    """Its size, or in a tree of changes what it added to the prompt."""
+    part: PartName
+    note: str = ""
+
+
+class Node:
+    carried: "Carried | None" = None
+    """Kept here by `Accounts`."""
+
+    def __init__(
+        self,
+        key: Hashable,
+        label: str,
+        items: Sequence[Item] = (),
+        grow: Callable[[], list["Node"]] | None = None,
+        *,
+        tokens: int | None = None,
+        part: PartName | None = None,
+        estimated: bool = False,
+        kind: Literal["root", "group", "block", "field", "hidden", "framing"] = "group",
+    ) -> None:
+        self.key, self.label, self.items, self.kind, self._grow = key, label, items, kind, grow
+        """The key names the node among its siblings, and is the same from call to call."""
+        self.tokens = sum(item.tokens for item in items) if tokens is None else tokens
+        self.weight = sum(abs(item.tokens) for item in items) if tokens is None else abs(tokens)
+        """Its size for drawing, in which gains and losses do not cancel."""
+        self.estimated = estimated or any(item.block.estimated for item in items)
+        self._part = part
+
+    @property
+    def opens(self) -> bool:
+        return self._grow is not None
+
+    @cached_property
+    def children(self) -> list["Node"]:
+        return self._grow() if self._grow else []
+
+    @cached_property
+    def largest(self) -> Item | None:
+        return max(self.items, key=lambda item: abs(item.tokens), default=None)
+
+    @cached_property
+    def parts(self) -> dict[PartName, int]:
+        """Its weight by part, in the bar's order."""
+        weights = dict.fromkeys(BAR_ORDER, 0)
+        for item in self.items:
+            weights[item.part] += abs(item.tokens)
+        if self._part:
+            weights[self._part] += max(0, self.weight - sum(weights.values()))
+        return {part: weight for part, weight in weights.items() if weight}
+
+
+class Carried(NamedTuple):
+    """What a node has taken over all the calls that held its blocks."""
+
+    tokens: int
+    usd: float | None
+    estimated: bool
+
+
+class Accounts:
+    """Loads the prices, which takes a moment."""
+
+    def __init__(self, profile: Profile) -> None:
+        from ctxtui.analysis.money import bills, block_costs
+
+        self._costs, billed = block_costs(profile), bills(profile)
+        self._sent = [
+            block.tokens * sum(stay.last - stay.first + 1 for stay in block.stays) for block in profile.blocks
+        ]
+        paid = sum(bill.input_usd for bill in billed or () if bill.due)
+        self._hidden = Carried(
+            sum(max(0, call.parts["hidden"]) for call in profile.calls),
+            None if self._costs is None else max(0.0, paid - sum(self._costs)),
+            any(call.parts_estimated for call in profile.calls),
+        )
+
+    @property
+    def priced(self) -> bool:
+        return self._costs is not None
+
+    def of(self, node: Node) -> Carried | None:
+        if node.kind == "hidden" or not node.items:
+            return self._hidden if node.kind == "hidden" and node.tokens > 0 else None
+        if node.carried is None:
+            ids = [item.block.id for item in node.items]
+            portion = node.weight / max(1, sum(item.block.tokens for item in node.items)) if node.kind == "field" else 1
+            usd = None if self._costs is None else portion * sum(map(self._costs.__getitem__, ids))
+            sent, estimated = round(portion * sum(map(self._sent.__getitem__, ids))), node.estimated
+            if node.kind == "root":
+                usd = None if usd is None else usd + (self._hidden.usd or 0)
+                sent, estimated = sent + self._hidden.tokens, self._hidden.estimated
+            node.carried = Carried(sent, usd, estimated)
+        return node.carried
+
+
+accounts = lru_cache(maxsize=2)(Accounts)
+
+
+def prompt_tree(moment: Moment, grouping: Grouping) -> Node:
+    """The root's children sum to the prompt."""
+    call, builder = moment.call, _Builder(moment.profile)
+    items = [Item(block, block.tokens, call.part_of(block.block)) for block in moment.window]
+    children = [*_hidden(call.parts["hidden"], call.parts_estimated), *builder.grouped(items, grouping)]
+    if framing := call.entry.framing:
+        children.append(Node("framing", "the reply's opening", tokens=framing, part="message", kind="framing"))
+    if call.parts["hidden"] < 0:
+        children[0].label, children[0].weight = "logged, but not billed", 0
+    root = Node("", "prompt", items, lambda: children, tokens=call.prompt, kind="root")
+    root.weight, root.estimated = sum(child.weight for child in children), call.quality == "estimated"
+    root.parts = {part: call.parts[part] for part in BAR_ORDER if call.parts[part] > 0}
+    return root
+
+
+def changes_tree(changes: Changes, grouping: Grouping) -> Node:
+    """The root's children sum to the growth of the prompt."""
+    before, after, builder = changes.before, changes.after, _Builder(changes.after.profile)
+    items: dict[str, list[Item]] = {"added": [], "removed": [], "changed": []}
+    for change in sorted(changes.blocks, key=lambda change: change.block.block.place):
+        block = change.block
+        left = (stay.reason for stay in (change.before.stays if change.before else ()) if stay.last >= before.number)
+        part = (after if change.after else before).call.part_of(block.block)
+        items[change.verb].append(Item(block, change.tokens, part, next(left, "") or ""))
+    children = _hidden(changes.hidden, before.call.parts_estimated or after.call.parts_estimated)
+    for verb, label in (("added", "entered"), ("removed", "left"), ("changed", "changed")):
+        if items[verb]:
+            children.append(Node(verb, label, items[verb], partial(builder.grouped, items[verb], grouping)))
+    if changes.recounted:
+        children.append(Node("framing", "framing", tokens=changes.recounted, part="message", kind="framing"))
+    every = [item for some in items.values() for item in some]
+    root = Node("", f"call {before.number:,} → {after.number:,}", every, lambda: children, kind="root")
+    root.tokens, root.weight = changes.tokens, sum(child.weight for child in children)
+    root.estimated = "estimated" in (before.call.quality, after.call.quality)
+    return root
+
+
+def _hidden(tokens: int, estimated: bool) -> list[Node]:
+    name = PART_NAMES["hidden"]
+    return [Node("hidden", name, tokens=tokens, part="hidden", estimated=estimated, kind="hidden")] if tokens else []
+
+
+def _groups(items: Sequence[Item], key_of: Callable[[Item], Any]) -> dict[Any, list[Item]]:
+    groups: dict[Any, list[Item]] = {}
+    for item in items:
+        groups.setdefault(key_of(item), []).append(item)
+    return groups
+
+
+Grow = Callable[[Sequence[Item]], list[Node]]
+
+
+class _Builder:
+    def __init__(self, profile: Profile) -> None:
+        self._tool_calls, self._tokenizer = ToolCalls(profile.stream.blocks), profile.meter.count.tokenizer
+
+    def grouped(self, items: Sequence[Item], grouping: Grouping) -> list[Node]:
+        if grouping == "turn":
+            turns = _groups(items, lambda item: 0 if item.block.block.standing else item.block.block.turn)
+            return [_group(turn, _turn_name(turn, some), some, self._mixed_blocks) for turn, some in turns.items()]
+        if grouping == "source":
+            parts = _groups(items, lambda item: item.part)
+            return [_group(part, PART_NAMES[part], parts[part], self._sources) for part in BAR_ORDER if part in parts]
+        if grouping == "tool":
+            sides = _groups(items, lambda item: item.block.kind in TOOL_KINDS)
+            nodes, rest = self._tools(sides.get(True, ()), self._kinds), "not a tool's"
+        else:
+            sides = _groups(items, lambda item: item.block.kind != "tool_definition" and _has_fields(item.block.text))
+            sources = _groups(sides.get(True, ()), self._json_source).items()
+            nodes, rest = [_group(name, name, some, self._fields) for name, some in sources], "not JSON"
+        return [*nodes, _group(None, rest, sides[False], self._by_kind)] if False in sides else nodes
+
+    def _json_source(self, item: Item) -> str:
+        block = item.block.block
+        if block.kind not in TOOL_KINDS:
+            return KIND_GROUPS[block.kind]
+        return f"{self._tool_calls.tool(block) or 'tool'} {'arguments' if block.kind == 'tool_call' else 'results'}"
+
+    def _sources(self, items: Sequence[Item]) -> list[Node]:
+        """One part's items."""
+        if all(item.block.kind in TOOL_KINDS for item in items):
+            return self._tools(items, self._blocks)
+        return self._blocks(items) if len(set(map(_kind_of, items))) == 1 else self._by_kind(items)
+
+    def _by_kind(self, items: Sequence[Item]) -> list[Node]:
+        return [_group(name, name, some, self._sources) for name, some in _groups(items, _kind_of).items()]
+
+    def _kinds(self, items: Sequence[Item]) -> list[Node]:
+        """One tool's items."""
+        kinds = _groups(items, _kind_of).items()
+        return [_group(name, name.removeprefix("tool "), some, self._blocks) for name, some in kinds]
+
+    def _tools(self, items: Sequence[Item], then: Grow) -> list[Node]:
+        def nodes(tools: dict[str, list[Item]], prefix: str) -> list[Node]:
+            return [
+                self._blocks(some)[0]
+                if then == self._blocks and some[0].block.kind == "tool_definition" and len(some) == 1
+                else _group(name, name.removeprefix(prefix) or "unnamed tool", some, then)
+                for name, some in tools.items()
+            ]
+
+        servers: dict[str, dict[str, list[Item]]] = {}
+        for name, some in _groups(items, lambda item: self._tool_calls.tool(item.block.block)).items():
+            servers.setdefault(server_of(name), {})[name] = some
+        found = nodes(servers.pop("", {}), "")
+        for server, tools in servers.items():
+            every = [item for some in tools.values() for item in some]
+            found.append(
+                Node(("mcp", server), f"MCP server {server}", every, partial(nodes, tools, f"mcp__{server}__"))
+            )
+        return found
+
+    def _blocks(self, items: Sequence[Item]) -> list[Node]:
+        return [_BlockNode(item, self._label, self._fields) for item in items]
+
+    def _mixed_blocks(self, items: Sequence[Item]) -> list[Node]:
+        return [_BlockNode(item, self._full_label, self._fields) for item in items]
+
+    def _label(self, item: Item) -> str:
+        """Under a row that has named its tool or its kind."""
+        block = item.block
+        label = (block.kind in ("tool_call", "tool_result") and self._tool_calls.target(block.block)) or block.label
+        return f"{item.note}: {label}" if item.note else label
+
+    def _full_label(self, item: Item) -> str:
+        block = item.block.block
+        tool = self._tool_calls.tool(block) if block.kind in ("tool_call", "tool_result") else ""
+        return " ".join(filter(None, (block.kind.removeprefix("tool_"), tool, self._label(item))))
+
+    def _fields(self, items: Sequence[Item]) -> list[Node]:
+        held = [(item, parsed(item.block.text)) for item in items]
+        return self._fields_within(held, sum(item.tokens for item in items))
+
+    def _fields_within(self, held: Sequence[tuple[Item, Any]], tokens: int) -> list[Node]:
+        """The parent's tokens are shared out, so brackets, spacing and framing go to the fields by their size."""
+        fields = fields_of(held)
+        sizes = apportion(tokens, field_sizes(fields, self._tokenizer))
+        nodes = []
+        for (name, values), size in zip(fields.items(), sizes, strict=True):
+            items = list({item.block.id: item for item, _ in values}.values())
+            deeper = any(isinstance(value, dict | list) for _, value in values) and bool(fields_of(values))
+            grow = partial(self._fields_within, values, size) if deeper else None
+            label = opening(name, LABEL_CHARACTERS) + f" ×{len(values):,}" * (len(values) > 1)
+            nodes.append(Node(name, label, items, grow, tokens=size, estimated=True, kind="field"))
+        return nodes
+
+
+class _BlockNode(Node):
+    """There can be tens of thousands, so a label is written and the text parsed only for one that is shown."""
+
+    def __init__(self, item: Item, label: Callable[[Item], str], fields: Grow) -> None:
+        self.key, self.items, self.kind, self._part = item.block.id, (item,), "block", None
+        self._grow = partial(fields, self.items)
+        self.tokens, self.weight, self.estimated = item.tokens, abs(item.tokens), item.block.estimated
+        self._label = label
+
+    @cached_property
+    def label(self) -> str:  # type: ignore[override]
+        return self._label(self.items[0])
+
+    @cached_property
+    def opens(self) -> bool:
+        return self.weight == self.items[0].block.tokens and _has_fields(self.items[0].block.text)
+
+
+def _has_fields(text: str) -> bool:
+    return bool(fields_of([(None, parsed(text))]))
+
+
+def _group(key: Hashable, label: str, items: Sequence[Item], grow: Grow) -> Node:
+    return Node(key, label + f" ×{len(items):,}" * (len(items) > 1), items, partial(grow, items))
+
+
+def _kind_of(item: Item) -> str:
+    block = item.block.block
+    return f"injected {block.name}".strip() if block.injected else KIND_GROUPS[block.kind]
+
+
+def _turn_name(turn: int, items: Sequence[Item]) -> str:
+    question = next((item.block.text for item in items if item.block.kind == "user"), "")
+    return f"turn {turn:,} {opening(question)}".strip() if turn else "before the first turn"

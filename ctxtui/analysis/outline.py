@@ -1,0 +1,118 @@
+"""The rows of a tree that are worth showing: every child of one node, and the largest of what lies below them."""
+
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from heapq import heapify, heappop, heappush
+from itertools import count
+from typing import Literal, NamedTuple
+
+from ctxtui.analysis.breakdown import Accounts, Node
+
+Order = Literal["size", "cost", "position", "name"]
+ORDERS: tuple[Order, ...] = ("size", "cost", "position", "name")
+Path = tuple[Hashable, ...]
+
+# Below the first level, a row has to be this share of the whole to be shown unasked.
+SHOWN_SHARE = 0.01
+DEEPEST = 3
+MORE = "more"
+
+
+class Row(NamedTuple):
+    path: Path
+    node: Node
+    start: int
+    """The weight that comes before it, so that its bar lies under its parent's."""
+    last: tuple[bool, ...]
+    """For it and each ancestor below the top row, from the top: whether that is the last of its siblings."""
+    unfolded: Sequence[Node] = ()
+    """The nodes of the rows directly under it."""
+
+    @property
+    def is_rest(self) -> bool:
+        """It sums up the siblings that are not shown."""
+        return self.path[-1:] == ((MORE,),)
+
+
+def descend(root: Node, path: Path) -> list[Node]:
+    """The nodes along a path, as far as this tree has it."""
+    trail = [root]
+    for key in path:
+        child = next((child for child in trail[-1].children if child.key == key), None)
+        if child is None or not child.opens:
+            break
+        trail.append(child)
+    return trail
+
+
+def outline(trail: Sequence[Node], order: Order, accounts: Accounts, height: int) -> list[Row]:
+    top = trail[-1]
+    shown, sort_key = _chosen(top, height - 1 - len(top.children)), _sort_key(order, accounts)
+
+    def rows(row: Row) -> Iterator[Row]:
+        node = row.node
+        picked = shown.get(id(node), ())
+        if not picked:
+            yield row
+            return
+        children = [child for child in node.children if id(child) in picked]
+        rest = [child for child in node.children if id(child) not in picked]
+        children = sorted(children + rest[:1] * (len(rest) == 1), key=sort_key)
+        if len(rest) > 1:
+            children.append(_rest(rest))
+        yield row._replace(unfolded=children)
+        start = row.start
+        for child in children:
+            yield from rows(Row((*row.path, child.key), child, start, (*row.last, child is children[-1])))
+            start += child.weight
+
+    return list(rows(Row(tuple(node.key for node in trail[1:]), top, 0, ())))
+
+
+def _rest(nodes: Sequence[Node]) -> Node:
+    fields = nodes[0].kind == "field"
+    items = list({item.block.id: item for node in nodes for item in node.items}.values())
+    tokens = sum(node.tokens for node in nodes) if fields else None
+    return Node(
+        (MORE,), f"{len(nodes):,} more", items, tokens=tokens, estimated=fields, kind="field" if fields else "group"
+    )
+
+
+def _chosen(top: Node, spare: int) -> dict[int, set[int]]:
+    """Which children to show of which nodes, both by identity: the heaviest, until the spare rows are used."""
+    shown = {id(top): set(map(id, top.children))}
+    ties = count()
+
+    def offers(parent: Node, depth: int) -> list[tuple[int, int, int, Node, Node]]:
+        # A block's fields, and a lone block under its group, wait until they are asked for.
+        if depth > DEEPEST or not parent.opens or parent.kind == "block" or parent.weight < SHOWN_SHARE * top.weight:
+            return []
+        worthy = [child for child in parent.children if child.weight >= max(1, SHOWN_SHARE * top.weight)]
+        return [(-child.weight, next(ties), depth, child, parent) for child in worthy]
+
+    waiting = [offer for child in top.children for offer in offers(child, 2)] if spare > 0 else []
+    heapify(waiting)
+    while waiting and spare > 0:
+        _, _, depth, child, parent = heappop(waiting)
+        already, siblings = len(shown.get(id(parent), ())), len(parent.children)
+        # The first child brings a row for the rest with it, and the last takes that row's place.
+        needed = 1 + (already == 0 and siblings > 1) - (already > 0 and already + 1 == siblings)
+        if needed <= spare:
+            spare -= needed
+            shown.setdefault(id(parent), set()).add(id(child))
+            for offer in offers(child, depth + 1):
+                heappush(waiting, offer)
+    return shown
+
+
+def _sort_key(order: Order, accounts: Accounts) -> Callable[[Node], tuple[float, str]]:
+    def cost(node: Node) -> float:
+        carried = accounts.of(node)
+        return 0 if carried is None else carried.tokens if carried.usd is None else carried.usd
+
+    keys: dict[Order, Callable[[Node], tuple[float, str]]] = {
+        "size": lambda node: (-node.weight, ""),
+        "cost": lambda node: (-cost(node), ""),
+        "position": lambda node: (0, ""),
+        "name": lambda node: (0, node.label.casefold()),
+    }
+    return keys[order]

@@ -1,0 +1,134 @@
+"""For CI: exit 1 if any call overflows the window, has a prompt above the budget, or has lost a phrase.
+
+Every call of every conversation is checked, unless --conversation or --call picks one.
+A file that cannot be read makes the exit status 2, and the others are still checked.
+"""
+
+import json
+import re
+import sys
+from argparse import ArgumentParser, Namespace
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from ctxtui.analysis.findings import RULES
+from ctxtui.analysis.gate import Failure, Limits, failures
+from ctxtui.api import pick_call, pick_conversation
+from ctxtui.cli.options import add_conversation_options, additions_of, input_stream, path_of, scenario_of
+from ctxtui.draw.numbers import amount, counted, runs
+from ctxtui.draw.text import plain
+from ctxtui.errors import CtxtuiError, suggestion
+from ctxtui.formats.files import chunks
+from ctxtui.formats.parser import Parser
+from ctxtui.profiler import Profiler
+from ctxtui.report.json import SCHEMA
+from ctxtui.transcript import Transcript
+from ctxtui.units import parse_tokens
+
+USAGE = "[FILE]... [--budget N|N%%] [--keep PHRASE]... [--fail-on RULE]... [--json] [options]"
+
+
+class Result(NamedTuple):
+    file: str
+    conversation: int
+    calls: int
+    largest_prompt: int
+    quality: str
+    window: int | None
+    origin: str
+    failures: Sequence[Failure]
+
+
+def configure(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("files", nargs="*", metavar="FILE", help="transcripts, or - for a pipe (the default)")
+    add("--budget", metavar="N|N%", help="the largest prompt allowed: tokens, or a share of the window")
+    add("--keep", metavar="PHRASE", action="append", default=[], help="text that must stay in the window; repeatable")
+    add("--fail-on", metavar="RULE", action="append", default=[], help=f"repeatable: all, {', '.join(RULES)}")
+    add("--json", action="store_true", help="print the results as JSON")
+    add_conversation_options(parser, file=False)
+
+
+def run(options: Namespace) -> int:
+    limits = _limits(options)
+    results: list[Result] = []
+    errors: list[str] = []
+    for options.file in dict.fromkeys(options.files) or [None]:
+        try:
+            for result, several in _check_file(options, limits):
+                results.append(result)
+                if not options.json:
+                    print("\n".join(map(plain, _lines(result, several))), flush=True)
+        except CtxtuiError as error:
+            # A fault in the options is the same for every file.
+            if str(error) not in errors:
+                errors.append(str(error))
+                print(f"ctxtui: {plain(str(error))}", file=sys.stderr)
+    failed = sum(bool(result.failures) for result in results)
+    if options.json:
+        listed = [{**each._asdict(), "failures": [one._asdict() for one in each.failures]} for each in results]
+        print(json.dumps({"schema": SCHEMA, "ok": not (failed or errors), "results": listed, "errors": errors}))
+    elif len(results) > 1:
+        unchecked = f", {counted(len(errors), 'error')}" * bool(errors)
+        print(f"{len(results) - failed:,} passed, {failed:,} failed{unchecked}")
+    return 2 if errors else int(failed > 0)
+
+
+def _limits(options: Namespace) -> Limits:
+    if any(not phrase.strip() for phrase in options.keep):
+        raise CtxtuiError("a phrase to keep is empty. Give some words to look for.")
+    rules = [name.strip() for names in options.fail_on for name in names.split(",")]
+    for name in rules:
+        if name != "all" and name not in RULES:
+            raise CtxtuiError(f"unknown rule {name!r}.{suggestion(name, RULES)} Rules: {', '.join(RULES)}.")
+    limits = Limits(keep=tuple(options.keep), rules=tuple(RULES if "all" in rules else rules))
+    if options.budget is None:
+        return limits
+    if "%" not in options.budget:
+        return limits._replace(tokens=parse_tokens(options.budget))
+    match = re.fullmatch(r"\s*(\d{1,3}(?:\.\d*)?|\.\d+)\s*%\s*", options.budget)
+    if match is None or float(match[1]) > 100:
+        raise CtxtuiError(f"{options.budget!r} is not a share of the window. Write it like 80%, from 0 to 100.")
+    return limits._replace(percent=float(match[1]))
+
+
+def _read(options: Namespace) -> Transcript:
+    additions, path = additions_of(options), path_of(options)
+    parser, received = Parser(str(path or "stdin"), path, additions, options.format), False
+    with input_stream(options) as stream:
+        if stream is None and not additions.make_a_conversation:
+            raise CtxtuiError("no input. Name some files, or pipe one in.")
+        for data in chunks(stream) if stream else ():
+            received = True
+            parser.feed(data)
+    if received or options.file or not additions.make_a_conversation:
+        parser.finish()
+    transcript = parser.transcript()
+    for warning in transcript.warnings:
+        print(plain(f"ctxtui: {transcript.name}: {warning}"), file=sys.stderr)
+    return transcript
+
+
+def _check_file(options: Namespace, limits: Limits) -> Iterator[tuple[Result, bool]]:
+    """Each conversation's result, and whether the file has others."""
+    transcript, profiler = _read(options), Profiler()
+    spoken = [number for number, thread in enumerate(transcript.conversations, 1) if thread.calls]
+    for number in (spoken or [1]) if options.conversation is None else [options.conversation]:
+        profile = profiler.profile(transcript, pick_conversation(transcript, number), scenario_of(options))
+        chosen = pick_call(profile, options.call)
+        calls = profile.calls if options.call is None else [chosen]
+        fullest = max(calls, key=lambda call: call.prompt)
+        facts = len(calls), fullest.prompt, fullest.quality, fullest.window, profile.origin
+        yield Result(transcript.name, number, *facts, failures(profile, calls, limits)), len(spoken) > 1
+
+
+def _lines(result: Result, several: bool) -> list[str]:
+    name = result.file + f", conversation {result.conversation}" * several + " (what-if)" * (result.origin == "what-if")
+    if not result.failures:
+        window = "an unknown window" if result.window is None else f"{result.window:,}"
+        largest = amount(result.largest_prompt, result.quality == "estimated")
+        return [f"ok    {name}: {counted(result.calls, 'call')}, largest prompt {largest} of {window}"]
+    return [
+        f"FAIL  {name}: {check}: {message}" + f" (calls {runs(list(calls))} fail)" * (len(calls) > 1)
+        for check, calls, message in result.failures
+    ]

@@ -1,0 +1,38 @@
+"""Say what changed from the last prompt of file A to that of file B: each part, and each block."""
+
+import json
+from argparse import ArgumentParser, Namespace
+
+from ctxtui.analysis.changes import changes
+from ctxtui.analysis.moment import Moment
+from ctxtui.api import pick_call
+from ctxtui.cli.options import add_conversation_options, load_profile
+from ctxtui.cli.printing import output_width, print_lines
+from ctxtui.errors import CtxtuiError
+from ctxtui.report.diff import diff_json, diff_text
+
+USAGE = "A B [--json] [options]"
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.add_argument("a", metavar="A", help="the earlier transcript, or - for a pipe")
+    parser.add_argument("b", metavar="B", help="the later one; every option applies to both")
+    parser.add_argument("--json", action="store_true", help="print every change as JSON")
+    add_conversation_options(parser, file=False)
+
+
+def run(options: Namespace) -> int:
+    if options.a == options.b == "-":
+        raise CtxtuiError("a pipe can be read only once. Name a file for A or for B.")
+    changed = changes(_moment(options, options.a), _moment(options, options.b))
+    if options.json:
+        print(json.dumps(diff_json(changed)))
+    else:
+        print_lines(diff_text(changed, output_width()))
+    return 0
+
+
+def _moment(options: Namespace, file: str) -> Moment:
+    options.file = file
+    profile = load_profile(options)
+    return Moment(profile, pick_call(profile, options.call).call)

@@ -1,0 +1,150 @@
+"""The Breakdown view's table: a tree whose bars line up under their parents'."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from ctxtui.analysis.breakdown import Accounts, Node
+from ctxtui.analysis.naming import shortened
+from ctxtui.analysis.outline import Row
+from ctxtui.draw import captions
+from ctxtui.draw.numbers import amount, counted, share, short
+from ctxtui.draw.palette import Palette
+from ctxtui.draw.spans import Line, Span, fit, joined, width_of
+from ctxtui.draw.stack import RIGHTWARD, Fill, edges, fill_of, stacked
+from ctxtui.draw.text import plain
+
+SHARE_CELLS = 7
+CARRIED_CELLS = 9
+
+
+class Table(NamedTuple):
+    trail: Sequence[Node]
+    """From the root to the node that fills the table."""
+    rows: Sequence[Row]
+    accounts: Accounts
+    signed: bool
+    """It shows changes, not sizes."""
+
+
+class Columns(NamedTuple):
+    """Widths in cells. 0 leaves a column out."""
+
+    label: int
+    tokens: int
+    share: int
+    sent: int
+    cost: int
+    bar: int
+
+
+def signed(tokens: int, estimated: bool = False) -> str:
+    return f"{'+' if tokens > 0 else '−' if tokens else ''}{amount(abs(tokens), estimated)}"
+
+
+def dollars(usd: float) -> str:
+    """Always an estimate: a share of a bill at list prices."""
+    return "<$0.001" if 0 < usd < 0.0005 else f"~${usd:,.{0 if usd >= 1000 else 2 if usd >= 0.0995 else 3}f}"
+
+
+def columns(table: Table, width: int) -> Columns:
+    tokens = max(8, len(amount(table.trail[0].weight)) + 3 + table.signed)
+    carried = 0 if table.signed else CARRIED_CELLS
+    cost = carried * table.accounts.priced
+    sent = carried * (width >= 96 or not cost)
+    shares = SHARE_CELLS * (not table.signed)
+    room = width - tokens - shares - sent - cost - 2
+    label = min(72, max(room * 5 // 8, min(room - 6, 24)))
+    return Columns(label, tokens, shares, sent, cost, room - label)
+
+
+def heading(table: Table, cells: Columns, order: str, palette: Palette) -> Line:
+    def title(words: str, width: int, sorts: str = "") -> Span:
+        text = ("▼" * (order == sorts) + words).rjust(width)
+        return Span(text * bool(width), palette.text if order == sorts else palette.muted, action="view_key('b')")
+
+    by = {"name": "▲name", "position": "in window order"}.get(order, "")
+    return [
+        Span(by.ljust(cells.label)[: cells.label], palette.text, action="view_key('b')"),
+        title("change" if table.signed else "tokens", cells.tokens, "size"),
+        title("share", cells.share),
+        title("sent", cells.sent, "" if cells.cost else "cost"),
+        title("cost", cells.cost, "cost"),
+    ]
+
+
+def table_row(table: Table, row: Row, cells: Columns, palette: Palette) -> Line:
+    """Without its bar."""
+    node, root = row.node, table.trail[0]
+    ink = palette.muted if row.is_rest else palette.text
+    guides = "".join("  " if last else "│ " for last in row.last[:-1])
+    guides += ("└ " if row.last[-1] else "├ ") if row.last else ""
+    mark = "…" if row.is_rest else "▾" if row.unfolded else "▸" if node.opens else "·"
+    part = max(node.parts, key=node.parts.__getitem__, default=None)
+    number = [Span(f"#{node.key} ", palette.muted)] if node.kind == "block" else []
+    label = [
+        Span(guides, palette.border),
+        Span(f"{mark} " * bool(row.last), palette.colour(part) if part else palette.muted),
+        *number,
+    ]
+    words = shortened(node.label, cells.label - width_of(label)) if node.kind == "block" else node.label
+    label.append(Span(plain(words), ink, effect="" if row.last else "bold"))
+    carried = None if table.signed else table.accounts.of(node)
+    sent = short(carried.tokens, carried.estimated) if carried else ""
+    cost = dollars(carried.usd) if carried and carried.usd is not None else ""
+    return [
+        *fit(label, cells.label),
+        Span((signed if table.signed else amount)(node.tokens, node.estimated).rjust(cells.tokens), ink),
+        *(
+            Span(words.rjust(width), palette.muted)
+            for words, width in ((share(node.tokens, root.tokens), cells.share), (sent, cells.sent), (cost, cells.cost))
+            if width
+        ),
+        Span(" "),
+    ]
+
+
+def row_bar(table: Table, row: Row, width: int, palette: Palette) -> Line:
+    """A parent's bar is its children's, end to end, unless they are too many to tell apart."""
+    whole, track = max(1, table.trail[-1].weight), Fill(Span("·", palette.border), palette.background)
+    nodes = row.unfolded if 0 < len(row.unfolded) <= width else [row.node]
+    slices = [
+        ("gone" if table.signed and node.tokens < 0 else part, node.weight * weight / sum(node.parts.values()))
+        for node in nodes
+        for part, weight in node.parts.items()
+    ]
+    # A bar starts on a whole cell, since a cell cannot be filled from the right.
+    lead = max(0, min(round(row.start * width / whole), width - max(1, round(row.node.weight * width / whole))))
+    sizes = [(weight * width * 8 / whole, index == 0) for index, (_, weight) in enumerate(slices)]
+    gone = Fill(Span("▚", palette.muted), palette.muted)
+    fills = [gone if part == "gone" else fill_of(part, palette) for part, _ in slices]
+    ends = edges(sizes, (width - lead) * 8, palette.textured)
+    return [Span(" "), *joined([*[track.cell] * lead, *stacked(fills, ends, track, width - lead, RIGHTWARD)])]
+
+
+def trail_titles(table: Table, palette: Palette) -> list[Line]:
+    """Where the table is in the tree, fullest wording first."""
+    name = Span("Changes" if table.signed else "Breakdown", palette.text, effect="bold")
+    steps = [plain(node.label).rpartition(" ×")[0] or plain(node.label) for node in table.trail[1:]]
+    trails = [steps, *(["…", *steps[-kept:]] for kept in range(len(steps) - 1, 0, -1))]
+    return [
+        *([name, Span("".join(f" › {step}" for step in trail), palette.muted, action="back")] for trail in trails),
+        [name],
+    ]
+
+
+def about(table: Table, row: Row, palette: Palette) -> list[Line]:
+    """One line on the selected row, fullest wording first."""
+    node = row.node
+    if node.kind == "hidden" and not table.signed:
+        billed = "Billed, but not in the log: mostly the agent's system prompt and tools."
+        facts = [billed if node.tokens > 0 else "The logged text counts more than the provider reported."]
+    elif node.kind == "block":
+        block = node.items[0].block
+        facts = [f"{captions.kind_name(block)}, {captions.life_story(block)}"]
+    else:
+        facts = [counted(len(node.items), "block")] if node.items else []
+        facts = [f"in {facts[0]}"] if node.kind == "field" else facts
+    if not table.signed and (carried := table.accounts.of(node)) and node.kind != "hidden":
+        price = "" if carried.usd is None else f", {dollars(carried.usd)}"
+        facts.append(f"{amount(carried.tokens, carried.estimated)} tokens sent over all calls{price}")
+    return [[Span(" · ".join(facts[:kept]), palette.muted)] for kept in (2, 1)]

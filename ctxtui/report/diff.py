@@ -1,0 +1,138 @@
+"""What changed between two prompts, as text and as JSON."""
+
+from typing import Any
+
+from ctxtui.analysis.breakdown import PART_NAMES
+from ctxtui.analysis.changes import Change, Changes, difference
+from ctxtui.analysis.moment import BAR_ORDER, Moment
+from ctxtui.analysis.naming import ToolCalls
+from ctxtui.draw import captions
+from ctxtui.draw.breakdown import signed
+from ctxtui.draw.findings import tool_label
+from ctxtui.draw.numbers import amount, counted, share
+from ctxtui.draw.spans import Line, Span, clip
+from ctxtui.draw.text import plain
+from ctxtui.draw.wrap import wrapped
+from ctxtui.ledger.profile import PARTS, BlockProfile
+from ctxtui.report.json import SCHEMA
+
+LISTED = 12
+FIGURE_CELLS = 12
+NAME_CELLS = 18
+
+
+def diff_text(changes: Changes, width: int) -> list[Line]:
+    sides = (("A", changes.before), ("B", changes.after))
+    lines = [[Span(f"{letter}  ", effect="bold"), Span(_side(moment, width - 3))] for letter, moment in sides]
+    lines += [[], *_parts(changes), []]
+    lines += [[Span(row)] for sentence in _summary(changes) for row in wrapped(sentence, width)]
+    return [*lines, [], *([Span(clip(row, width))] for row in _blocks(changes, width))] if changes.blocks else lines
+
+
+def _side(moment: Moment, width: int) -> str:
+    profile = moment.profile
+    what_if = f" · WHAT-IF {profile.policy or ''}".rstrip() if profile.origin == "what-if" else ""
+    facts = f" · {profile.model.name} · call {moment.number:,} of {len(profile.calls):,}{what_if}"
+    name = profile.source.name
+    return plain((name if len(name + facts) <= width else profile.source.title) + facts)
+
+
+def _parts(changes: Changes) -> list[Line]:
+    def row(name: str, *figures: str) -> str:
+        return name.ljust(NAME_CELLS) + "".join(figure.rjust(FIGURE_CELLS) for figure in figures)
+
+    def sizes(name: str, old: int, new: int, old_guessed: bool, new_guessed: bool) -> str:
+        return row(
+            name, amount(old, old_guessed), amount(new, new_guessed), signed(new - old, old_guessed or new_guessed)
+        )
+
+    before, after = changes.before.call, changes.after.call
+    parts = [
+        sizes(PART_NAMES[part], before.parts[part], after.parts[part], before.parts_estimated, after.parts_estimated)
+        for part in BAR_ORDER
+        if before.parts[part] or after.parts[part]
+    ]
+    total = sizes("prompt", before.prompt, after.prompt, before.quality == "estimated", after.quality == "estimated")
+    growth = f"  {'+' * (changes.tokens > 0)}{share(changes.tokens, before.prompt)}" * bool(
+        before.prompt and changes.tokens
+    )
+    return [
+        [Span(row("", "A", "B", "change"), effect="bold")],
+        *([Span(words)] for words in parts),
+        [Span(total, effect="bold"), Span(growth.replace("+<", "<"))],
+    ]
+
+
+def _summary(changes: Changes) -> list[str]:
+    verbs = [change.verb for change in changes.blocks]
+    counts = [f"{verbs.count(verb):,} {verb}" for verb in ("added", "removed", "changed") if verb in verbs]
+    order = ", in another order" * changes.reordered
+    sentences = [f"Blocks: {', '.join([*counts, f'{changes.unchanged:,} the same'])}{order}."]
+    window, at = changes.after.window, changes.shared_blocks
+    if at < min(len(window), len(changes.before.window)):
+        shared = amount(changes.shared_tokens, changes.after.call.parts_estimated)
+        sentences.append(
+            f"They part at B's block {window[at].id} ({captions.kind_name(window[at])}), after {shared} logged tokens: "
+            "a prompt cache holds no further."
+        )
+    if changes.recounted:
+        sentences.append(f"{signed(changes.recounted)} of the change is the same text, counted or framed differently.")
+    return sentences
+
+
+def _blocks(changes: Changes, width: int) -> list[str]:
+    listed, rest = changes.blocks[:LISTED], changes.blocks[LISTED:]
+    old_names, new_names = (ToolCalls(moment.profile.stream.blocks) for moment in (changes.before, changes.after))
+    digits = max(len(signed(change.tokens, change.estimated)) for change in listed)
+    rows = []
+    for change in listed:
+        block = change.block
+        start = f"{signed(change.tokens, change.estimated):>{digits}}  {change.verb:9}{captions.kind_name(block):12}"
+        start += f"#{block.id} "
+        rows.append(start + tool_label(block, new_names if change.after else old_names, width - len(start)))
+        if change.before and change.after and change.before.text != change.after.text:
+            rows.append(
+                " " * (digits + 2) + plain(difference(change.before.text, block.text, (width - digits - 16) // 2))
+            )
+    if rest:
+        tokens = signed(sum(change.tokens for change in rest), any(change.estimated for change in rest))
+        rows.append(f"… and {counted(len(rest), 'more block')}, {tokens} in all: --json lists them")
+    return rows
+
+
+def diff_json(changes: Changes) -> dict[str, Any]:
+    before, after = changes.before.call, changes.after.call
+    return {
+        "schema": SCHEMA,
+        "a": _side_json(changes.before),
+        "b": _side_json(changes.after),
+        "change": changes.tokens,
+        "parts": {part: after.parts[part] - before.parts[part] for part in PARTS},
+        "blocks": [_change_json(change) for change in changes.blocks],
+        "recounted": changes.recounted,
+        "unchanged": changes.unchanged,
+        "reordered": changes.reordered,
+        "shared_prefix": {"blocks": changes.shared_blocks, "tokens": changes.shared_tokens},
+    }
+
+
+def _side_json(moment: Moment) -> dict[str, Any]:
+    profile, call = moment.profile, moment.call
+    return {
+        "file": profile.source.name,
+        "model": profile.model.name,
+        "origin": profile.origin,
+        "call": call.call,
+        "prompt": call.prompt,
+        "quality": call.quality,
+        "parts": call.parts,
+    }
+
+
+def _change_json(change: Change) -> dict[str, Any]:
+    def side(block: BlockProfile | None) -> dict[str, Any] | None:
+        return block and {"id": block.id, "tokens": block.tokens, "quality": block.quality}
+
+    block = change.block
+    facts = {"status": change.verb, "kind": block.kind, "label": block.label, "change": change.tokens}
+    return {**facts, "a": side(change.before), "b": side(change.after)}
