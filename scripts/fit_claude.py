@@ -1,6 +1,6 @@
 """Fit the calibrated estimate of Claude's vocabularies to ctok's counts. Needs Python 3.12, numpy and scipy.
 
-Each folder is one kind of UTF-8 text, such as prose, code, JSON or shell output, and gets an equal share of the sample.
+Each folder holds one kind of UTF-8 text: prose, chat, code, JSON and shell output, other languages.
 One file in ten is left out of the fit and scored.
 """
 
@@ -31,10 +31,7 @@ TAILS = ("[A-Za-z]", "[0-9]", r"\n", "[ -~]", "")
 FILE_CHARACTERS = 12_000
 SCORED_CHARACTERS = 400
 RAGGED = 0.15
-DAMPING = 0.25
-ROUNDS = 3
-# Errors above this, in tokens, weigh less with each round.
-TOLERANCE = 0.2
+DAMPING = 0.35
 
 
 def passages(folder: Path, characters: int) -> list[str]:
@@ -107,15 +104,10 @@ def fit(name: str, texts: Sequence[str], stand_in: Tokenizer) -> claude.Calibrat
 
     # A token that the sample lacks keeps the size that it has alone.
     alone = numpy.array([claude.ctok_count(spelling.removeprefix(" ") or " ", name) for spelling in spellings])
-    features, targets, trust = sparse.hstack([tokens, joins]).tocsr(), sizes - tokens @ alone, 1
-    for _ in range(ROUNDS):
-        # A word that the model cannot get right must not spread its error over the words beside it.
-        changes = solve(features, targets, weights * trust)
-        trust = (TOLERANCE / numpy.maximum(abs(features @ changes - targets), TOLERANCE)) ** 0.5
-    costs = alone + changes[:VOCABULARY_SIZE]
+    costs = alone + solve(sparse.hstack([tokens, joins]), sizes - tokens @ alone, weights)[:VOCABULARY_SIZE]
     steps = numpy.clip(numpy.rint(costs * claude.TOKEN_STEPS), 0, 255)
     # Fitted again, the joins take up what rounding the costs lost.
-    extras = solve(joins, sizes - tokens @ steps / claude.TOKEN_STEPS, weights * trust)
+    extras = solve(joins, sizes - tokens @ steps / claude.TOKEN_STEPS, weights)
     join_steps = numpy.clip(numpy.rint(extras * claude.JOIN_STEPS) + claude.JOIN_ZERO, 0, 255)
     return claude.Calibration(join_steps.astype("u1").tobytes(), bytes(symbols), steps.astype("u1").tobytes())
 
