@@ -21,14 +21,12 @@ def configure(parser: ArgumentParser) -> None:
 def run(options: Namespace) -> int:
     query = " ".join(options.query)
     models = search_models(query)
-    if query:
+    if not models or "/" in query or query.endswith(".gguf"):
         try:
-            named = chosen_model(query, options.offline) if "/" in query or not models else models[0]
-            models = [named, *(model for model in models if model.name != named.name)]
+            models = [chosen_model(query, options.offline)]
         except CtxtuiError as error:
-            if not models:
-                print(plain(f"ctxtui: {error}"), file=sys.stderr)
-                return 1
+            print(plain(f"ctxtui: {error}"), file=sys.stderr)
+            return 1
     rows = [HEADINGS, *map(_row, models)]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for row in rows:

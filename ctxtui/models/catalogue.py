@@ -11,7 +11,7 @@ from ctxtui.models.hosted.families import hosted_model
 from ctxtui.models.model import Model, differing
 from ctxtui.models.prices import Price, listed_price, listing_of
 from ctxtui.models.sources.paths import HUB_PREFIX, existing_path, is_hub_id, is_path
-from ctxtui.models.user import user_models
+from ctxtui.models.user import UserModel, user_models
 
 # A word in the name of a wire shape, and the model assumed when a file of that shape names none.
 DEFAULTS = {
@@ -43,7 +43,7 @@ def search_models(query: str) -> list[Model]:
 
 def chosen_model(name: str, offline: bool = False) -> Model:
     """The model that the user asked for. An unknown name is an error, never a substitute."""
-    if own := user_models().get(name.lower()):
+    if own := _users_own(name):
         return own.model(lambda like: _stock_model(like, offline))
     return _stock_model(name, offline)
 
@@ -53,7 +53,7 @@ def logged_model(name: str | None, api: str = "") -> Model:
     default = next(model for word, model in DEFAULTS.items() if word in api.replace("-", ""))
     wanted, faults = name or default, []
     try:
-        own = user_models().get(wanted.lower())
+        own = _users_own(wanted)
         model = own.model(_offline_model) if own else _known(wanted, api == "ollama")
     except CtxtuiError as error:
         model, faults = _shelved(wanted), [str(error)]
@@ -64,13 +64,25 @@ def logged_model(name: str | None, api: str = "") -> Model:
 
 def price_of(name: str) -> Price | None:
     """Today's price of a hosted model. The first call takes a moment. A model on Ollama costs nothing and has none."""
-    own = user_models().get(name.lower())
+    own = _users_own(name)
     if own and (own.price or "like" in own.entry):
         return own.price
     if _is_tag(name):
         return None
     model = _shelved(name)
-    return listed_price(name) or (listed_price(model.name) if model else None)
+    return (listed_price(model.name) if model else None) or listed_price(name)
+
+
+def _users_own(name: str) -> UserModel | None:
+    """An entry that changes a model changes it under every spelling."""
+    models = user_models()
+    shelved = _shelved(name) if models and not is_path(name) else None
+    return models.get(name.lower()) or (models.get(shelved.name) if shelved else None)
+
+
+def _near(name: str) -> str:
+    shelves = (hosted_shelf(), open_shelf(), ollama_shelf())
+    return suggestion(names.own_id(name), [*user_models(), *(known for shelf in shelves for known in shelf.by_name)])
 
 
 def _offline_model(name: str) -> Model:
@@ -86,12 +98,12 @@ def _stock_model(name: str, offline: bool) -> Model:
         return _from_path(path, name)
     # Routers write their ids in lower case. With capitals it is the hub's, and the model's own files are wanted.
     if is_hub_id(name) and not _is_tag(name.removeprefix(HUB_PREFIX)):
-        routed = name.islower() and not name.startswith(HUB_PREFIX)
+        routed = not name.startswith(HUB_PREFIX) and (name.islower() or hosted_shelf().find(name))
         return _installed(name) or (_known(name) if routed else None) or _from_hub(name, offline)
     if model := _known(name):
         return model
     fix = f"If it is an Ollama tag, run ollama pull {name}." if _is_tag(name) else "See ctxtui models."
-    raise CtxtuiError(f"unknown model {name!r}.{suggestion(names.own_id(name), catalogue())} {fix}")
+    raise CtxtuiError(f"unknown model {name!r}.{_near(name)} {fix}")
 
 
 def _from_path(path: Path, name: str) -> Model:
@@ -108,7 +120,7 @@ def _from_hub(name: str, offline: bool) -> Model:
     try:
         model = hub_model(name, offline)
     except CtxtuiError as error:
-        near = suggestion(names.own_id(name), catalogue()) if not shelved else ""
+        near = _near(name) if not shelved else ""
         raise CtxtuiError(f"{error} -m {shelved.name} needs no download." if shelved else f"{error}{near}") from None
     if shelved and (card := next((limit for limit in shelved.limits if limit.source == "model card"), None)):
         return model._replace(limits=differing(card, ("model file", model.window)))
@@ -149,6 +161,8 @@ def _listed(name: str) -> Model | None:
     model = _like_its_family(names.own_id(listing.info.id))
     model = model or Model(names.own_id(listing.info.id), None, "o200k_base", "openai", exact=False)
     notes = [] if listing.info.context_window else [f"The window of {model.name} is unknown. Give it with -w."]
+    if not hosted_model(model.name):
+        notes.append(f"The vocabulary and framing of {model.name} are not known: {model.tokenizer} stands in.")
     return model._replace(window=listing.info.context_window, notes=(*model.notes, *notes))
 
 

@@ -1,6 +1,6 @@
 """Reads the catalogue's data: the table of hosted models, and the open ones."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import cache, partial
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -93,7 +93,7 @@ def _on_ollama(tag: str, entry: Mapping[str, Any]) -> Model:
 
 def served_by_ollama(model: Model, num_ctx: int | None = None) -> Model:
     """Ollama's default window follows the machine's GPU, so without `num_ctx` the model's own stands."""
-    stated = model.limits or [("model file", model.window)]
+    stated: Sequence[tuple[str, int | None]] = model.limits or [("model file", model.window)]
     model = model._replace(reserve_counts=False)
     if num_ctx:
         window = min(num_ctx, model.window or num_ctx)

@@ -9,8 +9,11 @@ from ctxtui.models import names
 if TYPE_CHECKING:
     from genai_prices.types import ModelInfo
 
-# Where several sell a model, its maker's listing is taken.
-MAKERS = ("openai", "anthropic", "google", "mistral", "deepseek", "x-ai", "moonshotai", "zai", "minimax", "cohere")
+# Where several sell a model, the first of these is taken: its maker, or else a large reseller.
+SELLERS = (
+    "openai", "anthropic", "deepseek", "x-ai", "moonshotai", "zai", "minimax", "cohere", "mistral", "google",
+    "openrouter", "groq",
+)  # fmt: skip
 
 
 class Rates(NamedTuple):
@@ -74,7 +77,7 @@ def _listings() -> dict[str, Listing]:
     from genai_prices.data import providers
 
     listings: dict[str, Listing] = {}
-    for provider in sorted(providers, key=lambda each: MAKERS.index(each.id) if each.id in MAKERS else len(MAKERS)):
+    for provider in sorted(providers, key=lambda each: SELLERS.index(each.id) if each.id in SELLERS else len(SELLERS)):
         models = [info for info in provider.models if not info.id.startswith("ft:") and ".ft-" not in info.id]
         models = [info for info in models if not info.id.endswith(tuple(f":{route}" for route in names.ROUTES))]
         spelt = [(names.key(names.own_id(info.id)), info) for info in models]

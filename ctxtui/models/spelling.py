@@ -1,6 +1,7 @@
 """The tokens of a piece, one by one, for showing."""
 
 import re
+from collections.abc import Callable
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -25,7 +26,7 @@ def spell(piece: Piece, tokenizer: Tokenizer, hosted: bool) -> list[Token]:
     if isinstance(text, Marker):
         return [Token(markers_of(tokenizer).get(text), text.encode(), True)]
     if isinstance(text, Excerpt):
-        return _ordinary(_encoded(text.whole, tokenizer)[text.tokens], tokenizer)
+        return _ordinary(_encoded(text.whole, text.tokenizer.encode)[text.tokens], tokenizer)
     tokens = []
     for index, part in enumerate(re.split(HOSTED_MARKER, text) if hosted and piece.form == "framing" else [text]):
         if index % 2:
@@ -41,5 +42,5 @@ def _ordinary(ids: list[int], tokenizer: Tokenizer) -> list[Token]:
 
 
 @lru_cache(maxsize=8)
-def _encoded(text: str, tokenizer: Tokenizer) -> list[int]:
-    return tokenizer.encode(text)
+def _encoded(text: str, encode: Callable[[str], list[int]]) -> list[int]:
+    return encode(text)

@@ -107,7 +107,8 @@ def _check_numbers(entry: Mapping[str, Any], table: str, known: tuple[str, ...],
         if key not in known:
             raise CtxtuiError(f"unknown key {key!r} in {table}.{suggestion(key, known)}")
         whole = table == "shape" and not key.endswith("parameters")
-        if type(value) not in ((int,) if whole else (int, float)) or not 0 <= value < (1e6 if whole else 1e15):
-            raise CtxtuiError(f"{table}.{key} must be a {'whole ' if whole else ''}number, 0 or more.")
+        least = int(table == "shape" and key in needed)
+        if type(value) not in ((int,) if whole else (int, float)) or not least <= value < (1e6 if whole else 1e15):
+            raise CtxtuiError(f"{table}.{key} must be a {'whole ' if whole else ''}number, {least} or more.")
     if table in entry and (missing := [key for key in needed if key not in entry[table]]):
         raise CtxtuiError(f"{table} needs {', '.join(missing)}.")

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
+from ctxtui.models.framing.chat import to_json
 from ctxtui.models.framing.protocol import TAIL
 from ctxtui.models.framing.spans import Span
 from ctxtui.transcript import Block
@@ -39,7 +40,8 @@ def bracketed(text: str, block: int) -> str:
 
 def stretches_in(marked: str, prompt: str) -> list[Stretch] | None:
     """Where the brackets fall in the prompt. None if they changed what the template did."""
-    stretches, texts, inside, position, length = [], [], [], 0, 0
+    stretches, texts, position, length = [], [], 0, 0
+    inside: list[int] = []
     for match in re.finditer(BRACKET, marked):
         texts.append(marked[position : match.start()])
         if inside and texts[-1]:
@@ -61,17 +63,26 @@ def stretches_in(marked: str, prompt: str) -> list[Stretch] | None:
 
 
 def stretches_found(blocks: Sequence[Block], prompt: str) -> list[Stretch]:
-    """The second-best way: look for each block's text, in order."""
-    stretches, position, misses = [], 0, 0
+    """The second-best way: look for each block's text, or a tool's name. Templates move the standing blocks about."""
+    found, misses = [], 0
+    positions: dict[str, int] = {}
     for block in blocks:
-        text = block.text.strip()
+        series = block.kind if block.standing else "turns"
+        position = positions.get(series, 0)
+        text = block.name if block.kind in ("tool_definition", "tool_call") else block.text.strip()
         # A miss reads to the end of the prompt, so after many the search stays close by.
         limit = len(prompt) if misses < 50 else position + len(text) + 10_000
-        start = prompt.find(text, position, limit) if text else -1
-        misses += start < 0
-        if start >= 0:
-            position = start + len(text)
-            stretches.append(Stretch(block.id, start, position))
+        for spelling in filter(None, dict.fromkeys((text, to_json(text)[1:-1]))):
+            if (start := prompt.find(spelling, position, limit)) >= 0:
+                positions[series] = start + len(spelling)
+                found.append(Stretch(block.id, start, start + len(spelling)))
+                break
+        else:
+            misses += 1
+    stretches: list[Stretch] = []
+    for stretch in sorted(found, key=lambda each: (each.start, -each.stop)):
+        if not stretches or stretch.start >= stretches[-1].stop:
+            stretches.append(stretch)
     return stretches
 
 
@@ -88,9 +99,12 @@ def spans_of(
     for before, after in pairwise(edges):
         gap = list(_framing(prompt[before.stop : after.start], markers))
         closers = [index for index, span in enumerate(gap) if span.form == "marker" and re.search(CLOSING, span.text)]
+        if after.block == TAIL:
+            # The reply can open with an empty thought.
+            closers = [index for index in closers if not re.search("think|channel", gap[index].text)]
         trailing = kinds.get(before.block) in ("tool_definition", "tool_call")
         if closers:
-            cut = (closers[0] if after.block == TAIL and not trailing else closers[-1]) + 1
+            cut = closers[-1] + 1
             cut += cut < len(gap) and gap[cut].text.isspace()
         elif trailing:
             cut = next((index for index, span in enumerate(gap) if span.form == "marker"), len(gap))

@@ -35,7 +35,7 @@ class Chat(NamedTuple):
 
 def chat_of(blocks: Sequence[Block]) -> Chat:
     chat = Chat([], [], [])
-    spoken = []
+    spoken: list[Block] = []
     for block in blocks:
         (chat.tools if block.kind == "tool_definition" else chat.schemas if schema_of(block) else spoken).append(block)
     for (_, role, _), run in groupby(spoken, key=_place):

@@ -26,6 +26,7 @@ class Marker(str):
 class Excerpt(str):
     """The text of a piece that was tokenized with its neighbours. Alone it could split differently."""
 
+    tokenizer: Tokenizer
     whole: str
     tokens: slice
 
@@ -34,27 +35,29 @@ class Weigher:
     """Tokens merge across everything but a special token, so each run of text between two is tokenized whole."""
 
     def __init__(self) -> None:
-        self._cuts: dict[tuple[str, ...], list[int]] = {}
+        self._cuts: dict[tuple[object, ...], list[int]] = {}
 
     def __call__(self, spans: Iterable[Span], count: Counter) -> list[Piece]:
         pieces: list[Piece] = []
+        later = getattr(count.tokenizer, "after_marker", count.tokenizer)
         present = (span for span in spans if span.text or span.form == "content")
         for is_text, group in groupby(present, key=lambda span: span.form in ("content", "framing")):
             run = list(group)
-            pieces += self._text(run, count) if is_text else map(_sized, run)
+            pieces += self._text(run, count, later if pieces else count.tokenizer) if is_text else map(_sized, run)
         return pieces
 
-    def _text(self, run: Sequence[Span], count: Counter) -> Iterator[Piece]:
+    def _text(self, run: Sequence[Span], count: Counter, tokenizer: Tokenizer) -> Iterator[Piece]:
         texts = tuple(span.text for span in run)
-        if len(run) == 1:
+        if len(run) == 1 and tokenizer is count.tokenizer:
             yield _piece(run[0], count(texts[0]), texts[0])
             return
         whole = whole_characters("".join(texts))
-        if texts not in self._cuts:
-            self._cuts[texts] = _cuts(run, count.tokenizer.encode(whole), count.tokenizer)
-        for span, (start, stop) in zip(run, pairwise(self._cuts[texts]), strict=True):
+        key = (tokenizer, *texts)
+        if key not in self._cuts:
+            self._cuts[key] = _cuts(run, tokenizer.encode(whole), tokenizer)
+        for span, (start, stop) in zip(run, pairwise(self._cuts[key]), strict=True):
             text = Excerpt(span.text)
-            text.whole, text.tokens = whole, slice(start, stop)
+            text.tokenizer, text.whole, text.tokens = tokenizer, whole, slice(start, stop)
             yield _piece(span, stop - start, text)
 
 

@@ -1,10 +1,10 @@
 """A model's small files from the Hugging Face Hub. The weights are never fetched."""
 
 import logging
-from functools import partial
+from contextlib import suppress
 from pathlib import Path
 
-from huggingface_hub import constants, errors, hf_hub_download, try_to_load_from_cache
+from huggingface_hub import constants, errors, get_hf_file_metadata, hf_hub_download, hf_hub_url, try_to_load_from_cache
 
 from ctxtui.errors import CtxtuiError
 from ctxtui.models.model import Model
@@ -17,35 +17,51 @@ logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
 
 def hub_model(name: str, offline: bool) -> Model:
     repository = name.removeprefix(HUB_PREFIX)
-    if _file(repository, offline, "config.json") is None:
-        raise CtxtuiError(
-            f"{repository} has no config.json on the hub. If it is GGUF files, download one and give its path."
-        )
-    return described_model(repository, repository if "/" in repository else name, partial(_file, repository, offline))
+    if _file(repository, "config.json", offline) is None:
+        fix = "Check the spelling. For GGUF files, download one and give its path."
+        raise CtxtuiError(f"{repository} is not on the hub, or has no config.json. {fix}")
+    failures: list[CtxtuiError] = []
+
+    def files(file: str) -> Path | None:
+        # The cache does not always record that a file is absent, and a model needs only one of its template's places.
+        try:
+            return _file(repository, file, offline or bool(failures))
+        except CtxtuiError as error:
+            failures.append(error)
+            if file == "tokenizer_config.json":
+                raise
+            return None
+
+    model = described_model(repository, repository if "/" in repository else name, files)
+    if failures and model.template is None:
+        raise failures[0]
+    return model
 
 
 def hub_tokenizer(name: str, offline: bool) -> Path:
-    path = _file(name.removeprefix(HUB_PREFIX), offline, "tokenizer.json")
+    path = _file(name.removeprefix(HUB_PREFIX), "tokenizer.json", offline)
     if path is None:
-        raise CtxtuiError(f"{name} has no tokenizer.json on the hub. Name a vocabulary with --tokenizer.")
+        raise CtxtuiError(f"{name} is not on the hub, or has no tokenizer.json. Name a vocabulary with --tokenizer.")
     return path
 
 
-def _file(repository: str, offline: bool, name: str) -> Path | None:
-    """The cache answers first, for missing files too, so that only the first use waits for the network."""
+def _file(repository: str, name: str, offline: bool) -> Path | None:
+    """None if there is no such file. The cache answers first, so that only the first use waits for the network."""
     try:
         cached = try_to_load_from_cache(repository, name)
         if cached is not None:
             return Path(cached) if isinstance(cached, str) else None
         if not (offline or constants.HF_HUB_OFFLINE):
+            # A download retries for half a minute before it gives up. This asks once.
+            with suppress(errors.HfHubHTTPError):
+                get_hf_file_metadata(hf_hub_url(repository, name))
             return Path(hf_hub_download(repository, name))
-    except errors.RemoteEntryNotFoundError:
-        return None
     except Exception as error:
-        raise CtxtuiError(f"{repository} {_failure(error)}") from None
-    # Other programs fill the cache too, and record no absence of a file that they never asked for.
-    if name not in ("config.json", "tokenizer.json", "tokenizer_config.json"):
-        return None
+        cause = error.__cause__ if isinstance(error.__cause__, errors.HfHubHTTPError) else error
+        absent = isinstance(cause, errors.HfHubHTTPError) and cause.response.status_code == 404
+        if absent and not isinstance(cause, errors.RepositoryNotFoundError):
+            return None
+        raise CtxtuiError(f"{repository} {_failure(cause)}") from None
     raise CtxtuiError(f"{repository} is not downloaded, and the network is not to be used. Run once without --offline.")
 
 
@@ -58,8 +74,6 @@ def _failure(error: BaseException) -> str:
         status = error.response.status_code
         fix = "Check the spelling and your access (hf auth login)" if status < 429 else "Try again later"
         return f"was refused by the hub (HTTP {status}). {fix}."
-    if isinstance(error.__cause__, errors.HfHubHTTPError):
-        return _failure(error.__cause__)
     if isinstance(error, OSError) and error.filename:
         return f"cannot be cached in {error.filename}: {error.strerror}. Set HF_HOME to another folder."
     return "cannot be fetched: the hub is unreachable. Check the network, or give a folder that holds the model."

@@ -23,6 +23,7 @@ MORE_MARKERS = {
     },
     "mistral_v3": {"[SYSTEM_PROMPT]": 17, "[/SYSTEM_PROMPT]": 18},
 }  # fmt: skip
+GEMMA_CONTROLS = ("<start_of", "<end_of", "<unused", "<mask>", "<2mass>", "[@BOS@]", "[multimodal]", "[toxicity")
 # Below this, starting the worker threads costs more than they save.
 PARALLEL_CHARACTERS = 100_000
 
@@ -33,6 +34,9 @@ class BuiltinTokenizer:
         self._vocabulary = splintr.Tokenizer.from_pretrained(name)
 
     def encode(self, text: str) -> list[int]:
+        # Gemma has tokens for HTML tags, which are ordinary text to it and which `encode_ordinary` would split.
+        if self.name in ("gemma2", "gemma3") and not self._special.search(text):
+            return self._vocabulary.encode_raw(text)
         return self._vocabulary.encode_ordinary(self._normal(text))
 
     def count_all(self, texts: Sequence[str]) -> list[int]:
@@ -64,4 +68,5 @@ class BuiltinTokenizer:
     @cached_property
     def _special(self) -> re.Pattern[str]:
         """Matches wherever a special token might start."""
-        return re.compile("|".join(sorted({re.escape(token[:5]) for token in self._vocabulary.special_tokens()})))
+        tokens = [*self._vocabulary.special_tokens(), *(GEMMA_CONTROLS if self.name.startswith("gemma") else ())]
+        return re.compile("|".join(sorted({re.escape(token[:5]) for token in tokens})))

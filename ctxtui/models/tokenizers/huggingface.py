@@ -3,10 +3,12 @@
 import json
 import re
 from collections.abc import Mapping, Sequence
+from copy import copy
 from functools import cache, cached_property
 from pathlib import Path
 
 import tokenizers
+from tokenizers.piece_normalizers import Metaspace
 
 from ctxtui.errors import InputError
 
@@ -42,6 +44,16 @@ class JsonTokenizer:
     def strips(self) -> Mapping[str, tuple[bool, bool]]:
         """The markers that swallow the white space to their left, or right."""
         return {each.content: (each.lstrip, each.rstrip) for each in self._added.values() if each.lstrip or each.rstrip}
+
+    @cached_property
+    def after_marker(self) -> "JsonTokenizer":
+        """The tokenizer for text that follows a special token, where some add no space of their own."""
+        step = self._editable.piece_normalizer
+        if not isinstance(step, Metaspace) or step.prepend != "first":
+            return self
+        editable = copy(self._editable)
+        editable.piece_normalizer = Metaspace(step.replacement, "never", step.whitespace_match)
+        return JsonTokenizer(self.name, editable.to_str(), self.exact)
 
     @cached_property
     def _added(self) -> dict[int, tokenizers.AddedToken]:

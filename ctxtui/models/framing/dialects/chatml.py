@@ -57,7 +57,10 @@ class ChatML(Writer):
             self.thought(turn, "<think>\n", "\n</think>\n\n")
         else:
             self.unread(turn.thinking)
-        self.texts(turn.texts)
+        if self.reads_thinking and turn.role == "assistant" and turn.owners[0].turn < self.turns[-1].owners[0].turn:
+            self.answer(turn)
+        else:
+            self.texts(turn.texts)
         spoke = any(block.text for block in turn.texts)
         for index, block in enumerate(turn.calls):
             self.frame(block, "\n" if index or spoke else "")
@@ -96,17 +99,19 @@ class Qwen35(Qwen3):
         self.wrapped(block, f"<tool_call>\n<function={block.name}>\n", text, "</function>\n</tool_call>")
 
 
-class Qwen25OnOllama(Qwen25):
+class OnOllama(ChatML):
     def definition(self, block: Block) -> str:
         return f'{{"type": "function", "function": {compact(function_for_ollama(block))}}}'
 
 
-class Qwen3OnOllama(Qwen3):
-    tool_prompt = (36, 42)
-    definition = Qwen25OnOllama.definition  # type: ignore[assignment]
+class Qwen25OnOllama(OnOllama, Qwen25):
+    pass
 
-    def reply_start(self) -> str:
-        return super().reply_start()
+
+class Qwen3OnOllama(OnOllama, Qwen3):
+    def write(self) -> None:
+        super().write()
+        self.injected(None, "Ollama's switch for thinking", 3 if thinks(self.request) is False else 2)
 
 
 class SmolLM2(ChatML):

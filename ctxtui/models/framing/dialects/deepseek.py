@@ -1,10 +1,8 @@
 """DeepSeek V3, R1 and V4."""
 
-import re
-
 from ctxtui.models.framing.chat import Turn, arguments_of, thinks, to_json, tool_of
 from ctxtui.models.framing.dialects.writer import Writer
-from ctxtui.models.hosted.values import at, choice_of
+from ctxtui.models.hosted.values import choice_of
 from ctxtui.transcript import Block
 
 
@@ -14,6 +12,7 @@ class DeepSeek(Writer):
     before_answer = reply_start = ""
     """What follows the assistant's marker in an earlier turn, and in the reply to come."""
     tool_prompt = 130
+    image_tokens = 0
     additive = False
 
     def write(self) -> None:
@@ -43,8 +42,7 @@ class DeepSeek(Writer):
         """`answering` is whether it follows tool results."""
         self.frame(turn.owners[0], "" if answering else f"<｜Assistant｜>{self.before_answer}")
         self.unread(turn.thinking)
-        for block in turn.texts:
-            self.content(block, re.sub(r"(?s)^.*</think>", "", block.text) if "</think>" in block.text else None)
+        self.answer(turn)
         for block in turn.calls:
             before = (
                 "<｜tool▁calls▁begin｜>" * (block is turn.calls[0]) + f"<｜tool▁call▁begin｜>{block.name}<｜tool▁sep｜>"
@@ -75,13 +73,12 @@ class DeepSeekR1OnOllama(DeepSeek):
 
 
 class DeepSeekV4(DeepSeek):
-    tool_prompt = 217
+    tool_prompt = 219
     json_prompt = 20
 
     def instructions(self) -> None:
         super().instructions()
-        if at(self.request.body, "response_format", "type") == "json_object":
-            self.injected(None, "the API's instruction to answer in JSON", self.json_prompt)
+        self.json_mode()
 
     def reply(self, turn: Turn, answering: bool) -> None:
         self.frame(turn.owners[0], "<｜Assistant｜>")

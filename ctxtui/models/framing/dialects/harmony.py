@@ -10,6 +10,8 @@ class Harmony(Writer):
     identity = 57
     """The size of the system message: the model's name, the date, the effort and the channels."""
     channel_rule = 14
+    json_prompt = 24
+    image_tokens = 0
 
     def write(self) -> None:
         self.frame(None, "<|start|>system<|message|>")
@@ -19,6 +21,7 @@ class Harmony(Writer):
         self.frame(None, "<|end|>")
         if self.has_system or self.tools or self.schemas:
             self._developer()
+        self.json_mode()
         for turn in self.turns:
             if turn.role == "assistant":
                 self._reply(turn)

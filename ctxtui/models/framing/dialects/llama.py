@@ -63,14 +63,14 @@ class Llama32OnOllama(Llama31OnOllama):
 
 class Llama4(Llama3):
     header, end = "<|header_start|>{}<|header_end|>\n\n", "<|eot|>"
-    tool_prompt = 600
+    tool_prompt = 645
 
     def write(self) -> None:
         self.tools = [] if choice_of(self.request).mode == "none" else self.tools
         super().write()
 
     def definition(self, block: Block) -> str:
-        return to_json(tool_of(block)["function"], indent=4)
+        return to_json(tool_of(block)["function"])
 
 
 DIALECTS = {

@@ -8,6 +8,7 @@ from ctxtui.models.counter import Counter
 from ctxtui.models.framing.chat import IMAGE_TOKENS, Chat, Turn, chat_of
 from ctxtui.models.framing.protocol import TAIL, Piece
 from ctxtui.models.framing.spans import Span, Weigher
+from ctxtui.models.hosted.values import at
 from ctxtui.transcript import Block, Request
 
 
@@ -22,6 +23,8 @@ class Writer:
     image_tokens = IMAGE_TOKENS
     exact_tools = False
     """Whether tools, calls and results are known to be written as the model's own template writes them."""
+    json_prompt = 0
+    """The size of what an API adds when it is asked for a JSON object."""
     additive = True
 
     def __init__(self, chat: Chat, request: Request, system: str) -> None:
@@ -65,6 +68,19 @@ class Writer:
     def injected(self, owner: Block | None, description: str, tokens: int) -> None:
         """Wording of the model's own, which is known here only by its size."""
         self.spans.append(Span(owner.id if owner else TAIL, description, "unseen", tokens, self._exact(owner)))
+
+    def json_mode(self) -> None:
+        if at(self.request.body, "response_format", "type") == "json_object":
+            self.spans.append(Span(TAIL, "the API's instruction to answer in JSON", "unseen", self.json_prompt, False))
+
+    def answer(self, turn: Turn) -> None:
+        """A reply without the thinking that it spells out in its text."""
+        for block in turn.texts:
+            _, tag, rest = block.text.rpartition("</think>")
+            self.frame(block, "" if block is turn.texts[0] else self.joiner)
+            self.content(block, rest.lstrip("\n") if tag else None)
+            # The calls of its own turn did hold the thinking.
+            self.spans[-1] = self.spans[-1]._replace(exact=self.spans[-1].exact and not (tag and turn.calls))
 
     def texts(self, blocks: Sequence[Block], joiner: str | None = None, trims: bool | None = None) -> None:
         for index, block in enumerate(blocks):

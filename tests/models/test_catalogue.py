@@ -1,0 +1,206 @@
+import json
+import subprocess
+import sys
+
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+from ctxtui.errors import CtxtuiError
+from ctxtui.models.catalogue import catalogue, chosen_model, logged_model, price_of, search_models
+from ctxtui.models.entries import hosted_shelf
+from ctxtui.models.meter import meter_for
+from ctxtui.models.prices import listing_of
+from ctxtui.models.user import user_file
+
+SPELLINGS = {
+    "gpt-4o": ["gpt-4o-2024-08-06", "openai/gpt-4o", "azure/GPT-4o", "openai:gpt-4o", "ft:gpt-4o-2024-08-06:acme::9x"],
+    "gpt-4o-mini": ["gpt-4o-mini-2024-07-18.ft-0e208cf3", "openrouter/openai/gpt-4o-mini:online"],
+    "gpt-3.5-turbo": ["gpt-35-turbo", "gpt-3.5-turbo-0125", "gpt-3.5-turbo-16k-0613"],
+    "gpt-4-turbo": ["gpt-4-1106-preview", "gpt-4-turbo-preview", "gpt-4-turbo-2024-04-09"],
+    "claude-sonnet-4-5": [
+        "claude-sonnet-4-5-20250929",
+        "us.anthropic.claude-sonnet-4-5-20250929-v1:0",
+        "vertex_ai/claude-sonnet-4-5@20250929",
+        "anthropic/claude-sonnet-4.5",
+        "claude-4.5-sonnet",
+        "claude-sonnet-4-5[1m]",
+    ],
+    "claude-3-5-sonnet": ["claude-3-5-sonnet-v2@20241022", "anthropic.claude-3-5-sonnet-20241022-v2:0"],
+    "gemini-2.5-flash": ["models/gemini-2.5-flash", "gemini-2.5-flash-preview-05-20", "google/gemini-2.5-flash"],
+    "llama-3.3-70b": [
+        "llama-3.3-70b-versatile",
+        "meta-llama/llama-3.3-70b-instruct:free",
+        "us.meta.llama3-3-70b-instruct-v1:0",
+    ],
+    "llama3.1:8b": ["llama3.1", "llama3.1:latest", "ollama/llama3.1", "llama3.1:8b-instruct-q4_K_M"],
+    "deepseek-r1": ["deepseek/deepseek-r1", "us.deepseek.r1-v1:0", "deepseek-r1-0528"],
+    "deepseek-r1:8b": ["deepseek-r1:latest", "ollama/deepseek-r1"],
+}
+
+
+@pytest.mark.parametrize(("name", "spelling"), [(name, each) for name, known in SPELLINGS.items() for each in known])
+def test_spellings_of_a_model_share_its_name(name, spelling):
+    assert chosen_model(spelling, offline=True).name == logged_model(spelling).name == name
+
+
+def test_a_snapshot_with_other_limits_is_another_model():
+    assert chosen_model("gpt-4o-2024-05-13").output_cap < chosen_model("gpt-4o-2024-08-06").output_cap
+    assert chosen_model("gpt-3.5-turbo-0613").window == 4096
+
+
+def test_every_listed_model_is_found_by_its_own_name():
+    assert all(chosen_model(name, offline=True) == model for name, model in catalogue().items())
+
+
+@pytest.mark.parametrize("name", ["gpt-4oo", "gpt-99", "gpt-4o-turbo", "claude-sonnet-4-55", "qwen3:9000b"])
+def test_a_name_that_only_starts_like_a_model_is_an_error_with_near_names(name):
+    with pytest.raises(CtxtuiError, match=r"unknown model .* Did you mean"):
+        chosen_model(name, offline=True)
+
+
+def test_limits_beyond_the_window():
+    assert (chosen_model("gpt-5").window, chosen_model("gpt-5").input_cap) == (400_000, 272_000)
+    sonnet = chosen_model("claude-sonnet-4-5")
+    assert (sonnet.window, sonnet.long_window) == (200_000, chosen_model("claude-sonnet-4-5[1m]").window)
+    assert dict(chosen_model("qwen3-1.7b").limits) == {"model card": 32_768, "model file": 40_960}
+    assert chosen_model("qwen3-1.7b").window == 32_768
+
+
+def test_common_models_resolve_without_slow_imports():
+    code = """
+import sys
+from ctxtui.models.catalogue import *
+from ctxtui.models.meter import meter_for
+for name in "gpt-4o-2024-08-06", "claude-opus-4-6", "gemini-2.5-pro", "qwen3-1.7b", "llama3.1:8b":
+    logged_model(name), chosen_model(name)
+meter_for(chosen_model("gpt-4o")), meter_for(chosen_model("qwen3-1.7b")), search_models("qwen")
+print(*{"genai_prices", "huggingface_hub", "tokenizers", "tiktoken", "minijinja"} & set(sys.modules))
+"""
+    assert subprocess.run([sys.executable, "-c", code], capture_output=True, check=True).stdout.strip() == b""
+
+
+def test_a_model_outside_our_tables_gets_its_window_from_the_library():
+    assert "grok-3" not in catalogue()
+    model = chosen_model("x-ai/grok-3", offline=True)
+    assert (model.window, model.exact) == (listing_of("grok-3").info.context_window, False)
+
+
+def test_our_windows_differ_from_the_library_s_only_where_we_correct_it():
+    listed = {name: each.info.context_window for name in hosted_shelf().by_name if (each := listing_of(name))}
+    differing = {name for name, size in listed.items() if size and abs(chosen_model(name).window / size - 1) > 0.06}
+    assert len(listed) > 80
+    assert differing <= {
+        "gpt-3.5-turbo-0613", "gpt-3.5-turbo-0301", "gpt-3.5-turbo-instruct", "gemini-1.5-pro", "claude-2.0",
+        "gemini-2.5-flash-image", "gemini-3-pro-image-preview", "gpt-5-chat-latest", "gpt-5.1-chat-latest",
+        "gpt-5.2-chat-latest", "gpt-5.3-codex-spark",
+    }  # fmt: skip
+
+
+def test_prices_with_their_long_context_tier():
+    price = price_of("openai/gpt-5.4-2026-03-05")
+    (tier,) = price.tiers
+    assert (price.at(tier.above), price.at(tier.above + 1)) == (price.rates, tier.rates)
+    assert tier.rates.input == 2 * price.rates.input
+    claude = price_of("us.anthropic.claude-haiku-4-5-20251001-v1:0").rates
+    assert claude.cache_read < claude.input < claude.cache_write < claude.cache_write_1h < claude.output
+    assert price_of("gpt-99") is price_of("llama3.1:8b") is None
+
+
+@pytest.mark.parametrize(
+    ("name", "like"),
+    [("gpt-99", "gpt-5"), ("claude-opus-99", "claude-opus-5"), ("opus", "claude-sonnet-4-5"), ("my-qwen3", "qwen3-8b")],
+)
+def test_a_log_s_unknown_model_counts_like_its_family_and_says_so(name, like):
+    model, family = logged_model(name), chosen_model(like)
+    assert (model.name, model.window, model.exact) == (name, None, False)
+    assert (model.tokenizer, model.framing) == (family.tokenizer, family.framing)
+    assert "not in the catalogue" in model.notes[0]
+
+
+@pytest.mark.parametrize(
+    ("api", "name"),
+    [("", "gpt-4o"), ("anthropic", "claude-sonnet-4-5"), ("gemini", "gemini-2.5-flash"), ("harmony", "gpt-oss-20b")],
+)
+def test_a_log_with_no_model_gets_a_stated_default(api, name):
+    model = logged_model(None, api)
+    assert model.name == name
+    assert f"{name} is assumed" in model.notes[0]
+
+
+@settings(max_examples=150, deadline=None, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(
+    st.lists(st.sampled_from(["ft:", "gpt-4o", "claude-", "llama3", "..", "x" * 300, *"/:@.~\\\0\ud800 "]) | st.text())
+)
+def test_any_logged_name_gives_a_model_that_can_count(parts):
+    assert meter_for(logged_model("".join(parts)), characters=10**9).count("one two") > 0
+
+
+def test_every_model_in_the_billed_calls_resolves(real_data):
+    names = {json.loads(line)["model"] for line in (real_data / "counts/calls.jsonl").read_bytes().splitlines()}
+    assert all(chosen_model(name, offline=True).window for name in names)
+
+
+@pytest.mark.parametrize(
+    ("query", "first"),
+    [("son45", "claude-sonnet-4-5"), ("qwen 1.7", "qwen3-1.7b"), ("4o", "gpt-4o"), ("gpt-4oo", "gpt-4o")],
+)
+def test_search_puts_the_likeliest_first(query, first):
+    assert search_models(query)[0].name == first
+
+
+def test_search_lists_all_for_nothing_and_nothing_for_nonsense():
+    assert (len(search_models("")), search_models("zzzz")) == (len(catalogue()), [])
+
+
+def write_own(text):
+    user_file().parent.mkdir(parents=True)
+    user_file().write_text(text)
+
+
+def test_a_user_adds_and_changes_models(laid):
+    write_own("""
+[prod]
+like = "gpt-5"
+window = "64k"
+price = { input = 1, output = 2.5 }
+shape = { layers = 2, heads = 4, kv_heads = 2, key_dim = 8 }
+
+["gpt-4.1"]
+window = 32000
+""")
+    prod = chosen_model("prod")
+    assert (prod.window, prod.input_cap, len(prod.architecture.layers)) == (64_000, None, 2)
+    assert prod == logged_model("prod") == catalogue()["prod"]
+    assert price_of("prod").rates[:2] == (1, 2.5)
+    assert chosen_model("gpt-4.1").window == logged_model("gpt-4.1-2025-04-14").window == 32_000
+    hello = [{"role": "user", "content": "Hello"}]
+    assert laid("prod", hello).total == laid("gpt-5", hello).total != laid("gpt-4o", hello).total
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("[mine\n", r"models.toml: cannot be read: .*line 1"),
+        ("\n[mine]\nwindw = 1", r"models.toml:2: mine: unknown key 'windw'. Did you mean window"),
+        ('[mine]\nwindow = "big"', r"models.toml:1: mine: 'big' is not a number of tokens"),
+        ("[mine]\nwindow = 8000", r"models.toml:1: mine: say which model it counts like"),
+        ('[mine]\nlike = "gpt-4oo"', r"models.toml:1: mine: unknown model 'gpt-4oo'"),
+        ("[mine]\nprice = { output = 1 }", "price needs input"),
+        ("[mine]\nshape = { layers = 1, heads = 0, kv_heads = 1, key_dim = 0 }", "shape.heads must be a whole number"),
+        ("[gpt-4.1]\nwindow = 1", "Put a name with a dot in quotes"),
+    ],
+)
+def test_a_fault_in_the_user_s_file_is_named_but_stops_no_log(text, message):
+    write_own(text)
+    with pytest.raises(CtxtuiError, match=message):
+        chosen_model("mine")
+    assert any("models.toml" in note for note in logged_model("mine").notes)
+
+
+def test_the_models_command(command):
+    rows = command("models", "qwen3", "1.7").stdout.splitlines()
+    assert rows[1].split() == ["qwen3-1.7b", "32,768", "-", "qwen3", "counted", "model", "file", "40,960"]
+    assert len(command("models").stdout.splitlines()) == len(catalogue()) + 1
+    nothing = command("models", "zzzz")
+    assert (nothing.returncode, nothing.stdout, "unknown model" in nothing.stderr) == (1, "", True)

@@ -1,0 +1,157 @@
+import json
+from base64 import b64encode
+from hashlib import sha1
+
+import pytest
+import tiktoken
+import tiktoken.load
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from ctxtui.errors import CtxtuiError
+from ctxtui.models.tokenizers import builtin
+from ctxtui.models.tokenizers.loading import load_tokenizer
+
+RANKS = {"o200k_base": 199_998, "cl100k_base": 100_256}
+MIXED = "Naïve café, 12345 × 🦩!\r\n\n\t  def f(x):  return 'ΑΒΓ' # 你好，世界 I'LL <|endoftext|>"
+
+
+def rank_lines(name):
+    own = load_tokenizer(name)
+    return b"".join(b"%s %d\n" % (b64encode(own.token_bytes(id)), id) for id in range(RANKS[name]))
+
+
+@pytest.fixture(scope="module", params=RANKS)
+def pair(request, tmp_path_factory):
+    """A built-in vocabulary and tiktoken's, loaded from our bytes. tiktoken takes them only if its pinned hash fits."""
+    name, cache = request.param, tmp_path_factory.mktemp("tiktoken")
+    address = f"https://openaipublic.blob.core.windows.net/encodings/{name}.tiktoken"
+    (cache / sha1(address.encode()).hexdigest()).write_bytes(rank_lines(name))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("TIKTOKEN_CACHE_DIR", str(cache))
+        patch.setattr(tiktoken.load, "read_file", lambda _: 1 / 0)
+        patch.setattr(tiktoken.registry, "ENCODINGS", {})
+        return load_tokenizer(name), tiktoken.get_encoding(name), load_tokenizer(f"tiktoken:{name}")
+
+
+@settings(max_examples=300, deadline=None)
+@given(st.lists(st.text() | st.sampled_from([MIXED, *MIXED.split(" "), " ", "\n", "'s"])).map("".join))
+def test_built_in_ids_are_tiktoken_s(pair, text):
+    ours, theirs, _ = pair
+    assert ours.encode(text) == theirs.encode_ordinary(text)
+
+
+def test_the_tiktoken_back_end_agrees_on_both_paths(pair):
+    ours, _, back_end = pair
+    texts = [MIXED * 1000, "plain " * 9000]
+    assert back_end.encode(MIXED) == ours.encode(MIXED)
+    assert back_end.count_all(texts) == ours.count_all(texts)
+
+
+@pytest.mark.parametrize("text", [" " * 1_000_000, "x" + " " * 1_000_000 + "x"], ids=["alone", "between"])
+def test_a_million_spaces_do_not_panic(pair, text):
+    for tokenizer in (pair[0], pair[2]):
+        assert b"".join(map(tokenizer.token_bytes, tokenizer.encode(text))) == text.encode()
+
+
+def test_a_rank_file_gets_its_own_splitting_rule(tmp_path):
+    (tmp_path / "mine.tiktoken").write_bytes(rank_lines("cl100k_base"))
+    tokenizer = load_tokenizer(str(tmp_path / "mine.tiktoken"))
+    assert tokenizer.exact
+    assert tokenizer.encode(MIXED) == load_tokenizer("cl100k_base").encode(MIXED)
+
+
+def test_a_rank_file_of_unknown_origin_only_estimates(tmp_path):
+    (tmp_path / "bytes.tiktoken").write_bytes(b"".join(rank_lines("cl100k_base").splitlines(True)[:300]))
+    assert not load_tokenizer(str(tmp_path / "bytes.tiktoken")).exact
+
+
+@pytest.mark.parametrize("name", builtin.NAMES)
+def test_built_in_vocabularies_give_true_bytes_and_read_no_special_token(name):
+    tokenizer = load_tokenizer(name)
+    text = MIXED + "".join(tokenizer.markers)
+    ids = tokenizer.encode(text)
+    assert b"".join(map(tokenizer.token_bytes, ids)).removeprefix(b" ").decode().replace("▁", " ") == text.replace(
+        "▁", " "
+    )
+    assert not set(ids) & set(tokenizer.markers.values())
+    long = [text, "word " * builtin.PARALLEL_CHARACTERS, *tokenizer.markers]
+    assert tokenizer.count_all(long) == [len(tokenizer.encode(each)) for each in long]
+
+
+@pytest.mark.parametrize("name", ["qwen3", "gemma4"])
+def test_the_worked_splits(name):
+    tokenizer = load_tokenizer(name)
+    split = [tokenizer.token_bytes(id) for id in tokenizer.encode("Quantization makes models smaller.")]
+    assert split == [b"Quant", b"ization", b" makes", b" models", b" smaller", b"."]
+    assert len(tokenizer.encode("Brello")) == 2
+
+
+def test_gemma_s_html_tags_are_single_tokens_on_both_paths():
+    tokenizer = load_tokenizer("gemma3")
+    assert len(tokenizer.encode("<table><tr>")) == tokenizer.count_all(["<table><tr>", "a " * 100_000])[0] == 2
+
+
+def test_a_tokenizer_json_gives_true_bytes_and_reads_no_special_token(model_folder, tiny_tokenizer):
+    cutting = {"truncation": {"max_length": 2, "strategy": "LongestFirst", "stride": 0, "direction": "Right"}}
+    folder = model_folder(tokenizer=tiny_tokenizer | cutting)
+    for tokenizer in (load_tokenizer(str(folder)), load_tokenizer(str(folder / "tokenizer.json"))):
+        ids = tokenizer.encode(f"hi hi<|end|>{MIXED}")
+        assert [tokenizer.token_bytes(id) for id in ids[:3]] == [b"hi", b" hi", b"<"]
+        assert b"".join(map(tokenizer.token_bytes, ids)).decode() == f"hi hi<|end|>{MIXED}"
+        assert tokenizer.count_all(["<|end|>", ""]) == [7, 0]
+
+
+@pytest.mark.parametrize("name", ["phi-3", "gpt-2", "deepseek-coder"])
+def test_real_gguf_vocabularies_give_llama_cpp_s_ids(real_data, name):
+    path = real_data / "gguf" / f"{name}.gguf"
+    texts = path.with_suffix(".gguf.inp").read_bytes().decode().split("\n__ggml_vocab_test__\n")[:-1]
+    expected = [list(map(int, line.split())) for line in path.with_suffix(".gguf.out").read_text().splitlines()]
+    tokenizer = load_tokenizer(str(path))
+    assert [tokenizer.encode(text) for text in texts] == expected
+    assert b"".join(map(tokenizer.token_bytes, tokenizer.encode(MIXED))).decode().lstrip() == MIXED
+
+
+@pytest.mark.parametrize(("spaced", "split"), [(True, [b" hi", b" hi"]), (False, [b"hi", b" hi"])])
+def test_a_sentencepiece_header_says_whether_text_starts_with_a_space(tmp_path, gguf_bytes, spaced, split):
+    tokens = ["<unk>", *(f"<0x{byte:02X}>" for byte in range(256)), "▁", "h", "i", "hi", "▁hi"]
+    header = gguf_bytes(
+        tokenizer__ggml__model="llama",
+        tokenizer__ggml__tokens=tokens,
+        tokenizer__ggml__scores=[0.0] * len(tokens),
+        tokenizer__ggml__token_type=[2] + [6] * 256 + [1] * 5,
+        tokenizer__ggml__add_space_prefix=spaced,
+    )
+    (tmp_path / "spm.gguf").write_bytes(header)
+    tokenizer = load_tokenizer(str(tmp_path / "spm.gguf"))
+    assert [tokenizer.token_bytes(id) for id in tokenizer.encode("hi hi")] == split
+
+
+@pytest.mark.parametrize(
+    ("file", "content", "message"),
+    [
+        ("a.tiktoken", "aGk= 0\nnot a rank line\n", r"a.tiktoken:2: not a tokenizer"),
+        ("b.tiktoken", "aGk= 0\n", "each of the 256 bytes"),
+        ("c.json", json.dumps({"model": 1}), "c.json: not a usable tokenizer"),
+        ("d.json", None, "d.json: no such file"),
+    ],
+)
+def test_a_bad_tokenizer_file_is_named(tmp_path, file, content, message):
+    if content:
+        (tmp_path / file).write_text(content)
+    with pytest.raises(CtxtuiError, match=message):
+        load_tokenizer(str(tmp_path / file))
+
+
+def test_tiktoken_s_download_is_refused_offline_and_explained_when_it_fails(monkeypatch, tmp_path):
+    def unreachable(_):
+        raise ConnectionError
+
+    monkeypatch.setenv("TIKTOKEN_CACHE_DIR", str(tmp_path))
+    monkeypatch.setattr(tiktoken.load, "read_file", unreachable)
+    with pytest.raises(CtxtuiError, match="--offline forbids"):
+        load_tokenizer("p50k_base", offline=True)
+    with pytest.raises(CtxtuiError, match=r"could not download p50k_base \(ConnectionError\)"):
+        load_tokenizer("p50k_base")
+    with pytest.raises(CtxtuiError, match="Did you mean o200k_base"):
+        load_tokenizer("o200k")
