@@ -1,9 +1,10 @@
 """The Python interface."""
 
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ctxtui.errors import CtxtuiError
 from ctxtui.formats.additions import read_additions
@@ -14,7 +15,47 @@ from ctxtui.profiler import Profiler, Scenario
 from ctxtui.transcript import Thread, Transcript
 from ctxtui.units import parse_tokens
 
+if TYPE_CHECKING:
+    from ctxtui.analysis.find import Match
+    from ctxtui.analysis.findings import Finding
+
 File = str | PathLike[str]
+
+
+class Report(Profile):
+    """A profile, and what can be worked out from it."""
+
+    def __init__(self, profile: Profile) -> None:
+        vars(self).update(vars(profile))
+
+    @cached_property
+    def findings(self) -> list["Finding"]:
+        """On the last call, largest saving first."""
+        from ctxtui.analysis.findings import findings
+
+        return findings(self, len(self.calls))
+
+    def find(self, phrase: str) -> list["Match"]:
+        from ctxtui.analysis.find import find
+
+        return find(self, phrase)
+
+    def fit(self, call: int | None = None) -> dict[str, Any]:
+        """A call, by default the last, as a request body. Raises CtxtuiError if it does not fit."""
+        from ctxtui.export.request import request_body
+
+        chosen = pick_call(self, call)
+        if chosen.overflow or chosen.rejected:
+            fix = chosen.entry.note if chosen.rejected else f"it is {chosen.overflow:,} over"
+            raise CtxtuiError(f"call {chosen.call} does not fit under {self.policy or 'no policy'}: {fix}.")
+        return request_body(self, chosen)
+
+
+def fit(
+    source: File | Mapping[str, Any] | Sequence[Any], *, policy: str = "drop-oldest", **options: Any
+) -> dict[str, Any]:
+    """The last call as the policy leaves it, as a request body. The options are those of `load`."""
+    return load(source, policy=policy, **options).fit()
 
 
 def load(
@@ -27,6 +68,7 @@ def load(
     tokenizer: str | None = None,
     system: File | None = None,
     tools: File | None = None,
+    request: File | None = None,
     docs: Sequence[File] = (),
     message: str | None = None,
     split: str | None = None,
@@ -34,14 +76,13 @@ def load(
     format: str | None = None,
     bare: bool = False,
     offline: bool = False,
-) -> Profile:
+) -> Report:
     """Profile a file, a request body or a list of messages. The options are the command line's.
 
     Raises CtxtuiError, with the cause and the fix, for input that cannot be read.
     """
-    additions = read_additions(
-        Path(system) if system else None, Path(tools) if tools else None, [Path(doc) for doc in docs], message, split
-    )
+    system, tools, request = (Path(file) if file else None for file in (system, tools, request))
+    additions = read_additions(system, tools, [Path(doc) for doc in docs], message, split, request)
     if isinstance(source, str | PathLike):
         path = Path(source)
         parser = Parser(str(path), path, additions, format)
@@ -55,7 +96,7 @@ def load(
     transcript = parser.transcript()
     sizes = [None if size is None else parse_tokens(size) for size in (window, reserve)]
     scenario = Scenario(model, tokenizer, sizes[0], sizes[1], policy, bare, offline)
-    return Profiler().profile(transcript, pick_conversation(transcript, conversation), scenario)
+    return Report(Profiler().profile(transcript, pick_conversation(transcript, conversation), scenario))
 
 
 def pick_conversation(transcript: Transcript, number: int) -> Thread:

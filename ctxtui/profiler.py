@@ -1,6 +1,8 @@
 """Profiles a thread under a scenario, keeping the token counts from one scenario to the next."""
 
-from typing import NamedTuple
+from collections.abc import Sequence
+from threading import RLock
+from typing import TYPE_CHECKING, NamedTuple
 
 from ctxtui.errors import CtxtuiError
 from ctxtui.ledger.budget import Budget
@@ -13,9 +15,11 @@ from ctxtui.ledger.tally import tally
 from ctxtui.models.catalogue import chosen_model, logged_model
 from ctxtui.models.counter import Progress
 from ctxtui.models.meter import Meter, meter_for
-from ctxtui.models.model import Model
-from ctxtui.policies.replay import parse_policy, replay
-from ctxtui.transcript import Thread, Transcript
+from ctxtui.models.model import Limit, Model
+from ctxtui.transcript import Thread, Transcript, with_message
+
+if TYPE_CHECKING:
+    from ctxtui.policies.policy import Policy
 
 NO_POLICY = "none"
 
@@ -30,47 +34,59 @@ class Scenario(NamedTuple):
     policy: str | None = None
     bare: bool = False
     offline: bool = False
+    edits: Sequence[tuple[int, str]] = ()
+    """Other texts for blocks."""
+    next_message: str = ""
 
 
 class Profiler:
     def __init__(self) -> None:
         self._meters: dict[tuple[str, str | None, bool], Meter] = {}
         self._streams: dict[tuple[int, bool], tuple[Thread, Stream]] = {}
+        self._lock = RLock()
 
     def profile(
         self, transcript: Transcript, thread: Thread, scenario: Scenario, progress: Progress | None = None
     ) -> Profile:
-        steps = parse_policy(scenario.policy) if scenario.policy and scenario.policy != NO_POLICY else []
+        policy = _policy(scenario)
+        thread = with_message(thread, scenario.next_message) if scenario.next_message else thread
         logged = logged_model(thread.model, thread.calls[-1].request.api if thread.calls else "")
         model = chosen_model(scenario.model, scenario.offline) if scenario.model else logged
         same_model = thread.model is None or model.name == logged.name
-        if same_model:
-            model = _with_recorded_window(model, thread)
-        as_recorded = same_model and (model.window is None or scenario.window in (None, model.window))
-        own_window, model = model.window, model._replace(window=scenario.window or model.window)
-        _check(scenario, model)
+        model = _with_recorded_window(model, thread) if same_model else model
+        own_window, window = model.window, scenario.window
+        if window is None and policy and policy.window and not thread.window:
+            named = scenario.model or thread.model
+            window = min(policy.window, own_window) if named and own_window else policy.window
+        as_recorded = same_model and (own_window is None or window in (None, own_window))
+        budget = _budget(model._replace(window=own_window if window is None else window), scenario, policy, as_recorded)
 
-        meter = self._meter(model, thread, scenario)
-        stream = self._stream(thread, model, meter, same_model, progress)
-        if not same_model and any(call.usage for call in thread.calls):
-            recorded = self._meter(logged, thread, Scenario(offline=scenario.offline))
-            stream = _with_hidden(stream, self._stream(thread, logged, recorded, True, progress))
-        budget = Budget(model.window, scenario.reserve, model.reserve_counts, as_recorded)
-        if steps:
-            stream = replay(stream, steps, budget, meter)
-        stream = recount(stream, meter)
+        with self._lock:
+            meter = self._meter(model, thread, scenario)
+            stream = self._stream(thread, model, meter, same_model, progress)
+            if not same_model and any(call.usage for call in thread.calls):
+                recorded = self._meter(logged, thread, Scenario(offline=scenario.offline))
+                stream = _with_hidden(stream, self._stream(thread, logged, recorded, True, progress))
+            if policy:
+                from ctxtui.policies.replay import replay
+
+                stream = replay(stream, policy, dict(scenario.edits), budget, meter, bare=thread.bare)
+            else:
+                stream = recount(stream, meter)
+        notes = [*thread.notes, *model.notes, *_limits(model, budget)]
+        notes += [f"Approximate: {policy.approximate}"] if policy and policy.approximate else []
         return Profile(
             Source(transcript.name, transcript.format, len(transcript.conversations)),
             thread,
-            model,
+            model._replace(window=budget.window),
             own_window,
             meter,
             stream,
             tally(stream, budget),
-            "recorded" if as_recorded and not steps else "what-if",
-            scenario.policy if steps else None,
+            "recorded" if as_recorded and not policy and not scenario.next_message else "what-if",
+            None if scenario.policy == NO_POLICY else scenario.policy,
             transcript.warnings,
-            (*thread.notes, *model.notes),
+            notes,
         )
 
     def showing(
@@ -88,9 +104,12 @@ class Profiler:
         key = (model.name, scenario.tokenizer, bare)
         if key not in self._meters:
             characters = sum(len(block.text) for block in thread.blocks)
-            self._meters[key] = meter_for(
-                model, scenario.tokenizer, bare=bare, offline=scenario.offline, characters=characters
+            meter = meter_for(model, scenario.tokenizer, bare=bare, offline=scenario.offline, characters=characters)
+            # Models with one vocabulary share their counts.
+            counters = (
+                other.count for other in self._meters.values() if other.count.tokenizer is meter.count.tokenizer
             )
+            self._meters[key] = meter._replace(count=next(counters, meter.count))
         return self._meters[key]
 
     def _stream(self, thread: Thread, model: Model, meter: Meter, use_usage: bool, progress: Progress | None) -> Stream:
@@ -101,16 +120,51 @@ class Profiler:
         return self._streams[key][1]
 
 
+def _policy(scenario: Scenario) -> "Policy | None":
+    written = None if scenario.policy == NO_POLICY else scenario.policy
+    if not written and not scenario.edits:
+        return None
+    from ctxtui.policies.policy import parse_policy
+
+    return parse_policy(written or "")
+
+
+def _budget(model: Model, scenario: Scenario, policy: "Policy | None", as_recorded: bool) -> Budget:
+    reserve = policy.reserve if policy and scenario.reserve is None else scenario.reserve
+    if model.window == 0:
+        raise CtxtuiError("a window of 0 holds nothing. Give a size such as 8k.")
+    if reserve is not None and model.window is not None and reserve > model.window:
+        raise CtxtuiError(
+            f"the reserve of {reserve:,} is larger than the window of {model.window:,}. "
+            "Lower the reserve or widen the window."
+        )
+    if policy and policy.reserve_counts is not None:
+        return Budget(model.window, reserve, policy.reserve_counts, as_recorded, model.input_cap, by_the_server=True)
+    return Budget(model.window, reserve, model.reserve_counts, as_recorded, model.input_cap)
+
+
 def _with_recorded_window(model: Model, thread: Thread) -> Model:
     """The file's own window wins, and one that its usage exceeds cannot have been the window."""
     window = thread.window or model.window
+    if thread.window and model.window and thread.window != model.window:
+        own = model.limits or (Limit("the model", model.window),)
+        model = model._replace(limits=(Limit("the app", thread.window), *own))
     peak = max((call.usage.prompt for call in thread.calls if call.usage), default=0)
     if window is None or peak <= window:
         return model._replace(window=window)
-    larger = model.long_window if model.long_window and model.long_window >= peak else None
+    larger = min((size for size in (model.window, model.long_window) if size and size >= peak), default=None)
     outcome = f"{larger:,} is assumed" if larger else "the true one is unknown"
     note = f"A prompt of {peak:,} was accepted, more than the usual window of {window:,}: {outcome}."
     return model._replace(window=larger, notes=(*model.notes, note))
+
+
+def _limits(model: Model, budget: Budget) -> list[str]:
+    if budget.window is None:
+        return []
+    limits = [f"{limit.source} {limit.tokens:,}" for limit in model.limits]
+    if model.input_cap and model.input_cap < budget.window:
+        limits.append(f"the prompt alone {model.input_cap:,}")
+    return [f"Limits: {', '.join(limits)}."] if limits else []
 
 
 def _with_hidden(stream: Stream, recorded: Stream) -> Stream:
@@ -120,13 +174,3 @@ def _with_hidden(stream: Stream, recorded: Stream) -> Stream:
         for entry, original in zip(stream.entries, recorded.entries, strict=True)
     ]
     return stream._replace(entries=entries)
-
-
-def _check(scenario: Scenario, model: Model) -> None:
-    if scenario.window == 0:
-        raise CtxtuiError("a window of 0 holds nothing. Give a size such as 8k.")
-    if scenario.reserve is not None and model.window is not None and scenario.reserve > model.window:
-        raise CtxtuiError(
-            f"the reserve of {scenario.reserve:,} is larger than the window of {model.window:,}. "
-            "Lower the reserve or widen the window."
-        )

@@ -1,5 +1,6 @@
 """The facts of a conversation. Token counts depend on the model, so they live in the ledger."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from types import MappingProxyType
 from typing import Any, Literal, NamedTuple
@@ -9,7 +10,10 @@ Kind = Literal[
     "summary",
 ]  # fmt: skip
 Role = Literal["system", "developer", "user", "assistant", "tool"]
-Reason = Literal["evicted", "clipped", "cleared", "compacted", "rewound", "dropped", "rewritten", "thinking dropped"]
+Reason = Literal[
+    "evicted", "clipped", "cleared", "compacted", "rewound", "dropped", "rewritten", "thinking dropped", "replaced",
+    "not retrieved", "switched off", "edited", "restored",
+]  # fmt: skip
 
 NOTHING: Mapping[Any, Any] = MappingProxyType({})
 
@@ -145,3 +149,21 @@ def in_order(blocks: Sequence[Block], ids: Iterable[int]) -> list[Block]:
 def whole_characters(text: str) -> str:
     """JSON can spell half a surrogate pair, which nothing can encode. It becomes U+FFFD."""
     return text if text.isascii() else text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
+def phrase_pattern(phrase: str) -> re.Pattern[str]:
+    """Letter case and line breaks do not matter. Nothing in the phrase is special."""
+    return re.compile(r"\s+".join(map(re.escape, phrase.split())), re.IGNORECASE)
+
+
+def with_message(thread: Thread, text: str) -> Thread:
+    """The thread with a next message from the user, in a call not yet sent."""
+    last, id, part = thread.calls[-1], len(thread.blocks), Part("user", whole_characters(text))
+    newest = max(thread.blocks, key=lambda block: (block.turn, block.exchange))
+    turn = newest.turn + (last.sent or newest.exchange > 0 or newest.turn == 0)
+    block = Block(id, "user", part.text, "", part, Message("user", [part]), turn, 0, id)
+    if last.sent:
+        calls = (*thread.calls, Call((*last.reply, id), request=last.request, model=last.model, sent=False))
+    else:
+        calls = (*thread.calls[:-1], last._replace(added=(*last.added, id)))
+    return thread._replace(blocks=(*thread.blocks, block), calls=calls)

@@ -1,21 +1,103 @@
-"""Where a phrase is."""
+"""A phrase's story: when it entered the window, where it sat, and when and why it left."""
 
-import re
+from typing import NamedTuple
 
-from ctxtui.ledger.profile import BlockProfile, Profile
+from ctxtui.ledger.profile import BlockProfile, Profile, Stay
+from ctxtui.transcript import Reason, phrase_pattern
 
-
-def phrase_pattern(phrase: str) -> re.Pattern[str]:
-    """Letter case and line breaks do not matter. Nothing in the phrase is special."""
-    return re.compile(r"\s+".join(map(re.escape, phrase.split())), re.IGNORECASE)
+EXCERPT_CHARACTERS = 28
 
 
-def find(profile: Profile, phrase: str) -> list[BlockProfile]:
-    pattern = phrase_pattern(phrase)
-    return [block for block in profile.blocks if pattern.search(block.text)]
+class Match(NamedTuple):
+    """One recorded block that holds the phrase, followed through every shortened copy of it."""
+
+    block: int
+    stays: list[Stay]
+    """The runs of calls whose prompt held the phrase."""
+    turned_away: tuple[int, Reason] | None
+    in_summary: bool | None
+    """After a compaction, whether the summary holds the phrase."""
+    holder: BlockProfile
+    """The last block or copy to hold it."""
+    offset: int
+    """Where in the holder's text it starts."""
+    excerpt: str
+
+    @property
+    def entered(self) -> int | None:
+        return self.stays[0].first if self.stays else None
+
+    @property
+    def left(self) -> int | None:
+        return self.stays[-1].last + 1 if self.stays and self.stays[-1].reason else None
+
+    @property
+    def reason(self) -> Reason | None:
+        return self.stays[-1].reason if self.stays else self.turned_away[1] if self.turned_away else None
 
 
-def excerpt(text: str, phrase: str, around: int = 28) -> str:
-    match = phrase_pattern(phrase).search(text)
-    start, end = (max(0, match.start() - around), match.end() + around) if match else (0, 2 * around)
+class Position(NamedTuple):
+    call: int
+    token: int
+    """Approximate: within a block it goes by characters."""
+    share: float
+
+
+def find(profile: Profile, phrase: str) -> list[Match]:
+    pattern, blocks = phrase_pattern(phrase), profile.blocks
+    families: dict[int, list[tuple[BlockProfile, int, int]]] = {}
+    for block in blocks:
+        if (block.stays or block.block.origin is None) and (hit := pattern.search(block.text)):
+            root = block
+            while root.block.origin is not None:
+                root = blocks[root.block.origin]
+            families.setdefault(root.id, []).append((block, *hit.span()))
+    summarized = {
+        stay.first
+        for family in families.values()
+        for block, *_ in family
+        if block.kind == "summary"
+        for stay in block.stays
+    }
+    matches = []
+    for id, family in families.items():
+        stays = _joined(sorted((stay for block, *_ in family for stay in block.stays), key=lambda stay: stay.first))
+        holder, start, end = max(family, key=lambda hit: hit[0].stays[-1].last if hit[0].stays else 0)
+        match = Match(id, stays, blocks[id].turned_away, None, holder, start, _excerpt(holder.text, start, end))
+        if match.reason == "compacted":
+            match = match._replace(in_summary=(match.left or (match.turned_away or (0,))[0]) in summarized)
+        matches.append(match)
+    return matches
+
+
+def positions(profile: Profile, matches: list[Match], number: int) -> list[Position | None]:
+    """Where each match sits in the prompt of call `number`, or else of the last call that held it."""
+    wanted: dict[int, list[int]] = {}
+    for index, match in enumerate(matches):
+        if match.holder.stays:
+            wanted.setdefault(number if match.holder.held_by(number) else match.holder.stays[-1].last, []).append(index)
+    found: list[Position | None] = [None] * len(matches)
+    for call, window in profile.windows(sorted(wanted)):
+        starts, total = {}, max(0, call.parts["hidden"])
+        for block in window:
+            starts[block.id], total = total, total + block.tokens
+        for index in wanted[call.call]:
+            holder = matches[index].holder
+            share = (starts[holder.id] + holder.tokens * matches[index].offset / len(holder.text)) / max(1, total)
+            found[index] = Position(call.call, round(share * call.prompt) + 1, share)
+    return found
+
+
+def _joined(stays: list[Stay]) -> list[Stay]:
+    joined: list[Stay] = []
+    for stay in stays:
+        if joined and joined[-1].last + 1 == stay.first:
+            joined[-1] = stay._replace(first=joined[-1].first)
+        else:
+            joined.append(stay)
+    return joined
+
+
+def _excerpt(text: str, start: int, end: int) -> str:
+    start, end = max(0, start - EXCERPT_CHARACTERS), end + EXCERPT_CHARACTERS
     return "…" * (start > 0) + " ".join(text[start:end].split()) + "…" * (end < len(text))

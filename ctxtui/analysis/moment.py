@@ -1,6 +1,7 @@
 """One call, laid out in full. Only the calls on screen ever are."""
 
 from functools import cached_property
+from itertools import accumulate
 from typing import NamedTuple
 
 from ctxtui.ledger.profile import BlockProfile, PartName, Profile
@@ -30,6 +31,13 @@ class Moment:
     @cached_property
     def held(self) -> frozenset[int]:
         return frozenset(block.id for block in self.window)
+
+    @cached_property
+    def places(self) -> dict[int, float]:
+        """Of the blocks that a policy has moved."""
+        moves = (entry.moved for entry in self.profile.stream.entries[: self.number] if entry.moved)
+        places = {id: place for moved in moves for id, place in moved.items()}
+        return {id: place for id, place in places.items() if place != self.profile.stream.blocks[id].place}
 
     @property
     def scale(self) -> float:
@@ -66,6 +74,31 @@ class Moment:
         copies = {blocks[id].origin: tokens[id] for id in entry.added}
         copies.pop(None, None)
         return {id: max(0, tokens[id] - copies.get(id, copies.get(blocks[id].origin, 0))) for id in sorted(gone)}
+
+
+def lost_between(before: Moment, after: Moment) -> dict[int, int]:
+    """The tokens that each block of one what-if lacks in another, at the same call."""
+    kept = {after.profile.recorded_id(block.id): block.tokens for block in after.window}
+    recorded = (
+        block for block in before.window if before.profile.recorded_id(block.id) < len(after.profile.thread.blocks)
+    )
+    lost = {block.id: block.tokens - kept.get(before.profile.recorded_id(block.id), 0) for block in recorded}
+    return {id: tokens for id, tokens in lost.items() if tokens > 0}
+
+
+def journeys(before: Moment | None, after: Moment) -> list[tuple[Extent, Extent]]:
+    """Where each moved block was in the prompt, and where it is: at this call, or since `before`, another what-if."""
+    moved = set(after.call.entry.moved if before is None else after.places.keys() - before.places.keys()) & after.held
+    if not moved:
+        return []
+    recorded = sorted(after.window, key=lambda block: block.block.place)
+    ends = [
+        dict(zip((block.id for block in order), accumulate(block.tokens for block in order), strict=True))
+        for order in (recorded, after.window)
+    ]
+    hidden, tokens = max(0, after.call.parts["hidden"]), after.profile.stream.tokens
+    start, end = ({id: Extent(hidden + side[id] - tokens[id], hidden + side[id]) for id in moved} for side in ends)
+    return [(start[id], end[id]) for id in sorted(moved) if start[id] != end[id]]
 
 
 def is_event(profile: Profile, number: int) -> bool:

@@ -12,13 +12,16 @@ import signal
 import sys
 from argparse import ArgumentParser, Namespace
 from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ctxtui.cli import report
 from ctxtui.cli.options import add_conversation_options, additions_of, input_words, path_of, scenario_of
 from ctxtui.cli.terminal import drawing_on_the_terminal, take_pipe
+from ctxtui.errors import CtxtuiError
 
 if TYPE_CHECKING:
+    from ctxtui.formats.discovery import FoundLog
     from ctxtui.live.engine import Input
 
 USAGE = "[FILE] [options]\n       ctxtui COMMAND --help"
@@ -26,6 +29,7 @@ USAGE = "[FILE] [options]\n       ctxtui COMMAND --help"
 
 def configure(parser: ArgumentParser) -> None:
     parser.add_argument("-f", "--follow", action="store_true", help="keep reading as the files change")
+    parser.add_argument("--last", action="store_true", help="open the newest agent log of this project")
     parser.add_argument("--play", action="store_true", help="start playing from the first call")
     parser.add_argument("--theme", default="dark", help="dark or light")
     parser.add_argument("--reduced-motion", action="store_true", help="cut between calls, with no animation")
@@ -33,6 +37,7 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> int:
+    log = _latest(options) if options.last else None
     if not sys.stdout.isatty():
         return report.run(Namespace(**vars(options), json=False))
     from ctxtui.draw.palette import load_palette
@@ -41,8 +46,11 @@ def run(options: Namespace) -> int:
     from ctxtui.tui.viewer import Start
 
     palette, source = load_palette(options.theme), _source(options)
-    question = Question(scenario_of(options), 1 if options.conversation is None else options.conversation)
-    ask_which = options.conversation is None and source.path is not None and not options.play
+    source = source.at(log) if log else source
+    question = Question(
+        scenario_of(options), (0 if log else 1) if options.conversation is None else options.conversation
+    )
+    ask_which = options.conversation is None and source.path is not None and not (options.play or log)
     app = ContextApp(
         source, Start(question, options.call, options.play, not options.reduced_motion, ask_which), palette
     )
@@ -54,6 +62,18 @@ def run(options: Namespace) -> int:
     if error:
         raise error
     return app.return_code or 0
+
+
+def _latest(options: Namespace) -> "FoundLog":
+    from ctxtui.formats.discovery import latest_log
+
+    if options.file:
+        raise CtxtuiError("--last finds a file itself. Give one or the other.")
+    log = latest_log(Path.cwd())
+    if log is None:
+        raise CtxtuiError(f"no agent has a log for {Path.cwd()}. Run ctxtui alone to list all logs.")
+    options.file = str(log.path)
+    return log
 
 
 def _source(options: Namespace) -> "Input":

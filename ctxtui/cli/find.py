@@ -1,15 +1,17 @@
-"""Say when text holding PHRASE entered the window, when it left and why. Exits 1 if it is nowhere."""
+"""Say when text holding PHRASE entered the window, where it sat, and when and why it left.
+
+Exits 1 if it is nowhere."""
 
 import json
 import sys
 from argparse import ArgumentParser, Namespace
 
-from ctxtui.analysis.find import excerpt, find
+from ctxtui.analysis.find import Match, Position, find, positions
+from ctxtui.api import pick_call
 from ctxtui.cli.options import add_conversation_options, load_profile
 from ctxtui.draw import captions
 from ctxtui.draw.text import plain
 from ctxtui.errors import CtxtuiError
-from ctxtui.report.json import matches_json
 
 USAGE = "PHRASE [FILE] [--json] [options]"
 
@@ -25,14 +27,29 @@ def run(options: Namespace) -> int:
         raise CtxtuiError("the phrase is empty. Give some words to look for.")
     profile = load_profile(options)
     matches = find(profile, options.phrase)
+    places = positions(profile, matches, pick_call(profile, options.call).call)
     if options.json:
-        print(json.dumps(matches_json(matches)))
+        print(json.dumps({"origin": profile.origin, "matches": list(map(_as_json, matches, places))}))
     elif matches:
         if profile.origin == "what-if":
             print(plain(f"WHAT-IF {profile.policy or ''}".strip()))
-        for block in matches:
-            print(f"block {block.id} ({captions.kind_name(block)}) {captions.life_story(block)}")
-            print(f"  {plain(excerpt(block.text, options.phrase))}")
+        for match, place in zip(matches, places, strict=True):
+            print(f"block {match.block} ({captions.kind_name(match.holder)}) {captions.phrase_story(match)}")
+            print(f"  {plain(match.excerpt)}")
+            if place:
+                print(f"  {captions.whereabouts(place)}")
     else:
         print(plain(f"ctxtui: {profile.source.name}: no block holds {options.phrase!r}."), file=sys.stderr)
     return 0 if matches else 1
+
+
+def _as_json(match: Match, place: Position | None) -> dict[str, object]:
+    return {
+        "block": match.block,
+        "entered": match.entered,
+        "left": match.left,
+        "reason": match.reason,
+        "spans": [[stay.first, stay.last] for stay in match.stays],
+        "in_summary": match.in_summary,
+        "position": place and {"call": place.call, "token": place.token, "share": round(place.share, 4)},
+    }

@@ -27,7 +27,7 @@ def add_conversation_options(parser: ArgumentParser, *, file: bool = True) -> No
     add("--tokenizer", metavar="NAME", help="a built-in name, hub id, tokenizer.json or .tiktoken file")
     add("-w", "--window", type=_tokens, metavar="N", help="tokens: 8k is 8,000 and 8ki 8,192")
     add("-r", "--reserve", type=_tokens, metavar="N", help="tokens set aside for the reply")
-    add("-p", "--policy", help="what to do on overflow: reject, truncate or drop-oldest")
+    add("-p", "--policy", help="a step such as drop-oldest, a preset such as ollama, several, or a TOML file")
     add("--bare", action="store_true", help="count text alone, with no message framing")
     add("--offline", action="store_true", help="use no network")
     add = parser.add_argument_group("input").add_argument
@@ -43,11 +43,11 @@ def add_conversation_options(parser: ArgumentParser, *, file: bool = True) -> No
 
 
 def scenario_of(options: Namespace) -> Scenario:
-    return Scenario(*(getattr(options, name) for name in Scenario._fields))
+    return Scenario(*(getattr(options, name) for name in Scenario._fields[: Scenario._fields.index("edits")]))
 
 
 def additions_of(options: Namespace) -> Additions:
-    return read_additions(options.system, options.tools, options.doc, options.message, options.split)
+    return read_additions(options.system, options.tools, options.doc, options.message, options.split, options.request)
 
 
 def path_of(options: Namespace) -> Path | None:

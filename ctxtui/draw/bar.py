@@ -66,11 +66,11 @@ def bar(frame: Frame, scale: Scale, height: int, palette: Palette, lit: Extent |
     return rows
 
 
-def ruler(frame: Frame, scale: Scale, palette: Palette, lit: Extent | None = None, ticks: bool = True) -> Line:
+def ruler(frame: Frame, scale: Scale, palette: Palette, lit: Extent | None = None) -> Line:
     """Ticks, the selected block's extent, and the blocks that have fallen."""
     cells, tick = [Span(" ")] * scale.width, Span("", palette.muted)
     dropped = frame.fall > 0.45 and frame.fade < 1
-    if ticks and not dropped:
+    if not dropped and not frame.travelling:
         step = _tick_step(scale)
         for index in range(int(scale.tokens / step) + 1):
             column, label = int(scale.cells(index * step)), f"╵{short(index * step)}" if index else "0"
@@ -82,6 +82,9 @@ def ruler(frame: Frame, scale: Scale, palette: Palette, lit: Extent | None = Non
     for extent in frame.fallen if dropped else ():
         first, last = _columns(Extent(*extent), scale)
         write(cells, first, "▚" * (last - first), Span("", palette.faded(palette.muted, round(frame.fade, 2))))
+    for extent in frame.travelling:
+        first, last = _columns(extent, scale)
+        write(cells, first, "▀" * (last - first), Span("", mix(palette.documents, palette.text, 0.4)))
     if lit:
         first, last = _columns(lit, scale)
         write(cells, first, "▔" * (last - first), Span("", palette.text))

@@ -32,11 +32,16 @@ class Listing(NamedTuple):
 def listing(moment: Moment, unfolded: Collection[int]) -> Listing:
     profile, held, reply = moment.profile, moment.held, moment.call.entry.call.reply
     number, stream, replying = moment.number, profile.stream, set(reply)
+    copied = {stream.blocks[id].origin for id in held}
     past = [
         id
         for id, first in _first_calls(profile)
-        if first <= number and id not in replying and (stream.blocks[id].origin is None or id in held)
+        if first <= number
+        and id not in replying
+        and (id in held or (stream.blocks[id].origin is None and id not in copied))
     ]
+    if places := moment.places:
+        past.sort(key=lambda id: places.get(id, stream.blocks[id].place))
     rows: list[int] = [HIDDEN] if moment.call.parts["hidden"] > 0 else []
     folds: dict[int, Sequence[int]] = {}
     for is_held, group in groupby(past, held.__contains__):
@@ -53,7 +58,9 @@ def listing(moment: Moment, unfolded: Collection[int]) -> Listing:
 def natural_top(listed: Listing, height: int) -> int:
     """With nothing selected, the list shows what just left, or else what just came."""
     end = max(0, len(listed.rows) - height)
-    reasons = {**listed.moment.call.entry.removed, **listed.moment.call.entry.turned_away}
+    entry, blocks = listed.moment.call.entry, listed.moment.profile.stream.blocks
+    reasons = {**entry.removed, **entry.turned_away, **dict.fromkeys(entry.moved, "moved")}
+    reasons |= {id: "clipped" for id in entry.added if blocks[id].origin is not None}
     left = (index for index, id in enumerate(listed.rows) if reasons.get(id, "thinking dropped") != "thinking dropped")
     return min(end, max(0, next(left, end + 1) - (height > 3))) if reasons else end
 
@@ -136,13 +143,20 @@ def _facts(listed: Listing, id: int, frame: Frame) -> _Row:
     if id in moment.held or (id in moment.leaving and frame.stage == "arriving"):
         since = max((stay.first for stay in block.stays if stay.first <= moment.number), default=moment.number)
         fate = ["new"] if since == moment.number else [f"since call {since}", f"since {since}", f"{since}–"]
+        if id in moment.places:
+            fate = ["moved"]
+        elif moment.profile.recorded_id(id) in moment.profile.stream.pinned:
+            fate = ["pinned"]
+        elif block.block.origin is not None and (change := blocks[block.block.origin].reason):
+            fate = ["best passages", "passages"] if change == "not retrieved" else [change]
         if block.tokens == 0 and block.text.strip():
             fate = ["not sent to the model", "not sent"]
     elif id in moment.call.entry.call.reply:
         part, fate = "reserve", ["the reply"]
     else:
         call, reason = _departure(block, moment.number)
-        part, fate = "", [f"{reason.split()[-1]} at call {call}", f"left at {call}", f"left {call}"]
+        part, fate = "", [f"{reason.removeprefix('thinking ')} at call {call}", f"left at {call}", f"left {call}"]
+        fate = ["switched off", "off"] if reason == "switched off" else fate
     label = ("↳ " if id in _starters(moment.profile) else "…" if block.block.origin is not None else "") + label_of(
         block
     )

@@ -1,12 +1,14 @@
 """What the screen and the report say in words."""
 
 from collections import Counter
+from collections.abc import Sequence
 
+from ctxtui.analysis.find import Match, Position
 from ctxtui.analysis.moment import Moment
 from ctxtui.analysis.pace import pace
 from ctxtui.draw.numbers import amount, counted, runs
 from ctxtui.draw.text import plain
-from ctxtui.ledger.profile import BlockProfile, CallProfile, Profile
+from ctxtui.ledger.profile import BlockProfile, CallProfile, Profile, Stay
 from ctxtui.transcript import Reason
 
 KIND_NAMES = {"tool_definition": "tool def", "tool_call": "tool call", "tool_result": "tool result"}
@@ -42,7 +44,8 @@ def departure(moment: Moment) -> str:
     call, blocks = moment.call, moment.profile.stream.blocks
     reasons = {**call.entry.removed, **call.entry.turned_away}
     if not reasons:
-        return "compacted" if call.entry.call.compactions else ""
+        moved = f"{counted(len(call.entry.moved), 'block')} moved" if call.entry.moved else ""
+        return "compacted" if call.entry.call.compactions else moved
     weights: Counter[Reason] = Counter()
     for id, reason in reasons.items():
         weights[reason] += moment.leaving[id] + 1
@@ -56,8 +59,10 @@ def departure(moment: Moment) -> str:
     what = counted(len(ids), "block")
     if whole_turns and reason != "compacted" and 0 not in turns:
         what = f"turn{'s' * (len(turns) > 1)} {runs(list(turns))}"
-    others = len(reasons) - len(ids)
-    return f"{what} {reason}, {size} tokens" + (f"; {counted(others, 'other block')} too" if others else "")
+    others = Counter(why for why in reasons.values() if why not in (reason, "restored", "thinking dropped"))
+    if reason == "restored":
+        return ""
+    return f"{what} {reason}, {size} tokens" + "".join(f"; {count} {why}" for why, count in others.items())
 
 
 def trouble(moment: Moment) -> str:
@@ -66,14 +71,17 @@ def trouble(moment: Moment) -> str:
     over = amount(call.overflow, call.quality == "estimated")
     if call.rejected:
         return call.entry.note or f"rejected: {over} over the window"
-    if call.overflow and moment.profile.policy and moment.window:
+    if call.overflow and call.window is not None and call.prompt <= call.window and not call.entry.note:
+        room = amount(call.window - call.prompt, call.quality == "estimated")
+        return f"{over} over: the reply has room for {room} of its {amount(call.reserve)}"
+    if call.overflow and moment.profile.policy and moment.window and not call.entry.note:
         largest = max(moment.window, key=lambda block: block.tokens)
         sizes = {f"block {largest.id} ({kind_name(largest)})": largest.tokens, "the reserve": call.reserve}
         sizes["what is not in the log"] = call.parts["hidden"]
         name = max(sizes, key=lambda name: sizes[name])
         return f"still {over} over: {name} takes {amount(sizes[name], call.parts_estimated and name != 'the reserve')}"
     if call.overflow:
-        return f"{over} over"
+        return "; ".join(filter(None, [f"{over} over", call.entry.note]))
     if moment.cut:
         return f"the server or the app probably cut {amount(moment.cut, True)} tokens of this prompt"
     return call.entry.note
@@ -95,12 +103,25 @@ def outlook(profile: Profile, call: CallProfile) -> list[str]:
 
 def life_story(block: BlockProfile) -> str:
     """When a block was in the window, and why it left."""
-    if block.turned_away and not block.stays:
-        return f"never entered: {block.reason} at call {block.turned_away[0]}"
-    if not block.stays:
+    return _story(block.stays, block.turned_away, block)
+
+
+def phrase_story(match: Match) -> str:
+    summary = {None: "", True: "; the summary still holds it", False: "; the summary does not hold it"}
+    return _story(match.stays, match.turned_away, match.holder) + summary[match.in_summary]
+
+
+def whereabouts(position: Position) -> str:
+    return f"at call {position.call}, {position.share:.0%} into the prompt, near token {position.token:,}"
+
+
+def _story(stays: Sequence[Stay], turned_away: tuple[int, Reason] | None, block: BlockProfile) -> str:
+    if turned_away and not stays:
+        return f"never entered: {turned_away[1]} at call {turned_away[0]}"
+    if not stays:
         return "is in a reply that no later call held" if block.block.message.role == "assistant" else "was never sent"
     steps: list[str] = []
-    for stay in block.stays:
+    for stay in stays:
         steps.append(f"{'returned' if steps else 'entered'} at call {stay.first}")
         steps.append(f"left at call {stay.last + 1}: {stay.reason}" if stay.reason else "still in the window")
     return ", ".join(steps if len(steps) <= 6 else [*steps[:2], "…", *steps[-2:]])

@@ -4,17 +4,18 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Literal, NamedTuple
 
-from ctxtui.analysis.moment import BAR_ORDER, Moment
+from ctxtui.analysis.moment import BAR_ORDER, Extent, Moment, journeys, lost_between
 from ctxtui.ledger.profile import PartName
 
 # Beyond this many blocks a turn is thinner than a cell, and the bar is drawn from the running sums alone.
 TURN_SLICE_BLOCKS = 2_000
 ORDER = {part: index for index, part in enumerate((*BAR_ORDER, "reply", "reserve"))}
 
+Style = Literal["glide", "arrive", "evict", "squeeze"]
 Beat = tuple[float, float]
 ARRIVE, MARK, FALL, SLIDE, SETTLE = (0, 0.25), (0.55, 0.75), (0.75, 1.05), (0.9, 1.35), (1.35, 1.6)
 SQUEEZE_MARK, SQUEEZE, SQUEEZE_SETTLE = (0, 0.3), (0.3, 1.0), (1.0, 1.4)
-GLIDE = (0, 0.2)
+GLIDE, TRAVEL = (0, 0.2), (0.3, 1.2)
 REST = 0.15
 
 
@@ -63,6 +64,8 @@ class Frame(NamedTuple):
     stage: Literal["arriving", "leaving", "settled"] = "settled"
     written: int = 0
     """Tokens of the reply so far."""
+    travelling: Sequence[Extent] = ()
+    """Blocks on their way to another place in the prompt."""
 
 
 def still(moment: Moment, written: int = 0) -> Frame:
@@ -82,34 +85,53 @@ def writable(moment: Moment) -> int:
 
 
 class Transition:
-    """From one moment to another: with every beat for the next call of one profile, else in one glide."""
+    """From one moment to another: with every beat for the next call or another policy, else in one glide."""
 
     def __init__(self, before: Frame | None, after: Moment) -> None:
         self.after = after
-        self._end = _slices(after)
         self._start: Slices = dict(before.slices) if before else {}
+        self._end: Slices = _slices(after)
+        self._asked = self._end
         self._start_window = before.window if before else after.call.window
-        follows = after.number == 1
-        if before:
-            follows = before.moment.profile is after.profile and before.moment.number == after.number - 1
-        entry = after.call.entry
-        self.style: Literal["glide", "arrive", "evict", "squeeze"] = "arrive" if follows else "glide"
-        if follows and any(why != "thinking dropped" for why in (*entry.removed.values(), *entry.turned_away.values())):
-            falls = "evicted" in (*entry.removed.values(), *entry.turned_away.values())
-            self.style = "evict" if falls or entry.asked else "squeeze"
-            if before:
-                self._start = _marked(self._start, before.moment, after.leaving)
-            self._asked, self._asked_figures = _as_asked(after, self._end)
+        self._asked_figures: Figures | None = None
+        self._skipped = 0.0
+        self._journeys: Sequence[tuple[Extent, Extent]] = ()
+        earlier, entry = before.moment if before else None, after.call.entry
+        if earlier is None or (earlier.profile is after.profile and earlier.number == after.number - 1):
+            reasons = {*entry.removed.values(), *entry.turned_away.values()} - {"thinking dropped", "restored"}
+            self.style: Style = "evict" if entry.asked else "squeeze" if reasons else "arrive"
+            if self.style != "arrive":
+                self._start = _marked(self._start, earlier, after.leaving) if earlier else {}
+                self._asked, self._asked_figures = _as_asked(after, self._end)
+            self._journeys = journeys(None, after)
+        elif earlier.number == after.number and earlier.profile.policy != after.profile.policy:
+            lost = lost_between(earlier, after)
+            reasons = {after.profile.blocks[earlier.profile.recorded_id(id)].reason or "clipped" for id in lost}
+            self.style = "evict" if lost and self._start_window == after.call.window else "glide"
+            self._start = self._asked = _marked(_slices(earlier), earlier, lost)
+            self._skipped = MARK[0] * (self.style == "evict")
+            self._journeys = journeys(earlier, after)
+        else:
+            self.style, reasons = "glide", set()
+        # What is removed falls. What is shortened or summarized shrinks where it stands.
+        self._falls = not reasons.isdisjoint(("evicted", "switched off"))
 
     @property
     def seconds(self) -> float:
-        return {"glide": GLIDE[1], "arrive": ARRIVE[1] + REST, "evict": SETTLE[1], "squeeze": SQUEEZE_SETTLE[1]}[
-            self.style
-        ]
+        length = {"glide": GLIDE[1], "arrive": ARRIVE[1] + REST, "evict": SETTLE[1], "squeeze": SQUEEZE_SETTLE[1]}
+        return max(length[self.style] - self._skipped, TRAVEL[1] * bool(self._journeys))
 
     def frame(self, seconds: float) -> Frame:
         if seconds >= self.seconds:
             return still(self.after)
+        share = _in_out_cubic(_progress(seconds, TRAVEL))
+        travelling = [
+            Extent(start.start + (end.start - start.start) * share, start.end + (end.end - start.end) * share)
+            for start, end in self._journeys
+        ]
+        return self._beat(seconds + self._skipped)._replace(travelling=travelling)
+
+    def _beat(self, seconds: float) -> Frame:
         if self.style == "evict":
             return self._evict(seconds)
         window, figures = self.after.call.window, _figures(self.after)
@@ -129,17 +151,16 @@ class Transition:
         else:
             slices = _between(self._asked, self._end, _in_out_cubic(_progress(seconds, SLIDE)))
         settled = seconds >= SETTLE[0]
-        # Blocks that are only shortened shrink where they stand.
-        falls = "evicted" in (*self.after.call.entry.removed.values(), *self.after.call.entry.turned_away.values())
+        asked = None if settled else self._asked_figures
         return Frame(
             self.after,
             slices,
             self.after.call.window,
-            _figures(self.after) if settled else self._asked_figures,
-            asked=not settled,
+            asked or _figures(self.after),
+            asked=asked is not None,
             mark=_progress(seconds, MARK),
-            fall=_progress(seconds, FALL) ** 2 if falls else 0,
-            fallen=_leaving_extents(self._asked) if falls else (),
+            fall=_progress(seconds, FALL) ** 2 * self._falls,
+            fallen=_leaving_extents(self._asked) if self._falls else (),
             fade=1 - (1 - _progress(seconds, SETTLE)) ** 2,
             stage="settled" if settled else "arriving" if seconds < MARK[0] else "leaving",
         )

@@ -79,6 +79,17 @@ def timeline(
     return Box(lines, [[Span("Calls", palette.text, effect="bold")]], asides)
 
 
+def strip(profile: Profile, call: int, width: int, palette: Palette) -> Line:
+    """One faint row with a mark at each call that loses something."""
+    columns = Columns(len(profile.calls), width)
+    cells = [Span("·", palette.border)] * width
+    for cell, (glyph, _) in _marks(profile, columns).items():
+        cells[cell] = Span(glyph, palette.overflow if glyph == "╳" else palette.muted)
+    here = columns.first_cell(call)
+    cells[here] = Span("│" if cells[here].text == "·" else cells[here].text, palette.text, effect="bold")
+    return joined(cells)
+
+
 def call_clicked(profile: Profile, width: int, cell: int, on_axis: bool) -> int:
     columns = columns_for(profile, width)
     mark = _marks(profile, columns).get(cell - AXIS_CELLS) if on_axis else None
@@ -112,7 +123,7 @@ def _steps() -> list[int]:
     return [factor * 10**power for power in range(9) for factor in (1, 2, 5)]
 
 
-@lru_cache(maxsize=4)
+@lru_cache(maxsize=16)
 def _marks(profile: Profile, columns: Columns) -> dict[int, tuple[str, int]]:
     marks: dict[int, tuple[str, int]] = {}
     for call in profile.calls:

@@ -4,11 +4,16 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from ctxtui.analysis.outcome import Loss, Outcome
+from ctxtui.draw.captions import prompt_size
+from ctxtui.draw.cost.words import dollars
+from ctxtui.draw.numbers import amount, short
 from ctxtui.draw.palette import Palette
 from ctxtui.draw.spans import Line, Span, pad, selected
 
 LABEL_CELLS = 11
-VALUE_CELLS = 16
+VALUE_CELLS = 11
+TABLE_CELLS = 34
 
 
 class Slider(NamedTuple):
@@ -41,3 +46,26 @@ def stepped(value: int, direction: int, also: Sequence[int] = ()) -> int:
 def setting(name: str, value: Line, chosen: bool, palette: Palette) -> Line:
     label = Span(pad(f"{'▶' if chosen else ' '} {name}", LABEL_CELLS), palette.text if chosen else palette.muted)
     return [*(selected([label], palette) if chosen else [label]), Span(" "), *value]
+
+
+def before_and_after(sides: Sequence[tuple[Outcome, Loss]], number: int, palette: Palette) -> list[Line]:
+    """The recorded conversation beside the what-if, in five rows."""
+    columns = [[f"call {number}", "prompt", "tokens lost", "all prompts", "all calls"]]
+    for heading, (result, loss) in zip(("recorded", "what-if"), sides, strict=False):
+        calls = result.profile.calls
+        columns.append(
+            [
+                heading,
+                prompt_size(calls[number - 1]) if number <= len(calls) else "",
+                amount(loss.tokens, result.estimated),
+                short(sum(call.prompt for call in calls), result.estimated),
+                "no price" if result.usd is None else dollars(result.usd, result.usd_estimated),
+            ]
+        )
+    return [
+        [
+            Span(pad(name, 12), palette.muted),
+            *(Span(cell.rjust(11), palette.text if row else palette.muted) for cell in cells),
+        ]
+        for row, (name, *cells) in enumerate(zip(*columns, strict=True))
+    ]

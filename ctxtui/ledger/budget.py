@@ -8,22 +8,43 @@ from ctxtui.ledger.stream import Entry
 class Budget(NamedTuple):
     window: int | None
     reserve: int | None = None
-    """The user's own figure, which never shrinks."""
+    """A stated figure, which never shrinks."""
     reserve_counts: bool = True
     as_recorded: bool = True
     """The model and window are the ones that the calls were made with."""
+    input_cap: int | None = None
+    by_the_server: bool = False
+    """A preset decides, as its server does, from the request alone: it cannot know the reply to come."""
 
-    def wanted_reserve(self, entry: Entry, largest_reply: int) -> int:
+    def demand(self, entry: Entry, largest_reply: int) -> int:
+        """The room that a policy must leave for the reply."""
+        if self.by_the_server:
+            return self._wanted(entry, 0) if self.reserve_counts and self._stated(entry) else 0
+        wanted = self._wanted(entry, largest_reply)
+        # A cap that nobody enforces is no reason to forget; the reply itself still needs its room.
+        return min(wanted, entry.reply or largest_reply) if self._yields(entry) else wanted
+
+    def reserve_for(self, entry: Entry, largest_reply: int, prompt: int) -> int:
+        wanted = self._wanted(entry, largest_reply)
+        if self.window is None:
+            return wanted
+        if self.input_cap and self.input_cap < min(prompt, self.window) and not entry.as_reported:
+            # Such a model sets the rest of its window aside however short the reply.
+            return max(wanted, self.window - self.input_cap)
+        return min(wanted, max(0, self.window - prompt)) if self._yields(entry) else wanted
+
+    def _stated(self, entry: Entry) -> bool:
+        return self.reserve is not None or bool(entry.call.request.output_cap)
+
+    def _wanted(self, entry: Entry, largest_reply: int) -> int:
         if self.reserve is not None:
             return self.reserve
         return entry.call.request.output_cap or entry.reply or largest_reply
 
-    def yields(self, entry: Entry) -> bool:
+    def _yields(self, entry: Entry) -> bool:
         """A default reserve gives way to the prompt where the call was accepted, or the system does not count it."""
-        return self.reserve is None and (not self.reserve_counts or (self.as_recorded and entry.call.sent))
-
-    def reserve_for(self, entry: Entry, largest_reply: int, prompt: int) -> int:
-        wanted = self.wanted_reserve(entry, largest_reply)
-        if self.window is None or not self.yields(entry):
-            return wanted
-        return min(wanted, max(0, self.window - prompt))
+        if self.reserve is not None:
+            return False
+        if self.by_the_server:
+            return not (self.reserve_counts and self._stated(entry))
+        return not self.reserve_counts or (self.as_recorded and entry.call.sent)

@@ -1,6 +1,6 @@
 """The one object that the app, the report and the Python API all read."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from pathlib import PurePath
 from typing import Literal, NamedTuple
@@ -204,12 +204,27 @@ class Profile:
             for block, tokens, estimated, held in columns
         ]
 
+    def recorded_id(self, id: int) -> int:
+        """The block that this one stands for, if a policy made it as a copy."""
+        origin = self.stream.blocks[id].origin
+        return origin if origin is not None and id >= len(self.thread.blocks) else id
+
     def window(self, call: int) -> list[BlockProfile]:
         """The blocks that a call holds, in order."""
+        return next(self.windows([call]))[1]
+
+    def windows(self, calls: Iterable[int]) -> Iterator[tuple[CallProfile, list[BlockProfile]]]:
+        """The same for several calls, given in rising order, in one pass."""
         held: set[int] = set()
-        for entry in self.stream.entries[:call]:
-            if entry.removed:
-                held.difference_update(entry.removed)
-            held.update(entry.added)
-        blocks = self.blocks
-        return sorted([blocks[id] for id in held], key=lambda block: block.block.place)
+        places: dict[int, float] = {}
+        blocks, done = self.blocks, 0
+        for call in calls:
+            for entry in self.stream.entries[done:call]:
+                if entry.removed:
+                    held.difference_update(entry.removed)
+                held.update(entry.added)
+                if entry.moved:
+                    places.update(entry.moved)
+            done = call
+            order = sorted(held, key=lambda id: places.get(id, blocks[id].block.place))
+            yield self.calls[call - 1], [blocks[id] for id in order]

@@ -40,7 +40,7 @@ def measure(thread: Thread, meter: Meter, progress: Progress | None = None) -> S
 def lay_out(window: Sequence[Block], request: Request, meter: Meter) -> list[Piece]:
     """The meter's layout, with each part that was split into blocks framed whole so that its total stands."""
     parts = [list(run) for _, run in groupby(window, key=lambda block: id(block.part))]
-    if len(parts) == len(window):
+    if len(parts) == len(window) and all(block.kind == block.part.kind for block in window):
         return meter.lay_out(window, request)
     split = {run[0].id: run for run in parts if len(run) > 1}
     whole = [run[0]._replace(text="".join(block.text for block in run), kind=run[0].part.kind) for run in parts]

@@ -1,6 +1,6 @@
 """A thread with its sizes: what the ledger writes, a policy rewrites and the tally reads."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
 from ctxtui.transcript import NOTHING, Block, Call, Reason
@@ -24,6 +24,8 @@ class Entry(NamedTuple):
     """New blocks that a policy removed before this call could hold them."""
     asked: Mapping[int, int] = NOTHING
     """What the prompt had before its policy acted: tokens by block, negative for a block that the policy wrote."""
+    moved: Mapping[int, float] = NOTHING
+    """New places for blocks, from this call on."""
     rejected: bool = False
     note: str = ""
 
@@ -33,3 +35,4 @@ class Stream(NamedTuple):
     tokens: Sequence[int]
     estimated: Sequence[bool]
     entries: Sequence[Entry]
+    pinned: Collection[int] = ()

@@ -2,10 +2,11 @@
 
 import time
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from pathlib import Path
 from queue import Empty, SimpleQueue
 from threading import Event, Semaphore, Thread
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from ctxtui.api import pick_conversation
 from ctxtui.errors import CtxtuiError, InputError
@@ -13,8 +14,12 @@ from ctxtui.formats.additions import Additions
 from ctxtui.formats.parser import Parser
 from ctxtui.ledger.profile import Profile
 from ctxtui.live.pump import Arrival, Signal, followed, from_file, from_pipe
+from ctxtui.models.counter import Progress
 from ctxtui.profiler import Profiler, Scenario
 from ctxtui.transcript import Transcript
+
+if TYPE_CHECKING:
+    from ctxtui.formats.discovery import FoundLog
 
 QUIET_SECONDS = 0.02
 BUSY_SECONDS = 0.15
@@ -31,6 +36,13 @@ class Input(NamedTuple):
     """The files that `additions` reads."""
     words: Sequence[str] = ()
     """The options that it was given by, for showing a command line."""
+    stored: Callable[[], bytes] | None = None
+    """Gives the conversation, where `path` is a database of many."""
+
+    def at(self, log: "FoundLog") -> "Input":
+        from ctxtui.formats.discovery import exported
+
+        return self._replace(path=log.path, pipe=None, stored=partial(exported, log) if log.session else None)
 
     @property
     def name(self) -> str:
@@ -42,6 +54,7 @@ class Question(NamedTuple):
 
     scenario: Scenario = Scenario()
     conversation: int = 1
+    """0 is the last."""
     subagents: tuple[int, ...] = ()
     """The way down from the main thread."""
 
@@ -95,6 +108,8 @@ class Engine:
 
     def _arrivals(self) -> Iterator[Arrival]:
         source = self._source
+        if source.stored:
+            return iter((Signal.BEGIN, source.stored(), Signal.END))
         if source.pipe is not None:
             return from_pipe(source.pipe)
         if not source.follow or (source.path and source.path.exists() and not source.path.is_file()):
@@ -179,19 +194,15 @@ class Engine:
             return
         profile = None
         if len(transcript.conversations) >= question.conversation or (self._ended and transcript.conversations):
-            profile = self._profile(transcript, question)
+            profile = self.profile(transcript, question, self._counting) if transcript.conversations else None
         complete = self._caught_up or self._source.pipe is not None
         self._tell(Answer(question, transcript, profile, not self._ended, complete))
 
-    def _profile(self, transcript: Transcript, question: Question) -> Profile | None:
-        thread = pick_conversation(transcript, question.conversation)
+    def profile(self, transcript: Transcript, question: Question, progress: Progress | None = None) -> Profile:
+        thread = pick_conversation(transcript, question.conversation or len(transcript.conversations))
         for index in question.subagents:
             thread = thread.subagents[index].thread if index < len(thread.subagents) else thread
-        if not thread.calls:
-            return None
-        return self._profiler.showing(
-            transcript,
-            thread,
-            question.scenario,
-            lambda done, total: self._tell(Working(f"counting {done:,} of {total:,} blocks")),
-        )
+        return self._profiler.showing(transcript, thread, question.scenario, progress)
+
+    def _counting(self, done: int, total: int) -> None:
+        self._tell(Working(f"counting {done:,} of {total:,} blocks"))

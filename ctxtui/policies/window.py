@@ -1,163 +1,328 @@
-"""The window that a step works on. It lasts from call to call, so a replay costs only what changes."""
+"""The window that steps work on. It lasts from call to call, so a replay costs only what changes.
 
-from collections.abc import Iterable, Iterator
+Steps name a block by its recorded id, whatever copy now stands in its place.
+"""
+
+from collections.abc import Callable, Iterable, Iterator
 
 from ctxtui.ledger.sizes import lay_out
 from ctxtui.ledger.stream import Entry, Stream
 from ctxtui.models.meter import Meter
-from ctxtui.transcript import Block, Reason, Request, in_order
+from ctxtui.policies.turns import Turns
+from ctxtui.transcript import Block, Kind, Message, Part, Reason, Request
+
+# In a size that usage has corrected, no more than this is taken to be framing.
+MOST_FRAMING = 40
 
 
 class Window:
-    def __init__(self, stream: Stream, meter: Meter) -> None:
+    def __init__(self, stream: Stream, meter: Meter, size: int, capacity: int, pinned: set[int], *, bare: bool) -> None:
         self.blocks, self.tokens, self.estimated = list(stream.blocks), list(stream.tokens), list(stream.estimated)
-        self.meter = meter
-        self.limit = 0
-        """The largest prompt that fits beside the reserve."""
-        self.prompt = 0
+        self.meter, self.size, self.bare = meter, size, bare
+        self.capacity = capacity
+        """The longest prompt that the model takes."""
+        self.pinned = pinned
+        self.turns = Turns()
+        """What is held, less what is standing or pinned."""
+        self.kept: dict[int, None] = {}
+        """What is held and is standing or pinned."""
+        self.limit = self.prompt = self.hidden = self.framing = self.compactions = 0
         self.rejected = False
         self.note = ""
-        self._standing: set[int] = set()
-        self._turns: dict[int, dict[int, set[int]]] = {}
-        self._stand_ins: dict[int, int | None] = {}
-        """Recorded blocks that a step removed, each with the copy that took its place, if any."""
-        self._overhead = 0
+        self.lasting = True
+        """If False, what a step does is undone before the next call."""
+        self.places: dict[int, float] = {}
+        self.reshaped = False
+        """Whether a step has done what can change framing: more than remove whole messages."""
         self._request = Request()
-        self._added: dict[int, None] = {}
-        self._removed: dict[int, Reason] = {}
-        self._turned_away: dict[int, Reason] = {}
-        self._asked: dict[int, int] = {}
+        self._shown: dict[int, int] = {}
+        self._altered: dict[int, None] = {}
+        self._written: set[int] = set()
+        self._undo: dict[int, int | None] = {}
+        self._harm: dict[int, str] = {}
+        self._orphans: set[int] = set()
+        self._begin_call()
+
+    def _begin_call(self) -> None:
+        self.cut_in_framing = False
+        self._new: set[int] = set()
+        self._before: dict[int, int | None] = {}
+        self._reasons: dict[int, Reason] = {}
+        self._asked: dict[int, int | None] = {}
+        self._moved: dict[int, float] = {}
+        self._fresh: list[int] = []
+        self._aged: list[int] = []
+
+    # What a step can see.
 
     @property
     def excess(self) -> int:
         return self.prompt - self.limit
 
-    def begin(self, entry: Entry, limit: int) -> None:
-        """Apply what was recorded for the next call."""
-        self._added, self._removed, self._turned_away, self._asked = {}, {}, {}, {}
-        self.limit, self.rejected, self.note, self._request = limit, False, "", entry.call.request
-        for id, reason in entry.removed.items():
-            held = self._stand_ins.pop(id, id)
-            if held is not None:
-                self._release(held, reason)
-        if any(reason == "rewound" for reason in entry.removed.values()):
-            self._restore()
-        for id in entry.added:
-            self._hold(id)
-        self.prompt += entry.framing + entry.hidden - self._overhead
-        self._overhead = entry.framing + entry.hidden
-
-    def end(self, entry: Entry) -> Entry:
-        altered = bool(self._stand_ins)
-        return entry._replace(
-            added=tuple(self._added),
-            removed=self._removed,
-            turned_away=self._turned_away,
-            asked=self._asked,
-            as_reported=entry.as_reported and not altered,
-            approximate=entry.approximate or (entry.as_reported and altered),
-            rejected=self.rejected,
-            note=self.note,
-        )
-
-    def oldest_turn(self) -> list[list[int]]:
-        """The exchanges of the oldest turn before the latest, or none."""
-        return self._exchanges(next(iter(self._turns))) if len(self._turns) > 1 else []
-
-    def question(self) -> list[int]:
-        """The latest question, with what came attached to it."""
-        return self._ordered(self._latest_turn().get(0, ()))
-
-    def work_since_question(self) -> Iterator[list[int]]:
-        """Each reply of the latest turn with its tool results, oldest first."""
-        turn = self._latest_turn()
-        for exchange in sorted(turn):
-            if exchange in turn and exchange:
-                yield self._ordered(turn[exchange])
-
-    def standing(self) -> list[int]:
-        return self._ordered(self._standing)
-
-    def size(self, ids: Iterable[int]) -> int:
-        return sum(self.tokens[id] for id in ids)
-
-    def evict(self, ids: Iterable[int], reason: Reason = "evicted") -> None:
-        for id in ids:
-            self._stand_ins[self._recorded(id)] = None
-            self._asked[id] = self.tokens[id]
-            if id in self._added:
-                self._turned_away[id] = reason
-            self._release(id, reason)
-
-    def replace(self, id: int, text: str, reason: Reason) -> int:
-        """Put a copy with this text where a block was."""
-        old, recorded = self.blocks[id], self._recorded(id)
-        part = old.part._replace(text=text, kind=old.kind)
-        new = old._replace(id=len(self.blocks), text=text, part=part, origin=recorded)
-        count = self.meter.count
-        # The framing stays as it was. A size that usage has corrected keeps its scale.
-        plain = sum(piece.tokens for piece in lay_out([old], self._request, self.meter) if piece.block == id)
-        scale = self.tokens[id] / plain if self.estimated[id] and plain else 1
-        self.blocks.append(new)
-        self.tokens.append(max(0, self.tokens[id] - round((count(old.text) - count(text)) * scale)))
-        self.estimated.append(self.estimated[id])
-        self.evict([id], reason)
-        self._asked[id] -= self.tokens[new.id]
-        self._stand_ins[recorded] = new.id
-        self._hold(new.id)
-        return new.id
-
-    def _recorded(self, id: int) -> int:
-        origin = self.blocks[id].origin
-        return origin if origin is not None and self._stand_ins.get(origin) == id else id
-
-    def _restore(self) -> None:
-        """A rewind frees room, so all that was removed is judged again."""
-        for id, stand_in in self._stand_ins.items():
-            if stand_in is not None:
-                self._release(stand_in, "rewound")
-            self._hold(id)
-        self._stand_ins.clear()
-
-    def _hold(self, id: int) -> None:
-        block = self.blocks[id]
-        if block.standing:
-            self._standing.add(id)
-        else:
-            if block.turn not in self._turns:
-                late = bool(self._turns) and block.turn < next(reversed(self._turns))
-                self._turns[block.turn] = {}
-                self._turns = dict(sorted(self._turns.items())) if late else self._turns
-            self._turns[block.turn].setdefault(block.exchange, set()).add(id)
-        self.prompt += self.tokens[id]
-        if self._removed.pop(id, None) is None:
-            self._added[id] = None
-
-    def _release(self, id: int, reason: Reason) -> None:
-        block = self.blocks[id]
-        if block.standing:
-            self._standing.remove(id)
-        else:
-            turn = self._turns[block.turn]
-            turn[block.exchange].remove(id)
-            if not turn[block.exchange]:
-                del turn[block.exchange]
-            if not turn:
-                del self._turns[block.turn]
-        self.prompt -= self.tokens[id]
-        if id in self._added:
-            del self._added[id]
-        else:
-            self._removed[id] = reason
-
-    def _latest_turn(self) -> dict[int, set[int]]:
-        return next(reversed(self._turns.values()), {})
-
-    def _exchanges(self, turn: int) -> list[list[int]]:
-        return [self._ordered(ids) for _, ids in sorted(self._turns[turn].items())]
-
-    def _ordered(self, ids: Iterable[int]) -> list[int]:
-        return [block.id for block in in_order(self.blocks, ids)]
+    def holds(self, id: int) -> bool:
+        return id in self._shown
 
     def block(self, id: int) -> Block:
-        return self.blocks[id]
+        return self.blocks[self._shown[id]]
+
+    def tokens_of(self, ids: Iterable[int]) -> int:
+        return sum(self.tokens[self._shown[id]] for id in ids)
+
+    def place(self, id: int) -> float:
+        return self.places.get(id, self.blocks[id].place)
+
+    def ordered(self, ids: Iterable[int] | None = None) -> list[int]:
+        return sorted(self._shown if ids is None else ids, key=self.place)
+
+    def is_question(self, id: int) -> bool:
+        """Whether it is the user's own words in the latest turn."""
+        return self.blocks[id].kind == "user" and self.blocks[id].turn == self.turns.latest
+
+    def question(self) -> str:
+        asked = [*self.turns.question(), *(id for id in self.pinned if id in self.kept)]
+        return " ".join(self.block(id).text for id in self.ordered(asked) if self.is_question(id))
+
+    def arrivals(self) -> list[int]:
+        """What was recorded as entering at this call, and is still held."""
+        return [id for id in self._fresh if id in self._shown]
+
+    def due(self, earlier: bool) -> Iterator[int]:
+        """Each unprotected block, once: as it enters, or else when its turn is over, which `earlier` waits for."""
+        for ids, waited in ((self._aged, True), (self._fresh, False)):
+            for id in ids:
+                block = self.blocks[id]
+                waits = (earlier or block.kind == "user") and (waited or block.turn == self.turns.latest)
+                if waits == waited and id in self._shown and id not in self.kept:
+                    yield id
+
+    def with_partners(self, id: int) -> list[int]:
+        """A tool call with its results, or any other block alone."""
+        block = self.blocks[id]
+        others = (*self.turns.exchange(block), *(other for other in self.pinned if other in self.kept))
+        pair = (block.part.call_id, block.exchange)
+        if not block.part.call_id:
+            return [id]
+        return [other for other in others if (self.blocks[other].part.call_id, self.blocks[other].exchange) == pair]
+
+    # What a step can do.
+
+    def evict(self, ids: Iterable[int], reason: Reason = "evicted") -> None:
+        for id in list(ids):
+            if id in self._shown:
+                if self.blocks[id].part.call_id:
+                    self._orphans.update(self.with_partners(id))
+                self._alter(id, None, reason)
+
+    def rewrite(self, id: int, text: str, reason: Reason, tokens: int | None = None) -> None:
+        """Put a copy with this text where a block was. It is sized from the text, unless `tokens` is given."""
+        recorded = self.blocks[id]
+        if id in self._shown and text == self.block(id).text and tokens is None:
+            return
+        kind: Kind = recorded.kind
+        if recorded.kind == "image" or (recorded.kind == "document" and recorded.part.opaque):
+            kind = "tool_result" if recorded.part.call_id else "user"
+            part = Part(kind, text, call_id=recorded.part.call_id)
+        elif recorded.text == recorded.part.text:
+            part = recorded.part._replace(text=text, opaque=False)
+        else:
+            part = recorded.part
+        framing, scale = self.sizing(id)
+        size = framing + round(self.meter.count(text) * scale) if tokens is None else tokens
+        copy = self._store(recorded._replace(kind=kind, text=text, part=part, origin=id), size, self.estimated[id])
+        self._alter(id, copy, reason)
+        self.reshaped = self.reshaped or part is recorded.part or kind != recorded.kind
+
+    def sizing(self, id: int) -> tuple[int, float]:
+        """A block's framing, and its tokens for each that its text counts."""
+        block, tokens = self.blocks[id], self.tokens[id]
+        count = self.meter.count(block.text)
+        if block.part.opaque or not count:
+            return 0, 1
+        framing = max(0, tokens - count)
+        framing = min(framing, MOST_FRAMING) if self.estimated[id] else framing
+        return framing, (tokens - framing) / count or 1
+
+    def restore(self, id: int) -> None:
+        """Bring a block back as it was recorded."""
+        if id in self._altered:
+            self._alter(id, id, "restored")
+
+    def is_live(self, id: int) -> bool:
+        """Whether the recorded call holds it, whatever a step has done to it."""
+        return id in self._shown or id in self._altered
+
+    def write_summary(self, text: str, name: str, turn: int, place: float) -> None:
+        part = Part("summary", text, name)
+        block = Block(0, "summary", text, name, part, Message("user", [part]), turn, 0, place)
+        pieces = lay_out([block], self._request._replace(body={}), self.meter)
+        count = self.meter.count(text)
+        framing = min(MOST_FRAMING // 8, sum(piece.tokens for piece in pieces if piece.block == 0) - count)
+        id = self._store(block, count + max(0, framing), not self.meter.exact)
+        self._written.add(id)
+        self.reshaped = True
+        self._asked[id] = None
+        self._show(id, id, "compacted")
+
+    def move(self, id: int, place: float | None) -> None:
+        """None puts it back where it was recorded."""
+        if place is None:
+            self.places.pop(id, None)
+        else:
+            self.places[id] = place
+        self._moved[id] = self.place(id)
+        self.reshaped = True
+
+    def cut_hidden(self, tokens: int) -> None:
+        self.hidden -= tokens
+        self.prompt -= tokens
+
+    # The replay's side.
+
+    def begin(self, entry: Entry, limit: int) -> None:
+        """Apply what was recorded for the next call."""
+        self._begin_call()
+        self.limit, self.rejected, self.note, self._request = limit, False, "", entry.call.request
+        self.compactions = 0
+        for id, shown in self._undo.items():
+            self._show(id, shown, "restored")
+            self._altered.pop(id, None) if shown == id else None
+        self._undo = {}
+        for id, reason in entry.removed.items():
+            self._altered.pop(id, None)
+            self.places.pop(id, None)
+            self._show(id, None, reason)
+        if upheaval := {"rewound", "compacted"}.intersection(entry.removed.values()):
+            # That frees room, so all that steps did is judged again.
+            for id in self._written:
+                self._show(id, None, min(upheaval))  # type: ignore[arg-type]
+            self._fresh, self._altered, self._written = [*self._altered], {}, set()
+        self._fresh += entry.added
+        self._new = set(entry.added)
+        latest = max((self.blocks[id].turn for id in self._fresh), default=0)
+        if latest > self.turns.latest:
+            self._aged = self.turns.turn(self.turns.latest)
+        for id in self._fresh:
+            self._show(id, id, "restored")
+        if upheaval:
+            latest = max((self.blocks[id].turn for id in self._shown), default=0)
+        self.turns.latest = latest if upheaval else max(latest, self.turns.latest)
+        self.prompt += entry.framing + entry.hidden - self.framing - self.hidden
+        self.framing, self.hidden = entry.framing, entry.hidden
+
+    def recount(self) -> None:
+        """Lay the window out whole, since framing can depend on a block's neighbours."""
+        window = [self.block(id) for id in self.ordered()]
+        change = sum(piece.tokens for piece in lay_out(window, self._request, self.meter)) - self.prompt
+        self.framing += change
+        self.prompt += change
+
+    def forget_arrivals(self) -> None:
+        """Before the steps run again on the same call."""
+        self._fresh, self._aged = [], []
+
+    def end(self, entry: Entry) -> Entry:
+        added, removed, turned_away = [], {}, {}
+        for id, before in self._before.items():
+            after = self._shown.get(id)
+            if after != before:
+                added += [] if after is None else [after]
+                removed.update({} if before is None else {before: self._reasons[id]})
+            if after != id and id in self._altered and id in self._new:
+                turned_away[id] = self._reasons[id]
+        altered = bool(self._altered or self._written or self.hidden != entry.hidden)
+        moved = {self._shown[id]: place for id, place in self._moved.items() if id in self._shown}
+        moved |= {self._shown[id]: self.places[id] for id in self._before if id in self.places and id in self._shown}
+        call = entry.call._replace(compactions=entry.call.compactions + 1) if self.compactions else entry.call
+        return Entry(
+            call,
+            added,
+            removed,
+            self.framing,
+            self.hidden,
+            entry.reply,
+            entry.as_reported and not altered,
+            entry.approximate or (entry.as_reported and altered),
+            turned_away,
+            self._as_asked(),
+            moved,
+            self.rejected,
+            "; ".join(filter(None, [self.note, self._losses()])),
+        )
+
+    def _as_asked(self) -> dict[int, int]:
+        asked: dict[int, int] = {}
+        for id, before in self._asked.items():
+            after = self._shown.get(id)
+            was, now = (0 if block is None else self.tokens[block] for block in (before, after))
+            if after is not None and self.blocks[after].kind != self.blocks[id].kind:
+                asked |= {id: was, after: -now}
+            elif was != now:
+                asked[id] = was - now
+        return asked
+
+    def _losses(self) -> str:
+        if not self._harm and not self._orphans:
+            return ""
+        self._harm = {
+            id: what
+            for id, what in self._harm.items()
+            if id in self._altered and (what != "the latest question" or self.is_question(id))
+        }
+        self._orphans.intersection_update([id for id in self._orphans if id in self._shown])
+        parted = any(
+            {"tool_call", "tool_result"} - {self.blocks[other].kind for other in self.with_partners(id)}
+            for id in self._orphans
+            if self.blocks[id].kind in ("tool_call", "tool_result")
+        )
+        losses = {f"{'cuts' if id in self._shown else 'loses'} {what}": None for id, what in self._harm.items()}
+        words = [*losses, *["parts a tool call from its result"] * parted]
+        return f"this {' and '.join(words)}" if words else ""
+
+    def _store(self, block: Block, tokens: int, estimated: bool) -> int:
+        self.blocks.append(block._replace(id=len(self.blocks)))
+        self.tokens.append(tokens)
+        self.estimated.append(estimated)
+        return len(self.blocks) - 1
+
+    def _alter(self, id: int, shown: int | None, reason: Reason) -> None:
+        before = self._shown.get(id)
+        self._asked.setdefault(id, before)
+        if not self.lasting:
+            self._undo.setdefault(id, before)
+        if reason not in ("switched off", "edited") and (what := self._protected(id)):
+            self._harm[id] = what
+        self._show(id, shown, reason)
+        if id in self._written:
+            self._written.discard(id) if shown is None and self.lasting else None
+        elif shown == id:
+            del self._altered[id]
+        else:
+            self._altered[id] = None
+
+    def _protected(self, id: int) -> str:
+        block = self.blocks[id]
+        if block.standing:
+            return "tool definitions" if block.kind == "tool_definition" else "the system prompt"
+        if id in self.pinned:
+            return "a pinned block"
+        return "the latest question" if self.is_question(id) and not self.bare else ""
+
+    def _show(self, id: int, shown: int | None, reason: Reason) -> None:
+        """Make `shown` the block that stands for `id`, or none."""
+        before, block = self._shown.get(id), self.blocks[id]
+        self._before.setdefault(id, before)
+        if before == shown:
+            return
+        self._reasons[id] = reason
+        self.prompt += (0 if shown is None else self.tokens[shown]) - (0 if before is None else self.tokens[before])
+        kept = block.standing or id in self.pinned
+        if shown is None:
+            del self._shown[id]
+            self.kept.pop(id) if kept else self.turns.remove(block)
+            return
+        self._shown[id] = shown
+        if before is None:
+            self.kept.setdefault(id) if kept else self.turns.add(block)
+
+
+Step = Callable[[Window], None]

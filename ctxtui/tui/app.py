@@ -3,7 +3,8 @@
 import time
 from collections.abc import Callable, Iterator
 from functools import partial
-from typing import ClassVar
+from pathlib import Path
+from typing import TYPE_CHECKING, ClassVar
 
 from textual.app import App, SystemCommand
 from textual.binding import Binding, BindingType
@@ -11,11 +12,15 @@ from textual.screen import Screen
 from textual.theme import Theme
 
 from ctxtui.draw.palette import Palette, load_palette, theme_files
+from ctxtui.draw.text import plain
 from ctxtui.errors import CtxtuiError
 from ctxtui.live.engine import Input
-from ctxtui.tui.explorer import Explorer
 from ctxtui.tui.keys import KEYS
+from ctxtui.tui.supposing import Supposer
 from ctxtui.tui.viewer import Start, Viewer
+
+if TYPE_CHECKING:
+    from ctxtui.formats.discovery import FoundLog
 
 
 class ContextApp(App[CtxtuiError | None]):
@@ -31,12 +36,19 @@ class ContextApp(App[CtxtuiError | None]):
         super().__init__()
         self._source, self._clock = source, clock
         self._start = start._replace(animated=start.animated and self.animation_level != "none")
-        self.viewer: Explorer | None = None
+        self._folder: Path | None = None
+        self._picked = False
+        self.viewer: Supposer | None = None
         self._wear(palette)
 
     def on_mount(self) -> None:
-        self.viewer = Explorer(self._source, self._start, lambda: self.palette, self._clock)
-        self.push_screen(self.viewer)
+        source = self._source
+        if source.path and source.path.is_dir():
+            self._folder = source.path
+        if self._folder or not (source.path or source.pipe is not None or source.companions or source.words):
+            self.action_pick()
+        else:
+            self._show(source, self._start)
 
     def stop(self, status: int) -> None:
         """Leave with the terminal restored. Safe to call from a signal handler."""
@@ -45,7 +57,42 @@ class ContextApp(App[CtxtuiError | None]):
         self._loop.call_soon_threadsafe(partial(self.exit, return_code=status))
 
     def on_viewer_unreadable(self, message: Viewer.Unreadable) -> None:
-        self.exit(message.error)
+        if self._picked:
+            self._close_viewer()
+            self.action_pick(plain(str(message.error)))
+        else:
+            self.exit(message.error)
+
+    def action_pick(self, complaint: str = "") -> None:
+        from ctxtui.tui.log_picker import LogPicker
+
+        picker = LogPicker(self._folder, lambda: self.palette)
+        picker.complaint = complaint
+        self.push_screen(picker, self._open)
+
+    def _open(self, log: "FoundLog | None") -> None:
+        if log is None:
+            self.exit() if self.viewer is None else None
+        elif log.path.is_dir():
+            self._folder = log.path
+            self.action_pick()
+        else:
+            # The command line's options were meant for its own file, if it named one.
+            own = self._source.pipe is not None or bool(self._source.path and self._source.path.is_file())
+            source = Input(follow=self._source.follow) if own else self._source
+            start = Start(animated=self._start.animated) if own else self._start
+            self._picked = True
+            self._close_viewer()
+            self._show(source.at(log), start._replace(ask_which=True))
+
+    def _show(self, source: Input, start: Start) -> None:
+        self.viewer = Supposer(source, start, lambda: self.palette, self._clock)
+        self.push_screen(self.viewer)
+
+    def _close_viewer(self) -> None:
+        while len(self.screen_stack) > 1:
+            self.pop_screen()
+        self.viewer = None
 
     def action_next_theme(self) -> None:
         names = list(theme_files())

@@ -5,7 +5,7 @@ from typing import TypeVar
 
 from textual.screen import Screen
 
-from ctxtui.analysis.find import find
+from ctxtui.analysis.find import find, positions
 from ctxtui.draw import captions
 from ctxtui.draw.block_list import HIDDEN
 from ctxtui.draw.numbers import amount
@@ -18,7 +18,6 @@ from ctxtui.tui.dialogs import Ask, Pager
 from ctxtui.tui.help import help_lines
 from ctxtui.tui.pickers import model_picker, thread_picker, tokenizer_picker
 from ctxtui.tui.viewer import Viewer
-from ctxtui.units import parse_tokens
 
 Value = TypeVar("Value")
 
@@ -72,7 +71,6 @@ class Explorer(Viewer):
             self._read(title, [f"{size} · {captions.life_story(block)}", size], block.text or block.label, "2 tokens")
 
     def action_back(self) -> None:
-        assert self.views
         if self.view and self.view.back():
             return
         if self.view is not self.views.window:
@@ -103,11 +101,15 @@ class Explorer(Viewer):
         if not matches:
             self.said = f"“{self._phrase}” is in no block." if self._phrase else "/ finds a phrase."
             return
-        ids = [block.id for block in matches]
-        index = (ids.index(state.selected) + direction) % len(ids) if state.selected in ids else 0
-        block = matches[index]
-        self.action_show(block.id)
-        self.said = f"{index + 1} of {len(ids)}: block {block.id} {captions.life_story(block)}"
+        ids = [match.block for match in matches]
+        current = state.profile.recorded_id(state.block.id) if state.block else None
+        index = (ids.index(current) + direction) % len(ids) if current is not None and current in ids else 0
+        match = matches[index]
+        self.action_show(match.holder.id if match.holder.held_by(state.moment.number) else match.block)
+        state.traced = state.selected, [(stay.first, stay.last) for stay in match.stays]
+        place = positions(state.profile, [match], state.moment.number)[0]
+        story = f"{index + 1} of {len(ids)}: block {match.block} {captions.phrase_story(match)}"
+        self.said = f"{story}\n{match.excerpt}" + (f"  ({captions.whereabouts(place)})" if place else "")
 
     def action_subagent(self) -> None:
         question, subagents = self.link.question, self.state.profile.thread.subagents
@@ -143,7 +145,6 @@ class Explorer(Viewer):
         self.open(thread_picker("Conversations", [(thread.title, thread) for thread in threads], self.look), switch)
 
     def action_compare(self) -> None:
-        assert self.views
         tokens, model, offline = self.views.tokens, self.state.profile.model, self.link.scenario.offline
 
         def load(name: str) -> None:
@@ -155,42 +156,8 @@ class Explorer(Viewer):
         else:
             self.open(tokenizer_picker(self.look), load)
 
-    def action_what_if(self) -> None:
-        assert self.views
-        self.view = self.views.window if self.view is self.views.what_if else self.views.what_if
-
-    def action_choose_model(self) -> None:
-        self.open(model_picker(self.look), lambda name: self.link.suppose(self.link.scenario._replace(model=name)))
-
-    def action_resize(self, name: str, steps: int) -> None:
-        assert self.views
-        self.views.what_if.change(name, steps)
-
-    def action_cycle_policy(self) -> None:
-        self.action_resize("policy", 1)
-
-    def action_type_setting(self, name: str, typed: str = "") -> None:
-        def apply(value: str) -> None:
-            scenario, value = self.link.scenario, value.strip()
-            if name == "policy":
-                self.link.suppose(scenario._replace(policy=value or None))
-            else:
-                tokens = parse_tokens(value) if value else None
-                self.link.suppose(
-                    scenario._replace(window=tokens) if name == "window" else scenario._replace(reserve=tokens)
-                )
-
-        example = "steps, joined by commas" if name == "policy" else "such as 2000, 8k or 8ki; nothing for the default"
-        self.open(Ask(name, example, typed), apply)
-
-    def action_preview(self, policy: str) -> None:
-        assert self.views
-        self.link.suppose(self.link.scenario._replace(policy=policy))
-        self.view = self.views.what_if
-
     def action_show(self, block: int) -> None:
         """Select a block in the Window view, at a call that has reached it."""
-        assert self.views
         state = self.state
         first = state.profile.blocks[block].entered or len(state.profile.calls)
         if first > state.moment.number:
@@ -203,11 +170,3 @@ class Explorer(Viewer):
             self.in_background(lambda: setattr(self.state, "stand_in", chosen_model(name, self.link.scenario.offline)))
 
         self.open(model_picker(self.look, open_only=True), choose)
-
-    def action_flip(self) -> None:
-        self.link.flip()
-
-    def action_copy_command(self) -> None:
-        assert self.views
-        self.app.copy_to_clipboard(command := self.views.what_if.command())
-        self.said = f"Copied: {command}"

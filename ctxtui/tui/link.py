@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from ctxtui.draw.playback import Playhead
 from ctxtui.errors import CtxtuiError
+from ctxtui.ledger.profile import Profile
 from ctxtui.live.engine import Answer, Engine, Failure, Input, News, Question, Working
 from ctxtui.profiler import NO_POLICY, Scenario
 
@@ -39,8 +40,20 @@ class Link:
     def flip(self) -> None:
         """Between the conversation as it was recorded and the last what-if."""
         scenario, other = self.scenario, self._other_side
-        self.suppose(other or Scenario(policy=NO_POLICY, bare=scenario.bare, offline=scenario.offline))
+        self.suppose(other or self._as_recorded)
         self._other_side = None if other else scenario
+
+    @property
+    def _as_recorded(self) -> Scenario:
+        return Scenario(policy=NO_POLICY, bare=self.scenario.bare, offline=self.scenario.offline)
+
+    def profile_for(self, scenario: Scenario) -> Profile:
+        """The thread on screen under another scenario. It takes a while, so it is for background work."""
+        assert self.answer
+        return self._engine.profile(self.answer.transcript, self.answer.question._replace(scenario=scenario))
+
+    def recorded(self) -> Profile:
+        return self.profile_for(self._as_recorded)
 
     def hear(self, news: News, playhead: Playhead | None) -> None:
         """Take in news, and move the playhead to any new profile. Raises what leaves nothing to show."""

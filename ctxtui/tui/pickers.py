@@ -4,13 +4,17 @@ from collections.abc import Sequence
 from functools import partial
 
 from ctxtui.draw.numbers import amount, counted
-from ctxtui.draw.spans import Line, Span, spread
+from ctxtui.draw.spans import Line, Span, pad, spread
 from ctxtui.draw.text import plain
 from ctxtui.models.catalogue import search_models
 from ctxtui.models.model import Model
 from ctxtui.models.tokenizers.builtin import NAMES
+from ctxtui.policies.policy import policy_choices
+from ctxtui.profiler import NO_POLICY
 from ctxtui.transcript import Thread
 from ctxtui.tui.dialogs import Choice, Chooser, Look
+
+NEED_PARAMETERS = ("off", "replace")
 
 
 def model_picker(look: Look, *, open_only: bool = False) -> Chooser[str]:
@@ -36,6 +40,21 @@ def tokenizer_picker(look: Look) -> Chooser[str]:
         return [Choice(name, partial(_row, name, "built in", look)) for name in names] + _as_typed(query, names, look)
 
     return Chooser("Compare with", "type to search, or give a hub id or a tokenizer file", search, look)
+
+
+def policy_picker(title: str, look: Look) -> Chooser[str]:
+    def row(name: str, about: str, width: int) -> Line:
+        return [Span(pad(name, 20)), Span(about, look().muted)]
+
+    def search(query: str) -> list[Choice[str]]:
+        offered = {NO_POLICY: "Apply nothing: too big shows as overflowing.", **policy_choices()}
+        names = sorted(
+            (name for name in offered if query.lower() in name and name not in NEED_PARAMETERS),
+            key=lambda name: name != query,
+        )
+        return [Choice(name, partial(row, name, offered[name])) for name in names] + _as_typed(query, names, look)
+
+    return Chooser(title, "type to search, or write steps such as clip:tokens=500,drop-oldest", search, look)
 
 
 def thread_picker(title: str, threads: Sequence[tuple[str, Thread]], look: Look) -> Chooser[int]:

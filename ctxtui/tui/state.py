@@ -22,6 +22,8 @@ class State:
         """A block's id, or HIDDEN."""
         self.stand_in: Model | None = None
         """An open model whose architecture stands in for one that is not public."""
+        self.traced: tuple[int | None, list[tuple[int, int]]] = None, []
+        """The block that a search found, and the runs of calls that held the phrase."""
         self.zoomed = False
         self.tall_bar = False
 

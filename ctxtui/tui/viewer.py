@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from itertools import islice
 from typing import ClassVar, NamedTuple
 
 from textual import events
@@ -21,6 +22,7 @@ from ctxtui.draw.playback import Playhead
 from ctxtui.draw.spans import Line, Span, centred, clickable, spread
 from ctxtui.draw.stack import fill_of
 from ctxtui.draw.text import plain
+from ctxtui.draw.wrap import wrapped
 from ctxtui.errors import CtxtuiError
 from ctxtui.live.engine import Answer, Input, News, Question
 from ctxtui.tui import keys
@@ -29,6 +31,7 @@ from ctxtui.tui.dialogs import Look
 from ctxtui.tui.link import Link
 from ctxtui.tui.state import State
 from ctxtui.tui.views.breakdown import BreakdownView
+from ctxtui.tui.views.compare import CompareView
 from ctxtui.tui.views.cost import CostView
 from ctxtui.tui.views.findings import FindingsView
 from ctxtui.tui.views.tokens import TokensView
@@ -58,6 +61,7 @@ class Views(NamedTuple):
     breakdown: BreakdownView
     cost: CostView
     findings: FindingsView
+    compare: CompareView
     what_if: WhatIfView
 
     @property
@@ -83,7 +87,7 @@ class Viewer(Screen[None]):
         self.look, self._start, self._clock = look, start, clock
         self.link = Link(source, start.question, lambda news: self.post_message(self.Heard(news)))
         self.canvas = Canvas(self._paint, look)
-        self.views: Views | None = None
+        self.views: Views
         self.view: View | None = None
         self.said = ""
         """A line for the user, which the next key clears."""
@@ -106,16 +110,16 @@ class Viewer(Screen[None]):
         try:
             self.link.hear(heard.news, self.view.state.playhead if self.view else None)
             if isinstance(heard.news, Answer):
-                self._begin(heard.news)
+                self.answered(heard.news)
         except CtxtuiError as error:
             self.post_message(self.Unreadable(error))
         self.repaint()
 
-    def _begin(self, answer: Answer) -> None:
+    def answered(self, answer: Answer) -> None:
         start, profile = self._start, answer.profile
         if profile is None or (start.call and answer.growing and start.call > len(profile.calls)):
             return
-        if self.views is None:
+        if self.view is None:
             number = pick_call(profile, start.call).call
             state = State(Playhead(profile, number, animated=start.animated), self.look, self.in_background)
             self.view = window = WindowView(state)
@@ -125,6 +129,7 @@ class Viewer(Screen[None]):
                 BreakdownView(state),
                 CostView(state),
                 FindingsView(state),
+                CompareView(state, self.link),
                 WhatIfView(window, self.link),
             )
             if start.play:
@@ -193,7 +198,6 @@ class Viewer(Screen[None]):
         return self.view.state
 
     def action_step(self, calls: int) -> None:
-        assert self.views
         if self.view is self.views.what_if:
             self.view.slide(calls)
         else:
@@ -245,7 +249,6 @@ class Viewer(Screen[None]):
             await self.run_action(action)
 
     def action_view(self, index: int) -> None:
-        assert self.views
         self.view = self.views.tabs[index]
 
     def action_zoom(self) -> None:
@@ -285,7 +288,7 @@ class Viewer(Screen[None]):
             return [*sliver, [Span(total)], [Span("needs {}×{}".format(*SMALLEST), palette.muted)]]
         moment, answer = view.state.moment if view else None, self.link.answer
         live = bool(answer and answer.growing and answer.complete)
-        tabs = self.views.tabs if self.views else ()
+        tabs = self.views.tabs if view else ()
         header = [
             chrome.title_row(self._title(), moment, live, width, palette),
             chrome.tab_row(
@@ -323,7 +326,7 @@ class Viewer(Screen[None]):
 
     def _hints(self) -> list[Hint]:
         always = [Hint("?", "help", "help"), Hint("q", "quit", "app.quit")]
-        if self.view is None or self.views is None:
+        if self.view is None:
             return [Hint("o", "open", "open"), *always]
         if self.view is self.views.what_if:
             return [*self.view.hints, *always]
@@ -351,15 +354,11 @@ class Viewer(Screen[None]):
 
     def _notice(self, width: int) -> list[Line]:
         palette = self.look()
-        if self.link.problem or self.said:
-            return [
-                [
-                    Span(
-                        f" {plain(self.link.problem or self.said)}",
-                        palette.overflow if self.link.problem else palette.text,
-                    )
-                ]
-            ]
+        if self.link.problem:
+            return [[Span(f" {row}", palette.overflow)] for row in islice(wrapped(self.link.problem, width - 2), 3)]
+        if self.said:
+            first, *rest = (f" {plain(row)}" for row in self.said.split("\n", 1))
+            return [[Span(first, palette.text)], *([Span(row, palette.muted)] for row in rest)]
         notes = [*self.state.profile.warnings, *self.state.profile.notes] if self.view else []
         if not notes:
             return []

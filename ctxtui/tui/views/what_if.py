@@ -1,21 +1,28 @@
-"""The bar, over the settings that change it."""
+"""The bar, over the settings that change it and what the change comes to."""
 
 import shlex
+from functools import lru_cache
+from types import MappingProxyType
 
+from ctxtui.analysis.outcome import Loss, Outcome, loss, outcome
 from ctxtui.draw.chrome import Hint
 from ctxtui.draw.layout import Area
 from ctxtui.draw.numbers import amount
-from ctxtui.draw.spans import Box, Line, Span, boxed, clickable, pad
+from ctxtui.draw.spans import Box, Line, Span, boxed, clickable, fit, pad
 from ctxtui.draw.text import plain
-from ctxtui.draw.what_if import LABEL_CELLS, VALUE_CELLS, Slider, setting, stepped
+from ctxtui.draw.what_if import LABEL_CELLS, TABLE_CELLS, VALUE_CELLS, Slider, before_and_after, setting, stepped
+from ctxtui.draw.wrap import wrapped
+from ctxtui.ledger.profile import Profile
 from ctxtui.models.catalogue import catalogue
-from ctxtui.policies.steps import STEPS
+from ctxtui.policies.policy import policy_choices
 from ctxtui.profiler import NO_POLICY
 from ctxtui.tui.link import Link
 from ctxtui.tui.views.view import View
 from ctxtui.tui.views.window import WindowView
 
 SETTINGS = ("model", "window", "reserve", "policy")
+POLICIES = (NO_POLICY, "reject", "truncate", "drop-oldest", "middle-out", "summarize")
+"""The ways to overflow, which one key goes through. The list has the rest."""
 SMALLEST_WINDOW = 100
 
 
@@ -23,8 +30,10 @@ class WhatIfView(View):
     title = "What if"
     hints = (
         Hint("↑↓", "setting", "move(1)"), Hint("←→", "change", "slide(1)"), Hint("enter", "type or choose", "enter"),
-        Hint("esc", "close", "back"),
+        Hint("esc", "close", "back"), Hint("+", "add step", "choose_policy('add')"), Hint("r", "recorded", "flip"),
+        Hint("y", "copy command", "copy_command"),
     )  # fmt: skip
+    keys = MappingProxyType({"plus": "Add a step", "minus": "Remove the last step", **dict.fromkeys("0123456789", "")})
 
     def __init__(self, window: WindowView, link: Link) -> None:
         super().__init__(window.state)
@@ -32,17 +41,31 @@ class WhatIfView(View):
         self._window, self._link = window, link
         self._area = Area(0, 0, 0, 0)
         self._slider_cells = 1
+        self._weighing: Profile | None = None
+        self._outcomes: tuple[Outcome, Outcome] | None = None
 
     def paint(self, width: int, height: int) -> list[Line]:
         palette = self.state.palette
-        upper = self._window.paint_upper(width, height, leave=len(SETTINGS) + 4)
+        upper = self._window.paint(width, height)[: self._window.upper_rows(width, height, leave=len(SETTINGS) + 4)]
         area = Area(0, len(upper), width, height - len(upper))
-        self._area = area.inside
-        self._slider_cells = max(8, min(60, self._area.width - LABEL_CELLS - VALUE_CELLS - 2))
+        self._area = inside = area.inside
+        left = inside.width - (TABLE_CELLS + 2) * (inside.width >= 76)
+        self._slider_cells = max(8, min(60, left - LABEL_CELLS - VALUE_CELLS - 1))
         lines = [setting(name, self._value(name), name == self.setting, palette) for name in SETTINGS]
-        lines += [[], clickable([Span("$ ", palette.muted), Span(plain(self.command()))], "copy_command")]
+        if left < inside.width:
+            table = self._table()
+            lines = [[*fit(line, left), Span("  "), *row] for line, row in zip([*lines, []], table, strict=True)]
+        command = [clickable([Span(row)], "copy_command") for row in wrapped(f"$ {self.command()}"[:300], inside.width)]
+        about = [[Span(row, palette.muted)] for row in wrapped(_about(self.state.profile.policy), inside.width)]
+        spare = inside.height - len(lines) - len(command)
+        lines += [
+            *([[], *about] if spare > len(about) + 1 and about else about[: max(0, spare)]),
+            *[[]] * (spare > len(about)),
+            *command,
+        ]
         title = [Span("◆ What if", palette.documents, effect="bold")]
-        return [*upper, *boxed(Box(lines, [title]), area.width, area.height, palette)]
+        edited = [[Span("a command cannot repeat edits to blocks", palette.muted)]] if self._link.scenario.edits else []
+        return [*upper, *boxed(Box(lines, [title], footer=edited), area.width, area.height, palette)]
 
     def move(self, rows: int) -> None:
         self.setting = SETTINGS[min(max(0, SETTINGS.index(self.setting) + rows), len(SETTINGS) - 1)]
@@ -50,19 +73,27 @@ class WhatIfView(View):
     def slide(self, steps: int) -> None:
         self.change(self.setting, steps)
 
+    def key(self, key: str) -> str:
+        if key.isdecimal():
+            return f"type_setting({self.setting!r}, {key!r})" if self.setting in ("window", "reserve") else ""
+        return "choose_policy('add')" if key == "plus" else "drop_step"
+
     def change(self, name: str, steps: int) -> None:
         """Take a setting to its next or previous value."""
-        profile = self.state.profile
+        profile, scenario = self.state.profile, self._link.scenario
         if name in ("window", "reserve"):
             self.set(name, stepped(self._size(name), steps, [profile.own_window or 0] if name == "window" else ()))
-            return
-        scenario = self._link.scenario
-        names = list(catalogue()) if name == "model" else [NO_POLICY, *STEPS]
-        current = (
-            scenario.model or profile.model.name if name == "model" else scenario.policy or profile.policy or NO_POLICY
-        )
-        chosen = names[(names.index(current) + steps) % len(names) if current in names else 0]
-        self._link.suppose(scenario._replace(model=chosen) if name == "model" else scenario._replace(policy=chosen))
+        elif name == "model":
+            self._link.suppose(
+                scenario._replace(model=_beside(scenario.model or profile.model.name, list(catalogue()), steps))
+            )
+        else:
+            *first, last = (scenario.policy or profile.policy or NO_POLICY).split(",")
+            first += [last] * last.startswith(("pin:", "off:"))
+            policy = _beside(last, list(POLICIES), steps)
+            self._link.suppose(
+                scenario._replace(policy=",".join([*first, policy][: len(first) + (policy != NO_POLICY)]) or policy)
+            )
 
     def set(self, name: str, tokens: int) -> None:
         scenario = self._link.scenario
@@ -72,31 +103,45 @@ class WhatIfView(View):
             self._link.suppose(scenario._replace(window=max(tokens, SMALLEST_WINDOW, scenario.reserve or 0)))
 
     def enter(self) -> str:
-        return "choose_model" if self.setting == "model" else f"type_setting({self.setting!r})"
+        return f"choose_{self.setting}" if self.setting in ("model", "policy") else f"type_setting({self.setting!r})"
 
     def press(self, x: int, y: int, dragging: bool) -> None:
         row = y - self._area.y
         if not dragging and not 0 <= row < len(SETTINGS):
-            self._window.press(x, y, dragging) if row < 0 else None
             return
         self.setting = self.setting if dragging else SETTINGS[row]
         share = (x - self._area.x - LABEL_CELLS - 1) / (self._slider_cells - 1)
         if self.setting in ("window", "reserve") and (dragging or 0 <= share <= 1):
-            tokens = self._slider(self.setting).value(share)
-            self.set(self.setting, 0 if share <= 0 else tokens)
+            self.set(self.setting, 0 if share <= 0 else self._slider(self.setting).value(share))
 
     def command(self) -> str:
         """The command line that shows the same."""
-        link, profile = self._link, self.state.profile
-        scenario = link.scenario._replace(policy=link.scenario.policy or profile.policy)
-        flags = {"-m": scenario.model, "--tokenizer": scenario.tokenizer, "-w": scenario.window, "-r": scenario.reserve}
-        flags |= {
-            "-p": scenario.policy,
-            "--conversation": link.question.conversation if link.question.conversation > 1 else None,
+        link = self._link
+        scenario, conversation = link.scenario, link.question.conversation
+        flags = {
+            "-m": scenario.model,
+            "--tokenizer": scenario.tokenizer,
+            "-w": scenario.window,
+            "-r": scenario.reserve,
+            "-p": scenario.policy or self.state.profile.policy,
+            "--message": scenario.next_message or None,
+            "--conversation": conversation if conversation > 1 else None,
         }
         words = [str(word) for flag, value in flags.items() if value is not None for word in (flag, value)]
         file = [str(link.source.path)] if link.source.path else []
         return shlex.join(["ctxtui", *file, *link.source.words, *words, *["--bare"] * scenario.bare])
+
+    def _table(self) -> list[Line]:
+        profile, number = self.state.profile, self.state.moment.number
+        if self._weighing is not profile and (
+            self._weighing is None or (self._outcomes and self._outcomes[1].profile is self._weighing)
+        ):
+            self._weighing = profile
+            self.state.in_background(
+                lambda: setattr(self, "_outcomes", (outcome(self._link.recorded()), outcome(profile)))
+            )
+        sides = [(side, _loss(side.profile, min(number, len(side.profile.calls)))) for side in self._outcomes or ()]
+        return before_and_after(sides, number, self.state.palette)
 
     def _size(self, name: str) -> int:
         scenario, call = self._link.scenario, self.state.moment.call
@@ -107,17 +152,31 @@ class WhatIfView(View):
     def _slider(self, name: str) -> Slider:
         if name == "reserve":
             return Slider(10, max(20, self._size("window")))
-        profile = self.state.profile
-        return Slider(SMALLEST_WINDOW, max(2 * (profile.own_window or 1_000_000), self._size("window"), 1_000))
+        return Slider(
+            SMALLEST_WINDOW, max(2 * (self.state.profile.own_window or 1_000_000), self._size("window"), 16_000)
+        )
 
     def _value(self, name: str) -> Line:
         palette, profile, scenario = self.state.palette, self.state.profile, self._link.scenario
-        if name == "model":
-            return clickable([Span(plain(profile.model.name))], "choose_model")
-        if name == "policy":
-            return clickable([Span(plain(profile.policy or NO_POLICY))], "cycle_policy")
+        if name in ("model", "policy"):
+            return clickable(
+                [Span(plain(profile.model.name if name == "model" else profile.policy or NO_POLICY))], f"choose_{name}"
+            )
         size, colour = self._size(name), palette.reply if name == "reserve" else palette.history
         figure = "unknown" if name == "window" and profile.model.window is None else amount(size)
-        default = " default" if getattr(scenario, name) is None else ""
         slider = self._slider(name).drawn(size, self._slider_cells, colour, palette)
-        return [*slider, Span(f" {figure}", action=f"type_setting({name!r})"), Span(pad(default, 8), palette.muted)]
+        ink = palette.muted if getattr(scenario, name) is None else palette.text
+        return [*slider, Span(pad(f" {figure}", VALUE_CELLS), ink, action=f"type_setting({name!r})")]
+
+
+def _beside(current: str, names: list[str], steps: int) -> str:
+    return names[(names.index(current) + steps) % len(names) if current in names else 1]
+
+
+@lru_cache(maxsize=4)
+def _loss(profile: Profile, number: int) -> Loss:
+    return loss(profile, number)
+
+
+def _about(policy: str | None) -> str:
+    return policy_choices().get((policy or "").split(",")[-1].partition(":")[0], "")

@@ -58,13 +58,11 @@ class WindowView(View):
             boxes.append((layout.text, self._text(layout.text.inside)))
         return assembled([(area, boxed(box, area.width, area.height, palette)) for area, box in boxes], height)
 
-    def paint_upper(self, width: int, height: int, leave: int) -> list[Line]:
-        """The whole panels at the top, with at least `leave` rows under them."""
+    def upper_rows(self, width: int, height: int, leave: int) -> int:
+        """The rows of the whole panels at the top that have at least `leave` rows under them."""
         layout = window_layout(width, height, legend_shape(self.state.profile, width - 4)[0], self.state.tall_bar)
         ends = [area.y + area.height for area in (layout.window, layout.calls)] if layout else []
-        return self.paint(width, height)[
-            : max((end for end in ends if end <= height - leave), default=max(2, height - leave))
-        ]
+        return max((end for end in ends if end <= height - leave), default=max(2, height - leave))
 
     def opens_at(self, x: int, y: int) -> bool:
         return self._blocks.holds(x, y) or self._bar.holds(x, y)
@@ -121,7 +119,7 @@ class WindowView(View):
 
     def _timeline(self) -> Box:
         state = self.state
-        lifetime = state.block.spans if state.block else ()
+        lifetime = state.traced[1] if state.traced[0] == state.selected else state.block.spans if state.block else ()
         return timeline(state.profile, state.moment.number, *self._calls[2:], state.palette, lifetime)
 
     def _block_list(self, frame: Frame) -> Box:

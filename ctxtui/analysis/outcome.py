@@ -1,0 +1,54 @@
+"""What a scenario comes to over a whole conversation, for setting it beside another."""
+
+from typing import NamedTuple
+
+from ctxtui.analysis.money import bills
+from ctxtui.ledger.profile import Profile
+
+
+class Outcome(NamedTuple):
+    profile: Profile
+    sent_tokens: int
+    """The prompts of all the calls that go through."""
+    estimated: bool
+    failed_calls: int
+    """Rejected, or too long for the window."""
+    usd: float | None
+    usd_estimated: bool
+
+
+class Loss(NamedTuple):
+    blocks: int
+    tokens: int
+    first: int | None
+    """The oldest block that is gone or cut."""
+
+
+def outcome(profile: Profile) -> Outcome:
+    going = [call for call in profile.calls if not call.rejected and call.prompt <= (call.window or call.prompt)]
+    billed = bills(profile)
+    due = [bill for call in going if billed and (bill := billed[call.call - 1]).due]
+    return Outcome(
+        profile,
+        sum(call.prompt for call in going),
+        any(call.quality == "estimated" for call in going),
+        len(profile.calls) - len(going),
+        sum(bill.usd for bill in due) if billed else None,
+        any(bill.estimated for bill in due),
+    )
+
+
+def loss(profile: Profile, number: int) -> Loss:
+    """What the recorded call holds and this one does not, whole or in part."""
+    recorded: set[int] = set()
+    for call in profile.thread.calls[:number]:
+        recorded.difference_update(call.removed)
+        recorded.update(call.added)
+    kept = {profile.recorded_id(block.id): block.tokens for block in profile.window(number)}
+    blocks = profile.blocks
+    lost = {
+        id: blocks[id].tokens - kept.get(id, 0)
+        for id in recorded
+        if blocks[id].tokens > kept.get(id, 0) and blocks[id].reason not in (None, "thinking dropped")
+    }
+    return Loss(len(lost), sum(lost.values()), min(lost, default=None))

@@ -1,0 +1,80 @@
+"""Print the last call as a policy (default drop-oldest) leaves it, as a request body that its API accepts.
+
+Exits 1, with no body, if the policy cannot make it fit."""
+
+import json
+import sys
+from argparse import ArgumentParser, Namespace
+
+from ctxtui.analysis.moment import Moment
+from ctxtui.api import pick_call
+from ctxtui.cli.options import add_conversation_options, load_profile, scenario_of
+from ctxtui.draw import captions
+from ctxtui.draw.text import plain
+from ctxtui.export.outgoing import Json
+from ctxtui.export.request import request_body
+from ctxtui.formats.additions import Additions
+from ctxtui.formats.parser import Parser
+from ctxtui.ledger.profile import CallProfile, Profile
+from ctxtui.profiler import Profiler, Scenario
+
+USAGE = "[FILE] [options]"
+
+
+def configure(parser: ArgumentParser) -> None:
+    add_conversation_options(parser)
+    parser.set_defaults(policy="drop-oldest")
+
+
+def run(options: Namespace) -> int:
+    profile = load_profile(options)
+    call = pick_call(profile, options.call)
+    if trouble := captions.trouble(Moment(profile, call.call)):
+        _say(profile, trouble)
+    if call.overflow or call.rejected:
+        return 1
+    if call.window is None:
+        _say(profile, "the window is unknown, so nothing was cut to fit. Give it with --window")
+    body = request_body(profile, call)
+    print(
+        json.dumps(
+            body, ensure_ascii=sys.stdout.isatty() or not _encodable(body), indent=2 if sys.stdout.isatty() else None
+        )
+    )
+    if (size := _size(body, scenario_of(options))) != call.prompt:
+        _say(profile, f"this body counts {size:,} where the call has {call.prompt:,}: {_cause(profile, call)}")
+    return 0
+
+
+def _encodable(body: Json) -> bool:
+    try:
+        json.dumps(body, ensure_ascii=False).encode(sys.stdout.encoding)
+    except UnicodeError:
+        return False
+    return True
+
+
+def _size(body: Json, scenario: Scenario) -> int:
+    parser = Parser("the fitted request", None, Additions())
+    parser.feed_value(body)
+    transcript = parser.transcript(whole=True)
+    if not transcript.conversations:
+        return 0
+    scenario = scenario._replace(policy=None, reserve=None)
+    return Profiler().profile(transcript, transcript.conversations[0], scenario).calls[-1].prompt
+
+
+def _cause(profile: Profile, call: CallProfile) -> str:
+    if call.parts["hidden"] > 0:
+        return f"{call.parts['hidden']:,} tokens of it are not in the log"
+    if "cut from" in call.entry.note:
+        return "the server's cut falls inside the framing, which a request cannot express"
+    if profile.thread.bare:
+        return "a request adds framing to bare text"
+    if any(other.reported for other in profile.calls):
+        return "the call's sizes were fitted to the usage in the log"
+    return "it was rebuilt from another shape, with other framing and without media that the API cannot take as it was"
+
+
+def _say(profile: Profile, words: str) -> None:
+    print(plain(f"ctxtui: {profile.source.name}: {words}."), file=sys.stderr)

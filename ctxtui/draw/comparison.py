@@ -1,0 +1,67 @@
+"""Several scenarios' bars, one under another, at the same call."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from ctxtui.analysis.moment import Moment
+from ctxtui.analysis.outcome import Loss, Outcome
+from ctxtui.draw import captions
+from ctxtui.draw.bar import Scale, bar, scale_for
+from ctxtui.draw.cost.words import dollars
+from ctxtui.draw.motion import still
+from ctxtui.draw.numbers import amount, counted, short
+from ctxtui.draw.palette import Palette
+from ctxtui.draw.spans import Line, Span, fit, pad, selected, spread
+from ctxtui.draw.text import plain
+from ctxtui.draw.timeline import strip
+
+NAME_CELLS = 20
+
+
+class Rival(NamedTuple):
+    name: str
+    outcome: Outcome
+    moment: Moment
+    loss: Loss
+
+
+def rival_rows(rival: Rival, scale: Scale, width: int, tall: bool, chosen: bool, palette: Palette) -> list[Line]:
+    """Its name and bar, what it loses and spends, and with `tall` the calls at which it loses."""
+    frame, call, result = still(rival.moment), rival.moment.call, rival.outcome
+    own = scale_for(frame, scale.width)
+    # Windows that differ are drawn to one scale, each with its wall where it falls.
+    track = max(2, round(scale.track * own.tokens / scale.tokens)) if own.walled and own.tokens <= scale.tokens else 0
+    drawn = bar(frame, own._replace(track=track) if track else scale._replace(walled=False), 1, palette)[0]
+    name = [Span(pad(f"{'▶' if chosen else ' '} {plain(rival.name)}", NAME_CELLS), palette.text, effect="bold")]
+    money = "no price" if result.usd is None else dollars(result.usd, result.usd_estimated)
+    spent = Span(f"{short(result.sent_tokens, result.estimated):>7} sent {money:>9}", palette.text)
+    size = Span(pad(f"  prompt {captions.prompt_size(call)}", NAME_CELLS + 1), palette.muted)
+    rows = [
+        [*(selected(name, palette) if chosen else name), Span(" "), *drawn],
+        spread([size, *_harm(rival, palette)], [spent], width),
+    ]
+    if tall:
+        rows.append([Span(" " * (NAME_CELLS + 1)), *strip(result.profile, call.call, scale.track, palette)])
+    return [fit(row, width) for row in rows]
+
+
+def common_scale(rivals: Sequence[Rival], width: int) -> Scale:
+    """The largest window that is near the prompts. One far above them would flatten every bar."""
+    peak = max(call.prompt + call.reserve for rival in rivals for call in rival.outcome.profile.calls)
+    windows = [window for rival in rivals if (window := rival.moment.call.window)]
+    near = [window for window in windows if window <= 2 * peak]
+    room = width - NAME_CELLS - 1
+    tokens = max(near) if len(near) == len(rivals) else max([peak, *near])
+    return Scale(max(1, tokens), max(2, room - max(9, room // 9)), room, True)
+
+
+def _harm(rival: Rival, palette: Palette) -> Line:
+    call, loss, failed = rival.moment.call, rival.loss, rival.outcome.failed_calls
+    if failed:
+        return [Span(f"{counted(failed, 'call')} {'does' if failed == 1 else 'do'} not fit", palette.overflow)]
+    if call.entry.note:
+        return [Span(call.entry.note, palette.overflow)]
+    if loss.first is None:
+        return [Span("loses nothing", palette.muted)]
+    first = captions.label_of(rival.moment.profile.blocks[loss.first])
+    return [Span(f"loses {amount(loss.tokens, call.parts_estimated)}", palette.text), Span(f": {first}", palette.muted)]

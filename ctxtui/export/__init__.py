@@ -1,0 +1,1 @@
+"""From a window back to a request body."""

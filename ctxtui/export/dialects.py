@@ -1,0 +1,240 @@
+"""How each API spells a message, a system prompt and a tool."""
+
+import json
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+from ctxtui.export.outgoing import Item, Json, Outgoing
+
+THINKING_KEYS = ("reasoning_content", "reasoning", "thinking", "reasoning_details")
+
+
+class Dialect(NamedTuple):
+    list_key: str
+    messages: Callable[[Outgoing], list[Json]]
+    tools: Callable[[Sequence[Json]], Any]
+    """From {"name", "description", "parameters"}."""
+    cap_paths: Sequence[Sequence[str]]
+    system_keys: Sequence[str] = ()
+    """Where the system prompt goes, if it is no message."""
+    system: Callable[[Sequence[str]], Any] = "\n\n".join
+    tools_key: str = "tools"
+    parts_key: str = ""
+    """Set where neighbours of one role must be one message."""
+
+
+def _object(text: str, key: str) -> Json:
+    try:
+        value = json.loads(text or "{}")
+    except (ValueError, RecursionError):
+        value = None
+    return value if isinstance(value, dict) else {key: text}
+
+
+def _text_item(item: Item, **shape: str) -> Json:
+    """Keeps what else the item had, such as a cache mark. Citations point into text that may be gone."""
+    own = item.raw if "text" in item.raw and item.raw.get("type") == shape.get("type") else {}
+    return {
+        **{key: value for key, value in own.items() if not (item.changed and key == "citations")},
+        **shape,
+        "text": item.text,
+    }
+
+
+def _chat(message: Outgoing, *, plain: bool = False) -> list[Json]:
+    raw = dict(message.raw)
+    if raw and message.role == "tool" and not message.of("image"):
+        return [{**raw, "content": "".join(item.text for item in message.items)}]
+    results = [
+        {"role": "tool", "tool_call_id": item.part.call_id, "content": item.text} for item in message.of("tool_result")
+    ]
+    media = ("image_url", "file", "input_audio")
+    said = [item for item in message.items if (item.is_text and item.text) or item.raw.get("type") in media]
+    content: Any = [_text_item(item, type="text") if item.is_text else item.raw for item in said]
+    if plain or (
+        all(item.is_text for item in said) and not isinstance(raw.get("content"), list) and (raw or len(said) < 2)
+    ):
+        content = "".join(item.text for item in said)
+    calls = [
+        item.raw
+        if raw and item.raw
+        else {"id": item.part.call_id, "type": "function", "function": {"name": item.part.name, "arguments": item.text}}
+        for item in message.of("tool_call")
+        if "function_call" not in raw or raw.get("tool_calls")
+    ]
+    for key in ("tool_calls", "images", *(() if message.of("thinking") else THINKING_KEYS)):
+        raw.pop(key, None)
+    if not message.of("tool_call"):
+        raw.pop("function_call", None)
+    raw |= {"tool_calls": calls} if calls else {}
+    raw |= (
+        {"images": images}
+        if (images := [item.raw["image"] for item in message.of("image") if plain and "image" in item.raw])
+        else {}
+    )
+    role = "user" if message.role == "tool" else raw.get("role", message.role)
+    sent = content or calls or images or raw.get("function_call")
+    return [*results, *([{**raw, "role": role, "content": content or ("" if plain else None)}] if sent else [])]
+
+
+def _anthropic(message: Outgoing) -> list[Json]:
+    content: list[Json] = []
+    for item in message.items:
+        part, shape = item.part, str(item.raw.get("type"))
+        if part.kind == "tool_call":
+            call = {"type": "tool_use", "id": part.call_id, "name": part.name, "input": _object(item.text, "input")}
+            content.append(item.raw if shape.endswith("tool_use") and (message.raw or shape != "tool_use") else call)
+        elif part.kind == "tool_result" and (shape.endswith("_tool_result") or _holds_media(item, message)):
+            content.append(item.raw)
+        elif part.kind == "tool_result":
+            own = item.raw if shape == "tool_result" else {"type": "tool_result", "tool_use_id": part.call_id}
+            content.append({**own, "content": item.text})
+        elif part.call_id and any(_holds_media(other, message) for other in message.of("tool_result")):
+            continue
+        elif not item.changed and (
+            "source" in item.raw or item.raw.get("signature") or shape in ("redacted_thinking", "compaction")
+        ):
+            content.append(item.raw)
+        elif item.is_text and item.text.strip():
+            content.append(_text_item(item, type="text"))
+    if len(content) == 1 and isinstance(message.raw.get("content"), str):
+        return [{**message.raw, "content": content[0].get("text")}]
+    return [{"role": "assistant" if message.role == "assistant" else "user", "content": content}] if content else []
+
+
+def _holds_media(result: Item, message: Outgoing) -> bool:
+    """Whether an untouched result still has the images and documents that are blocks of their own."""
+    attached = [item for item in message.items if item.part.call_id == result.part.call_id and item is not result]
+    whole = [part for part in message.message.parts if part.call_id == result.part.call_id]
+    untouched = not any(item.changed for item in (result, *attached)) and len(attached) + 1 == len(whole)
+    return result.raw.get("type") == "tool_result" and bool(attached) and untouched
+
+
+def _responses(message: Outgoing) -> list[Json]:
+    found: list[Json] = []
+    content: list[Json] = []
+    text_type = "output_text" if message.role == "assistant" else "input_text"
+    for item in message.items:
+        part, shape = item.part, str(item.raw.get("type"))
+        if part.kind == "tool_call":
+            call = {"type": "function_call", "call_id": part.call_id, "name": part.name, "arguments": item.text}
+            found.append(item.raw if shape.endswith(("_call", "_request")) else call)
+        elif part.kind == "tool_result":
+            own = item.raw if shape.endswith("_output") else {"type": "function_call_output", "call_id": part.call_id}
+            found.append({**own, "output": item.text} if item.changed or own is not item.raw else own)
+        elif shape == "reasoning" or "compaction" in shape:
+            found.append(item.raw)
+        elif shape in ("input_image", "input_file") and not part.call_id:
+            content.append(item.raw)
+        elif item.is_text and item.text:
+            content.append(_text_item(item, type=text_type))
+    if not content:
+        return found
+    own = message.raw if "role" in message.raw else {"role": "user" if message.role == "tool" else message.role}
+    whole = "".join(item.get("text", "") for item in content) if isinstance(own.get("content"), str) else content
+    return [{**own, "content": whole}, *found] if message.role == "assistant" else [*found, {**own, "content": whole}]
+
+
+def _gemini(message: Outgoing) -> list[Json]:
+    parts: list[Json] = []
+    for item in message.items:
+        part = item.part
+        key = next(
+            (key for key in item.raw if key.startswith(("function", "inline", "file", "executable", "code"))), ""
+        )
+        if part.kind in ("image", "document") and part.call_id:
+            continue
+        if key and not item.changed:
+            parts.append(item.raw)
+        elif part.kind == "tool_call":
+            parts.append({"functionCall": {"name": part.name, "args": _object(item.text, "input")}})
+        elif part.kind == "tool_result":
+            key = key if key.startswith("function") else "functionResponse"
+            response = {"name": part.name, **item.raw.get(key, {}), "response": _object(item.text, "output")}
+            parts.append({key: response})
+        elif part.kind == "thinking" and message.raw:
+            parts.append(item.raw)
+        elif item.is_text and item.text:
+            parts.append(_text_item(item))
+    return (
+        [{**message.raw, "role": "model" if message.role == "assistant" else "user", "parts": parts}] if parts else []
+    )
+
+
+def _bedrock(message: Outgoing) -> list[Json]:
+    content: list[Json] = []
+    for item in message.items:
+        if item.part.kind == "tool_result" and item.changed:
+            result = {
+                **item.raw.get("toolResult", {}),
+                "toolUseId": item.part.call_id,
+                "content": [{"text": item.text}],
+            }
+            content.append({"toolResult": result})
+        elif item.part.kind in ("image", "document") and item.part.call_id:
+            continue
+        elif item.raw and not item.changed:
+            content.append(item.raw)
+        elif item.text.strip():
+            content.append({"text": item.text})
+    return [{"role": message.role, "content": content}] if content else []
+
+
+def _described(tool: Json, schema_key: str = "parameters") -> Json:
+    schema = tool["parameters"] or {"type": "object", "properties": {}}
+    return {
+        "name": tool["name"],
+        **({"description": tool["description"]} if tool["description"] else {}),
+        schema_key: schema,
+    }
+
+
+def _chat_tools(tools: Sequence[Json]) -> list[Json]:
+    return [{"type": "function", "function": _described(tool)} for tool in tools]
+
+
+def _bedrock_tools(tools: Sequence[Json]) -> Json:
+    specs = [_described(tool, "inputSchema") for tool in tools]
+    return {"tools": [{"toolSpec": {**spec, "inputSchema": {"json": spec["inputSchema"]}}} for spec in specs]}
+
+
+DIALECTS = {
+    "openai-chat": Dialect("messages", _chat, _chat_tools, [["max_completion_tokens"], ["max_tokens"]]),
+    "ollama": Dialect(
+        "messages", lambda message: _chat(message, plain=True), _chat_tools, [["options", "num_predict"]]
+    ),
+    "anthropic": Dialect(
+        "messages",
+        _anthropic,
+        lambda tools: [_described(tool, "input_schema") for tool in tools],
+        [["max_tokens"]],
+        ["system"],
+        parts_key="content",
+    ),
+    "openai-responses": Dialect(
+        "input",
+        _responses,
+        lambda tools: [{"type": "function", **_described(tool)} for tool in tools],
+        [["max_output_tokens"]],
+        ["instructions"],
+    ),
+    "gemini": Dialect(
+        "contents",
+        _gemini,
+        lambda tools: [{"functionDeclarations": [_described(tool) for tool in tools]}],
+        [["generationConfig", "maxOutputTokens"], ["generation_config", "max_output_tokens"]],
+        ["systemInstruction", "system_instruction"],
+        lambda texts: {"parts": [{"text": text} for text in texts]},
+        parts_key="parts",
+    ),
+    "bedrock": Dialect(
+        "messages",
+        _bedrock,
+        _bedrock_tools,
+        [["inferenceConfig", "maxTokens"]],
+        ["system"],
+        lambda texts: [{"text": text} for text in texts],
+        "toolConfig",
+        "content",
+    ),
+}
