@@ -88,13 +88,12 @@ def _stretches(part: Part, spans: Sequence[Span]) -> Iterator[Stretch]:
 
 def _tagged(text: str, *, outer: bool = True) -> Iterator[Span]:
     """A wrapper around several documents gives one for each."""
-    tags, done, unclosed = list(re.finditer(TAG, text)), 0, set()
+    tags, done = list(re.finditer(TAG, text)), 0
+    last_closing = {match[1]: match.start() for match in re.finditer(r"</([\w -]{1,40})>", text)} if tags else {}
     for index, tag in enumerate(tags):
-        if tag.start() < done or tag[1] in unclosed or tag[0].endswith("/>"):
+        if tag.start() < done or last_closing.get(tag[1], 0) < tag.end() or tag[0].endswith("/>"):
             continue
         closing = text.find(f"</{tag[1]}>", tag.end(), tags[index + 1].start() if _mentioned(tags, index) else None)
-        if closing < 0 and not _mentioned(tags, index):
-            unclosed.add(tag[1])
         if closing - tag.end() < SHORTEST_TAGGED:
             continue
         done = closing + len(tag[1]) + 3

@@ -41,14 +41,17 @@ def free_text(data: bytes) -> str:
 
         match = from_bytes(data, cp_exclusion=WIDE_ENCODINGS).best()
         text = str(match) if match else "\0"
+        if "\0" in text:
+            raise InputError(BINARY) from None
     if is_binary(text):
         raise InputError(BINARY)
-    return text.replace("\r\n", "\n")
+    return text.replace("\r\n" if "\n" in text else "\r", "\n")
 
 
 def is_binary(text: str) -> bool:
+    """A stray control character does not make it so."""
     head = text[:4096]
-    return "\0" in text or len(re.findall(r"[\x01-\x06\x0e-\x1a]", head)) > 8 + len(head) // 20
+    return len(re.findall(r"[\0-\x06\x0e-\x1a]", head)) > len(head) // 25 + (0 if "\0" in head else 8)
 
 
 class Decoder:

@@ -111,7 +111,7 @@ class Parser:
                 return
             text, sniffer.texts = "".join(sniffer.texts), []
             # Said at once, since a pipe of binary data may never end.
-            if sniffer.verdict == "text" and is_binary(text[:4096]) and "\0" in text[:4096]:
+            if sniffer.verdict == "text" and len(text) >= 4096 and "\0" in text[:4096] and is_binary(text):
                 raise InputError(BINARY)
         if sniffer.verdict == "json":
             self._take(self._records.feed(text))
@@ -123,7 +123,7 @@ class Parser:
             self._take(self._records.finish())
         except InputError as error:
             if self._forced or not self._bytes or not self._read_as_python(b"".join(self._bytes), error):
-                raise
+                raise self._fault or error from None
 
     def _read_as_python(self, data: bytes, error: InputError) -> bool:
         """Python source looks like JSON up to its first None."""

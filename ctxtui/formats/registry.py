@@ -26,7 +26,19 @@ TEXT_MARKS = {"templated": ("<|", "<｜", "<start_of_turn>", "[INST]"), "markdow
 CARRIERS = {
     "curl": ("curl",),
     "yaml": ("role:", ": |", ": >", "- user:"),
-    "python": ('role"', "role'", "role=", "Message(", "ModelRequest(", '"model"', "'model'", "[('"),
+    "python": (
+        'role"',
+        "role'",
+        "role=",
+        "Message(",
+        "ModelRequest(",
+        '"model"',
+        "'model'",
+        "[('",
+        "```json",
+        "\n{\n",
+        "\n[\n",
+    ),
 }
 JSON_FORMATS = (*agents.JSON_FORMATS, *MARKS, *APIS)
 TEXT_FORMATS = (*agents.TEXT_FORMATS, *TEXT_MARKS, "text")

@@ -46,7 +46,7 @@ def as_body(api: str, messages: Sequence[Any]) -> dict[str, Any]:
 def is_message(value: Any) -> bool:
     if not isinstance(value, dict) or "messages" in value:
         return False
-    return "role" in value or value.get("type") in RESPONSES_ITEMS or isinstance(value.get("parts"), list)
+    return "role" in value or value.get("type") in RESPONSES_ITEMS or value.keys() == {"parts"}
 
 
 def names_an_ollama_model(model: Any) -> bool:

@@ -5,6 +5,7 @@ import base64
 import re
 import warnings
 from collections.abc import Iterator
+from itertools import islice
 from typing import Any, NamedTuple
 
 from ctxtui.errors import InputError
@@ -12,7 +13,7 @@ from ctxtui.formats.records import DECODER, Record, values
 from ctxtui.formats.shapes import APIS
 
 CLASS = r"(?:[A-Z]\w{0,40})?(?:Message|MessageChunk|Request|Response|Completion|PromptValue)\("
-PAYLOAD = rf"""\[[\s\[]*(?:\{{\s*["']|\(["'](?:system|user|human)|{CLASS})|\{{\s*["']|\b{CLASS}"""
+PAYLOAD = rf"""\[[\s\[]{{0,64}}+(?:\{{\s*["']|\(["'](?:system|user|human)|{CLASS})|\{{\s*["']|\b{CLASS}"""
 TOKEN = (
     r"""(?s)('''.*?'''|\"\"\".*?\"\"\"|'(?:[^'\\\n]++|\\.)*+'|"(?:[^"\\\n]++|\\.)*+")|([\[{(])|([\]})])"""
     r"""|<[\w.]+: ('[^'\n]*'|\d+)>|(<[^<>\n]{1,200}>)|(["']|\n(?=[^\s\[\]{}()"']))"""
@@ -21,6 +22,8 @@ LOG_PREFIX = r"\d\d:\d\d:\d\d|\b(?:TRACE|DEBUG|INFO|WARN(?:ING)?|ERROR)\b|level=
 ABOUT_MESSAGES = r"""["'](?:role|messages)["']|Message\("""
 SPOKEN = r"(?i)\s*(?:system|user|human):"
 RESPONSE_MARKS = ("choices", "usage", "candidates", "done", "response")
+PAYLOADS_ASKED = 2000
+OPENING = r"\s*(?:(?:```\w*|//.*)\n\s*)*"
 NAMES = {"null": None, "true": True, "false": False, "nan": None, "inf": None, "NOT_GIVEN": None, "Omit": None}
 LANGCHAIN = r"(Human|AI|System|Tool|Function|Remove)Message(?:Chunk)?"
 
@@ -46,7 +49,10 @@ def records(text: str, *, forced: bool) -> list[Record]:
     ):
         # JSON that is broken at its very start. This says where.
         return list(values(text, 1))
-    payloads = [(payload, recognise_json(payload.record.value)) for payload in _payloads(text)]
+    found = ((payload, recognise_json(payload.record.value)) for payload in _payloads(text))
+    payloads = list(islice(found, PAYLOADS_ASKED))
+    if any(format for _, format in payloads):
+        payloads += found
     known = [payload for payload, format in payloads if format]
     if forced or any(payload.logged for payload in known) or 2 * sum(payload.length for payload in known) > len(text):
         requests = all(format in APIS for _, format in payloads if format)
@@ -65,7 +71,7 @@ def _matters(value: Any) -> bool:
 
 def _payloads(text: str) -> Iterator[Payload]:
     pattern, done, line, counted, line_start, line_end = re.compile(PAYLOAD), 0, 1, 0, 0, -1
-    opening = len(text) - len(text.lstrip())
+    opening = lead.end() if (lead := re.match(OPENING, text)) else 0
     while match := pattern.search(text, done):
         start = match.start()
         line += text.count("\n", counted, start)

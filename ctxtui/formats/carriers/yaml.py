@@ -17,6 +17,8 @@ VALUES_PER_CHARACTER = 20
 
 
 def records(text: str, *, forced: bool) -> list[Record]:
+    if fenced := re.fullmatch(r"(?s)```ya?ml(\n.*\n)```\s*", text):
+        text = fenced[1]
     if not forced and not (re.match(OPENING, text[:4096]) and re.search(MESSAGES, text)):
         return []
     try:

@@ -1,14 +1,14 @@
 """A prompt that a chat template has already rendered. Its markers become messages again."""
 
 import re
-from collections.abc import Iterator
-from itertools import pairwise
+from collections import deque
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from ctxtui.formats.exchanges import parsed
 from ctxtui.formats.reading import Reading
 from ctxtui.formats.wire.common import ROLES, TEXT_KINDS, as_object, as_text
-from ctxtui.transcript import Message, Part, Role
+from ctxtui.transcript import Message, Part, Request, Role
 
 
 class Dialect(NamedTuple):
@@ -31,8 +31,8 @@ DIALECTS = (
 START = r"\s*(?:<\|begin_of_text\|>|<\|startoftext\|>|<bos>|<s> ?|(<｜begin▁of▁sentence｜>))*"
 SPEAKERS: dict[str, Role] = {**ROLES, "inst": "user", "/inst": "assistant", "system_prompt": "system"}
 INLINE = (
-    r"(?s)<think>\n?(.*?)\n?</think>\s*"
-    r"|\s?<tool_call>\s*(.*?)\s*</tool_call>|\s?<tool_response>\n?(.*?)\n?</tool_response>"
+    r"(?s)<think>\n?((?:(?!<think>).)*?)\n?</think>\n*|\n?<tool_call>\n?((?:(?!<tool_call>).)*?)\n?</tool_call>"
+    r"|\n?<tool_response>\n?((?:(?!<tool_response>).)*?)\n?</tool_response>"
 )
 
 
@@ -43,8 +43,33 @@ def recognizes(text: str) -> bool:
 
 def read(text: str, reading: Reading) -> None:
     dialect, start = _dialect(text) or (next((d for d in DIALECTS if re.search(d.header, text)), DIALECTS[0]), 0)
+    messages, tail = _framed(text, _located(text, start, dialect))
     thread = reading.conversation()
-    thread.converse(_messages(text[start:], dialect))
+    marker = re.search(r"<[^<>]+>|\[\w+\]", text[start:])
+    # A text that ends in an open message is all prompt. Otherwise its last messages are the reply.
+    closed = not re.sub(dialect.ending, "", tail).strip() and bool(re.search(dialect.ending, tail))
+    end = len(messages)
+    while end and messages[end - 1].role == "assistant":
+        end -= 1
+    if closed and end < len(messages):
+        tail = messages[end].parts[0].raw["before"]
+    thread.request = Request("rendered", {"marker": marker[0] if marker else "", "tail": tail})
+    thread.converse(messages if closed else messages[:end])
+    for message in () if closed else messages[end:]:
+        thread.add(message)
+
+
+def _framed(text: str, located: Iterable[tuple[int, Message]]) -> tuple[list[Message], str]:
+    """Gives each part the text that stands before it, and returns what stands after the last."""
+    messages, done = [], 0
+    for start, message in located:
+        parts = []
+        for part in message.parts:
+            found = max(done, text.find(part.text, max(start, done)))
+            parts.append(part._replace(raw={"before": text[done:found]}))
+            done = found + len(part.text)
+        messages.append(message._replace(parts=parts))
+    return messages, text[done:]
 
 
 def _dialect(text: str) -> tuple[Dialect, int] | None:
@@ -58,44 +83,46 @@ def _dialect(text: str) -> tuple[Dialect, int] | None:
     return None
 
 
-def _messages(text: str, dialect: Dialect) -> Iterator[Message]:
-    headers = list(re.finditer(dialect.header, text))
-    if preamble := text[: headers[0].start() if headers else None].strip():
-        yield _message("system", preamble)
-    waiting: list[str] = []
-    for header, after in pairwise([*headers, None]):
-        assert header
+def _located(text: str, start: int, dialect: Dialect) -> Iterator[tuple[int, Message]]:
+    """Each message, and where its content starts."""
+    headers = list(re.compile(dialect.header).finditer(text, start))
+    if preamble := text[start : headers[0].start() if headers else None].strip():
+        yield start, _message("system", preamble)
+    waiting: deque[str] = deque()
+    for header, after in zip(headers, [*headers[1:], None], strict=False):
         content, *closed = re.split(dialect.ending, text[header.end() : after.start() if after else None], maxsplit=1)
-        name, details = header[1].lower(), header[2] if header.re.groups > 1 else ""
-        role = SPEAKERS.get(name, "tool" if details or "." in name else "user")
-        if not after and not closed and not re.sub(r"</?think>|<\|start\|>|<\|im_start\|>", "", content).strip():
-            return
-        if recipient := re.search(r"to=(?:functions\.)?([\w.]+)", details) if role == "assistant" else None:
-            waiting.append(f"call_{header.start()}")
-            yield Message(role, [Part("tool_call", content, recipient[1], waiting[-1])])
-        elif role == "assistant" and "analysis" in details:
-            yield Message(role, [Part("thinking", content)])
-        elif role == "tool":
-            call_id = waiting.pop(0) if waiting else ""
-            yield Message(
-                role, [Part("tool_result", content, name.removeprefix("functions.") if "." in name else "", call_id)]
-            )
-        elif system := re.match(r"(?s)<<SYS>>\n(.*?)\n<</SYS>>\n*", content):
-            yield from (_message("system", system[1]), _message(role, content[system.end() :]))
-        else:
-            yield from _with_inline_parts(role, content, waiting, header.start())
+        if after or closed or re.sub(r"</?think>", "", content).strip():
+            yield from ((header.end(), message) for message in _messages(header, content, waiting))
+
+
+def _messages(header: re.Match[str], content: str, waiting: deque[str]) -> Iterator[Message]:
+    name, details = header[1].lower(), header[2] if header.re.groups > 1 else ""
+    role = SPEAKERS.get(name, "tool" if details or "." in name else "user")
+    if recipient := re.search(r"to=(?:functions\.)?([\w.]+)", details) if role == "assistant" else None:
+        waiting.append(f"call_{header.start()}")
+        yield Message(role, [Part("tool_call", content, recipient[1], waiting[-1])])
+    elif role == "assistant" and "analysis" in details:
+        yield Message(role, [Part("thinking", content)])
+    elif role == "tool":
+        yield _result(content, waiting)
+    elif system := re.match(r"(?s)<<SYS>>\n(.*?)\n<</SYS>>\n*", content):
+        yield from (_message("system", system[1]), _message(role, content[system.end() :]))
+    else:
+        yield from _with_inline_parts(role, content, waiting, header.start())
+
+
+def _result(text: str, waiting: deque[str]) -> Message:
+    return Message("tool", [Part("tool_result", text, "", waiting.popleft() if waiting else "")])
 
 
 def _message(role: Role, text: str) -> Message:
     return Message(role, [Part(TEXT_KINDS[role], text)], {"role": role, "content": text})
 
 
-def _with_inline_parts(role: Role, text: str, waiting: list[str], place: int) -> Iterator[Message]:
+def _with_inline_parts(role: Role, text: str, waiting: deque[str], place: int) -> Iterator[Message]:
     """Qwen and Hermes put thinking, calls and results in tags inside a message."""
-    closed = max(text.rfind("</think>"), text.rfind("</tool_"))
     parts, done = [], 0
-    tags = role != "system" and closed >= 0 and text.count("<t") <= 2 * text.count("</t") + 8
-    for match in re.finditer(INLINE, text) if tags else ():
+    for match in re.finditer(INLINE, text) if role != "system" and "</t" in text else ():
         thought, call, result = match.groups()
         function = as_object(parsed(call))
         if (role == "assistant") == (result is not None) or (call is not None and "name" not in function):
@@ -104,14 +131,12 @@ def _with_inline_parts(role: Role, text: str, waiting: list[str], place: int) ->
             parts.append(Part(TEXT_KINDS[role], said))
         done = match.end()
         if result is not None:
-            yield Message("tool", [Part("tool_result", result, "", waiting.pop(0) if waiting else "")])
+            yield _result(result, waiting)
         elif function:
             waiting.append(f"call_{place + done}")
             arguments = re.search(r'(?s)"arguments":\s*(.*)\}\Z', call)
-            spelt = arguments[1] if arguments and parsed(arguments[1]) == function.get("arguments") else None
-            parts.append(
-                Part("tool_call", spelt or as_text(function.get("arguments")), as_text(function["name"]), waiting[-1])
-            )
+            spelt = arguments[1] if arguments and parsed(arguments[1]) == function.get("arguments") else call
+            parts.append(Part("tool_call", spelt, as_text(function["name"]), waiting[-1]))
         elif thought.strip():
             parts.append(Part("thinking", thought))
     if not done:
