@@ -86,26 +86,27 @@ class OpenAILayout(Layout):
                 self.builtin_tool(block, tool)
         if not functions:
             return
-        rules, first = self.rules["tools"], functions[0][0].id
-        heading = rules["with_system" if system else "alone"]
-        if not functions[0][1].description:
-            heading += rules["undescribed"]
-        if (
-            system
-            and rules["newline"]
-            and (self.request.api != "openai-responses" or self.request.body.get("instructions"))
-        ):
-            heading += self._seam(system[-1].text, "\n") + 1
-        if self.request.body.get("parallel_tool_calls") is False:
-            heading += rules["serial"]
-        if any(at(block.message.raw, "type") == "additional_tools" for block, _ in functions):
-            heading += rules["added_later"]
-        self.unseen(first, heading, "OpenAI's heading for tools")
+        first = functions[0][0].id
+        self.unseen(first, self._heading(system, functions), "OpenAI's heading for tools")
         self.spelt(first, "namespace functions {\n\n")
         for block, tool in functions:
             self._function(block, tool)
         self.spelt(functions[-1][0].id, "} // namespace functions")
         self._choice(first, [tool.name for _, tool in functions])
+
+    def _heading(self, system: Sequence[Block], functions: Sequence[tuple[Block, Tool]]) -> int:
+        rules, body = self.rules["tools"], self.request.body
+        tokens: int = rules["with_system" if system else "alone"]
+        joined = self.request.api != "openai-responses" or body.get("instructions")
+        if system and joined and rules["newline"]:
+            tokens += self._seam(system[-1].text, "\n") + 1
+        if not functions[0][1].description:
+            tokens += rules["undescribed"]
+        if body.get("parallel_tool_calls") is False:
+            tokens += rules["serial"]
+        if any(at(block.message.raw, "type") == "additional_tools" for block, _ in functions):
+            tokens += rules["added_later"]
+        return tokens
 
     def _function(self, block: Block, tool: Tool) -> None:
         declaration = typescript.declaration(tool, self.rules["spread_unions"])
@@ -150,7 +151,11 @@ class OpenAILayout(Layout):
         if block.message.name:
             tokens += self.count(f":{block.message.name}")
         self.frame(block.id, tokens, opening(f"assistant to=functions.{block.name}"))
-        self.content(block)
+        arguments = parsed(block.text)
+        if isinstance(arguments, dict) and not block.part.opaque:
+            self.text(block, compact(arguments))
+        else:
+            self.content(block)
         self.frame(block.id, 1, END)
 
     def _result(self, block: Block) -> None:

@@ -25,9 +25,13 @@ from ctxtui.models.hosted.families import hosted_model
         ("gemini-flash-latest", "gemma3"),
     ],
 )
-def test_an_id_finds_its_vocabulary_and_only_claudes_is_an_estimate(name, tokenizer):
-    model = hosted_model(name)
-    assert (model.tokenizer, model.exact) == (tokenizer, "claude" not in name)
+def test_an_id_finds_its_vocabulary(name, tokenizer):
+    assert hosted_model(name).tokenizer == tokenizer
+
+
+def test_claude_and_unmeasured_generations_are_estimates():
+    names = ["gpt-35-turbo", "gpt-5.6", "o3", "gemini-3.5-flash", "claude-sonnet-4-5", "gpt-12", "gemini-9-pro"]
+    assert [hosted_model(name).exact for name in names] == [True] * 4 + [False] * 3
 
 
 @pytest.mark.parametrize("name", ["gpt-oss-20b", "gemma-3-4b", "olmo2", "openchat", "gpt-neo", ""])

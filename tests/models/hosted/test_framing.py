@@ -169,3 +169,10 @@ def test_totals_match_real_bills(real_data, total, api, wire):
     errors = [abs(total(call["model"], wire.prompt(call["request"])) / call["prompt_tokens"] - 1) for call in billed]
     assert sum(error <= 0.05 for error in errors) / len(errors) >= 0.97
     assert sum(error <= 0.02 for error in errors) / len(errors) >= 0.9
+
+
+def test_white_space_in_a_calls_arguments_is_not_billed(total):
+    calls = ({"function": {"name": "f", "arguments": text}} for text in ('{\n  "a": 1,\n  "b": 2\n}', '{"a":1,"b":2}'))
+    prompts = (openai_chat.prompt({"messages": [{"role": "assistant", "tool_calls": [call]}]}) for call in calls)
+    spaced, tight = (total("gpt-4o", prompt) for prompt in prompts)
+    assert spaced == tight
