@@ -12,13 +12,17 @@ from ctxtui.models.model import Model, differing
 from ctxtui.models.prices import Price, listed_price, listing_of
 from ctxtui.models.sources.paths import HUB_PREFIX, existing_path, is_hub_id, is_path
 from ctxtui.models.user import UserModel, user_models
+from ctxtui.transcript import Request
 
-# A word in the name of a wire shape, and the model assumed when a file of that shape names none.
+# The model assumed for a file that names none: by its API, or by the first marker of a rendered prompt.
+DEFAULT = "gpt-4o"
 DEFAULTS = {
-    "anthropic": "claude-sonnet-4-5", "claude": "claude-sonnet-4-5", "bedrock": "claude-sonnet-4-5",
-    "gemini": "gemini-2.5-flash", "chatml": "qwen3-8b", "llama3": "llama-3.1-8b", "llama4": "llama-4-scout",
-    "llama2": "llama-2-7b", "harmony": "gpt-oss-20b", "gemma4": "gemma-4-e4b", "gemma": "gemma-3-4b",
-    "mistral": "mistral-small-3.2-24b", "deepseek": "deepseek-v3.1", "": "gpt-4o",
+    "anthropic": "claude-sonnet-4-5", "bedrock": "claude-sonnet-4-5", "gemini": "gemini-2.5-flash",
+    "rendered": "qwen3-8b", "<|im_start|>": "qwen3-8b", "<|start|>": "gpt-oss-20b",
+    "<|begin_of_text|>": "llama-3-8b", "<|start_header_id|>": "llama-3-8b", "<|header_start|>": "llama-4-scout",
+    "<bos>": "gemma-3-4b", "<start_of_turn>": "gemma-3-4b", "<|turn>": "gemma-4-e4b",
+    "<s>": "mistral-nemo", "[INST]": "mistral-nemo", "[SYSTEM_PROMPT]": "mistral-small-3.2-24b",
+    "<｜begin▁of▁sentence｜>": "deepseek-v3", "<｜User｜>": "deepseek-v3",
 }  # fmt: skip
 # Claude Code takes these for its newest model of each size.
 CLAUDE_SIZES = ("sonnet", "opus", "haiku", "opusplan")
@@ -50,7 +54,7 @@ def chosen_model(name: str, offline: bool = False) -> Model:
 
 def logged_model(name: str | None, api: str = "") -> Model:
     """The model that a file names, or the default for its API. Never fails, and never uses the network."""
-    default = next(model for word, model in DEFAULTS.items() if word in api.replace("-", ""))
+    default = DEFAULTS.get(api, DEFAULT)
     wanted, faults = name or default, []
     try:
         own = _users_own(wanted)
@@ -60,6 +64,12 @@ def logged_model(name: str | None, api: str = "") -> Model:
     model = model or _unknown(wanted, default)
     assumed = [] if name else [f"The file names no model: {default} is assumed."]
     return model._replace(notes=(*assumed, *model.notes, *faults))
+
+
+def shape_of(request: Request) -> str:
+    """What to give `logged_model` as the API: for a rendered prompt, the marker that tells whose it is."""
+    marker = request.body.get("marker") if request.api == "rendered" else None
+    return marker if marker in DEFAULTS else request.api
 
 
 def price_of(name: str) -> Price | None:
@@ -173,7 +183,7 @@ def _like_its_family(own_id: str) -> Model | None:
 
 def _unknown(name: str, default: str) -> Model:
     own_id = names.own_id(name)
-    like = DEFAULTS["claude"] if own_id in CLAUDE_SIZES else default
+    like = DEFAULTS["anthropic"] if own_id in CLAUDE_SIZES else default
     model = _like_its_family(own_id) or _offline_model(like)
     note = f"{name} is not in the catalogue: sizes are estimated with {model.tokenizer}, and its window is unknown."
     unknown: dict[str, Any] = dict.fromkeys(("window", "long_window", "output_cap", "input_cap", "architecture"))

@@ -7,11 +7,12 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from ctxtui.errors import CtxtuiError
-from ctxtui.models.catalogue import catalogue, chosen_model, logged_model, price_of, search_models
+from ctxtui.models.catalogue import catalogue, chosen_model, logged_model, price_of, search_models, shape_of
 from ctxtui.models.entries import hosted_shelf
 from ctxtui.models.meter import meter_for
 from ctxtui.models.prices import listing_of
 from ctxtui.models.user import user_file
+from ctxtui.transcript import Request
 
 SPELLINGS = {
     "gpt-4o": ["gpt-4o-2024-08-06", "openai/gpt-4o", "azure/GPT-4o", "openai:gpt-4o", "ft:gpt-4o-2024-08-06:acme::9x"],
@@ -120,10 +121,10 @@ def test_a_log_s_unknown_model_counts_like_its_family_and_says_so(name, like):
 
 @pytest.mark.parametrize(
     ("api", "name"),
-    [("", "gpt-4o"), ("anthropic", "claude-sonnet-4-5"), ("gemini", "gemini-2.5-flash"), ("harmony", "gpt-oss-20b")],
+    [("", "gpt-4o"), ("anthropic", "claude-sonnet-4-5"), ("gemini", "gemini-2.5-flash"), ("<|start|>", "gpt-oss-20b")],
 )
 def test_a_log_with_no_model_gets_a_stated_default(api, name):
-    model = logged_model(None, api)
+    model = logged_model(None, shape_of(Request("rendered", {"marker": api}) if "<" in api else Request(api)))
     assert model.name == name
     assert f"{name} is assumed" in model.notes[0]
 

@@ -99,6 +99,19 @@ def test_anthropic_s_shape_gives_the_same_prompt(laid, model_folder):
     assert laid(folder, messages, tools=[tool]).text == laid(folder, AGENT, tools=[TOOL]).text
 
 
+def test_a_template_that_cuts_its_json_is_still_attributed(laid, model_folder):
+    ours = laid(model_folder(TOOLS.replace("{{ t | tojson }}", "{{ (t | tojson)[:-1] }}")), AGENT, tools=[TOOL])
+    assert "Sees <é>" in ours.of(0, "content")
+    assert ours.of(2, "content") == "lookup"
+
+
+def test_another_api_s_system_messages_are_one_and_a_result_with_no_call_is_the_user_s(laid, model_folder):
+    template = "{% for m in messages %}{{ m.role }}:{{ m.content }};{% endfor %}"
+    result = {"role": "user", "content": [{"type": "tool_result", "tool_use_id": "gone", "content": "Clouds."}]}
+    ours = laid(model_folder(template), [{"role": "system", "content": "Two"}, result], system="One", max_tokens=9)
+    assert ours.text == "system:One\nTwo;user:Clouds.;"
+
+
 def test_a_template_that_reads_its_messages_closely_is_still_attributed(laid, model_folder):
     ours = laid(
         model_folder("{% for m in messages %}{{ m.content | length }}:{{ m.content }}{% endfor %}"), said("ab", "c")

@@ -33,18 +33,18 @@ class Chat(NamedTuple):
     """Response schemas, which most servers enforce while sampling and never put into the prompt."""
 
 
-def chat_of(blocks: Sequence[Block]) -> Chat:
+def chat_of(blocks: Sequence[Block], request: Request) -> Chat:
     chat = Chat([], [], [])
     spoken: list[Block] = []
     for block in blocks:
         (chat.tools if block.kind == "tool_definition" else chat.schemas if schema_of(block) else spoken).append(block)
-    for (_, role, _), run in groupby(spoken, key=_place):
+    called = {block.part.call_id for block in spoken if block.kind == "tool_call"}
+    for (_, role, _), run in groupby(spoken, key=lambda block: _place(block, called)):
         turn = Turn(role, [], [], [])
         for block in run:
             {"thinking": turn.thinking, "tool_call": turn.calls}.get(block.kind, turn.texts).append(block)
         last = chat.turns[-1] if chat.turns else None
-        # Some APIs send each part of one reply as a message of its own.
-        if last and last.role == role == "assistant" and not (last.texts and turn.texts):
+        if last and last.role == role and _is_one(last, turn, request):
             for mine, theirs in zip(last[1:], turn[1:], strict=True):
                 mine.extend(theirs)
         else:
@@ -98,8 +98,17 @@ def thinks(request: Request) -> bool | None:
     return next((value not in (False, "none", "disabled") for value in said if value is not None), None)
 
 
-def _place(block: Block) -> tuple[int, str, str]:
-    """Anthropic and Gemini put results inside a user's message. Here each is a turn."""
+def _is_one(first: Turn, second: Turn, request: Request) -> bool:
+    """Other APIs send the parts of one reply, or of one system prompt, as messages of their own."""
+    if request.api in ("openai-chat", "ollama"):
+        return first.role == "assistant" and not (first.texts or first.calls)
+    return first.role == "system" or (first.role == "assistant" and not (first.texts and second.texts))
+
+
+def _place(block: Block, called: set[str]) -> tuple[int, str, str]:
+    """Anthropic and Gemini put results inside a user's message. Here each is a turn, if its call is there."""
+    if block.message.role == "user" and block.part.call_id not in called:
+        return id(block.message), "user", ""
     if block.kind == "tool_result" or (block.part.call_id and block.kind != "tool_call"):
         return id(block.message), "tool", block.part.call_id
     if block.kind in ("thinking", "tool_call"):

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from typing import Any
 
 from ctxtui.errors import CtxtuiError
@@ -31,16 +32,19 @@ class TemplateFraming:
     def lay_out(self, blocks: Sequence[Block], request: Request, count: Counter) -> list[Piece]:
         if not blocks:
             return []
-        chat = chat_of(blocks)
+        chat = chat_of(blocks, request)
         try:
             prompt, repairs = self._accepted(chat, request)
         except CtxtuiError as error:
             fix = "Use --bare to count the text alone."
             raise CtxtuiError(f"{self._name}: {str(error).rstrip('.')}. {fix}") from None
-        try:
-            stretches = attribution.stretches_in(self._render(chat, request, repairs, bracket=True), prompt)
-        except CtxtuiError:
-            stretches = None
+        stretches = None
+        # Some templates cut the end off their JSON, and a bracket with it.
+        for brackets in ("text and json", "text"):
+            with suppress(CtxtuiError):
+                stretches = attribution.stretches_in(self._render(chat, request, repairs, brackets), prompt)
+            if stretches is not None:
+                break
         if stretches is None:
             stretches = attribution.stretches_found(blocks, prompt)
         spans = attribution.spans_of(prompt, stretches, self._marker_pattern(count), blocks)
@@ -60,10 +64,12 @@ class TemplateFraming:
                 return self._render(chat, request, repairs), repairs
             except Refusal as refusal:
                 cause = str(refusal)
+            except RecursionError:
+                raise CtxtuiError("a tool or a call is nested too deeply to render") from None
         raise CtxtuiError(f"its chat template refuses these messages: {cause}")
 
-    def _render(self, chat: Chat, request: Request, repairs: int, bracket: bool = False) -> str:
-        quote: Quote = attribution.bracketed if bracket else lambda text, _: text
+    def _render(self, chat: Chat, request: Request, repairs: int, brackets: str = "") -> str:
+        quote: Quote = attribution.bracketed if brackets else lambda text, _: text
         owners: dict[int, int] = {}
         messages = [_message(turn, quote, owners) for turn in chat.turns]
         tools = [_tool(block, quote, owners) for block in chat.tools]
@@ -88,7 +94,7 @@ class TemplateFraming:
             return quote(text, owners[id(value)]) if id(value) in owners else text
 
         source = (repaired.tools and self._template.for_tools) or self._template.source
-        return render(source, context, len(messages) + len(tools), wrap)
+        return render(source, context, len(messages) + len(tools), wrap if "json" in brackets else None)
 
     def _marker_pattern(self, count: Counter) -> re.Pattern[str]:
         if self._markers is None:

@@ -85,10 +85,13 @@ def splits_of(header: Mapping[str, Any]) -> Sequence[str] | None:
     return next((splits for rules, splits in SPLITS.items() if header.get("tokenizer.ggml.pre") in rules), None)
 
 
-def _markers(header: Mapping[str, Any]) -> dict[str, int]:
+def _markers(header: Mapping[str, Any], blank: bool = False) -> dict[str, int]:
+    """The tokens that are matched whole, ahead of merging. `blank` includes runs of white space."""
     typed = zip(header["tokenizer.ggml.tokens"], header.get("tokenizer.ggml.token_type", ()), strict=False)
     return {
-        token: id for id, (token, kind) in enumerate(typed) if kind in (CONTROL, USER_DEFINED) and token.strip(" \t\n▁")
+        token: id
+        for id, (token, kind) in enumerate(typed)
+        if kind in (CONTROL, USER_DEFINED) and (blank or token.strip(" \t\n▁"))
     }
 
 
@@ -109,7 +112,7 @@ def _merging(name: str, header: Mapping[str, Any]) -> Tokenizer:
         "version": "1.0",
         "added_tokens": [
             {"id": id, "content": token, "special": kinds[id] == CONTROL, **flags}
-            for token, id in _markers(header).items()
+            for token, id in _markers(header, blank=by_bytes).items()
         ],
         "normalizer": None if by_bytes else {"type": "Replace", "pattern": {"String": " "}, "content": "▁"},
         "pre_tokenizer": {"type": "Sequence", "pretokenizers": [*steps, byte_level]} if by_bytes else None,

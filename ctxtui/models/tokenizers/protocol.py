@@ -5,7 +5,11 @@ from typing import Protocol, runtime_checkable
 
 
 class Tokenizer(Protocol):
-    """Text that spells a special token is ordinary text, and no token is added around it."""
+    """Text that spells a special token is ordinary text, and no token is added around it.
+
+    A back end may also have `exact`, false if it had to guess how text is split; and, for framing, `markers`, `strips`
+    and `after_marker`, as in huggingface.py.
+    """
 
     @property
     def name(self) -> str: ...

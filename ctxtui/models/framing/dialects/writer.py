@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from itertools import groupby
 
+from ctxtui.errors import CtxtuiError
 from ctxtui.models.counter import Counter
 from ctxtui.models.framing.chat import IMAGE_TOKENS, Chat, Turn, chat_of
 from ctxtui.models.framing.protocol import TAIL, Piece
@@ -125,6 +126,9 @@ class DialectFraming:
         self.additive = dialect.additive
 
     def lay_out(self, blocks: Sequence[Block], request: Request, count: Counter) -> list[Piece]:
-        writer = self._dialect(chat_of(blocks), request, self._system)
-        writer.write()
+        writer = self._dialect(chat_of(blocks, request), request, self._system)
+        try:
+            writer.write()
+        except RecursionError:
+            raise CtxtuiError("a tool or a call is nested too deeply to count.") from None
         return self._weigh(writer.spans, count)
