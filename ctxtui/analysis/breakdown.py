@@ -20,8 +20,8 @@ PART_NAMES: dict[PartName, str] = {
 }  # fmt: skip
 KIND_GROUPS = {
     "system": "instructions", "user": "user", "assistant": "assistant", "thinking": "thinking", "summary": "summaries",
-    "tool_definition": "tool definitions", "tool_call": "tool calls", "tool_result": "tool results", "document": "documents",
-    "image": "images",
+    "tool_definition": "tool definitions", "tool_call": "tool calls", "tool_result": "tool results",
+    "document": "documents", "image": "images",
 }  # fmt: skip
 TOOL_KINDS = ("tool_definition", "tool_call", "tool_result")
 LABEL_CHARACTERS = 80
@@ -32,7 +32,6 @@ class Item(NamedTuple):
     tokens: int
     """Its size, or in a tree of changes what it added to the prompt."""
     part: PartName
-    note: str = ""
 
 
 class Node:
@@ -147,16 +146,19 @@ def prompt_tree(moment: Moment, grouping: Grouping) -> Node:
 def changes_tree(changes: Changes, grouping: Grouping) -> Node:
     """The root's children sum to the growth of the prompt."""
     before, after, builder = changes.before, changes.after, _Builder(changes.after.profile)
-    items: dict[str, list[Item]] = {"added": [], "removed": [], "changed": []}
+    items: dict[str, list[Item]] = {}
     for change in sorted(changes.blocks, key=lambda change: change.block.block.place):
         block = change.block
-        left = (stay.reason for stay in (change.before.stays if change.before else ()) if stay.last >= before.number)
+        ends = (stay.reason for stay in (change.before.stays if change.before else ()) if stay.last >= before.number)
+        verb = (
+            f"{'changed' if change.after else 'left'}: {next(ends, None) or 'rewritten'}"
+            if change.before
+            else "entered"
+        )
         part = (after if change.after else before).call.part_of(block.block)
-        items[change.verb].append(Item(block, change.tokens, part, next(left, "") or ""))
+        items.setdefault(verb, []).append(Item(block, change.tokens, part))
     children = _hidden(changes.hidden, before.call.parts_estimated or after.call.parts_estimated)
-    for verb, label in (("added", "entered"), ("removed", "left"), ("changed", "changed")):
-        if items[verb]:
-            children.append(Node(verb, label, items[verb], partial(builder.grouped, items[verb], grouping)))
+    children += [_group(verb, verb, some, partial(builder.grouped, grouping=grouping)) for verb, some in items.items()]
     if changes.recounted:
         children.append(Node("framing", "framing", tokens=changes.recounted, part="message", kind="framing"))
     every = [item for some in items.values() for item in some]
@@ -194,11 +196,11 @@ class _Builder:
             return [_group(part, PART_NAMES[part], parts[part], self._sources) for part in BAR_ORDER if part in parts]
         if grouping == "tool":
             sides = _groups(items, lambda item: item.block.kind in TOOL_KINDS)
-            nodes, rest = self._tools(sides.get(True, ()), self._kinds), "not a tool's"
+            nodes, rest = self._tools(sides.get(True, ()), self._kinds), "everything else"
         else:
             sides = _groups(items, lambda item: item.block.kind != "tool_definition" and _has_fields(item.block.text))
             sources = _groups(sides.get(True, ()), self._json_source).items()
-            nodes, rest = [_group(name, name, some, self._fields) for name, some in sources], "not JSON"
+            nodes, rest = [_group(name, name, some, self._fields) for name, some in sources], "everything else"
         return [*nodes, _group(None, rest, sides[False], self._by_kind)] if False in sides else nodes
 
     def _json_source(self, item: Item) -> str:
@@ -250,8 +252,7 @@ class _Builder:
     def _label(self, item: Item) -> str:
         """Under a row that has named its tool or its kind."""
         block = item.block
-        label = (block.kind in ("tool_call", "tool_result") and self._tool_calls.target(block.block)) or block.label
-        return f"{item.note}: {label}" if item.note else label
+        return (block.kind in ("tool_call", "tool_result") and self._tool_calls.target(block.block)) or block.label
 
     def _full_label(self, item: Item) -> str:
         block = item.block.block

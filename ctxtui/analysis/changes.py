@@ -6,7 +6,7 @@ from collections.abc import Callable, Hashable, Sequence
 from typing import Literal, NamedTuple
 
 from ctxtui.analysis.moment import Moment
-from ctxtui.analysis.naming import opening
+from ctxtui.analysis.naming import opening, original_of
 from ctxtui.ledger.profile import BlockProfile
 
 Verb = Literal["added", "removed", "changed"]
@@ -71,7 +71,7 @@ def changes(before: Moment, after: Moment) -> Changes:
     pairing.match(lambda block, _: _content(block))
     same = dict(pairing.partners)
     if before.profile is after.profile:
-        pairing.match(lambda block, _: block.id if block.block.origin is None else block.block.origin)
+        pairing.match(lambda block, _: original_of(after.profile.stream.blocks, block.block))
     pairing.match(lambda block, _: _identity(block))
     if before.profile is not after.profile:
         # Between two files, what stands in the same place and is of the same kind is an edit.

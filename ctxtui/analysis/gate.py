@@ -3,11 +3,11 @@
 from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
-from ctxtui.analysis.find import find
 from ctxtui.analysis.findings import findings
 from ctxtui.analysis.findings.finding import figure
 from ctxtui.errors import CtxtuiError
 from ctxtui.ledger.profile import CallProfile, Profile
+from ctxtui.transcript import phrase_pattern
 
 
 class Limits(NamedTuple):
@@ -74,7 +74,8 @@ def _budget(profile: Profile, calls: Sequence[CallProfile], limits: Limits) -> I
 
 def _keep(profile: Profile, calls: Sequence[CallProfile], phrase: str) -> Iterator[Failure]:
     """A call has lost a phrase if none of its blocks holds it, though it had been said by then."""
-    matches = {block.id for block in find(profile, phrase)}
+    pattern = phrase_pattern(phrase)
+    matches = {block.id for block in profile.stream.blocks if pattern.search(block.text)}
     if not matches:
         yield Failure("keep", [], f"“{phrase}” is nowhere in the conversation")
         return

@@ -11,7 +11,7 @@ from ctxtui.transcript import Block
 TELLING = ("command", "cmd", "pattern", "query", "url", "file_path", "filePath", "absolute_path", "path", "description")
 PATCHED_FILE = r"^\*\*\* Begin Patch\s+\*\*\* \w+ File: (.+)"
 PREAMBLE = r"^(?:(?:ba|z)?sh -l?c )?(?:cd \S+ *(?:&&|;) *)?"
-NAME_CHARACTERS = 26
+NAME_CHARACTERS = 30
 TARGET_CHARACTERS = 200
 
 
@@ -34,6 +34,13 @@ def server_of(tool: str) -> str:
     """The MCP server in a name such as mcp__github__list_issues, or ''."""
     steps = tool.split("__")
     return steps[1] if len(steps) > 2 and steps[0] == "mcp" else ""
+
+
+def original_of(blocks: Sequence[Block], block: Block) -> int:
+    """The id of the recorded block that this one is, or is a copy of."""
+    while block.origin is not None:
+        block = blocks[block.origin]
+    return block.id
 
 
 class ToolCalls:

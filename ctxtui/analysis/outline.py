@@ -12,8 +12,8 @@ ORDERS: tuple[Order, ...] = ("size", "cost", "position", "name")
 Path = tuple[Hashable, ...]
 
 # Below the first level, a row has to be this share of the whole to be shown unasked.
-SHOWN_SHARE = 0.01
-DEEPEST = 3
+SHOWN_SHARE = 0.005
+DEEPEST = 4
 MORE = "more"
 
 
@@ -25,7 +25,7 @@ class Row(NamedTuple):
     last: tuple[bool, ...]
     """For it and each ancestor below the top row, from the top: whether that is the last of its siblings."""
     unfolded: Sequence[Node] = ()
-    """The nodes of the rows directly under it."""
+    """The tips of the branches that are shown under it."""
 
     @property
     def is_rest(self) -> bool:
@@ -59,11 +59,13 @@ def outline(trail: Sequence[Node], order: Order, accounts: Accounts, height: int
         children = sorted(children + rest[:1] * (len(rest) == 1), key=sort_key)
         if len(rest) > 1:
             children.append(_rest(rest))
-        yield row._replace(unfolded=children)
         start = row.start
+        below: list[Row] = []
         for child in children:
-            yield from rows(Row((*row.path, child.key), child, start, (*row.last, child is children[-1])))
+            below += rows(Row((*row.path, child.key), child, start, (*row.last, child is children[-1])))
             start += child.weight
+        yield row._replace(unfolded=[each.node for each in below if not each.unfolded])
+        yield from below
 
     return list(rows(Row(tuple(node.key for node in trail[1:]), top, 0, ())))
 
@@ -83,8 +85,10 @@ def _chosen(top: Node, spare: int) -> dict[int, set[int]]:
     ties = count()
 
     def offers(parent: Node, depth: int) -> list[tuple[int, int, int, Node, Node]]:
-        # A block's fields, and a lone block under its group, wait until they are asked for.
-        if depth > DEEPEST or not parent.opens or parent.kind == "block" or parent.weight < SHOWN_SHARE * top.weight:
+        # A block's fields, and what the grouping is not about, wait until they are asked for.
+        if parent.kind == "block" or parent.key is None:
+            return []
+        if depth > DEEPEST or not parent.opens or parent.weight < SHOWN_SHARE * top.weight:
             return []
         worthy = [child for child in parent.children if child.weight >= max(1, SHOWN_SHARE * top.weight)]
         return [(-child.weight, next(ties), depth, child, parent) for child in worthy]

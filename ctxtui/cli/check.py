@@ -53,7 +53,8 @@ def run(options: Namespace) -> int:
     limits = _limits(options)
     results: list[Result] = []
     errors: list[str] = []
-    for options.file in dict.fromkeys(options.files) or [None]:
+    for file in dict.fromkeys(options.files) or [None]:
+        options.file = file
         try:
             for result, several in _check_file(options, limits):
                 results.append(result)

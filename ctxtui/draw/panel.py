@@ -1,8 +1,12 @@
 """A list in a panel: its border where there is room for one, and the rows that are in sight."""
 
+from itertools import islice
+
 from ctxtui.draw.layout import Area
 from ctxtui.draw.palette import Palette
 from ctxtui.draw.spans import Box, Line, Span, boxed, first_fitting, fit, spread, width_of
+from ctxtui.draw.wrap import wrapped
+from ctxtui.ledger.profile import BlockProfile
 
 
 def has_borders(width: int, height: int) -> bool:
@@ -22,6 +26,11 @@ def panel(box: Box, area: Area, bordered: bool, palette: Palette) -> list[Line]:
     title = first_fitting(box.title, room - width_of(aside) - 1) if box.title else []
     lines = [spread(title, aside, room), *box.lines, *[[]] * area.height][: area.height]
     return [[Span(" "), *fit(line, room + 1)] for line in lines]
+
+
+def opening_rows(block: BlockProfile, width: int, height: int, colour: str | None = None) -> list[Line]:
+    rows = wrapped(block.text[: width * height * 2] or block.label, width)
+    return [[Span(row, colour)] for row in islice(rows, height)]
 
 
 def scrolled(top: int, cursor: int, rows: int, height: int) -> int:

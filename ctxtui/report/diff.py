@@ -71,10 +71,8 @@ def _summary(changes: Changes) -> list[str]:
     window, at = changes.after.window, changes.shared_blocks
     if at < min(len(window), len(changes.before.window)):
         shared = amount(changes.shared_tokens, changes.after.call.parts_estimated)
-        sentences.append(
-            f"They part at B's block {window[at].id} ({captions.kind_name(window[at])}), after {shared} logged tokens: "
-            "a prompt cache holds no further."
-        )
+        where = f"after {shared} tokens" if at else "at the start"
+        sentences.append(f"They first differ {where}, in B's block {window[at].id}. A prompt cache holds up to there.")
     if changes.recounted:
         sentences.append(f"{signed(changes.recounted)} of the change is the same text, counted or framed differently.")
     return sentences

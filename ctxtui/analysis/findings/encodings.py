@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Callable, Iterator, Sequence
+from itertools import repeat
 from typing import NamedTuple
 
 from ctxtui.analysis.findings.finding import Finding, Subject, figure
@@ -16,9 +17,9 @@ SAMPLED_STRETCHES = 8
 # A result that is JSON says so near its start. Further down, it is part of a file that has to stay as it is.
 JSON_OPENS_WITHIN = 300
 INDENTED_OPENING = r'(?:\[\s*)?\{\r?\n[ \t]+"'
-BASE64_CHARACTERS = 400
+BASE64_CHARACTERS = 512
 BASE64_RUN = r"(?<![\w+/-])(?:[A-Za-z0-9+/_-]{60,}(?:\r?\n|\\n)?)+={0,2}"
-STRIDE = 16
+BASE64_STRETCH = r"[A-Za-z0-9+/_\r\n\\-]{256}"
 TERMINAL_CODE = r"(?:\x1b|\\u001[bB])\[[0-9;?]*[A-Za-z]"
 UNICODE_ESCAPES = r"(?:\\u(?!00[01])[0-9a-fA-F]{4})+"
 FEWEST_ESCAPES = 20
@@ -90,8 +91,9 @@ def _compact(text: str) -> str:
 
 
 def _base64(text: str, of_tool: bool) -> list[str]:
-    # A long run shows in every sixteenth character too, as a long stretch with no space.
-    if len(text) < BASE64_CHARACTERS or max(map(len, text[::STRIDE].split(" "))) < BASE64_CHARACTERS // STRIDE:
+    # A long run covers a whole stretch of half its length, and any other stretch fails within a few characters.
+    starts = range(0, len(text) - BASE64_CHARACTERS // 2, BASE64_CHARACTERS // 2)
+    if not any(map(re.compile(BASE64_STRETCH).match, repeat(text), starts)):
         return []
     runs = [run for run in re.findall(BASE64_RUN, text) if len(run) >= BASE64_CHARACTERS]
     return [run for run in runs if _is_scrambled(run[:BASE64_CHARACTERS])]

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
-from ctxtui.analysis.naming import ToolCalls
+from ctxtui.analysis.naming import ToolCalls, original_of
 from ctxtui.ledger.profile import BlockProfile, Profile
 from ctxtui.transcript import Kind
 
@@ -62,10 +62,10 @@ class Subject:
     def policy(self, step: str) -> str:
         return f"{step},{self.profile.policy}" if self.profile.policy else step
 
-    def policy_on(self, step: str, blocks: Iterable[BlockProfile]) -> str:
+    def policy_on(self, step: str, blocks: Iterable[BlockProfile], then: str = "") -> str:
         """A step that takes block ids. A copy that a policy made goes by the id of its original."""
-        ids = {block.id if block.block.origin is None else block.block.origin for block in blocks}
-        return self.policy(f"{step}:{'+'.join(map(str, sorted(ids)))}")
+        ids = {original_of(self.profile.stream.blocks, block.block) for block in blocks}
+        return self.policy(f"{step}:{'+'.join(map(str, sorted(ids)))}{then and ','}{then}")
 
 
 def total(blocks: Iterable[BlockProfile]) -> int:

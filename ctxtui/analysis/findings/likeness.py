@@ -14,6 +14,7 @@ CANDIDATE_SHARE = 0.4
 
 LINE_NUMBER = r"\n[ \t]*L?\d+(?:[\t→|:│]| +[|│]?)"
 SEPARATORS = bytes(code if code > 127 or chr(code).isalnum() else 32 for code in range(256))
+Phrases = list[tuple[bytes, ...]]
 
 
 def unescaped(text: str) -> str:
@@ -42,7 +43,7 @@ def candidates(texts: Sequence[str]) -> dict[int, list[int]]:
     return found
 
 
-def phrases(text: str) -> list[tuple[bytes, ...]]:
+def phrases(text: str) -> Phrases:
     """Every run of three words. Line numbers, spacing and punctuation do not count."""
     text = re.sub(LINE_NUMBER, "\n", "\n" + text)
     if not text.isascii():

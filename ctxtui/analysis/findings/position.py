@@ -40,6 +40,7 @@ def buried_instruction(subject: Subject) -> Iterator[Finding]:
             list(dict.fromkeys(each.id for each, _ in buried)),
             f"An instruction is {middle[block.id]:.0%} of the way through the prompt: {quoted(sentence)}",
             "Move it to the system prompt, or say it again in the latest message.",
+            subject.policy_on("pin", [each for each, _ in buried], "edges") if block.kind == "user" else None,
             evidence=[
                 *(f"Also in the middle, in block {each.id}: {quoted(words)}" for each, words in buried[1:]),
                 SOURCE,

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from ctxtui.analysis.findings.finding import Finding, Subject, any_estimated, ids, size
-from ctxtui.analysis.findings.likeness import candidates, phrases, unescaped
+from ctxtui.analysis.findings.likeness import Phrases, candidates, phrases, unescaped
 from ctxtui.ledger.profile import BlockProfile
 
 SMALLEST_COPY = 30
@@ -20,6 +20,7 @@ PARTIAL_FLOOR = 2
 # Near copies are compared largest first, until both of these are passed.
 COMPARED_TEXTS = 8
 COMPARED_CHARACTERS = 60_000
+ROUNDS = 4
 
 
 class Copy(NamedTuple):
@@ -57,16 +58,27 @@ def _near_copies(equal: dict[str, list[BlockProfile]], floor: int) -> Iterator[l
         if compared >= COMPARED_TEXTS and characters > COMPARED_CHARACTERS:
             return
         characters += sum(len(texts[at]) for at in (head, *others))
-        largest, copies = phrases(texts[head]), []
-        known = set(largest)
-        for at in others:
-            own = phrases(texts[at])
+        for group in _confirmed([(large[at][0], phrases(texts[at])) for at in (head, *others)]):
+            yield [copy._replace(block=block) for copy in group for block in equal.pop(copy.block.text)]
+
+
+def _confirmed(proposed: Sequence[tuple[BlockProfile, Phrases]]) -> Iterator[list[Copy]]:
+    """The copies of the first text. Those that are not may still be copies of each other."""
+    for _ in range(ROUNDS):
+        if len(proposed) < 2:
+            return
+        (largest, wording), *others = proposed
+        known, copies, rest = set(wording), [Copy(largest, 1, True)], []
+        for block, own in others:
             shared = sum(map(known.__contains__, own))
-            share, whole = shared / max(1, len(own)), shared >= NEARLY_EQUAL * len(largest) > 0
-            if _is_copy(large[at][0], large[head][0], share, whole):
-                copies += [Copy(block, share, whole) for block in equal.pop(large[at][0].text)]
-        if copies:
-            yield [*(Copy(block, 1, True) for block in equal.pop(large[head][0].text)), *copies]
+            share, whole = shared / max(1, len(own)), shared >= NEARLY_EQUAL * len(wording) > 0
+            if _is_copy(block, largest, share, whole):
+                copies.append(Copy(block, share, whole))
+            else:
+                rest.append((block, own))
+        if len(copies) > 1:
+            yield copies
+        proposed = rest
 
 
 def _is_copy(block: BlockProfile, largest: BlockProfile, share: float, whole: bool) -> bool:
@@ -95,6 +107,10 @@ def _finding(subject: Subject, copies: Sequence[Copy]) -> Finding:
     exact = all(block.text == kept.text for block in gone)
     percent = "All" if likeness == 1 else f"At least {int(likeness * 100)}%"
     alike = "The copies are identical." if exact else f"{percent} of each copy's wording is repeated."
+    # Switching off a result takes its call with it.
+    inseparable = any(
+        block.block.part.call_id == kept.block.part.call_id != "" for block in gone if block.kind != kept.kind
+    )
     others = "the other copy" if len(gone) == 1 else "the other copies"
     return Finding(
         "repeated-content",
@@ -102,7 +118,7 @@ def _finding(subject: Subject, copies: Sequence[Copy]) -> Finding:
         ids(copy.block for copy in copies),
         _message(subject.title(kept), len(whole), len(copies) - len(whole), exact),
         f"Keep block {kept.id}, and drop {others}.",
-        None if partly else subject.policy_on("off", gone),
+        None if partly or inseparable else subject.policy_on("off", gone),
         estimated,
         [f"{alike} Block {kept.id} takes {size([kept])}."],
     )

@@ -54,7 +54,9 @@ def unused_tools(subject: Subject) -> Iterator[Finding]:
 
 
 def oversized_result(subject: Subject) -> Iterator[Finding]:
-    long = [block for block in subject.of_kind["tool_result"] if block.tokens > CLIP_TOKENS and block.text]
+    long = [block for block in subject.of_kind["tool_result"] if block.tokens > CLIP_TOKENS]
+    # A provider's encrypted result has to go back as it came.
+    long = [block for block in long if not block.block.part.opaque]
     long.sort(key=lambda block: -block.tokens)
     limit = min(ALWAYS_OVERSIZED, max(OVERSIZED_TOKENS, OVERSIZED_SHARE * subject.call.prompt))
     if not long or long[0].tokens < limit:

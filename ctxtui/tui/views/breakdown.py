@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from functools import lru_cache
-from itertools import islice
 from types import MappingProxyType
 from typing import NamedTuple, TypeVar
 
@@ -15,9 +14,8 @@ from ctxtui.draw.block_list import HIDDEN
 from ctxtui.draw.breakdown import Table, about, columns, heading, row_bar, table_row, trail_titles
 from ctxtui.draw.chrome import Hint
 from ctxtui.draw.layout import Area, assembled
-from ctxtui.draw.panel import has_borders, inside, out_of_sight, panel, scrolled
-from ctxtui.draw.spans import Box, Line, Span, first_fitting, selected
-from ctxtui.draw.wrap import wrapped
+from ctxtui.draw.panel import has_borders, inside, opening_rows, out_of_sight, panel, scrolled
+from ctxtui.draw.spans import Box, Line, Span, first_fitting, selected, spread
 from ctxtui.tui.state import State
 from ctxtui.tui.views.latest import Latest
 from ctxtui.tui.views.view import View
@@ -43,6 +41,7 @@ class Answer(NamedTuple):
 
 class BreakdownView(View):
     title = "Breakdown"
+    hints = (Hint("enter", "open", "enter"),)
     keys = MappingProxyType(
         {
             "g": "Group by source, tool, turn or JSON field",
@@ -63,7 +62,6 @@ class BreakdownView(View):
         self._list = Area(0, 0, 0, 0)
         self._tree = lru_cache(maxsize=1)(_tree)
         self._latest = Latest(self._answer, state.in_background)
-        self._name_keys()
 
     def paint(self, width: int, height: int) -> list[Line]:
         state, palette, bordered = self.state, self.state.palette, has_borders(width, height)
@@ -84,6 +82,9 @@ class BreakdownView(View):
             text = Area(area.width, 1, side, area.height)
             panels.append((text, panel(self._text(row.node, text.inside), text, bordered, palette)))
         note = first_fitting(self._note(question, table, row), width - 3)
+        if not bordered and question.marked != question.moment.number:
+            more = Span(out_of_sight(self._top, len(table.rows), self._list.height), palette.muted)
+            note = spread(self._key_line(), [more], room.width)
         return [self.thin_bar(width), *assembled(panels, height - 1)[1:], [Span(" " * room.x), *note]]
 
     def move(self, rows: int) -> None:
@@ -110,7 +111,6 @@ class BreakdownView(View):
         if self._zoom_out():
             return True
         marked, self._marked = self._marked, None
-        self._name_keys()
         return marked is not None
 
     def key(self, key: str) -> str:
@@ -124,7 +124,6 @@ class BreakdownView(View):
         else:
             self._marked = None if self._marked else self.state.moment.number
         self._zoom = self._cursor = ()
-        self._name_keys()
         return ""
 
     def opens_at(self, x: int, y: int) -> bool:
@@ -145,14 +144,17 @@ class BreakdownView(View):
         paths = (self._cursor[:length] for length in range(len(self._cursor), -1, -1))
         return next((indexes[path] for path in paths if path in indexes), 0)
 
-    def _name_keys(self) -> None:
-        self.hints = (
-            Hint("enter", "open", "enter"),
-            Hint("g", "group", "view_key('g')"),
-            Hint("d", "unmark" if self._marked else "diff", "view_key('d')"),
-            Hint("b", "sort", "view_key('b')"),
-            Hint("v", "text", "view_key('v')"),
-        )
+    def _key_line(self) -> Line:
+        palette = self.state.palette
+        names = {"g": "group", "d": "unmark" if self._marked else "diff", "b": "sort", "v": "text"}
+        actions = {key: f"view_key({key!r})" for key in names}
+        if self._zoom:
+            names["esc"], actions["esc"] = "out", "back"
+        line: Line = []
+        for key, does in names.items():
+            line += [Span("  " * bool(line) + key, palette.text, None, "bold", actions[key])]
+            line += [Span(f" {does}", palette.muted, action=actions[key])]
+        return line
 
     def _point(self, row: Row) -> None:
         self._cursor, node = row.path, row.node
@@ -199,17 +201,7 @@ class BreakdownView(View):
             )
         by = "JSON field" if question.grouping == "field" else question.grouping
         more = out_of_sight(self._top, len(table.rows), height)
-        keys = [
-            span
-            for key, does, action in self.hints[1:]
-            for span in (
-                Span(key, palette.text, None, "bold", action),
-                Span(f" {does}  ", palette.muted, action=action),
-            )
-        ]
-        footer = [
-            [*keys, Span(more, palette.muted)] if more else [*keys[:-1], keys[-1]._replace(text=keys[-1].text[:-2])]
-        ]
+        footer = [[*self._key_line(), Span(f"    {more}" * bool(more), palette.muted)]]
         return Box(
             lines, trail_titles(table, palette), [[Span(f"by {by}", palette.muted, action="view_key('g')")]], footer
         )
@@ -217,17 +209,16 @@ class BreakdownView(View):
     def _note(self, question: Question, table: Table, row: Row) -> list[Line]:
         palette = self.state.palette
         if question.marked == question.moment.number:
-            return [[Span(f"Call {question.marked:,} is marked. ← and → show what changed at another.", palette.text)]]
+            return [[Span(f"Call {question.marked:,} is marked: ← → show what changed at another.", palette.text)]]
         return about(table, row, palette)
 
     def _text(self, node: Node, area: Area) -> Box:
         if node.largest is None:
             return Box([])
         palette, block = self.state.palette, node.largest.block
-        rows = islice(wrapped(block.text[: area.width * area.height * 2] or block.label, area.width), area.height)
         title = f"{'Largest: block' if len(node.items) > 1 else 'Block'} {block.id}"
         kind = [[Span(captions.kind_name(block), palette.muted)]]
-        return Box([[Span(row)] for row in rows], [[Span(title, palette.text, effect="bold")]], kind)
+        return Box(opening_rows(block, area.width, area.height), [[Span(title, palette.text, effect="bold")]], kind)
 
 
 def _tree(moment: Moment, marked: int | None, grouping: Grouping) -> Node:

@@ -12,7 +12,7 @@ from ctxtui.draw.chrome import Hint
 from ctxtui.draw.findings import all_clear, block_row, explanation, finding_row, marks
 from ctxtui.draw.layout import Area
 from ctxtui.draw.numbers import counted
-from ctxtui.draw.panel import has_borders, inside, out_of_sight, panel, scrolled
+from ctxtui.draw.panel import has_borders, inside, opening_rows, out_of_sight, panel, scrolled
 from ctxtui.draw.spans import Box, Line, Span, selected, spread
 from ctxtui.draw.text import plain
 from ctxtui.draw.wrap import wrapped
@@ -21,6 +21,7 @@ from ctxtui.tui.views.latest import Latest
 from ctxtui.tui.views.view import View
 
 NOWHERE = Area(0, 0, 0, 0)
+FEWEST_TEXT_ROWS = 3
 
 
 class Answer(NamedTuple):
@@ -177,6 +178,9 @@ class FindingsView(View):
         for index in range(self._block_top, self._block_top + height):
             line = block_row(moment, finding.blocks[index], answer.names, area.width, palette)
             lines.append(selected(line, palette) if index == self._block else line)
+        if finding.blocks and (spare := area.height - len(lines) - 1) >= FEWEST_TEXT_ROWS:
+            block = moment.profile.blocks[finding.blocks[self._block]]
+            lines += [[Span("─" * area.width, palette.border)], *opening_rows(block, area.width, spare, palette.muted)]
         more = out_of_sight(self._block_top, len(finding.blocks), height)
         aside = [[Span(counted(len(finding.blocks), "block"), palette.muted)]] if finding.blocks else []
         return Box(lines, [self._heading(finding.rule)], aside, [[Span(more, palette.muted)]] if more else [])

@@ -1,0 +1,60 @@
+import asyncio
+import json
+
+import pytest
+
+from tests.analysis.made_up import assistant, body, user, written
+from tests.tui.driving import Driver
+
+
+def checkout(**options):
+    return Driver("checkout.json", model="gpt-4o", window=12_000, **options)
+
+
+def after(driver, *steps):
+    async def run():
+        async with driver.running((100, 30)):
+            await driver.do("5", *steps)
+            return driver.text, driver.state
+
+    return asyncio.run(run())
+
+
+@pytest.mark.parametrize("size", [(60, 15), (80, 24), (120, 36)], ids=str)
+def test_findings(snap_compare, size):
+    assert checkout().snapshot(snap_compare, "5", "down", size=size)
+
+
+def test_a_lost_instruction_in_the_light_theme(snap_compare):
+    assert Driver("trip.json", model="gpt-4o", window=1536, theme="light").snapshot(snap_compare, "5")
+
+
+def test_enter_shows_the_chosen_copy_in_the_window_view():
+    text, state = after(checkout(), "down", "tab", "enter")
+    assert "[1 Window]" in text
+    assert state.selected == 18
+
+
+def test_f_previews_the_fix():
+    _, before = after(checkout(), "down")
+    _, state = after(checkout(), "down", "f", 5)
+    assert state.profile.policy == "off:13"
+    assert state.moment.call.prompt < before.moment.call.prompt - before.profile.blocks[13].tokens
+
+
+def test_the_tab_counts_the_findings_of_the_current_call():
+    assert "[5 Findings (4)]" in after(checkout())[0]
+    assert "[5 Findings (2)]" in after(checkout(call=6))[0]
+
+
+def test_with_none_it_says_what_was_checked(tmp_path):
+    text, _ = after(Driver(written(tmp_path / "chat.json", body([user("Hello")]))), "down", "tab", "enter", "f")
+    assert "No findings. Checked: lost instructions" in text
+
+
+def test_damaged_lines_are_listed(tmp_path):
+    file = tmp_path / "chat.jsonl"
+    file.write_text("\n".join([json.dumps(user("Hello")), '{"role": "assi', json.dumps(assistant()), ""]))
+    text, state = after(Driver(file))
+    assert f"▶ {state.profile.warnings[0][:30]}" in text
+    assert "No findings" in text
