@@ -100,9 +100,4 @@ def served_by_ollama(model: Model, num_ctx: int | None = None) -> Model:
         return model._replace(window=window, limits=differing(("num_ctx", num_ctx), *stated))
     if not model.window or model.window <= OLLAMA_DEFAULT_WINDOW:
         return model
-    note = (
-        f"The model's own window of {model.window:,} is shown. Unless num_ctx is set, Ollama gives it "
-        f"{OLLAMA_DEFAULT_WINDOW:,} on a GPU of under 23 GiB."
-    )
-    limits = differing(("Ollama's default", OLLAMA_DEFAULT_WINDOW), *stated)
-    return model._replace(limits=limits, notes=(*model.notes, note))
+    return model._replace(limits=differing(("Ollama's default", OLLAMA_DEFAULT_WINDOW), *stated))
