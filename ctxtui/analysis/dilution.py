@@ -32,14 +32,14 @@ class Density(NamedTuple):
         return round(len(RELEVANT_SCORES) * self.wasted / max(1, self.useful))
 
 
-def softmax(scores: Sequence[float], counts: Sequence[int]) -> list[float]:
+def softmax(scores: Sequence[float], counts: Sequence[float]) -> list[float]:
     """The weight of one token with each score, when `counts` tokens have it."""
     powers = [math.exp(score - max(scores)) for score in scores]
     total = sum(power * count for power, count in zip(powers, counts, strict=True))
     return [power / total for power in powers]
 
 
-def diluted(noise: int) -> list[float]:
+def diluted(noise: float) -> list[float]:
     """The weight of each relevant token, then of all the noise together."""
     *relevant, each = softmax([*RELEVANT_SCORES, NOISE_SCORE], [*(1 for _ in RELEVANT_SCORES), noise])
     return [*relevant, each * noise]

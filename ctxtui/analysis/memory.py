@@ -1,14 +1,14 @@
 """The memory that a length takes: the KV cache, and the score table that FlashAttention does without."""
 
-from fractions import Fraction
+from bisect import bisect_right
+from collections import Counter
+from functools import lru_cache
 from typing import NamedTuple
 
 from ctxtui.models.architecture import Architecture, Layer
 
 # A quantized block of 32 values carries a 16-bit scale.
-BYTES_PER_VALUE = {
-    "f16": Fraction(2), "bf16": Fraction(2), "f32": Fraction(4), "q8_0": Fraction(34, 32), "q4_0": Fraction(18, 32),
-}  # fmt: skip
+BYTES_PER_VALUE = {"f16": 2, "bf16": 2, "f32": 4, "q8_0": 34 / 32, "q4_0": 18 / 32}
 STATE_BYTES_PER_VALUE = 4
 SCORE_BYTES = 2
 LLAMA_CPP_BATCH = 512
@@ -39,9 +39,10 @@ IDEAL = Serving()
 
 def footprint(architecture: Architecture, tokens: int, serving: Serving = IDEAL) -> Footprint:
     values = {"global": 0, "sliding": 0, "state": 0, "plain": 0}
-    for layer in architecture.layers:
-        values[layer.kind] += layer.cached_values * _cells(layer, tokens, serving)
-    state = sum(layer.state_values for layer in architecture.layers) * STATE_BYTES_PER_VALUE
+    state = 0
+    for layer, count in _alike(architecture).items():
+        values[layer.kind] += count * layer.cached_values * _cells(layer, tokens, serving)
+        state += count * layer.state_values * STATE_BYTES_PER_VALUE
     each = BYTES_PER_VALUE[serving.cache_type] * serving.slots
     return Footprint(round(values["global"] * each), round(values["sliding"] * each), state * serving.slots)
 
@@ -56,24 +57,23 @@ def kv_bytes_per_token(architecture: Architecture, position: int = 1, cache_type
     return round(sum(layer.cached_values for layer in filling) * BYTES_PER_VALUE[cache_type])
 
 
+@lru_cache(maxsize=64)
 def longest_context(architecture: Architecture, available_bytes: int, serving: Serving = IDEAL) -> int | None:
     """The most tokens in each slot whose cache fits. None if the cache stops growing before it fills the memory."""
     if kv_bytes(architecture, LONGEST, serving) <= available_bytes:
         return None
-    fits, too_long = 0, LONGEST
-    while too_long - fits > 1:
-        middle = (fits + too_long) // 2
-        if kv_bytes(architecture, middle, serving) <= available_bytes:
-            fits = middle
-        else:
-            too_long = middle
-    return fits
+    return bisect_right(range(1, LONGEST), available_bytes, key=lambda tokens: kv_bytes(architecture, tokens, serving))
 
 
 def score_table_bytes(tokens: int, architecture: Architecture | None = None) -> int:
     """A naive table of 16-bit scores: for one head of one layer, or for every head of every layer."""
     heads = sum(layer.heads for layer in architecture.layers) if architecture else 1
     return tokens * tokens * SCORE_BYTES * heads
+
+
+@lru_cache(maxsize=16)
+def _alike(architecture: Architecture) -> Counter[Layer]:
+    return Counter(architecture.layers)
 
 
 def _cells(layer: Layer, tokens: int, serving: Serving) -> int:

@@ -185,7 +185,7 @@ def block_costs(profile: Profile) -> Sequence[float] | None:
                 costs[id] -= sign * tokens[id] * paid.before(ranks[id] + 1)
         holding.difference_update(entry.removed)
         holding.update(entry.added)
-        if not bill.due or not bill.prompt:
+        if not bill.due or bill.prompt <= 0:
             continue
         scale = call.prompt / (call.prompt - min(0, entry.hidden))
         cheap = scale * bill.read_usd / max(1, bill.cache_read)

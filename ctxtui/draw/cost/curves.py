@@ -4,13 +4,14 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from ctxtui.analysis.attention import pairs_causal, pairs_sliding, pairs_sparse, sliding_span
-from ctxtui.draw.cost.pieces import beside, chart, ink, picture, squeezed, wordings
+from ctxtui.draw.cost.pieces import area, beside, chart, ink, picture, squeezed, wordings
 from ctxtui.draw.cost.subject import Subject, whose_layers
 from ctxtui.draw.cost.words import layer_kinds
 from ctxtui.draw.numbers import large, share, short
 from ctxtui.draw.palette import Palette
 from ctxtui.draw.spans import Box, Line, Span, first_fitting
 from ctxtui.draw.stack import Fill, fill_of
+from ctxtui.draw.text import plain
 
 EXAMPLE_SPAN = 1_024
 
@@ -29,16 +30,15 @@ def curves_page(subject: Subject, width: int, height: int, palette: Palette) -> 
     gap = 2 if width < 110 else 4
     cells = (width - 3 * gap) // 4
     own = _own(subject, width, palette)
-    room = height - len(own) - 5 - 3 * (height >= 20)
+    room = height - len(own) - 4 - (height >= 10) - 2 * (height >= 20)
     mask_rows = min(cells // 2, (room + 1) // 2) if room >= 7 else 0
     lines: list[Line] = []
     for index, design in enumerate(_designs(subject, 2 * mask_rows, palette)):
         column = _column(design, subject, cells, mask_rows, room - mask_rows, height >= 20, palette)
         lines = beside(lines, column, index * (cells + gap))
-    note = [[Span(f"one layer, from 0 to {short(subject.tokens)} tokens, all on one scale", palette.muted)]]
-    return Box(
-        squeezed([*lines, [], *own], height), footer=whose_layers(subject, palette) if subject.stand_in else note
-    )
+    scales = "bright curves share a scale, faint ones have their own"
+    note = wordings([f"one layer, from 0 to n · {scales}", scales, "faint curves have their own scale"], palette.muted)
+    return Box(squeezed([*lines, [], *own], height), footer=note)
 
 
 def _designs(subject: Subject, side: int, palette: Palette) -> list[Design]:
@@ -74,13 +74,15 @@ def _designs(subject: Subject, side: int, palette: Palette) -> list[Design]:
 def _column(
     design: Design, subject: Subject, width: int, mask_rows: int, rows: int, airy: bool, palette: Palette
 ) -> list[Line]:
-    tokens, fill, off = subject.tokens, ink(design.colour, palette), fill_of("free", palette)
+    tokens, fill, off = subject.tokens, area(design.colour, palette), fill_of("free", palette)
     steps, top = design.steps(tokens), pairs_causal(tokens)
 
     def pixels(row: int) -> list[Fill]:
         return [fill if at <= row and design.keeps(row, row - at) else off for at in range(2 * mask_rows)]
 
-    heights = [[design.steps(max(1, tokens * (cell + 1) // width)) / top] for cell in range(width)]
+    growing = (design.steps(max(1, tokens * (cell + 1) // width)) for cell in range(width))
+    heights = [[done / top, done / steps - done / top] for done in growing]
+    shape = ink(palette.faded(design.colour, 0.4 if palette.textured else 0.8), palette, "░")
     counts = [f"{write(steps, subject.rough)} {design.unit}" for write in (large, short)]
     doubling = f"×{design.steps(2 * tokens) / steps:.1f}"
     air: list[Line] = [[]] * airy
@@ -90,7 +92,7 @@ def _column(
         *air,
         *picture(pixels, mask_rows, palette),
         *air,
-        *chart(heights, [fill], rows, palette),
+        *chart(heights, [fill, shape], rows, palette),
         first_fitting(wordings(counts, palette.text), width),
         first_fitting(
             wordings([f"{doubling} at twice the text", f"{doubling} if doubled", f"{doubling} at 2n"], palette.muted),
@@ -107,6 +109,12 @@ def _own(subject: Subject, width: int, palette: Palette) -> list[Line]:
     mixing = [layer for layer in architecture.layers if layer.kind != "plain"]
     pairs = sum(pairs_sliding(tokens, layer.span) for layer in mixing if layer.heads)
     part = share(pairs, len(mixing) * pairs_causal(tokens))
-    who = Span("The stand-in " if subject.stand_in else "This model ", palette.text, effect="bold")
-    endings = [f"has {', '.join(layer_kinds(architecture))} layers: {part} of full", f"does {part} of full attention"]
+    who = Span(
+        f"The stand-in {plain(subject.model.name)} " if subject.stand_in else "This model ", palette.text, effect="bold"
+    )
+    endings = [
+        f"does {part} of full attention, with layers: {', '.join(layer_kinds(architecture))}",
+        f"does {part} of full attention",
+        f"does {part}",
+    ]
     return [first_fitting([[who, Span(ending, palette.text)] for ending in endings], width)]

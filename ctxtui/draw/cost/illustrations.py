@@ -6,14 +6,16 @@ from ctxtui.analysis.dilution import NOISE_SCORE, RELEVANT_SCORES, Density, dilu
 from ctxtui.analysis.moment import Moment
 from ctxtui.analysis.position import CURVES, PASSAGES, Order, Stretch, order_of
 from ctxtui.draw import captions
+from ctxtui.draw.cost.attention import in_reading_order
 from ctxtui.draw.cost.pieces import (
     AXIS_CELLS,
+    area,
     chart,
     choices,
+    gauge,
     heading,
     ink,
     labelled_rule,
-    meter,
     part_ink,
     prose,
     runs,
@@ -25,7 +27,6 @@ from ctxtui.draw.cost.scale import Scale, axis
 from ctxtui.draw.numbers import amount, counted, share, short
 from ctxtui.draw.palette import Palette
 from ctxtui.draw.spans import Box, Line, Span, first_fitting, pad, spread
-from ctxtui.draw.stack import fill_of
 from ctxtui.ledger.profile import BlockProfile
 
 ACCURACY_AXIS = (40, 80)
@@ -36,28 +37,27 @@ def dilution_page(
 ) -> Box:
     """`seed` is the window's density, and what it is the share of."""
     weights, alone = diluted(noise), diluted(0)[0]
-    colours = (palette.reply, palette.faded(palette.reply, 0.35), palette.faded(palette.reply, 0.35))
+    colours = (palette.reply, palette.history, palette.history, palette.documents)
     names = [f"{name}, score {score}" for name, score in zip(("best", "next", "third"), RELEVANT_SCORES, strict=True)]
-    fills = [*(ink(colour, palette) for colour in colours), ink(palette.documents, palette, "▒")]
     lost = f", {share(alone - weights[0], alone)} less" if noise else ""
     result = Span(f"{alone:.3f} → {_weight(weights[0])}{lost}", palette.reply, effect="bold")
     title = first_fitting(wordings(["The best token's weight", "Best token"], palette.text), width - 30)
     lines = [spread([span._replace(effect="bold") for span in title], [result], width)]
-    for name, weight, fill in zip([*names, f"noise, {amount(noise)} × {NOISE_SCORE}"], weights, fills, strict=True):
-        bar = meter([(weight, fill)], width - 29, palette)
+    for name, weight, colour in zip([*names, f"noise, {amount(noise)} × {NOISE_SCORE}"], weights, colours, strict=True):
+        bar = gauge(weight, colour, width - 29, palette)
         lines.append([Span(pad(name, 21), palette.muted), *bar, Span(f"{_weight(weight):>8}", palette.text)])
     words = "Weights sum to 1, so noise takes from what matters."
-    if seed:
+    if seed and height >= 9:
         density, what = seed
         words += f" In this window {what.format(share(density.useful, density.total))}:"
         words += f" {counted(density.noise, 'noise token')} to every {len(RELEVANT_SCORES)}."
     lines += [[], *prose(words, width, palette)]
     if (rows := height - len(lines) - 3) >= 2:
         cells = width - AXIS_CELLS
-        heights = [[diluted(scale.value(cell, cells))[0] / alone] for cell in range(cells)]
+        heights = [[diluted(each)[0] / alone] for each in scale.across(cells)]
         cursor = scale.cell(noise, cells)
         marks = [(scale.cell(10**power, cells), short(10**power)) for power in range(len(str(scale.stops[-1])))]
-        drawn = chart(heights, fills[:1], rows, palette, cursor + 1)
+        drawn = chart(heights, [area(palette.reply, palette)], rows, palette, cursor + 1)
         lines += [[], heading("Its weight against noise", "", width, palette)]
         lines += with_axes(drawn, f"{alone:.3f}", "0", axis(marks, cursor, width, palette), palette)
     notes = ["a softmax over made-up scores; it measures nothing in your model", "a softmax over made-up scores"]
@@ -90,7 +90,7 @@ def position_page(
         (round((passage - 1) / (PASSAGES[-1] - 1) * (cells - 1)), Span(f"{accuracy}%", palette.text))
         for passage, accuracy in zip(PASSAGES, curve.accuracy, strict=True)
     ]
-    drawn = chart(heights, [ink(palette.faded(palette.muted, 0.2), palette)], rows, palette)
+    drawn = chart(heights, [ink(palette.faded(palette.reply, 0.55), palette)], rows, palette)
     foot = labelled_rule([(cell - 2, label) for cell, label in points], cells, Span("─", palette.border))
     stretch = order.of(lit)
     lines = [
@@ -109,8 +109,9 @@ def _weight(weight: float) -> str:
 
 
 def _prompt_bar(order: Order, lit: Stretch | None, cells: int, rows: int, palette: Palette) -> list[Line]:
-    under = (order.at((cell + 0.5) * order.tokens / cells) for cell in range(cells))
-    bar = runs([(part_ink(each.part, palette) if each else fill_of("free", palette)).cell for each in under])
+    bar = runs(
+        [fill.cell for fill in in_reading_order(order, order.tokens, cells, lit.block if lit else None, palette)]
+    )
     pointer: Line = []
     if lit:
         start = min(cells - 1, int(lit.start * cells / order.tokens))

@@ -1,5 +1,7 @@
 """The KV cache at a length, the longest context that fits, and the score table."""
 
+from functools import partial
+
 from ctxtui.analysis.memory import (
     Serving,
     footprint,
@@ -10,19 +12,20 @@ from ctxtui.analysis.memory import (
 )
 from ctxtui.draw.cost.pieces import (
     AXIS_CELLS,
+    area,
     beside,
     chart,
     choices,
     figure_row,
+    gauge,
     halves,
     heading,
-    ink,
-    meter,
     squeezed,
     with_axes,
 )
 from ctxtui.draw.cost.scale import axis
-from ctxtui.draw.cost.subject import Subject, unpublished, whose_layers
+from ctxtui.draw.cost.stand_ins import for_scale, unpublished
+from ctxtui.draw.cost.subject import Subject, whose_layers
 from ctxtui.draw.cost.words import UNPUBLISHED, data_size, layer_kinds
 from ctxtui.draw.numbers import amount, short
 from ctxtui.draw.palette import Palette
@@ -39,8 +42,11 @@ def memory_page(subject: Subject, serving: Serving, width: int, height: int, pal
     left, gap, right = halves(width)
     architecture, scores = subject.architecture, _score_table(subject, right, palette)
     if architecture is None:
-        cache = [heading("KV cache", UNPUBLISHED, left, palette), *unpublished(subject, "nor is this", left, palette)]
-        lines = beside(cache, scores, left + gap)
+        lines = beside(unpublished("KV cache", subject, left, palette), scores, left + gap)
+        size = partial(kv_bytes, tokens=subject.tokens)
+        lines += for_scale(
+            "the f16 cache", size, partial(data_size, estimated=subject.rough), width, height - len(lines), palette
+        )
     else:
         cache = _cache(subject, architecture, serving, left, palette)
         sizes = GIGABYTES if height >= 13 else GIGABYTES[2::2]
@@ -78,8 +84,8 @@ def _cache(subject: Subject, architecture: Architecture, serving: Serving, width
     sizes = {name: kv_bytes(architecture, tokens, serving._replace(cache_type=name)) for name in CACHE_TYPES}
     lines.append([])
     for name, size in sizes.items():
-        colour = palette.reply if name == serving.cache_type else palette.faded(palette.muted, 0.4)
-        bar = meter([(size / max(1, sizes["f16"]), ink(colour, palette))], width - 19, palette, track=False)
+        colour = palette.reply if name == serving.cache_type else palette.muted
+        bar = gauge(size / max(1, sizes["f16"]), colour, width - 19, palette)
         lines.append(spread([Span(f"{name:<5}", palette.muted), *bar], [Span(data_size(size, subject.rough))], width))
     return lines
 
@@ -92,10 +98,10 @@ def _fits(
         longest = longest_context(architecture, gigabytes * 10**9, serving)
         enough = longest is None or longest >= subject.tokens
         filled = 1 if longest is None else min(1, longest / subject.reach)
-        fill = ink(palette.reply if enough else palette.overflow, palette, "█" if enough else "╳")
+        bar = gauge(filled, palette.reply if enough else palette.overflow, width - 19, palette)
         figure = Span(f"{'any length' if longest is None else amount(longest):>11}", palette.text)
         lines.append(
-            [Span(f"{gigabytes:>2} GB ", palette.muted), *meter([(filled, fill)], width - 17, palette), figure]
+            [Span(f"{gigabytes:>2} GB ", palette.muted), *bar, Span("  " if enough else " ╳", palette.overflow), figure]
         )
     return lines
 
@@ -119,7 +125,7 @@ def _growth(
     top = max(1, sum(last))
     prints = (footprint(architecture, reach * (cell + 1) // cells, serving) for cell in range(cells))
     columns = [[size / top for size in reversed(sizes)] for sizes in prints]
-    fills = [ink(palette.system, palette, "▓"), ink(palette.history, palette, "▒"), ink(palette.reply, palette)]
+    fills = [area(palette.system, palette, "▓"), area(palette.history, palette, "▒"), area(palette.reply, palette)]
     key: Line = []
     for name, size, fill in zip(("fixed state", "sliding layers", "full layers"), reversed(last), fills, strict=True):
         key += [Span("  "), fill.cell, Span(f" {name}", palette.muted)] if size else []
@@ -129,5 +135,5 @@ def _growth(
     drawn = chart(columns, fills, rows, palette, cursor + 1)
     return [
         spread(title, first_fitting([key, []], width - 24), width),
-        *with_axes(drawn, data_size(top).replace(" ", "")[:8], "0", axis(marks, cursor, width, palette), palette),
+        *with_axes(drawn, short(top) + "B", "0", axis(marks, cursor, width, palette), palette),
     ]

@@ -2,28 +2,28 @@
 
 from collections.abc import Sequence
 from functools import lru_cache
-from itertools import accumulate
+from itertools import accumulate, count
 from typing import NamedTuple
 
 from ctxtui.analysis.moment import Moment
 from ctxtui.analysis.money import Bill, Spend, spend
 from ctxtui.draw.cost.pieces import (
     AXIS_CELLS,
+    area,
     beside,
     chart,
     figure_row,
     halves,
     heading,
-    ink,
     prose,
     squeezed,
     with_axes,
 )
 from ctxtui.draw.cost.scale import axis
 from ctxtui.draw.cost.words import dollars
-from ctxtui.draw.numbers import amount, counted, share
+from ctxtui.draw.numbers import amount, counted, share, short
 from ctxtui.draw.palette import Palette
-from ctxtui.draw.spans import Box, Line, Span, spread
+from ctxtui.draw.spans import Box, Line, Span, clickable, spread
 from ctxtui.draw.stack import Fill
 from ctxtui.draw.text import plain
 from ctxtui.draw.timeline import Columns
@@ -46,11 +46,9 @@ class Books(NamedTuple):
 
 def money_page(moment: Moment, spent: Spend | None, waiting: bool, width: int, height: int, palette: Palette) -> Box:
     if spent is None:
-        why = (
-            f"No price is known for {plain(moment.profile.model.name)}. A model that you run yourself has none. "
-            "m tries this conversation on a hosted model."
+        return Box(
+            prose("Reading the prices…", width, palette) if waiting else _unpriced(moment, width, height, palette)
         )
-        return Box([[], *prose("Reading the prices…" if waiting else why, width, palette)])
     left, gap, right = halves(width)
     books = _books(moment.profile)
     lines = beside(_call(moment, spent, books, left, palette), _total(moment, spent, books, right, palette), left + gap)
@@ -69,10 +67,10 @@ def money_page(moment: Moment, spent: Spend | None, waiting: bool, width: int, h
     return Box(squeezed(lines, height), footer=_basis(spent.bills[moment.number - 1], palette))
 
 
-def call_at(profile: Profile, cell: int, width: int, height: int) -> int:
+def call_at(profile: Profile, priced: bool, cell: int, width: int, height: int) -> int:
     """The call under a cell of the charts."""
     left, gap, right = halves(width)
-    if 4 <= height - len(KINDS) - 2 < 16:
+    if priced and 4 <= height - len(KINDS) - 2 < 16:
         cell, width = (cell, left) if cell < left + gap else (cell - left - gap, right)
     return _columns(len(profile.calls), width).call_at(cell - AXIS_CELLS)
 
@@ -91,7 +89,7 @@ def _books(profile: Profile) -> Books:
 
 def _fills(palette: Palette) -> list[Fill]:
     colours = (palette.history, palette.system, palette.documents, palette.reply, palette.muted)
-    return [ink(colour, palette, texture) for colour, texture in zip(colours, "█▓▒░╱", strict=True)]
+    return [area(colour, palette, texture) for colour, texture in zip(colours, "█▓▒░╱", strict=True)]
 
 
 def _call(moment: Moment, spent: Spend, books: Books, width: int, palette: Palette) -> list[Line]:
@@ -107,9 +105,9 @@ def _call(moment: Moment, spent: Spend, books: Books, width: int, palette: Palet
             continue
         rough = bill.output_estimated if name == "output" else bill.input_estimated
         rough = spent.estimated_at(moment.number) if tokens is None else rough
-        right = [Span(amount(tokens, rough), palette.muted)] if tokens and width >= 34 else []
+        right = [Span(amount(tokens, rough), palette.muted)] if tokens and width >= 35 else []
         figure = dollars(usd, rough) if bill.price or tokens is None else "?"
-        right.append(Span(f"{figure:>11}", palette.text if usd else palette.muted))
+        right.append(Span(f" {figure:>11}", palette.text if usd else palette.muted))
         lines.append(spread([fill.cell, Span(f" {name}", palette.muted)], right, width))
     return lines
 
@@ -170,19 +168,50 @@ def _chart(moment: Moment, spent: Spend, running: bool, width: int, rows: int, p
     top, heights = _heights(moment.profile, running, width)
     columns = _columns(len(spent.bills), width)
     here = columns.cells(moment.number)
-    marks = [(columns.cells(number)[0], f"{number:,}") for number in (1, columns.calls)]
-    foot = axis(marks, here[(len(here) - 1) // 2], columns.width + AXIS_CELLS, palette)
+    foot = _calls_axis(columns, moment.number, palette)
     title, why = ("Each call", ["each pays for its whole prompt again", "linear in the prompt"])
     if running:
         title, why = ("Running total", ["quadratic in the calls, while the prompt grows", "quadratic in calls"])
     drawn = chart(heights, _fills(palette), rows, palette, here.stop)
-    return [heading(title, why, width, palette), *with_axes(drawn, dollars(top), "0", foot, palette)]
+    label = dollars(top) if len(dollars(top)) < AXIS_CELLS else f"${top:.1e}"
+    return [heading(title, why, width, palette), *with_axes(drawn, label, "0", foot, palette)]
+
+
+def _calls_axis(columns: Columns, call: int, palette: Palette) -> Line:
+    def middle(number: int) -> int:
+        cells = columns.cells(number)
+        return cells[(len(cells) - 1) // 2]
+
+    steps = (factor * 10**power for power in count() for factor in (1, 2, 5))
+    step = next(step for step in steps if step * columns.width >= 8 * columns.calls)
+    marks = [(middle(number), f"{number:,}") for number in range(step, columns.calls + 1, step)]
+    return axis(marks, middle(call), columns.width + AXIS_CELLS, palette)
+
+
+def _unpriced(moment: Moment, width: int, height: int, palette: Palette) -> list[Line]:
+    """With no price, the tokens that one would be paid on."""
+    calls = moment.profile.calls
+    sent = list(accumulate(call.prompt for call in calls))
+    why = f"No price is known for {plain(moment.profile.model.name)}. A model that you run yourself has none."
+    offer = [Span("m", palette.reply, effect="bold"), Span(" prices this conversation on another model", palette.reply)]
+    so_far = amount(sent[moment.number - 1], moment.call.quality == "estimated")
+    lines = [*prose(why, width, palette), clickable(offer, "choose_model"), []]
+    lines.append(heading(["Tokens in all prompts so far"], so_far, width, palette))
+    columns = _columns(len(calls), width)
+    heights = [[0.0]] * columns.width
+    for number in {columns.call_at(cell) for cell in range(columns.width)}:
+        for cell in columns.cells(number):
+            heights[cell] = [sent[number - 1] / max(1, sent[-1])]
+    rows, here = max(1, height - len(lines) - 1), columns.cells(moment.number)
+    drawn = chart(heights, _fills(palette)[:1], rows, palette, here.stop)
+    return [*lines, *with_axes(drawn, short(sent[-1]), "0", _calls_axis(columns, moment.number, palette), palette)]
 
 
 def _basis(bill: Bill, palette: Palette) -> list[Line]:
     if bill.price is None:
         return [[Span(f"no price is known for {plain(bill.model)}", palette.muted)]]
     how = "estimated tokens and caching" if bill.input_estimated else "reported usage"
+    how = "reported prompt, estimated reply" if bill.output_estimated and not bill.input_estimated else how
     seller = f" ({plain(bill.price.seller)})" if bill.price.seller else ""
     rates = f"${bill.rates.input:g} in, ${bill.rates.output or 0:g} out a million"
     notes = [

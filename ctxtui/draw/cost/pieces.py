@@ -68,16 +68,23 @@ def ink(colour: str, palette: Palette, texture: str = "█") -> Fill:
     return Fill(Span(texture, colour, None if palette.textured else colour), colour)
 
 
-def blank(palette: Palette) -> Fill:
-    return Fill(Span(" "), palette.background)
+def area(colour: str, palette: Palette, texture: str = "█") -> Fill:
+    """Large fills are toned down, so that the window's bar stays the brightest thing."""
+    return ink(palette.faded(colour, 0.22), palette, texture)
 
 
-def meter(shares: Sequence[tuple[float, Fill]], width: int, palette: Palette, track: bool = True) -> Line:
-    """Shares of `width`, end to end. Anything above nothing shows."""
-    whole_cells = palette.textured and (track or len(shares) > 1)
-    ends = edges([(share * width * 8, True) for share, _ in shares], max(0, width) * 8, whole_cells)
-    rest = fill_of("free", palette) if track else blank(palette)
-    return runs(stacked([fill for _, fill in shares], ends, rest, max(0, width), RIGHTWARD))
+def meter(share: float, fill: Fill, width: int, palette: Palette) -> Line:
+    """A solid bar. Anything above nothing shows."""
+    width = max(0, width)
+    ends = edges([(share * width * 8, True)], width * 8, whole_cells=False)
+    return runs(stacked([fill], ends, Fill(Span(" "), palette.background), width, RIGHTWARD))
+
+
+def gauge(share: float, colour: str, width: int, palette: Palette) -> Line:
+    """A thin bar on a track, for rows that stand close together."""
+    whole, half = divmod(min(2 * width, max(round(2 * share * width), share > 0)), 2)
+    track = "·" if palette.textured else "─"
+    return [Span("━" * whole + "╸" * half, colour), Span(track * (width - whole - half), palette.border)]
 
 
 def runs(cells: Sequence[Span]) -> Line:
@@ -92,7 +99,10 @@ def chart(
 ) -> list[Line]:
     """Stacked columns, whose sizes are shares of the height. Those from `dim_from` on are fainter."""
     inks = tuple(fills)
-    faint = tuple(ink(palette.faded(fill.tone, 0.72), palette, "░" if palette.textured else "█") for fill in fills)
+    faint = tuple(
+        ink(palette.faded(fill.tone, 0.4 if palette.textured else 0.72), palette, "░" if palette.textured else "█")
+        for fill in fills
+    )
     drawn = []
     for index, sizes in enumerate(columns):
         ends, total = [], 0.0
@@ -100,19 +110,27 @@ def chart(
             total += size
             ends.append(min(rows * 8, max(round(total * rows * 8), total > 0)))
         bright = dim_from is None or index < dim_from
-        drawn.append(_column(tuple(ends), inks if bright else faint, rows, palette.background, palette.textured))
+        drawn.append(_column(tuple(ends), inks if bright else faint, rows, palette.textured))
     return [runs(cells) for cells in zip(*drawn, strict=True)]
 
 
 @lru_cache(maxsize=4096)
-def _column(ends: tuple[int, ...], fills: tuple[Fill, ...], rows: int, background: str, textured: bool) -> Line:
-    """From the top down. The top is the true figure, so its cell goes whole to the series that has most of it."""
-    height = ends[-1]
-    floor = height // 8 * 8
-    sizes = [end - start for start, end in zip((0, *ends), ends, strict=False)]
-    topmost = max(range(len(ends)), key=lambda index: min(sizes[index], ends[index] - floor))
-    inner = edges([(size, False) for size in sizes], floor, textured)
-    return stacked([*fills, fills[topmost]], [*inner, height], Fill(Span(" "), background), rows, UPWARD)[::-1]
+def _column(ends: tuple[int, ...], fills: tuple[Fill, ...], rows: int, textured: bool) -> Line:
+    """From the top down. A cell has two colours, so it goes to the two series that have most of it."""
+    cells: Line = []
+    height, starts = ends[-1], (0, *ends)
+    while (floor := len(cells) * 8) < height:
+        sizes = [min(end, floor + 8) - max(start, floor) for start, end in zip(starts, ends, strict=False)]
+        most, *others = sorted(range(len(ends)), key=lambda index: -sizes[index])
+        if height < floor + 8:
+            cells.append(Span(UPWARD[height - floor], fills[most].tone))
+        elif sizes[most] == 8 or textured:
+            cells += [fills[most].cell] * max(1, (ends[most] - floor) // 8 * (sizes[most] == 8))
+        else:
+            lower, upper = sorted((most, others[0]))
+            eighths = round(8 * sizes[lower] / (sizes[lower] + sizes[upper]))
+            cells.append(Span(UPWARD[eighths], fills[lower].tone, fills[upper].tone))
+    return [Span(" ")] * (rows - len(cells)) + cells[::-1]
 
 
 def with_axes(rows: Sequence[Line], top: str, bottom: str, axis: Line, palette: Palette) -> list[Line]:
@@ -160,7 +178,7 @@ def choices(names: Sequence[str], chosen: int, action: str, palette: Palette, ga
     """A row to pick from. `action` takes the index, as a format."""
     line = []
     for index, name in enumerate(names):
-        style = (palette.reply, None, "reverse" if palette.textured else "underline")
-        span = Span(name, *style) if index == chosen else Span(name, palette.muted)  # type: ignore[arg-type]
+        span = Span(name, palette.reply, effect="reverse" if palette.textured else "bold")
+        span = span if index == chosen else Span(name, palette.muted)
         line += [Span(gap * bool(index)), span._replace(action=action.format(index))]
     return line

@@ -39,6 +39,11 @@ class Scale(NamedTuple):
         near = (stop for stop in (*self.marks.values(), *self.stops) if self.cell(stop, track) == cell)
         return next(near, self._slider.value(cell / (track - 1)) - self._lift)
 
+    def across(self, cells: int) -> list[float]:
+        """The unrounded value in each cell."""
+        low, high = self._slider
+        return [low * (high / low) ** (cell / (cells - 1)) - self._lift for cell in range(cells)]
+
     def stepped(self, value: int, direction: int) -> int:
         return next((stop for stop in self.stops[::direction] if (stop - value) * direction > 0), value)
 
@@ -62,7 +67,7 @@ class Scale(NamedTuple):
 def _clear(label: tuple[int, str], others: Sequence[tuple[int, Span]], width: int) -> bool:
     start, text = label
     placed = ((max(0, min(at, width - len(span.text))), len(span.text)) for at, span in others)
-    return all(start + len(text) < at or at + size < start for at, size in placed)
+    return all(start + len(text) + 2 < at or at + size + 2 < start for at, size in placed)
 
 
 def track_cells(width: int) -> int:
@@ -71,7 +76,7 @@ def track_cells(width: int) -> int:
 
 def length_scale(prompt: int, window: int | None) -> Scale:
     """Doublings of the baseline, to past the window."""
-    marks = {name: tokens for name, tokens in (("prompt", prompt), ("window", window)) if tokens}
+    marks = {name: tokens for name, tokens in (("prompt", prompt), ("window", window or 0)) if tokens > 0}
     stops = [SHORTEST, 30, 60, BASELINE_TOKENS // 8]
     while stops[-1] < 1.5 * max(prompt, window or UNKNOWN_WINDOW, 4 * BASELINE_TOKENS):
         stops.append(stops[-1] * 2)

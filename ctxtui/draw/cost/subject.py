@@ -3,7 +3,6 @@
 from typing import NamedTuple
 
 from ctxtui.analysis.moment import Moment
-from ctxtui.draw.cost.pieces import prose
 from ctxtui.draw.palette import Palette
 from ctxtui.draw.spans import Line, Span, clickable
 from ctxtui.draw.text import plain
@@ -53,9 +52,3 @@ def whose_layers(subject: Subject, palette: Palette) -> list[Line]:
     else:
         lines = [[Span("layers not published · ", palette.muted), key, Span(" picks a stand-in", palette.muted)]]
     return [clickable(line, CHOOSE) for line in lines]
-
-
-def unpublished(subject: Subject, what: str, width: int, palette: Palette) -> list[Line]:
-    offer = [Span("b", palette.reply, effect="bold"), Span(" picks an open stand-in", palette.reply)]
-    why = f"The layers of {plain(subject.model.name)} are not known, so {what}."
-    return [*prose(why, width, palette), clickable(offer, CHOOSE)]

@@ -19,7 +19,8 @@ def data_size(count: float, estimated: bool = False) -> str:
 def dollars(usd: float, estimated: bool = False) -> str:
     """Cents from ten of them up, and two figures below."""
     places = next((places for places in range(2, 12) if usd >= 9.95 * 10**-places), 2)
-    return f"{'~' * estimated}${usd:,.{places}f}" if usd else "$0"
+    figure = f"{usd:,.{places}f}"
+    return f"{'~' * estimated}${figure.removesuffix('0') if places > 4 else figure}" if usd else "$0"
 
 
 def duration(seconds: float) -> str:
@@ -42,13 +43,13 @@ def operations(count: float) -> str:
 
 
 def layer_kinds(architecture: Architecture) -> list[str]:
-    """["5 full", "29 sliding over 1,024"]"""
+    """["5 full", "29 sliding (1,024)"]"""
     kinds: Counter[str] = Counter()
     for layer in architecture.layers:
         if layer.shared:
-            kinds["sharing a cache"] += 1
+            kinds["shared"] += 1
         elif layer.span:
-            kinds[f"sliding over {layer.span:,}"] += 1
+            kinds[f"sliding ({layer.span:,})"] += 1
         elif layer.kind == "global":
             kinds["latent" if layer.latent_dim else "full"] += 1
         elif layer.kind == "state":

@@ -1,23 +1,22 @@
 """Attention's share of the arithmetic, and the time to read a prompt."""
 
-from functools import lru_cache
-
 from ctxtui.analysis.work import Rate, crossover, prefill_seconds, stated_rates, work
 from ctxtui.draw.cost.pieces import (
     AXIS_CELLS,
+    area,
     beside,
     chart,
     figure_row,
     halves,
     heading,
-    ink,
     prose,
     squeezed,
     with_axes,
 )
 from ctxtui.draw.cost.scale import Scale, axis
-from ctxtui.draw.cost.subject import Subject, unpublished, whose_layers
-from ctxtui.draw.cost.words import UNPUBLISHED, duration, operations
+from ctxtui.draw.cost.stand_ins import for_scale, unpublished
+from ctxtui.draw.cost.subject import Subject, whose_layers
+from ctxtui.draw.cost.words import duration, operations
 from ctxtui.draw.numbers import amount, share, short
 from ctxtui.draw.palette import Palette
 from ctxtui.draw.spans import Box, Line, Span, spread
@@ -29,9 +28,18 @@ ROUND_RATES = (100, 1_000, 10_000)
 def time_page(subject: Subject, scale: Scale, width: int, height: int, palette: Palette) -> Box:
     left, gap, right = halves(width)
     architecture = subject.architecture
-    prefill = _prefill(subject, right, height >= 18 or architecture is None, palette)
+    prefill = _prefill(subject, right, height >= 18, palette)
     lines = beside(_arithmetic(subject, left, palette), squeezed(prefill, height), left + gap)
-    if architecture and work(architecture, 1).weights and (rows := height - len(lines) - 3) >= 3:
+    if architecture is None:
+        lines += for_scale(
+            "attention's share",
+            lambda shape: work(shape, subject.tokens).attention_share,
+            lambda part: "~" + share(part, 1),
+            width,
+            height - len(lines),
+            palette,
+        )
+    elif work(architecture, 1).weights and (rows := height - len(lines) - 3) >= 3:
         lines += [[], *_share_chart(subject, architecture, scale, width, rows, palette)]
     return Box(lines, footer=whose_layers(subject, palette))
 
@@ -39,26 +47,23 @@ def time_page(subject: Subject, scale: Scale, width: int, height: int, palette: 
 def _arithmetic(subject: Subject, width: int, palette: Palette) -> list[Line]:
     architecture = subject.architecture
     if architecture is None:
-        return [
-            heading("Arithmetic", UNPUBLISHED, width, palette),
-            *unpublished(subject, "nor is this", width, palette),
-        ]
+        return unpublished("Arithmetic", subject, width, palette)
     done = work(architecture, subject.tokens)
     lines = [
         heading(["Arithmetic to read it", "Arithmetic"], "", width, palette),
-        figure_row(["attention, for each pair", "attention"], operations(done.attention), width, palette),
+        figure_row("attention", operations(done.attention), width, palette),
     ]
-    names = ["weights, for each token", "weights"]
+    names = ["the rest: the weights", "the rest"]
     if done.weights is None or done.attention_share is None:
         return [*lines, figure_row(names, "size not known", width, palette, known=False)]
     part = Span("~" + share(done.attention_share, 1), palette.reply, effect="bold")
     length = crossover(architecture)
-    passes = f"{amount(float(f'{length:.3g}'), True)} tokens" if length else "never"
+    passes = [amount(float(f"{length:.3g}"), True) + unit for unit in (" tokens", "")] if length else "never"
     return [
         *lines,
         figure_row(names, operations(done.weights), width, palette),
         spread([Span("attention's share", palette.muted)], [part], width),
-        figure_row(["it passes the rest at", "half at"], passes, width, palette),
+        figure_row(["it passes the rest at", "overtakes at"], passes, width, palette),
     ]
 
 
@@ -78,19 +83,12 @@ def _share_chart(
     subject: Subject, architecture: Architecture, scale: Scale, width: int, rows: int, palette: Palette
 ) -> list[Line]:
     cells = width - AXIS_CELLS
-    shares = _shares(architecture, tuple(scale.stops), cells)
+    shares = (work(architecture, round(tokens)).attention_share or 0 for tokens in scale.across(cells))
     cursor, length = scale.cell(subject.tokens, cells), crossover(architecture)
     marks = [(scale.cell(length, cells), "╵half")] if length and length <= scale.stops[-1] else []
     marks += [(scale.cell(10**power, cells), short(10**power)) for power in range(1, len(str(scale.stops[-1])))]
-    drawn = chart([[part] for part in shares], [ink(palette.reply, palette)], rows, palette, cursor + 1)
+    drawn = chart([[part] for part in shares], [area(palette.reply, palette)], rows, palette, cursor + 1)
     return [
         heading("Attention's share against length", "", width, palette),
         *with_axes(drawn, "100%", "0", axis(marks, cursor, width, palette), palette),
     ]
-
-
-@lru_cache(maxsize=4)
-def _shares(architecture: Architecture, stops: tuple[int, ...], cells: int) -> list[float]:
-    low, high = stops[0], stops[-1]
-    lengths = (round(low * (high / low) ** (cell / (cells - 1))) for cell in range(cells))
-    return [work(architecture, tokens).attention_share or 0 for tokens in lengths]

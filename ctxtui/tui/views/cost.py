@@ -14,6 +14,7 @@ from ctxtui.draw.cost.memory import ALLOCATIONS, CACHE_TYPES, SLOTS, memory_page
 from ctxtui.draw.cost.money import call_at, money_page
 from ctxtui.draw.cost.pieces import AXIS_CELLS, choices
 from ctxtui.draw.cost.scale import TRACK_START, Scale, length_scale, noise_scale, track_cells
+from ctxtui.draw.cost.stand_ins import offered
 from ctxtui.draw.cost.subject import CHOOSE, Subject, stand_in_for
 from ctxtui.draw.cost.work import time_page
 from ctxtui.draw.layout import Area
@@ -50,6 +51,7 @@ class CostView(View):
         self._settings = dict.fromkeys(("cache type", "slots", "allocation", "curve"), 0)
         self._spend, self._density = Later(state, spend), Later(state, window_density)
         self._area = Area(0, 0, 60, 1)
+        self._page_rows = 1
         self._sliding = False
 
     @property
@@ -69,8 +71,9 @@ class CostView(View):
         palette = self.state.palette
         area = self._area = Area(0, 1, width, height - 1).inside
         top = self._slider(area.width)
-        top += [[]] * (area.height >= 24)
-        page = self._page(area.width, area.height - len(top))
+        top += [[]] * (area.height >= (17 if top else 24))
+        self._page_rows = area.height - len(top)
+        page = self._page(area.width, self._page_rows)
         tabs = [
             choices(PAGES, PAGES.index(self.page), "view_key('page:{}')", palette, gap) for gap in ("   ", "  ", " ")
         ]
@@ -98,9 +101,11 @@ class CostView(View):
     def key(self, key: str) -> str:
         """A click adds `:` and the index of what it picks."""
         key, _, index = key.partition(":")
-        if key == "b":
+        if key == "b" and not index:
             return "choose_model" if self.state.profile.model.architecture else CHOOSE
-        if key == "page":
+        if key == "b":
+            self.state.stand_in = offered()[int(index)]
+        elif key == "page":
             self.page = PAGES[int(index)]
         elif key == "0":
             self._tokens = self._noise = None
@@ -116,7 +121,15 @@ class CostView(View):
         self._sliding = self._sliding if dragging else area._replace(height=SLIDER_ROWS).holds(x, y)
         if self.page == "Money":
             if dragging or area.holds(x, y):
-                self._go(call_at(state.profile, x - area.x, area.width, area.height - (area.height >= 24)))
+                self._go(
+                    call_at(
+                        state.profile,
+                        bool(self._spend.get(state.profile)),
+                        x - area.x,
+                        area.width,
+                        self._page_rows,
+                    )
+                )
         elif self.page == "Position":
             order = order_of(state.moment)
             depth = (x - area.x - AXIS_CELLS + 0.5) / (area.width - AXIS_CELLS)

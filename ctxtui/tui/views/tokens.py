@@ -67,6 +67,7 @@ class TokensView(View):
         self._keep_up()
         left = Area(0, 1, width // 2 if self.other else width, height - 1 - FACT_ROWS)
         self._area, self._gutter = left.inside, len(amount(self.state.moment.call.prompt, True)) + 1
+        self._gutter += 2 * (self._heat != HEATS[0])
         if not self._pages:
             waiting = "This prompt is empty." if self._moment else "Tokenizing…"
             return [self.thin_bar(width), *boxed(Box([[Span(waiting, palette.muted)]]), width, height - 1, palette)]
@@ -212,11 +213,15 @@ class TokensView(View):
             row, tokens, id = self._rows(page)[number], self._tokens(page), self._pages[page].block
             colour = palette.colour(call.part_of(blocks[id].block)) if id >= 0 else palette.muted
             first = tokens[row.first]
-            position = amount(first.position - first.size + 1, call.quality != "counted").rjust(self._gutter - 1)
+            position = amount(first.position - first.size + 1, call.quality != "counted").rjust(
+                self._gutter - 1 - 2 * bool(heat)
+            )
             level = partial(heat.level, id) if heat else None
             drawn = token_row(row, tokens, colour, self._token if page == self._page else None, palette, level)
-            gauge = heat_gauge(level(first.position), palette) if level else Span(" ")
-            lines.append([Span(position, colour if number == 0 else palette.faded(palette.muted, 0.25)), gauge, *drawn])
+            gauge = [heat_gauge(level(first.position), palette), Span(" ")] if level else []
+            lines.append(
+                [Span(position + " ", colour if number == 0 else palette.faded(palette.muted, 0.25)), *gauge, *drawn]
+            )
         id, name = self._pages[self._page].block, plain(meter.count.tokenizer.name)
         what = "not in the log" if id == prompt.HIDDEN else "the reply's opening"
         if id >= 0:

@@ -1,0 +1,87 @@
+import json
+
+import pytest
+
+from ctxtui.bundled import bundled
+from ctxtui.cli.main import main
+from ctxtui.models.catalogue import price_of
+
+CHECKOUT = str(bundled("samples") / "checkout.json")
+
+
+@pytest.fixture
+def cost(capsys):
+    def run(words, *more):
+        assert main(["cost", *words.split(), *more]) == 0
+        out = capsys.readouterr().out
+        return json.loads(out) if "--json" in words else out
+
+    return run
+
+
+def test_an_open_model_at_a_length(command):
+    done = command("cost", "-m", "qwen3-1.7b", "--tokens", "4ki", "--json")
+    expected = {
+        "tokens": 4_096, "pairs_causal": 8_390_656, "pairs_full": 16_777_216, "kv_bytes_per_token": 114_688,
+        "kv_bytes": 469_762_048, "score_table_bytes": 16_777_216 * 2 * 16 * 28,
+        "prefill_seconds": pytest.approx(4_096 / 568), "input_usd": None,
+    }  # fmt: skip
+    assert {key: json.loads(done.stdout)[key] for key in expected} == expected
+
+
+def test_what_a_hosted_model_does_not_publish_is_null(cost):
+    found = cost("-m gpt-4o --tokens 100k --json")
+    assert [found[key] for key in ("kv_bytes_per_token", "kv_bytes", "score_table_bytes", "prefill_seconds")] == [
+        None
+    ] * 4
+    assert found["input_usd"] == pytest.approx(price_of("gpt-4o").rates.input / 10)
+    assert "not published" in cost("-m gpt-4o --tokens 100k")
+
+
+def test_a_stand_in_lends_its_layers_and_is_named(cost):
+    words = "-m gpt-4o --tokens 4096 --stand-in qwen3-1.7b"
+    found = cost(f"{words} --json")
+    assert (found["stand_in"], found["kv_bytes"], found["prefill_seconds"]) == ("qwen3-1.7b", 469_762_048, None)
+    assert "qwen3-1.7b's, not gpt-4o's" in cost(words)
+
+
+def test_the_server_and_the_machine(cost):
+    found = cost("-m llama-3.1-8b --tokens 8ki --cache-type q8_0 --slots 4 --memory 17GiB --prefill-rate 512 --json")
+    assert (found["kv_bytes"], found["longest_context"], found["prefill_seconds"]) == (17 << 27, 65_536, 16)
+
+
+def test_with_no_length_the_window_is_taken(cost):
+    assert cost("-m qwen3-1.7b --memory 1GB --json")["tokens"] == 32_768
+
+
+def test_prefill_is_marked_as_a_lower_bound(cost):
+    assert "at least 8.0 s at 500 tokens a second: a lower bound" in cost("-m gpt-4o --tokens 4k --prefill-rate 500")
+
+
+def test_a_file_gets_each_call_and_the_running_total(cost):
+    found = cost("--json", CHECKOUT)
+    assert found["total_usd"] == pytest.approx(sum(call["usd"] for call in found["calls"]))
+    assert cost("--json --call 2", CHECKOUT)["total_usd"] == found["calls"][1]["running_usd"]
+    assert "Total ~$" in cost("", CHECKOUT)
+
+
+def test_a_file_on_a_local_model_has_no_total(cost):
+    assert cost("--json -m qwen3:8b", CHECKOUT)["total_usd"] is None
+    assert "No price is known for qwen3:8b" in cost("-m qwen3:8b", CHECKOUT)
+
+
+@pytest.mark.parametrize(
+    ("words", "cause"),
+    [
+        ("--tokens 8k", "which model"),
+        ("-m gpt-4o --tokens lots", "not a number of tokens"),
+        ("-m gpt-4o --tokens 8k --slots 0", "not a number of slots"),
+        ("-m gpt-4o --tokens 8k --memory 8", "8GB"),
+        ("-m gpt-4o --tokens 8k --prefill-rate nan", "not a rate"),
+        ("-m gpt-4o --tokens 8k --stand-in gpt-5", "not known either"),
+        ("-m qwen3-8b --tokens 8k --stand-in qwen3-4b", "needs no stand-in"),
+    ],
+)
+def test_bad_usage_says_why(capsys, words, cause):
+    assert main(["cost", *words.split()]) == 2
+    assert cause in capsys.readouterr().err

@@ -1,0 +1,36 @@
+import ctxtui
+from ctxtui.analysis.moment import Moment
+from ctxtui.analysis.money import spend
+from ctxtui.draw.motion import still
+from ctxtui.draw.palette import load_palette
+from ctxtui.draw.readout import readout, token_costs
+from ctxtui.draw.spans import text_of
+from ctxtui.models.catalogue import chosen_model
+
+DARK = load_palette("dark")
+
+
+def rows(model, height, stand_in=None):
+    profile = ctxtui.load([{"role": "user", "content": " apple" * 1_600}], model, bare=True)
+    box = readout(still(Moment(profile, 1)), 36, height, DARK, stand_in, spend(profile))
+    return [" ".join(text_of(line).split()) for line in box.lines]
+
+
+def test_the_next_token_of_an_open_model():
+    assert rows("qwen3-1.7b", 3) == ["keys attended 1,601", "pairs so far 1,280,800", "KV memory 183.5 MB"]
+    assert "this token adds 114,688 bytes" in rows("qwen3-1.7b", 12)
+
+
+def test_a_hosted_model_has_money_and_no_memory():
+    assert rows("gpt-4o", 3)[-1] == "all calls so far ~$0.0040"
+    assert "KV memory not published" in rows("gpt-4o", 12)
+
+
+def test_a_stand_in_is_named():
+    assert "KV, stand-in qwen3-1.7b 183.5 MB" in rows("gpt-4o", 4, chosen_model("qwen3-1.7b"))
+
+
+def test_a_token_past_the_sliding_window():
+    attention, memory = map(text_of, token_costs(2_000, False, chosen_model("gemma-3-4b"), None, None, 117, DARK))
+    assert "2,000 keys, 1,024 in sliding layers" in attention
+    assert memory == "KV so far 162.6 MB   adds 20,480 bytes"

@@ -1,0 +1,72 @@
+"""The Cost view and the Tokens view's heat, driven by keys and the mouse."""
+
+import pytest
+
+from ctxtui.analysis import money
+from ctxtui.models.prices import Price, Rates
+from ctxtui.tui.views.cost import PAGES
+from tests.tui.driving import Driver
+
+SIZES = [(80, 24), (120, 36)]
+
+
+@pytest.fixture(autouse=True)
+def own_prices(monkeypatch):
+    """List prices change, and pictures must not."""
+    prices = {"claude-sonnet-4-5": Price(Rates(3, 15, 0.3, 3.75)), "gpt-4o": Price(Rates(2.5, 10, 1.25))}
+    monkeypatch.setattr(money, "_listed", prices.get)
+
+
+def place_of(words, driver):
+    return next((row.index(words), y) for y, row in enumerate(driver.text.split("\n")) if words in row)
+
+
+@pytest.mark.parametrize("size", SIZES, ids=str)
+@pytest.mark.parametrize("page", PAGES)
+def test_page(snap_compare, page, size):
+    driver = Driver("checkout.json", model="gpt-4o" if page == "Money" else "gemma-4-e4b")
+    assert driver.snapshot(snap_compare, "4", *["down"] * PAGES.index(page), size=size)
+
+
+def test_unpublished_layers_in_the_light_theme(snap_compare):
+    assert Driver("checkout.json", model="gpt-4o", theme="light").snapshot(snap_compare, "4", "down")
+
+
+@pytest.mark.parametrize(("size", "presses"), [(SIZES[0], 1), (SIZES[1], 2)], ids=["work", "money"])
+def test_heat(snap_compare, size, presses):
+    driver = Driver("trip.json", model="gpt-4o", window=8000)
+    assert driver.snapshot(snap_compare, "2", *["v"] * presses, size=size)
+
+
+@pytest.mark.anyio
+async def test_the_slider_snaps_drags_and_returns_to_the_prompt():
+    async with Driver("checkout.json", model="qwen3-1.7b").running() as driver:
+        await driver.do("4", "l")
+        assert all(words in driver.text for words in ("n = 8,000", "×64", "32,004,000", "64,000,000"))
+        await driver.do("down")
+        assert "917.5 MB" in driver.text
+        await driver.pilot.mouse_down(offset=place_of("10 ━", driver))
+        await driver.settle()
+        assert "n = 10" in driver.text
+        await driver.do("0", "left")
+        assert f"n = {driver.state.moment.call.prompt:,} · prompt" in driver.text
+
+
+@pytest.mark.anyio
+async def test_clicks_pick_a_page_a_stand_in_and_a_cache_type():
+    async with Driver("checkout.json", model="gpt-4o").running() as driver:
+        await driver.do("4", "l")
+        for words in ("Memory", "llama-3.1-70b", "q4_0"):
+            await driver.pilot.click(offset=place_of(words, driver))
+            await driver.settle()
+        assert "stand-in: llama-3.1-70b" in driver.text
+        assert "92,160 bytes" in driver.text
+
+
+@pytest.mark.anyio
+async def test_noise_falls_to_the_example():
+    async with Driver("lease.json").running() as driver:
+        await driver.do("4", "shift+tab", "shift+tab")
+        assert "this window" in driver.text
+        await driver.do(*["h"] * 14, *["l"] * 7)
+        assert "0.512 → 0.180" in driver.text
