@@ -34,6 +34,7 @@ class Scenario(NamedTuple):
     policy: str | None = None
     bare: bool = False
     offline: bool = False
+    redact: bool = False
     edits: Sequence[tuple[int, str]] = ()
     """Other texts for blocks."""
     next_message: str = ""
@@ -75,7 +76,7 @@ class Profiler:
                 stream = recount(stream, meter)
         notes = [*thread.notes, *model.notes, *_limits(model, budget)]
         notes += [f"Approximate: {policy.approximate}"] if policy and policy.approximate else []
-        return Profile(
+        profile = Profile(
             Source(transcript.name, transcript.format, len(transcript.conversations)),
             thread,
             model._replace(window=budget.window),
@@ -88,6 +89,11 @@ class Profiler:
             transcript.warnings,
             notes,
         )
+        if scenario.redact:
+            from ctxtui.redaction import redacted
+
+            return redacted(profile)
+        return profile
 
     def showing(
         self, transcript: Transcript, thread: Thread, scenario: Scenario, progress: Progress | None = None

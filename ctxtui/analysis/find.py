@@ -44,10 +44,10 @@ class Position(NamedTuple):
 
 
 def find(profile: Profile, phrase: str) -> list[Match]:
-    pattern, blocks = phrase_pattern(phrase), profile.blocks
+    pattern, blocks, searched = phrase_pattern(phrase), profile.blocks, (profile.original or profile).stream.blocks
     families: dict[int, list[tuple[BlockProfile, int, int]]] = {}
     for block in blocks:
-        if (block.stays or block.block.origin is None) and (hit := pattern.search(block.text)):
+        if (block.stays or block.block.origin is None) and (hit := pattern.search(searched[block.id].text)):
             root = block
             while root.block.origin is not None:
                 root = blocks[root.block.origin]

@@ -11,6 +11,7 @@ from ctxtui.analysis.moment import Moment
 from ctxtui.ledger.sizes import lay_out
 from ctxtui.models.framing.protocol import TAIL, Piece
 from ctxtui.models.meter import Meter
+from ctxtui.redaction import blanked
 
 HIDDEN = -2
 PAGE_CHARACTERS = 12_000
@@ -43,7 +44,8 @@ class Token(NamedTuple):
 
 def pages(moment: Moment) -> list[Page]:
     profile, call = moment.profile, moment.call
-    pieces = lay_out([block.block for block in moment.window], call.entry.call.request, profile.meter)
+    blocks = (profile.original or profile).stream.blocks
+    pieces = lay_out([blocks[block.id] for block in moment.window], call.entry.call.request, profile.meter)
     laid_out: Counter[int] = Counter()
     for piece in pieces:
         laid_out[piece.block] += piece.tokens
@@ -81,6 +83,14 @@ def tokens_of(page: Page, meter: Meter) -> list[Token]:
             offset += len(token.bytes) * (piece.form == "content")
         before += piece.tokens
     return found
+
+
+def unreadable(token: Token) -> Token:
+    """Its size alone. Framing can hold names, and an id spells its text."""
+    if token.form == "special":
+        return token
+    text = "hidden" if token.form == "unseen" else blanked(token.text)
+    return token._replace(text=text, id=None, bytes=text.encode() * (token.form != "unseen"))
 
 
 def recounted(page: Page, meter: Meter) -> Page:

@@ -23,6 +23,7 @@ from ctxtui.errors import CtxtuiError
 if TYPE_CHECKING:
     from ctxtui.formats.discovery import FoundLog
     from ctxtui.live.engine import Input
+    from ctxtui.tui.app import ContextApp
 
 USAGE = "[FILE] [options]\n       ctxtui COMMAND --help"
 
@@ -31,7 +32,9 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument("-f", "--follow", action="store_true", help="keep reading as the files change")
     parser.add_argument("--last", action="store_true", help="open the newest agent log of this project")
     parser.add_argument("--play", action="store_true", help="start playing from the first call")
-    parser.add_argument("--theme", default="dark", help="dark or light")
+    parser.add_argument(
+        "--theme", help="such as dark, light, high-contrast or colour-blind; default: the last one used"
+    )
     parser.add_argument("--reduced-motion", action="store_true", help="cut between calls, with no animation")
     add_conversation_options(parser)
 
@@ -40,12 +43,12 @@ def run(options: Namespace) -> int:
     log = _latest(options) if options.last else None
     if not sys.stdout.isatty():
         return report.run(Namespace(**vars(options), json=False))
-    from ctxtui.draw.palette import load_palette
     from ctxtui.live.engine import Question
     from ctxtui.tui.app import ContextApp
+    from ctxtui.tui.themes import first_palette
     from ctxtui.tui.viewer import Start
 
-    palette, source = load_palette(options.theme), _source(options)
+    palette, source = first_palette(options.theme), _source(options)
     source = source.at(log) if log else source
     question = Question(
         scenario_of(options), (0 if log else 1) if options.conversation is None else options.conversation
@@ -54,6 +57,11 @@ def run(options: Namespace) -> int:
     app = ContextApp(
         source, Start(question, options.call, options.play, not options.reduced_motion, ask_which), palette
     )
+    return run_in_terminal(app)
+
+
+def run_in_terminal(app: "ContextApp") -> int:
+    app.restrict(ascii_only=sys.stdout.encoding.lower().replace("-", "") != "utf8")
     for name in ("SIGTERM", "SIGHUP", "SIGINT"):
         if number := getattr(signal, name, None):
             signal.signal(number, lambda number, _: app.stop(128 + number))

@@ -39,7 +39,7 @@ def run(options: Namespace) -> int:
             if place:
                 print(f"  {captions.whereabouts(place)}")
     else:
-        print(plain(f"ctxtui: {profile.source.name}: no block holds {options.phrase!r}."), file=sys.stderr)
+        print(plain(f"ctxtui: {profile.source.name}: no block holds that phrase."), file=sys.stderr)
     return 0 if matches else 1
 
 

@@ -11,6 +11,7 @@ from ctxtui.api import pick_call
 from ctxtui.cli.options import add_conversation_options, load_profile, scenario_of
 from ctxtui.draw import captions
 from ctxtui.draw.text import plain
+from ctxtui.errors import CtxtuiError
 from ctxtui.export.outgoing import Json
 from ctxtui.export.request import request_body
 from ctxtui.formats.additions import Additions
@@ -27,6 +28,8 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> int:
+    if options.redact:
+        raise CtxtuiError("fit prints the conversation itself, so it cannot be redacted.")
     profile = load_profile(options)
     call = pick_call(profile, options.call)
     if trouble := captions.trouble(Moment(profile, call.call)):

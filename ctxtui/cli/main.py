@@ -1,10 +1,14 @@
 """Finds the command, runs it, and turns failures into a message and an exit status."""
 
+import codecs
 import gc
 import os
 import sys
-from argparse import ArgumentParser, RawDescriptionHelpFormatter
+from argparse import Action, ArgumentParser, RawDescriptionHelpFormatter
+from contextlib import suppress
 from importlib import import_module
+from io import TextIOWrapper
+from pathlib import Path
 from typing import NoReturn
 
 from ctxtui.draw.text import plain
@@ -19,6 +23,7 @@ COMMANDS = {
     "check": "for CI: exit 1 if a call overflows, is over budget or has lost a phrase",
     "diff": "say what changed between the last prompts of two files",
     "models": "list the models, with window, tokenizer and count quality",
+    "completion": "print a script for completion in the shell",
 }
 
 
@@ -27,10 +32,39 @@ class Arguments(ArgumentParser):
         raise CtxtuiError(f"{message}. See {self.prog} --help.")
 
 
+class Version(Action):
+    def __call__(self, parser: ArgumentParser, *_: object, **__: object) -> NoReturn:
+        from importlib.metadata import version
+
+        print(f"ctxtui {version('ctxtui')}")
+        parser.exit()
+
+
 def main(words: list[str]) -> int:
+    _write_anything(ascii_only="--ascii" in words)
+    try:
+        status = _run_command(words)
+        sys.stdout.flush()
+    except CtxtuiError as error:
+        return _fail(_without_paths(str(error), words) if "--redact" in words else str(error))
+    except KeyboardInterrupt:
+        return 130
+    except MemoryError:
+        return _fail("there is not enough memory for this input.")
+    except OSError as error:
+        # Python flushes again on its way out.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        place = "output" if error.filename is None or "--redact" in words else error.filename
+        return 141 if isinstance(error, BrokenPipeError) else _fail(f"{place}: {(error.strerror or 'failed').lower()}.")
+    return status
+
+
+def _run_command(words: list[str]) -> int:
+    completing = "_ARGCOMPLETE" in os.environ
+    words = os.environ.get("COMP_LINE", "").split(" ")[1:-1] if completing else words
     name = words[0] if words and words[0] in COMMANDS else ""
     command = import_module(f"ctxtui.cli.{name or 'app'}")
-    listing = "commands:\n" + "\n".join(f"  ctxtui {word:8}{does}" for word, does in COMMANDS.items())
+    listing = "commands:\n" + "\n".join(f"  {word:12}{does}" for word, does in COMMANDS.items())
     parser = Arguments(
         prog=f"ctxtui {name}".strip(),
         usage=f"%(prog)s {command.USAGE}",
@@ -39,23 +73,52 @@ def main(words: list[str]) -> int:
         formatter_class=RawDescriptionHelpFormatter,
         allow_abbrev=False,
     )
+    if completing and name:
+        parser.add_argument("command")
     command.configure(parser)
-    try:
-        status: int = command.run(parser.parse_intermixed_args(words[bool(name) :]))
-        sys.stdout.flush()
-    except CtxtuiError as error:
-        print(f"ctxtui: {plain(str(error))}", file=sys.stderr)
-        return 2
-    except KeyboardInterrupt:
-        return 130
-    except BrokenPipeError:
-        # Python flushes again on its way out.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 141
+    parser.add_argument("--ascii", action="store_true", help="draw with ASCII characters alone")
+    parser.add_argument("--version", action=Version, nargs=0, help="print the version")
+    if completing:
+        import_module("ctxtui.cli.completion").complete(parser, () if name else COMMANDS)
+    status: int = command.run(parser.parse_intermixed_args(words[bool(name) :]))
     return status
+
+
+def _write_anything(ascii_only: bool) -> None:
+    """What an output's encoding lacks is written as its nearest ASCII."""
+
+    def nearest(error: UnicodeError) -> tuple[str, int]:
+        from ctxtui.draw.ascii import asciified
+
+        assert isinstance(error, UnicodeEncodeError)
+        return asciified(error.object[error.start : error.end]), error.end
+
+    codecs.register_error("nearest-ascii", nearest)
+    for name in ("stdout", "stderr"):
+        stream = getattr(sys, name)
+        if stream is None:
+            setattr(sys, name, Path(os.devnull).open("w"))  # noqa: SIM115
+        elif isinstance(stream, TextIOWrapper):
+            stream.reconfigure(encoding="ascii" if ascii_only else None, errors="nearest-ascii")
+
+
+def _without_paths(message: str, words: list[str]) -> str:
+    for word in sorted((word.rpartition("=")[2] for word in words), key=len, reverse=True):
+        if word and not word[0].isdigit() and ("." in word or os.sep in word or os.path.lexists(word)):
+            message = message.replace(word, "file").replace(str(Path(word)), "file") if Path(word).name else message
+    return message
+
+
+def _fail(message: str) -> int:
+    with suppress(OSError):
+        print(f"ctxtui: {plain(message)}", file=sys.stderr)
+    return 2
 
 
 def run() -> NoReturn:
     # A transcript is millions of objects with no cycles; the default threshold scans them over and over.
     gc.set_threshold(200_000, 50, 1_000)
-    sys.exit(main(sys.argv[1:]))
+    status = main(sys.argv[1:])
+    # Taking those objects apart one by one would be the slowest thing that a short command does.
+    gc.freeze()
+    sys.exit(status)

@@ -29,6 +29,7 @@ def add_conversation_options(parser: ArgumentParser, *, file: bool = True) -> No
     add("-r", "--reserve", type=_tokens, metavar="N", help="tokens set aside for the reply")
     add("-p", "--policy", help="a step such as drop-oldest, a preset such as ollama, several, or a TOML file")
     add("--bare", action="store_true", help="count text alone, with no message framing")
+    add("--redact", action="store_true", help="show sizes and shapes, and no text, name or path")
     add("--offline", action="store_true", help="use no network")
     add = parser.add_argument_group("input").add_argument
     add("--system", type=Path, metavar="FILE", help="add a system prompt")
@@ -84,7 +85,7 @@ def load_profile(options: Namespace) -> Profile:
     thread = pick_conversation(transcript, 1 if options.conversation is None else options.conversation)
     profile = Profiler().profile(transcript, thread, scenario_of(options))
     for warning in profile.warnings:
-        print(plain(f"ctxtui: {transcript.name}: {warning}"), file=sys.stderr)
+        print(plain(f"ctxtui: {profile.source.name}: {warning}"), file=sys.stderr)
     return profile
 
 

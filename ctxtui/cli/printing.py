@@ -4,7 +4,8 @@ import os
 import sys
 from collections.abc import Iterable
 
-from ctxtui.draw.palette import Palette, load_palette
+from ctxtui.bundled import bundled
+from ctxtui.draw.palette import Palette, read_palette
 from ctxtui.draw.spans import Line, text_of
 
 TERMINAL_COLOURS = {
@@ -18,7 +19,7 @@ def output_width() -> int:
 
 
 def output_palette() -> Palette:
-    return load_palette("dark")._replace(textured=True)
+    return read_palette(bundled("themes") / "dark.toml")._replace(textured=True)
 
 
 def print_lines(lines: Iterable[Line]) -> None:

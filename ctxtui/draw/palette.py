@@ -2,12 +2,15 @@
 
 import re
 import tomllib
+from collections.abc import Sequence
 from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
 from ctxtui.bundled import bundled
 from ctxtui.errors import CtxtuiError, InputError, suggestion
+from ctxtui.formats.files import read_text
+from ctxtui.settings import config_folder
 
 FAMILIES = {
     "system": "system", "tools": "system", "hidden": "system", "history": "history", "message": "history",
@@ -63,19 +66,27 @@ def mix(start: str, end: str, amount: float) -> str:
 
 
 def theme_files() -> dict[str, Path]:
-    return {path.stem: path for path in sorted(bundled("themes").glob("*.toml"))}
+    """Ours, dark and light first, then the user's, which may replace them."""
+    ours = sorted(bundled("themes").glob("*.toml"), key=lambda path: (path.stem not in ("dark", "light"), path))
+    return {path.stem: path for path in (*ours, *sorted((config_folder() / "themes").glob("*.toml")))}
 
 
-def load_palette(name: str) -> Palette:
+def load_palette(name: str, also: Sequence[str] = ()) -> Palette:
+    """`also` is other names to offer if this one is unknown."""
     files = theme_files()
     if name not in files:
-        raise CtxtuiError(f"unknown theme {name!r}.{suggestion(name, files)} Themes: {', '.join(files)}.")
+        names = list(dict.fromkeys([*files, *also]))
+        raise CtxtuiError(f"unknown theme {name!r}.{suggestion(name, names)} Themes: {', '.join(names)}.")
+    return read_palette(files[name])
+
+
+def read_palette(file: Path) -> Palette:
     try:
-        theme = tomllib.loads(files[name].read_text("utf-8-sig"))
-    except (OSError, ValueError) as error:
-        raise InputError(f"{error}.", file=str(files[name])) from None
+        theme = tomllib.loads(read_text(file))
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise InputError(f"broken TOML: {error}.", file=str(file)) from None
     roles = Palette._fields[2:-1]
     for role in roles:
         if not re.fullmatch("#[0-9A-Fa-f]{6}", str(theme.get(role))):
-            raise InputError(f'{role} must be a colour such as "#3389DC".', file=str(files[name]))
-    return Palette(name, bool(theme.get("dark", True)), *(theme[role] for role in roles))
+            raise InputError(f'{role} must be a colour such as "#3389DC".', file=str(file))
+    return Palette(file.stem, bool(theme.get("dark", True)), *(theme[role] for role in roles))

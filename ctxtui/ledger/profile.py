@@ -172,6 +172,9 @@ class Profile:
         self.own_window = own_window
         """The window before any what-if."""
         self.meter, self.calls = meter, calls
+        self.tokenizer = meter.count.tokenizer.name
+        self.original: Profile | None = None
+        """Of a redacted profile, the one with the text, for analyses that show none of it."""
         self.origin, self.policy = origin, policy
         self.warnings = warnings
         """What could not be read."""

@@ -1,22 +1,26 @@
 """The app: its theme, and which conversation is open."""
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar
 
 from textual.app import App, SystemCommand
 from textual.binding import Binding, BindingType
+from textual.filter import LineFilter, NoColor
 from textual.screen import Screen
-from textual.theme import Theme
 
-from ctxtui.draw.palette import Palette, load_palette, theme_files
+from ctxtui.draw.palette import Palette, theme_files
 from ctxtui.draw.text import plain
 from ctxtui.errors import CtxtuiError
-from ctxtui.live.engine import Input
-from ctxtui.tui.keys import KEYS
+from ctxtui.live.engine import Input, Question
+from ctxtui.profiler import Scenario
+from ctxtui.settings import remember_theme
+from ctxtui.tui.keys import KEYS, key_label
+from ctxtui.tui.pickers import theme_picker
 from ctxtui.tui.supposing import Supposer
+from ctxtui.tui.themes import AsciiOnly, for_terminal, palette_named, textual_theme
 from ctxtui.tui.viewer import Start, Viewer
 
 if TYPE_CHECKING:
@@ -39,6 +43,8 @@ class ContextApp(App[CtxtuiError | None]):
         self._folder: Path | None = None
         self._picked = False
         self.viewer: Supposer | None = None
+        self._terminal: tuple[str | None, bool, bool] = "truecolor", False, False
+        self._limits: list[LineFilter] = []
         self._wear(palette)
 
     def on_mount(self) -> None:
@@ -59,14 +65,14 @@ class ContextApp(App[CtxtuiError | None]):
     def on_viewer_unreadable(self, message: Viewer.Unreadable) -> None:
         if self._picked:
             self._close_viewer()
-            self.action_pick(plain(str(message.error)))
+            self.action_pick("That could not be read." if self._redacting else plain(str(message.error)))
         else:
             self.exit(message.error)
 
     def action_pick(self, complaint: str = "") -> None:
         from ctxtui.tui.log_picker import LogPicker
 
-        picker = LogPicker(self._folder, lambda: self.palette)
+        picker = LogPicker(self._folder, lambda: self.palette, redact=self._redacting)
         picker.complaint = complaint
         self.push_screen(picker, self._open)
 
@@ -80,10 +86,17 @@ class ContextApp(App[CtxtuiError | None]):
             # The command line's options were meant for its own file, if it named one.
             own = self._source.pipe is not None or bool(self._source.path and self._source.path.is_file())
             source = Input(follow=self._source.follow) if own else self._source
-            start = Start(animated=self._start.animated) if own else self._start
+            scenario = Scenario(offline=self._start.question.scenario.offline) if own else self._start.question.scenario
+            start = Start(
+                Question(scenario._replace(redact=self._redacting)), None, self._start.play, self._start.animated
+            )
             self._picked = True
             self._close_viewer()
             self._show(source.at(log), start._replace(ask_which=True))
+
+    @property
+    def _redacting(self) -> bool:
+        return (self.viewer.link.scenario if self.viewer else self._start.question.scenario).redact
 
     def _show(self, source: Input, start: Start) -> None:
         self.viewer = Supposer(source, start, lambda: self.palette, self._clock)
@@ -96,29 +109,43 @@ class ContextApp(App[CtxtuiError | None]):
 
     def action_next_theme(self) -> None:
         names = list(theme_files())
-        self._wear(load_palette(names[(names.index(self.palette.name) + 1) % len(names)]))
-        if self.viewer:
-            self.viewer.repaint()
+        self._choose_theme(
+            names[(names.index(self.palette.name) + 1) % len(names) if self.palette.name in names else 0]
+        )
+
+    def action_choose_theme(self) -> None:
+        self.push_screen(theme_picker(lambda: self.palette), self._choose_theme)
+
+    def _choose_theme(self, name: str | None) -> None:
+        if name is None or self.viewer is None:
+            return
+        try:
+            self._wear(palette_named(name))
+            self.viewer.said = f"Theme: {name}" + ("" if remember_theme(name) else " (it could not be saved)")
+        except CtxtuiError as error:
+            # The name moves on, so that one broken file does not stop the round.
+            self.palette, self.viewer.link.problem = self.palette._replace(name=name), str(error)
+        self.viewer.repaint()
+
+    def restrict(self, *, ascii_only: bool) -> None:
+        """Keep to what this terminal can show."""
+        self._terminal = self.console.color_system, self.no_color, ascii_only
+        self._limits = [*[AsciiOnly()] * ascii_only, *[NoColor()] * self.no_color]
+        self._wear(self.palette)
+
+    def get_line_filters(self) -> Sequence[LineFilter]:
+        return [*super().get_line_filters(), *self._limits]
 
     def get_system_commands(self, screen: Screen[object]) -> Iterator[SystemCommand]:
         if isinstance(screen, Viewer):
             for key in (key for keys in KEYS.values() for key in keys):
                 yield SystemCommand(key.does, key.shown, partial(screen.run_action, key.action))
+            for name, does in screen.view.keys.items() if screen.view else ():
+                if does:
+                    yield SystemCommand(does, key_label(name), partial(screen.run_action, f"view_key({name!r})"))
 
     def _wear(self, palette: Palette) -> None:
-        self.palette = palette._replace(textured=self.no_color or self.console.color_system in ("standard", "windows"))
-        theme = Theme(
-            f"ctxtui-{palette.name}",
-            primary=palette.reply,
-            secondary=palette.muted,
-            accent=palette.documents,
-            error=palette.overflow,
-            foreground=palette.text,
-            background=palette.background,
-            surface=palette.track,
-            panel=palette.track,
-            dark=palette.dark,
-            variables={"border-blurred": palette.border},
-        )
+        self.palette = for_terminal(palette, *self._terminal)
+        theme = textual_theme(self.palette)
         self.register_theme(theme)
         self.theme = theme.name

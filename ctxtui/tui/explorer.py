@@ -53,11 +53,15 @@ class Explorer(Viewer):
         self._page(title, aside, lambda width: ([Span(row)] for row in wrapped(text, width)), hint)
 
     def action_help(self) -> None:
-        self._page("Help", [], lambda width: help_lines(width, self.look()))
+        self._page("Help", [], lambda width: help_lines(width, self.look(), self.views if self.view else ()))
+
+    def action_redact(self) -> None:
+        question = self.link.question
+        self.link.ask(question._replace(scenario=question.scenario._replace(redact=not question.scenario.redact)))
 
     def action_notes(self) -> None:
         profile = self.state.profile
-        facts = f"Read as {profile.source.format}, and sized with {profile.meter.count.tokenizer.name}."
+        facts = f"Read as {profile.source.format}, and sized with {profile.tokenizer}."
         self._read("Notes", [], "\n\n".join([facts, *profile.warnings, *profile.notes]))
 
     def action_read(self) -> None:
@@ -99,7 +103,7 @@ class Explorer(Viewer):
         state = self.state
         matches = find(state.profile, self._phrase) if self._phrase else []
         if not matches:
-            self.said = f"“{self._phrase}” is in no block." if self._phrase else "/ finds a phrase."
+            self.said = "That phrase is in no block." if self._phrase else "/ finds a phrase."
             return
         ids = [match.block for match in matches]
         current = state.profile.recorded_id(state.block.id) if state.block else None
@@ -142,7 +146,14 @@ class Explorer(Viewer):
                 self.state.selected = None
             self.link.ask(self.link.question._replace(conversation=index + 1, subagents=()))
 
-        self.open(thread_picker("Conversations", [(thread.title, thread) for thread in threads], self.look), switch)
+        self.open(
+            thread_picker(
+                "Conversations",
+                [("conversation" if self.link.scenario.redact else thread.title, thread) for thread in threads],
+                self.look,
+            ),
+            switch,
+        )
 
     def action_compare(self) -> None:
         tokens, model, offline = self.views.tokens, self.state.profile.model, self.link.scenario.offline

@@ -1,12 +1,13 @@
 """The help screen's text."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from ctxtui.draw.palette import Palette
 from ctxtui.draw.spans import Line, Span, fit, pad
 from ctxtui.draw.stack import fill_of
 from ctxtui.draw.wrap import wrapped
-from ctxtui.tui.keys import KEYS
+from ctxtui.tui.keys import KEYS, key_label
+from ctxtui.tui.views.view import View
 
 COLUMN_CELLS = 50
 PARTS = {
@@ -27,7 +28,7 @@ MARKS = {
 }
 
 
-def help_lines(width: int, palette: Palette) -> Iterator[Line]:
+def help_lines(width: int, palette: Palette, views: Sequence[View]) -> Iterator[Line]:
     def heading(words: str) -> Line:
         return [Span(words, palette.reply, effect="bold")]
 
@@ -35,9 +36,14 @@ def help_lines(width: int, palette: Palette) -> Iterator[Line]:
         for number, row in enumerate(wrapped(words, width - 10)):
             yield [*fit([] if number else name, 10), Span(row)]
 
+    listed = {title: [(key.shown, key.does) for key in keys] for title, keys in KEYS.items()}
+    listed |= {
+        f"In {view.title}": [(key_label(key), does) for key, does in view.keys.items() if does] for view in views
+    }
     sections = [
-        [heading(title), *([Span(pad(key.shown, 7), effect="bold"), Span(key.does)] for key in keys), []]
-        for title, keys in KEYS.items()
+        [heading(title), *([Span(pad(key, 7), effect="bold"), Span(does)] for key, does in keys), []]
+        for title, keys in listed.items()
+        if keys
     ]
     if width >= 2 * COLUMN_CELLS:
         left, right = ([line for section in sections[side::2] for line in section] for side in (0, 1))

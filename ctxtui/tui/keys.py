@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from textual.binding import Binding
+from textual.keys import key_to_character
 
 
 class Key(NamedTuple):
@@ -68,6 +69,9 @@ KEYS: dict[str, tuple[Key, ...]] = {
         Key("s", "s", "zoom", "Scale the bar to the prompt or the window"),
         Key("z", "z", "tall_bar", "Enlarge the bar"),
         Key("t", "t", "app.next_theme", "Next theme"),
+        Key("T", "T", "app.choose_theme", "Choose a theme"),
+        Key("x", "x", "redact", "Hide or show all text and names"),
+        Key("ctrl+p", "ctrl+p", "app.command_palette", "All commands"),
         Key("i", "i", "notes", "Assumptions and skipped lines"),
         Key("o", "o", "open", "Open another conversation"),
         Key("question_mark,f1", "?", "help", "Help"),
@@ -76,3 +80,7 @@ KEYS: dict[str, tuple[Key, ...]] = {
 }
 
 BINDINGS = [Binding(key.keys, key.action, key.does, show=False) for keys in KEYS.values() for key in keys]
+
+
+def key_label(name: str) -> str:
+    return key_to_character(name) or name

@@ -7,6 +7,7 @@ from ctxtui.errors import CtxtuiError
 from ctxtui.ledger.profile import Profile
 from ctxtui.live.engine import Answer, Engine, Failure, Input, News, Question, Working
 from ctxtui.profiler import NO_POLICY, Scenario
+from ctxtui.redaction import NAME
 
 
 class Link:
@@ -28,6 +29,12 @@ class Link:
     def waiting(self) -> bool:
         return self.answer is None or self.answer.question != self.question
 
+    @property
+    def title(self) -> str:
+        if self.scenario.redact:
+            return NAME
+        return self.source.path.name if self.source.path else self.source.name
+
     def ask(self, question: Question) -> None:
         if question != self.question:
             self.question, self.problem = question, ""
@@ -40,12 +47,14 @@ class Link:
     def flip(self) -> None:
         """Between the conversation as it was recorded and the last what-if."""
         scenario, other = self.scenario, self._other_side
-        self.suppose(other or self._as_recorded)
+        self.suppose((other or self._as_recorded)._replace(redact=scenario.redact))
         self._other_side = None if other else scenario
 
     @property
     def _as_recorded(self) -> Scenario:
-        return Scenario(policy=NO_POLICY, bare=self.scenario.bare, offline=self.scenario.offline)
+        return Scenario(
+            policy=NO_POLICY, bare=self.scenario.bare, offline=self.scenario.offline, redact=self.scenario.redact
+        )
 
     def profile_for(self, scenario: Scenario) -> Profile:
         """The thread on screen under another scenario. It takes a while, so it is for background work."""
@@ -83,4 +92,4 @@ class Link:
             raise failure.error
         if self.answer and failure.question == self.question:
             self.ask(self.answer.question)
-        self.problem = str(failure.error)
+        self.problem = "That could not be done." if self.scenario.redact else str(failure.error)

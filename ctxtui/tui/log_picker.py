@@ -1,7 +1,7 @@
 """Lists the logs on this machine, or in a folder. Their details fill in behind the list."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
@@ -12,6 +12,7 @@ from ctxtui.draw.stack import RIGHTWARD
 from ctxtui.draw.text import plain
 from ctxtui.formats.discovery import FoundLog, Preview, find_logs, logs_in, peek
 from ctxtui.models.catalogue import logged_model
+from ctxtui.redaction import blanked
 from ctxtui.tui.dialogs import Choice, Chooser, Look
 
 SAMPLES = {
@@ -24,10 +25,10 @@ REFRESH_SECONDS = 0.15
 
 
 class LogPicker(Chooser[FoundLog]):
-    def __init__(self, folder: Path | None, look: Look, now: Callable[[], float] = time.time) -> None:
+    def __init__(self, folder: Path | None, look: Look, *, redact: bool = False) -> None:
         hint = "↑↓ choose · enter open · esc close · or pipe one in: cat chat.json | ctxtui"
         super().__init__("Open a conversation", "type to filter, or paste a path", self._matching, look, hint)
-        self._folder, self._now = folder, now
+        self._folder, self._redact = folder, redact
         self._logs: Sequence[FoundLog] | None = None
         self._previews: dict[FoundLog, tuple[Preview, int | None]] = {}
 
@@ -82,9 +83,11 @@ class LogPicker(Chooser[FoundLog]):
         palette = self._look()
         preview, window = self._previews.get(log, (Preview(title="…"), None))
         project = log.path.name if self._folder else Path(preview.project or log.project).name or log.path.name
+        if self._redact:
+            project, preview = "", preview._replace(title=blanked(preview.title), model=None)
         name = [Span(pad(plain(project), 20 if width > 100 else 13) + " ", palette.system), Span(plain(preview.title))]
         model = pad(plain(preview.model or preview.format or log.format), 20) if width > 70 else ""
-        facts = [Span(f"{model}{_age(self._now() - log.mtime):>8} ", palette.muted)]
+        facts = [Span(f"{model}{_age(time.time() - log.mtime):>8} ", palette.muted)]
         if preview.prompt and window:
             cells, edge = divmod(max(1, round(preview.prompt / window * METER_CELLS * 8)), 8)
             meter = pad("█" * cells + RIGHTWARD[edge].strip(), METER_CELLS)

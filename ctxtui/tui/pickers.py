@@ -6,6 +6,7 @@ from functools import partial
 from ctxtui.draw.numbers import amount, counted
 from ctxtui.draw.spans import Line, Span, pad, spread
 from ctxtui.draw.text import plain
+from ctxtui.errors import CtxtuiError
 from ctxtui.models.catalogue import search_models
 from ctxtui.models.model import Model
 from ctxtui.models.tokenizers.builtin import NAMES
@@ -13,6 +14,7 @@ from ctxtui.policies.policy import policy_choices
 from ctxtui.profiler import NO_POLICY
 from ctxtui.transcript import Thread
 from ctxtui.tui.dialogs import Choice, Chooser, Look
+from ctxtui.tui.themes import palette_named, theme_names
 
 NEED_PARAMETERS = ("off", "replace")
 
@@ -57,13 +59,36 @@ def policy_picker(title: str, look: Look) -> Chooser[str]:
     return Chooser(title, "type to search, or write steps such as clip:tokens=500,drop-oldest", search, look)
 
 
+def theme_picker(look: Look) -> Chooser[str]:
+    def row(name: str, width: int) -> Line:
+        try:
+            theme = palette_named(name)
+        except CtxtuiError as error:
+            return _row(name, str(error), look, width)
+        swatches = [
+            Span("████", theme.colour(part), theme.background)
+            for part in ("system", "history", "tool_results", "reply", "over")
+        ]
+        return [
+            Span(pad(plain(name), 24)),
+            Span(" Aa ", theme.text, theme.background),
+            *swatches,
+            Span(" ", None, theme.background),
+        ]
+
+    def search(query: str) -> list[Choice[str]]:
+        return [Choice(name, partial(row, name)) for name in theme_names() if query.lower() in name]
+
+    return Chooser("Theme", "type to search", search, look)
+
+
 def thread_picker(title: str, threads: Sequence[tuple[str, Thread]], look: Look) -> Chooser[int]:
     """Gives an index into `threads`, each of which comes with its name, if it has one."""
     labels = [f"{number}  {name or _opening(thread)}" for number, (name, thread) in enumerate(threads, 1)]
 
     def search(query: str) -> list[Choice[int]]:
         return [
-            Choice(index, partial(_row, label, f"{thread.model or ''}  {counted(len(thread.calls), 'call'):>9}", look))
+            Choice(index, partial(_row, label, counted(len(thread.calls), "call"), look))
             for index, (label, (_, thread)) in enumerate(zip(labels, threads, strict=True))
             if all(word in label.lower() for word in query.lower().split())
         ]

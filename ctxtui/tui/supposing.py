@@ -98,6 +98,9 @@ class Supposer(Explorer):
         if (id := self._recorded_selection()) is None:
             return
         block = self.state.profile.blocks[id]
+        if self.link.scenario.redact:
+            self.said = "The text is hidden. x shows it."
+            return
         if len(block.text) > LONGEST_EDIT or block.kind == "tool_definition":
             self.said = f"Block {id} is a tool definition, or too long to edit here. d switches it off."
             return

@@ -306,8 +306,7 @@ class Viewer(Screen[None]):
         return [*header, *[*body, *[[]] * rows][:rows], *footer]
 
     def _title(self) -> str:
-        answer, source = self.link.answer, self.link.source
-        title = source.path.name if source.path else source.name
+        answer, title = self.link.answer, self.link.title
         if answer is None or answer.profile is None:
             return title
         count, question = len(answer.transcript.conversations), answer.question
@@ -369,7 +368,7 @@ class Viewer(Screen[None]):
         palette, answer, source = self.look(), self.link.answer, self.link.source
         words = self.link.working or ("Waiting for input" if source.pipe is not None or source.follow else "Reading")
         if answer and not answer.growing:
-            words = f"No messages in {plain(source.name)}. o opens another."
+            words = f"No messages in {plain(self.link.title)}. o opens another."
         elif self._clock() - self._opened < QUIET_LOAD_SECONDS and not answer:
             words = ""
         free = fill_of("free", palette).cell

@@ -24,7 +24,7 @@ Change = tuple[str, str]
 class CompareView(View):
     title = "Compare"
     hints = (
-        Hint("enter", "use", "enter"), Hint("p", "add policy", "view_key('p')"), 
+        Hint("enter", "use", "enter"), Hint("p", "add policy", "view_key('p')"),
         Hint("m", "add model", "view_key('m')"), Hint("d", "remove", "view_key('d')"),
     )  # fmt: skip
     keys = MappingProxyType({"p": "Add a policy", "m": "Add a model", "d": "Remove the row"})
@@ -46,7 +46,7 @@ class CompareView(View):
         if self._changes is None:
             profile = self.state.profile
             kinds = {block.kind for block in profile.thread.blocks}
-            policies = [NO_POLICY, profile.policy, "drop-oldest", "summarize"]
+            policies = [NO_POLICY, (profile.original or profile).policy, "drop-oldest", "summarize"]
             policies += ["clear-tool-results"] * ("tool_result" in kinds) + ["retrieve"] * ("document" in kinds)
             self._changes = [("policy", policy) for policy in dict.fromkeys([*policies, "keep-last"]) if policy]
         return self._changes
@@ -71,7 +71,7 @@ class CompareView(View):
             drawn = [
                 [
                     Span(
-                        f"  {change[1]}: {'cannot be applied' if change in self._outcomes else 'replaying…'}",
+                        f"  {'cannot be applied' if change in self._outcomes else 'replaying…'}",
                         palette.muted,
                     )
                 ]
@@ -121,7 +121,7 @@ class CompareView(View):
         scenario, (field, value) = self._link.scenario, change
         if field == "policy":
             return scenario._replace(policy=value)
-        return scenario._replace(model=value, policy=self.state.profile.policy or NO_POLICY)
+        return scenario._replace(model=value, policy=scenario.policy or self.state.profile.policy or NO_POLICY)
 
     def _keep_up(self) -> dict[Change, Rival]:
         profile, number = self.state.profile, self.state.moment.number
@@ -153,5 +153,5 @@ class CompareView(View):
 
     def _name(self, change: Change, result: Outcome) -> str:
         window = result.profile.model.window
-        name = "no policy" if change == ("policy", NO_POLICY) else change[1]
+        name = result.profile.model.name if change[0] == "model" else result.profile.policy or "no policy"
         return f"{name} {short(window)}" if window and window != self.state.profile.model.window else name

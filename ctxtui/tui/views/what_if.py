@@ -118,6 +118,11 @@ class WhatIfView(View):
         """The command line that shows the same."""
         link = self._link
         scenario, conversation = link.scenario, link.question.conversation
+        if scenario.redact:
+            profile = self.state.profile
+            scenario = scenario._replace(
+                model=scenario.model and profile.model.name, policy=profile.policy, tokenizer=None, next_message=""
+            )
         flags = {
             "-m": scenario.model,
             "--tokenizer": scenario.tokenizer,
@@ -128,8 +133,10 @@ class WhatIfView(View):
             "--conversation": conversation if conversation > 1 else None,
         }
         words = [str(word) for flag, value in flags.items() if value is not None for word in (flag, value)]
-        file = [str(link.source.path)] if link.source.path else []
-        return shlex.join(["ctxtui", *file, *link.source.words, *words, *["--bare"] * scenario.bare])
+        source = [*[str(link.source.path)] * bool(link.source.path), *link.source.words]
+        return shlex.join(
+            ["ctxtui", *(["FILE", "--redact"] if scenario.redact else source), *words, *["--bare"] * scenario.bare]
+        )
 
     def _table(self) -> list[Line]:
         profile, number = self.state.profile, self.state.moment.number

@@ -1,0 +1,42 @@
+"""Print the script that completes commands, options, models, policies and themes.
+
+bash, zsh:  eval "$(ctxtui completion bash)"
+fish:       ctxtui completion fish | source"""
+
+from argparse import ArgumentParser, Namespace
+from collections.abc import Callable, Iterable
+
+USAGE = "SHELL"
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.add_argument("shell", choices=("bash", "zsh", "fish", "powershell"))
+
+
+def run(options: Namespace) -> int:
+    from argcomplete.shell_integration import shellcode
+
+    print(shellcode(["ctxtui"], shell=options.shell))
+    return 0
+
+
+def complete(parser: ArgumentParser, commands: Iterable[str]) -> None:
+    """Answers the shell and exits. `commands` may stand where the file does."""
+    from argcomplete import autocomplete
+    from argcomplete.completers import FilesCompleter
+
+    from ctxtui.draw.palette import theme_files
+    from ctxtui.formats.registry import FORMATS
+    from ctxtui.models.catalogue import catalogue
+    from ctxtui.policies.policy import policy_choices
+
+    values: dict[str, Callable[[], Iterable[str]]] = {
+        "model": catalogue, "stand_in": catalogue, "policy": policy_choices, "theme": theme_files,
+        "format": lambda: FORMATS, "file": lambda: commands,
+    }  # fmt: skip
+
+    def completer(prefix: str, action: Namespace, **_: object) -> list[str]:
+        names = [name for name in values.get(action.dest, list)() if name.startswith(prefix)]
+        return names if names and action.dest != "file" else [*names, *FilesCompleter()(prefix)]
+
+    autocomplete(parser, always_complete_options=False, default_completer=completer)  # type: ignore[arg-type]

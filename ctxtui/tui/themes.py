@@ -1,0 +1,75 @@
+"""Joins our themes and Textual's, and fits either to what the terminal can show."""
+
+from rich.segment import Segment
+from textual.color import Color
+from textual.filter import LineFilter
+from textual.theme import BUILTIN_THEMES, Theme
+
+from ctxtui.draw.ascii import asciified
+from ctxtui.draw.palette import Palette, load_palette, mix, theme_files
+from ctxtui.errors import CtxtuiError
+from ctxtui.settings import remembered_theme
+
+# With sixteen colours, these are the values that land on magenta, blue, yellow, green and red.
+SIXTEEN = {
+    True: ("#000000", "#FFFFFF", "#AAAAAA", "#FF55FF", "#5555FF", "#FFFF55", "#55FF55", "#FF5555", "#555555"),
+    False: ("#FFFFFF", "#000000", "#555555", "#AA00AA", "#0000AA", "#AA5500", "#00AA00", "#AA0000", "#AAAAAA"),
+}
+
+
+def theme_names() -> list[str]:
+    """Ours and the user's first. A theme of the terminal's own colours has no values to mix."""
+    return list(dict.fromkeys([*theme_files(), *(name for name, theme in BUILTIN_THEMES.items() if not theme.ansi)]))
+
+
+def palette_named(name: str) -> Palette:
+    if name in theme_files() or name not in theme_names():
+        return load_palette(name, also=theme_names())
+    theme = BUILTIN_THEMES[name]
+    colours = theme.to_color_system().generate()
+    ground, text, system, history, documents, reply, overflow = (
+        Color.parse(colours[role]).hex6
+        for role in ("background", "foreground", "accent", "primary", "warning", "success", "error")
+    )
+    # Many themes use one colour in two roles, and the bar needs five.
+    system = mix(history, overflow, 0.5) if system in (history, documents, reply, overflow) else system
+    history = Color.parse(colours["secondary"]).hex6 if history in (documents, reply) else history
+    muted, track = mix(text, ground, 0.35), mix(ground, text, 0.12)
+    return Palette(name, theme.dark, ground, text, muted, system, history, documents, reply, overflow, track)
+
+
+def first_palette(chosen: str | None) -> Palette:
+    """The theme asked for, or else the one remembered, if it is still there."""
+    if chosen:
+        return palette_named(chosen)
+    try:
+        return palette_named(remembered_theme() or "dark")
+    except CtxtuiError:
+        return load_palette("dark")
+
+
+def for_terminal(palette: Palette, colour_system: str | None, no_colour: bool, ascii: bool) -> Palette:
+    if no_colour or colour_system in (None, "standard", "windows"):
+        return Palette(palette.name, palette.dark, *SIXTEEN[palette.dark], True)
+    return palette._replace(textured=ascii)
+
+
+def textual_theme(palette: Palette) -> Theme:
+    return Theme(
+        f"ctxtui-{palette.name}",
+        primary=palette.reply,
+        secondary=palette.muted,
+        accent=palette.documents,
+        error=palette.overflow,
+        foreground=palette.text,
+        background=palette.background,
+        surface=palette.track,
+        panel=palette.track,
+        dark=palette.dark,
+        variables={"border-blurred": palette.border},
+    )
+
+
+class AsciiOnly(LineFilter):
+    def apply(self, segments: list[Segment], background: Color) -> list[Segment]:
+        return [segment._replace(text=asciified(segment.text)) for segment in segments]
