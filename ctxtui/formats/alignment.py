@@ -12,7 +12,8 @@ def align(old: list[int], new: list[int]) -> list[Pair]:
     if new[: len(old)] == old:
         return [(index, index) for index in range(len(old))]
     pairs: list[Pair] = []
-    for i, j in _anchors(old, new):
+    # The last thing in a request is new, even if the same was said long before.
+    for i, j in _anchors(old, new if new[-1:] == old[-1:] else new[:-1]):
         pairs += _between(old, new, pairs[-1] if pairs else (-1, -1), (i, j))
         pairs.append((i, j))
     i, j = pairs[-1] if pairs else (-1, -1)
@@ -31,11 +32,14 @@ def _anchors(old: Sequence[int], new: Sequence[int]) -> list[Pair]:
     ends: list[int] = []
     last: list[Pair] = []
     before: dict[Pair, Pair | None] = {}
+    link = None
     for pair in ((position[key], j) for j, key in enumerate(new) if key in position):
         length = bisect_left(ends, pair[0])
         before[pair] = last[length - 1] if length else None
+        # Of equally long chains, the first found reaches furthest into `old`.
+        link = pair if length == len(ends) else link
         ends[length : length + 1], last[length : length + 1] = [pair[0]], [pair]
-    chain, link = [], last[-1] if last else None
+    chain = []
     while link:
         chain.append(link)
         link = before[link]

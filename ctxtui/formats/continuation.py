@@ -15,6 +15,8 @@ from ctxtui.transcript import Block, Message, Part, in_order, whole_characters
 
 TELLING_CHARACTERS = 20
 """Less shared text than this, such as a greeting, may be chance."""
+ISSUED_IDS = ("call_", "toolu", "fc_", "chatcmpl-")
+"""Ids that a provider gave. Those that a reader makes up from a position shift as a window slides."""
 PLACE_STEP = 1e-4
 
 
@@ -53,12 +55,22 @@ def _parted(units: list[Unit]) -> Units:
 def _key(message: Message, part: Part) -> int:
     """Cache marks move, and apps trim replies and write arguments afresh: none of that makes a part another."""
     if part.kind == "tool_call":
-        return hash((part.name, json.dumps(parsed(part.text), sort_keys=True)))
+        return hash((_issued_id(part), _spelt_call(part)))
+    if part.kind == "tool_result":
+        return hash((_issued_id(part), part.text))
     if part.kind == "tool_definition":
         return hash(as_text(part.data))
     if part.kind in ("image", "document") and not part.text and isinstance(part.raw, dict):
         return hash(as_text({key: value for key, value in part.raw.items() if key != "cache_control"}))
     return hash((message.role, part.kind, part.text.strip() if message.role == "assistant" else part.text))
+
+
+def _issued_id(part: Part) -> str:
+    return part.call_id if part.call_id.startswith(ISSUED_IDS) and len(part.call_id) >= TELLING_CHARACTERS else ""
+
+
+def _spelt_call(part: Part) -> str:
+    return part.name + json.dumps(parsed(part.text), sort_keys=True)
 
 
 class Conversation:
@@ -107,7 +119,7 @@ class Conversation:
     def fit(self, new: Units) -> Fit | None:
         """How well a request continues this conversation, if it does."""
         old = self.held()
-        aligned = align(old.history_keys, new.history_keys)
+        aligned = align(self._as_sent_back(old, new), new.history_keys)
         pairs = [(i + old.start, j + new.start) for i, j in aligned]
         reply = self._reply()
         asked = max((i for i in range(old.start, len(old.all)) if old.all[i].ids[0] not in reply), default=None)
@@ -123,7 +135,9 @@ class Conversation:
             related = goes_on or self.failed or self._requests > 1
         strangers = last_new + 1 - new.start - len(pairs)
         contradicted = strangers > 0 or (goes_on and bool(reply) and last_old == asked)
-        chance = sum(len(old.all[i].part.text) for i, _ in pairs) < TELLING_CHARACTERS and len(pairs) < 3
+        chance = (
+            len(pairs) < 3 and sum(_shared(old.all[i].part, new.all[j].part) for i, j in pairs) < TELLING_CHARACTERS
+        )
         if not related or strangers > 2 * len(pairs) or (contradicted and chance):
             return None
         same_settings = [unit.key for unit in old.all[: old.start]] == [unit.key for unit in new.all[: new.start]]
@@ -135,6 +149,9 @@ class Conversation:
         if self._waiting:
             self.answer(Answer(()))
         self._forget_history()
+        for i, j in history:
+            if old.all[i].key != new.all[j].key:
+                self._known[old.all[i].ids[0]] = old.all[i]._replace(key=new.all[j].key)
         last_old, last_new = history[-1] if history else (old.start - 1, new.start - 1)
         reply_carried = bool(history) and old.all[last_old].ids[0] in self._reply()
         reply_start, fresh = _reply_in(new.all, last_new + 1, carried=reply_carried)
@@ -166,6 +183,19 @@ class Conversation:
         self._waiting = answered or not prompt.messages or prompt.messages[-1].role != "assistant"
         self._requests += 1
         self._held, self.failed = None, False
+
+    def _as_sent_back(self, old: Units, new: Units) -> list[int]:
+        """The history's keys. An app may give the calls of the last reply other ids, or none."""
+        keys, reply = list(old.history_keys), self._reply()
+        sent = set(new.history_keys) if reply else set()
+        lost = [i for i, unit in enumerate(old.all[old.start :]) if unit.key not in sent and unit.ids[0] in reply]
+        if lost:
+            known = set(keys)
+            calls = (unit for unit in reversed(new.all) if unit.part.kind == "tool_call" and unit.key not in known)
+            renamed = {_spelt_call(unit.part): unit.key for unit in calls}
+            for i in lost:
+                keys[i] = renamed.get(_spelt_call(old.all[old.start + i].part), keys[i])
+        return keys
 
     def _reply(self) -> Sequence[int]:
         """The blocks that answered the last request."""
@@ -222,14 +252,21 @@ def _sort(unit: Unit) -> tuple[str, str, str]:
     return unit.message.role, part.kind, part.name if part.kind in ("tool_definition", "tool_call") else part.call_id
 
 
+def _shared(old: Part, new: Part) -> int:
+    return len(old.text) + (len(old.call_id) if old.call_id == new.call_id else 0)
+
+
 def _resembles(old: Part, new: Part) -> bool:
-    """A question as it was sent, with retrieved text around it, and as the app keeps it in its history."""
+    """A question or a result as it was sent, and as the app keeps it: without its retrieved text, or cleared."""
+    if old.kind == "tool_result":
+        return bool(old.call_id) and old.call_id == new.call_id
     shorter, longer = sorted((old.text.strip(), new.text.strip()), key=len)
     return old.kind == new.kind == "user" and 2 * len(shorter) >= TELLING_CHARACTERS and shorter in longer
 
 
 def _settings_kept(old: Units, new: Units) -> list[Pair]:
-    return align([unit.key for unit in old.all[: old.start]], [unit.key for unit in new.all[: new.start]])
+    """The 0 stands for the history, so that the last tool is not taken for a new question."""
+    return align([unit.key for unit in old.all[: old.start]], [*(unit.key for unit in new.all[: new.start]), 0])
 
 
 def _reply_in(units: Sequence[Unit], start: int, *, carried: bool) -> tuple[int, int]:

@@ -94,6 +94,26 @@ def test_a_reply_sent_back_with_its_arguments_respelt_is_one_call():
     assert [block.kind for block in only(lines(first, second)).blocks] == ["user", "tool_call", "tool_result"]
 
 
+def tool_turn(id, result):
+    call = {"id": id, "type": "function", "function": {"name": "poll", "arguments": "{}"}}
+    return [{**assistant(None), "tool_calls": [call]}, {"role": "tool", "tool_call_id": id, "content": result}]
+
+
+def test_a_reply_sent_back_under_another_id_is_one_call():
+    first = {"request": request(user(Q1)), "response": {"choices": [{"message": tool_turn("call_" + "a" * 24, "")[0]}]}}
+    second = request(user(Q1), *tool_turn("1", "ok"))
+    thread = only(lines(first, second, request(*second["messages"], assistant(A1), user(Q2))))
+    assert ([block.kind for block in thread.blocks].count("tool_call"), evictions(thread)) == (1, [])
+
+
+def test_equal_calls_are_told_apart_by_their_ids():
+    one, two, three = (f"call_{letter * 24}" for letter in "abc")
+    first = request(user(Q1), *tool_turn(one, "busy"), *tool_turn(two, "busy"))
+    thread = only(lines(first, request(user(Q1), *tool_turn(two, "[cleared]"), *tool_turn(three, "busy"))))
+    left = [(thread.blocks[id].part.call_id, reason) for id, reason in thread.calls[-1].removed.items()]
+    assert left == [(one, "dropped"), (one, "dropped"), (two, "rewritten")]
+
+
 def test_an_edited_question_stays_in_its_conversation():
     thread = only(lines(answered(chat(Q1), A1), answered(chat(Q1, A1, Q2), A2), answered(chat(Q1, A1, Q3), A3)))
     assert evictions(thread) == [(Q2, "rewritten")]

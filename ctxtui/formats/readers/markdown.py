@@ -11,7 +11,7 @@ from ctxtui.transcript import Request
 
 FRONT_MATTER = r"(?s)---[ \t]*\n(.{0,20000}?\n)---[ \t]*\n"
 HEADING = (
-    r"(?i)\n(?:#{1,4} +[^\w\n]{0,4}(\w+)(?: prompt| message)?[* :]*(?=\n|$)"
+    r"(?i)\n(?:#{1,4} +[^\w\n]{0,4}(\w+)(?: prompt| message)?[* ]*(?=\n|$)"
     r"""|\{\{role ["'](\w+)["']\}\}|={8,} (\w+) Message ={8,})"""
 )
 

@@ -23,6 +23,7 @@ LABEL = (
 NO_NAMES = (
     "note", "notes", "warning", "example", "tip", "context", "question", "answer", "input", "output", "date", "title",
     "subject", "summary", "error", "password", "host", "group", "source", "thought", "action", "observation",
+    "pros", "cons", "name", "before", "after", "problem", "solution", "args", "returns", "author", "from", "to",
 )  # fmt: skip
 
 
@@ -73,6 +74,8 @@ def outside_fences(matches: Iterable[re.Match[str]], text: str) -> list[re.Match
 def labels_in(text: str) -> list[Label]:
     padded = f"\n{text}"
     matches = outside_fences(re.finditer(LABEL, padded), padded)
+    # A name has a capital. Without one it is a key, as in YAML.
+    matches = [match for match in matches if not match[1].islower() or match[1] in LABELS]
     names = [match[1].lower() for match in matches]
     roles = _roles(names, opens=bool(matches) and not text[: matches[0].start()].strip())
     return [

@@ -77,6 +77,8 @@ def _parts(item: dict[str, Any], kind: Kind, call_id: str = "") -> Iterator[Part
         yield media.image(as_object(image.get("source")).get("bytes"), item, call_id)
     elif document := item.get("document"):
         yield _document(document, item, call_id)
+    elif found := item.get("searchResult"):
+        yield _document({"name": found.get("title"), "source": {"content": found.get("content")}}, item, call_id)
     elif guarded := as_object(item.get("guardContent")).get("text"):
         yield Part(kind, as_text(guarded.get("text")), raw=item)
     elif cited := item.get("citationsContent"):
