@@ -2,6 +2,7 @@
 
 import json
 import re
+from bisect import bisect_right
 from collections.abc import Sequence
 from functools import cached_property
 
@@ -52,9 +53,10 @@ class ToolCalls:
     @cached_property
     def _by_call_id(self) -> dict[str, list[Block]]:
         calls: dict[str, list[Block]] = {}
-        for block in self._blocks:
-            if block.kind == "tool_call":
-                calls.setdefault(block.part.call_id, []).append(block)
+        for block in sorted(
+            (block for block in self._blocks if block.kind == "tool_call"), key=lambda call: call.place
+        ):
+            calls.setdefault(block.part.call_id, []).append(block)
         return calls
 
     def call_of(self, block: Block) -> Block | None:
@@ -62,7 +64,8 @@ class ToolCalls:
             return block if block.kind == "tool_call" else None
         # Some servers number their calls from zero again in each reply.
         calls = self._by_call_id.get(block.part.call_id, ())
-        return next((call for call in reversed(calls) if call.place <= block.place), None)
+        before = bisect_right(calls, block.place, key=lambda call: call.place)
+        return calls[before - 1] if before else None
 
     def tool(self, block: Block) -> str:
         return block.name or (call.name if (call := self.call_of(block)) else "")

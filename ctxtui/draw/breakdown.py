@@ -1,6 +1,7 @@
 """The Breakdown view's table: a tree whose bars line up under their parents'."""
 
 from collections.abc import Sequence
+from itertools import groupby
 from typing import NamedTuple
 
 from ctxtui.analysis.breakdown import Accounts, Node
@@ -112,6 +113,7 @@ def row_bar(table: Table, row: Row, width: int, palette: Palette) -> Line:
         for node in nodes
         for part, weight in node.parts.items()
     ]
+    slices = [(part, sum(weight for _, weight in run)) for part, run in groupby(slices, lambda each: each[0])]
     # A bar starts on a whole cell, since a cell cannot be filled from the right.
     lead = max(0, min(round(row.start * width / whole), width - max(1, round(row.node.weight * width / whole))))
     sizes = [(weight * width * 8 / whole, index == 0) for index, (_, weight) in enumerate(slices)]

@@ -169,7 +169,9 @@ class BreakdownView(View):
         return True
 
     def _zoom_out(self) -> bool:
-        shown = self._rows[0].path if self._rows and self._rows[0].path == self._zoom[: len(self._rows[0].path)] else ()
+        done = self._latest.done
+        # This call may not have all of the path.
+        shown = self._rows[0].path if done and done[0].zoom == self._zoom else self._zoom
         self._cursor, self._zoom = shown or self._cursor, shown[:-1]
         return bool(shown)
 
