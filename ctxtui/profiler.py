@@ -12,7 +12,7 @@ from ctxtui.ledger.recount import recount
 from ctxtui.ledger.sizes import measure
 from ctxtui.ledger.stream import Stream
 from ctxtui.ledger.tally import tally
-from ctxtui.models.catalogue import chosen_model, logged_model
+from ctxtui.models.catalogue import chosen_model, logged_model, shape_of
 from ctxtui.models.counter import Progress
 from ctxtui.models.meter import Meter, meter_for
 from ctxtui.models.model import Limit, Model
@@ -51,7 +51,7 @@ class Profiler:
     ) -> Profile:
         policy = _policy(scenario)
         thread = with_message(thread, scenario.next_message) if scenario.next_message else thread
-        logged = logged_model(thread.model, thread.calls[-1].request.api if thread.calls else "")
+        logged = logged_model(thread.model, shape_of(thread.calls[-1].request) if thread.calls else "")
         model = chosen_model(scenario.model, scenario.offline) if scenario.model else logged
         same_model = thread.model is None or model.name == logged.name
         model = _with_recorded_window(model, thread) if same_model else model

@@ -14,7 +14,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[1]
 VENV = ROOT / ".venv"
 BIN = VENV / ("Scripts" if os.name == "nt" else "bin")
-SAMPLE = [str(ROOT / "samples" / "trip.json"), "--reserve", "300", "--play"]
+SAMPLE = [str(ROOT / "samples" / "trip.json"), "-m", "qwen3-1.7b", "-w", "1536", "-r", "300", "--play"]
 
 
 def install(target: str) -> None:

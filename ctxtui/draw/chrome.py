@@ -57,26 +57,34 @@ def title_row(name: str, moment: Moment | None, live: bool, width: int, palette:
 
 
 def tab_row(tabs: Sequence[str], current: int, moment: Moment | None, state: str, width: int, palette: Palette) -> Line:
-    right = [Span(f"{state}  ", palette.muted, action="play")] if state else []
-    if moment:
-        right += [
+    def counter(wording: str, with_state: bool) -> Line:
+        status = [Span(f"{state}  ", palette.muted, action="play")] if state and with_state else []
+        if moment is None:
+            return status
+        place = Span(
+            wording.format(moment.number, len(moment.profile.calls)), palette.text, effect="bold", action="play"
+        )
+        return [
+            *status,
             Span("◀ ", palette.muted, action="step(-1)"),
-            Span(
-                f"call {moment.number:,} of {len(moment.profile.calls):,}", palette.text, effect="bold", action="play"
-            ),
+            place,
             Span(" ▶ ", palette.muted, action="step(1)"),
         ]
-    choices = []
-    for named in (True, False):
-        line = [Span(" ")]
+
+    def labels(gap: str, named: bool) -> Line:
+        line = []
         for index, tab in enumerate(tabs):
-            action = f"view({index})"
-            if index == current:
-                line.append(Span(f"[{index + 1} {tab}]", palette.text, effect="bold", action=action))
-            else:
-                line.append(Span(f" {index + 1} {tab} " if named else f" {index + 1} ", palette.muted, action=action))
-        choices.append(line)
-    return spread(first_fitting(choices, width - width_of(right) - 1), right, width)
+            label = f"[{index + 1} {tab}]" if index == current else f"{index + 1} {tab}" if named else str(index + 1)
+            style = Span("", palette.text, effect="bold") if index == current else Span("", palette.muted)
+            line += [Span(gap if index else " "), style._replace(text=label, action=f"view({index})")]
+        return line
+
+    full, brief = "call {:,} of {:,}", "{}/{}"
+    # While calls play, the tabs keep still; while something loads, saying so matters more.
+    loading = any(character.isdigit() for character in state.partition("×")[0])
+    choices = [(labels("  ", True), counter(full, True)), (labels(" ", True), counter(full, loading))]
+    choices += [(labels(" ", True), counter(brief, loading)), (labels("  ", False), counter(full, True))]
+    return spread(*next((pair for pair in choices if width_of([*pair[0], *pair[1]]) < width), choices[-1]), width)
 
 
 def footer(hints: Sequence[Hint], width: int, palette: Palette) -> Line:

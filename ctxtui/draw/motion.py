@@ -91,7 +91,7 @@ class Transition:
         self.after = after
         self._start: Slices = dict(before.slices) if before else {}
         self._end: Slices = _slices(after)
-        self._asked = self._end
+        self._asked: Slices = self._end
         self._start_window = before.window if before else after.call.window
         self._asked_figures: Figures | None = None
         self._skipped = 0.0

@@ -9,7 +9,8 @@ from ctxtui.ledger.profile import Profile
 
 KNOWN = r"""
     (?<![A-Za-z0-9])(?:
-        (?:sk|pk|rk)[-_](?=[\w-]*[\dA-Z])[\w-]{8,} | (?:gh[pousr]|github_pat|hf|npm|gsk|glpat|xai|pplx|r8|dop_v1|whsec)[-_][\w-]{16,}
+        (?:sk|pk|rk)[-_](?=[\w-]*[\dA-Z])[\w-]{8,}
+      | (?:gh[pousr]|github_pat|hf|npm|gsk|glpat|xai|pplx|r8|dop_v1|whsec)[-_][\w-]{16,}
       | xox[abeprs]-[\w-]{8,} | (?:AKIA|ASIA)[0-9A-Z]{12,} | AIza[\w-]{16,} | ya29\.[\w.-]{16,} | pypi-[\w-]{30,}
       | eyJ[\w-]{8,}\.[\w-]{8,}(?:\.[\w-]*)?
     )

@@ -12,7 +12,7 @@ from ctxtui.draw.stack import UPWARD, Fill, edges, fill_of, stacked
 from ctxtui.ledger.profile import CallProfile, Profile
 
 AXIS_CELLS = 6
-WIDEST_COLUMN = 8
+WIDEST_COLUMN = 12
 
 
 class Columns(NamedTuple):

@@ -85,7 +85,12 @@ def _anthropic(message: Outgoing) -> list[Json]:
             call = {"type": "tool_use", "id": part.call_id, "name": part.name, "input": _object(item.text, "input")}
             content.append(item.raw if shape.endswith("tool_use") and (message.raw or shape != "tool_use") else call)
         elif part.kind == "tool_result" and (shape.endswith("_tool_result") or _holds_media(item, message)):
-            content.append(item.raw)
+            # What a server's own tool found is sealed: it can be emptied, but not reworded.
+            content.append(
+                {**item.raw, "content": []}
+                if item.changed and part.raw and isinstance(item.raw.get("content"), list)
+                else item.raw
+            )
         elif part.kind == "tool_result":
             own = item.raw if shape == "tool_result" else {"type": "tool_result", "tool_use_id": part.call_id}
             content.append({**own, "content": item.text})

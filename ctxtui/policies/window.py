@@ -206,8 +206,9 @@ class Window:
         if upheaval:
             latest = max((self.blocks[id].turn for id in self._shown), default=0)
         self.turns.latest = latest if upheaval else max(latest, self.turns.latest)
-        self.prompt += entry.framing + entry.hidden - self.framing - self.hidden
-        self.framing, self.hidden = entry.framing, entry.hidden
+        # A negative hidden part says that some text was not sent, but not which: a replay starts from all of it.
+        self.prompt += entry.framing + max(0, entry.hidden) - self.framing - self.hidden
+        self.framing, self.hidden = entry.framing, max(0, entry.hidden)
 
     def recount(self) -> None:
         """Lay the window out whole, since framing can depend on a block's neighbours."""

@@ -1,11 +1,13 @@
 """The app: its theme, and which conversation is open."""
 
+import asyncio
 import time
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar
 
+from textual import events
 from textual.app import App, SystemCommand
 from textual.binding import Binding, BindingType
 from textual.filter import LineFilter, NoColor
@@ -26,6 +28,8 @@ from ctxtui.tui.viewer import Start, Viewer
 if TYPE_CHECKING:
     from ctxtui.formats.discovery import FoundLog
 
+OPENING_POLLS = 200
+
 
 class ContextApp(App[CtxtuiError | None]):
     """Exits with the error that left it nothing to show, if there was one."""
@@ -43,6 +47,7 @@ class ContextApp(App[CtxtuiError | None]):
         self._folder: Path | None = None
         self._picked = False
         self.viewer: Supposer | None = None
+        self.palette = palette
         self._terminal: tuple[str | None, bool, bool] = "truecolor", False, False
         self._limits: list[LineFilter] = []
         self._wear(palette)
@@ -55,6 +60,15 @@ class ContextApp(App[CtxtuiError | None]):
             self.action_pick()
         else:
             self._show(source, self._start)
+
+    async def on_event(self, event: events.Event) -> None:
+        """Keys that arrive in a burst, as from a paste or a script, wait for the screen that an earlier one opened."""
+        if isinstance(event, events.Key) and not event.is_forwarded:
+            for _ in range(OPENING_POLLS):
+                if self.screen.is_mounted:
+                    break
+                await asyncio.sleep(0.005)
+        await super().on_event(event)
 
     def stop(self, status: int) -> None:
         """Leave with the terminal restored. Safe to call from a signal handler."""

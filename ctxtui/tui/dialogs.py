@@ -13,6 +13,8 @@ from textual.widgets import Input, Label
 
 from ctxtui.draw.palette import Palette
 from ctxtui.draw.spans import Box, Line, Span, boxed, fit, selected
+from ctxtui.draw.text import plain
+from ctxtui.errors import CtxtuiError
 from ctxtui.tui.canvas import Canvas
 from ctxtui.tui.views.view import FAR
 
@@ -114,7 +116,7 @@ class Chooser(ModalScreen[Value | None]):
     ) -> None:
         super().__init__()
         self._heading, self._search, self._look = title, search, look
-        self._hint = hint or "↑↓ choose · enter open · esc close"
+        self._hint = hint or "↑↓ move · enter choose · esc close"
         self._field = Input(placeholder=placeholder, compact=True)
         self._field.cursor_blink = False
         self._canvas = Canvas(self._paint, look)
@@ -129,10 +131,14 @@ class Chooser(ModalScreen[Value | None]):
             yield self._canvas
 
     def on_mount(self) -> None:
+        self.set_focus(self._field)
         self.search_again()
 
     def search_again(self) -> None:
-        self._choices = self._search(self._field.value.strip())
+        try:
+            self._choices = self._search(self._field.value.strip())
+        except CtxtuiError as error:
+            self._choices, self.complaint = (), plain(str(error))
         self.action_move(0)
 
     def on_input_changed(self) -> None:
@@ -183,12 +189,10 @@ class Ask(ModalScreen[str | None]):
     """
     BINDINGS: ClassVar[list[BindingType]] = [Binding("escape", "dismiss")]
 
-    def __init__(
-        self, label: str, placeholder: str = "", value: str = "", typed: Callable[[str], object] | None = None
-    ) -> None:
+    def __init__(self, label: str, placeholder: str) -> None:
         super().__init__()
-        self._label, self._typed = label, typed
-        self._field = Input(value, placeholder, compact=True, select_on_focus=False)
+        self._label = label
+        self._field = Input(placeholder=placeholder, compact=True)
         self._field.cursor_blink = False
 
     def compose(self) -> ComposeResult:
@@ -196,9 +200,8 @@ class Ask(ModalScreen[str | None]):
             yield Label(self._label, markup=False)
             yield self._field
 
-    def on_input_changed(self, event: Input.Changed) -> None:
-        if self._typed:
-            self._typed(event.value)
+    def on_mount(self) -> None:
+        self.set_focus(self._field)
 
     def on_input_submitted(self, event: Input.Submitted) -> None:
         self.dismiss(event.value)

@@ -35,6 +35,7 @@ class Editor(ModalScreen[None]):
         yield self._area
 
     def on_mount(self) -> None:
+        self.set_focus(self._area)
         self.show_size("")
         self._area.move_cursor(self._area.document.end)
 

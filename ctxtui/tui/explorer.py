@@ -113,7 +113,7 @@ class Explorer(Viewer):
         state.traced = state.selected, [(stay.first, stay.last) for stay in match.stays]
         place = positions(state.profile, [match], state.moment.number)[0]
         story = f"{index + 1} of {len(ids)}: block {match.block} {captions.phrase_story(match)}"
-        self.said = f"{story}\n{match.excerpt}" + (f"  ({captions.whereabouts(place)})" if place else "")
+        self.said = f"{story}\n{f'{captions.whereabouts(place)}: ' if place else ''}{match.excerpt}"
 
     def action_subagent(self) -> None:
         question, subagents = self.link.question, self.state.profile.thread.subagents

@@ -1,5 +1,6 @@
 """Every key, once: the bindings, the help screen and the command palette are all made from this."""
 
+from string import ascii_letters, digits
 from typing import NamedTuple
 
 from textual.binding import Binding
@@ -79,7 +80,12 @@ KEYS: dict[str, tuple[Key, ...]] = {
     ),
 }
 
-BINDINGS = [Binding(key.keys, key.action, key.does, show=False) for keys in KEYS.values() for key in keys]
+ACTIONS = {name: key.action for keys in KEYS.values() for key in keys for name in key.keys.split(",")}
+# Priority bindings run as each key arrives, so a burst of keys acts in order. The letters are for the views' own keys.
+BINDINGS = [
+    Binding(name, f"press({name!r})", show=False, priority=True)
+    for name in dict.fromkeys([*ACTIONS, *ascii_letters, *digits])
+]
 
 
 def key_label(name: str) -> str:

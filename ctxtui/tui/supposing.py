@@ -68,14 +68,14 @@ class Supposer(Explorer):
     def action_drop_step(self) -> None:
         self._set_steps(self._steps[:-1])
 
-    def action_type_setting(self, name: str, typed: str = "") -> None:
+    def action_type_setting(self, name: str) -> None:
         def apply(value: str) -> None:
             scenario, tokens = self.link.scenario, parse_tokens(value) if value.strip() else None
             self.link.suppose(
                 scenario._replace(window=tokens) if name == "window" else scenario._replace(reserve=tokens)
             )
 
-        self.open(Ask(name, "such as 2000, 8k or 8ki; nothing for the default", typed), apply)
+        self.open(Ask(name, "such as 2000, 8k or 8ki; nothing for the default"), apply)
 
     def action_copy_command(self) -> None:
         self.app.copy_to_clipboard(command := self.views.what_if.command())

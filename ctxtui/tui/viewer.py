@@ -178,14 +178,14 @@ class Viewer(Screen[None]):
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         """Runs before every action. Until there is a conversation, most have nothing to act on."""
         self.call_later(self.repaint)
-        return self.view is not None or action in ("help", "open")
+        return self.view is not None or action in ("press", "help", "open")
 
-    async def on_key(self, event: events.Key) -> None:
+    async def action_press(self, key: str) -> None:
         self.said = self.link.problem = ""
-        if self.view and event.key in self.view.keys:
-            event.stop()
-            event.prevent_default()
-            await self.run_action(f"view_key({event.key!r})")
+        if self.view and key in self.view.keys:
+            await self.run_action(f"view_key({key!r})")
+        elif key in keys.ACTIONS:
+            await self.run_action(keys.ACTIONS[key])
 
     async def action_view_key(self, key: str) -> None:
         assert self.view
@@ -300,10 +300,15 @@ class Viewer(Screen[None]):
                 palette,
             ),
         ]
-        footer = [*self._notice(width), chrome.footer(self._hints(), width, palette)]
+        footer = [*self._notes(width), chrome.footer(self._hints(), width, palette)]
         rows = height - len(header) - len(footer)
         body = view.paint(width, rows) if view else self._waiting(width)
-        return [*header, *[*body, *[[]] * rows][:rows], *footer]
+        lines = [*header, *[*body, *[[]] * rows][:rows], *footer]
+        # A message lies over the last rows, so that nothing jumps when it comes and goes.
+        message = self._message(width)
+        end = height - (len(message) < len(footer))
+        lines[end - len(message) : end] = message
+        return lines
 
     def _title(self) -> str:
         answer, title = self.link.answer, self.link.title
@@ -351,13 +356,17 @@ class Viewer(Screen[None]):
             *always,
         ]
 
-    def _notice(self, width: int) -> list[Line]:
+    def _message(self, width: int) -> list[Line]:
         palette = self.look()
         if self.link.problem:
             return [[Span(f" {row}", palette.overflow)] for row in islice(wrapped(self.link.problem, width - 2), 3)]
         if self.said:
             first, *rest = (f" {plain(row)}" for row in self.said.split("\n", 1))
             return [[Span(first, palette.text)], *([Span(row, palette.muted)] for row in rest)]
+        return []
+
+    def _notes(self, width: int) -> list[Line]:
+        palette = self.look()
         notes = [*self.state.profile.warnings, *self.state.profile.notes] if self.view else []
         if not notes:
             return []

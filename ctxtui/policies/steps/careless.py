@@ -40,7 +40,7 @@ def cut_tokens(keep: int = 4, no_bos: Collection[str] = ()) -> Step:
         head = keep + (window.meter.count.tokenizer.name not in no_bos)
         before, target = window.prompt, window.size - (window.size - head) // 2
         start, end = head, head + before - target
-        position = max(0, window.hidden)
+        position = window.hidden
         window.cut_hidden(max(0, min(end, position) - start))
         # The server cuts each request afresh, so what it cut from this one is back in the next.
         window.lasting = False

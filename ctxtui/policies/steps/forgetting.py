@@ -134,7 +134,11 @@ def _cut_into(window: Window, exchanges: list[list[int]]) -> None:
 def _cut(window: Window, ids: list[int]) -> bool:
     """Take the excess off the start of these blocks, if that leaves some of their text. Tool calls stay whole."""
     count = window.meter.count
-    texts = [id for id in window.ordered(ids) if window.blocks[id].kind not in ("tool_call", "thinking", "image")]
+    texts = [
+        id
+        for id in window.ordered(ids)
+        if window.blocks[id].kind not in ("tool_call", "thinking") and not window.block(id).part.opaque
+    ]
     if sum(window.tokens_of([id]) - window.sizing(id)[0] for id in texts if window.block(id).text) <= window.excess:
         return False
     for id in texts:

@@ -24,7 +24,7 @@ def clip(
     def step(window: Window) -> None:
         for id in window.due(earlier):
             block = window.block(id)
-            if block.kind in kind and block.kind in TEXTS:
+            if block.kind in kind and block.kind in TEXTS and not block.part.opaque:
                 text = block.text[:characters]
                 if tokens is not None:
                     text = shortened(text, int(tokens / window.sizing(id)[1]), window.meter.count, keep_end=False)

@@ -1,5 +1,6 @@
 """Policies and models side by side, on one timeline."""
 
+from functools import partial
 from types import MappingProxyType
 
 from ctxtui.analysis.moment import Moment
@@ -130,17 +131,8 @@ class CompareView(View):
         outcomes = self._outcomes
         waiting = [change for change in self.changes if change not in outcomes]
         if waiting and self._asked.issubset(outcomes):
-            change, scenario = waiting[0], self._scenario(waiting[0])
-            self._asked.add(change)
-
-            def replay() -> None:
-                try:
-                    outcomes[change] = outcome(self._link.profile_for(scenario))
-                except CtxtuiError:
-                    outcomes[change] = None
-                    raise
-
-            self.state.in_background(replay)
+            self._asked.add(waiting[0])
+            self.state.in_background(partial(self._replay, waiting[0], self._scenario(waiting[0]), outcomes))
         ready = {change: result for change in self.changes if (result := outcomes.get(change))}
         for change, result in ready.items():
             rival = self._rivals.get(change)
@@ -150,6 +142,13 @@ class CompareView(View):
                     self._name(change, result), result, Moment(result.profile, call), loss(result.profile, call)
                 )
         return {change: self._rivals[change] for change in ready}
+
+    def _replay(self, change: Change, scenario: Scenario, outcomes: dict[Change, Outcome | None]) -> None:
+        try:
+            outcomes[change] = outcome(self._link.profile_for(scenario))
+        except CtxtuiError:
+            outcomes[change] = None
+            raise
 
     def _name(self, change: Change, result: Outcome) -> str:
         window = result.profile.model.window

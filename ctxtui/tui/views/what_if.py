@@ -33,7 +33,7 @@ class WhatIfView(View):
         Hint("esc", "close", "back"), Hint("+", "add step", "choose_policy('add')"), Hint("r", "recorded", "flip"),
         Hint("y", "copy command", "copy_command"),
     )  # fmt: skip
-    keys = MappingProxyType({"plus": "Add a step", "minus": "Remove the last step", **dict.fromkeys("0123456789", "")})
+    keys = MappingProxyType({"plus": "Add a step", "minus": "Remove the last step"})
 
     def __init__(self, window: WindowView, link: Link) -> None:
         super().__init__(window.state)
@@ -74,8 +74,6 @@ class WhatIfView(View):
         self.change(self.setting, steps)
 
     def key(self, key: str) -> str:
-        if key.isdecimal():
-            return f"type_setting({self.setting!r}, {key!r})" if self.setting in ("window", "reserve") else ""
         return "choose_policy('add')" if key == "plus" else "drop_step"
 
     def change(self, name: str, steps: int) -> None:

@@ -2,6 +2,7 @@
 
 from itertools import islice
 
+from ctxtui.analysis.money import Spend, spend
 from ctxtui.draw import captions
 from ctxtui.draw.bar import Scale, bar, ruler, scale_for
 from ctxtui.draw.block_list import HIDDEN, Listing, block_list, listing, natural_top
@@ -14,6 +15,7 @@ from ctxtui.draw.spans import Box, Line, Span, boxed
 from ctxtui.draw.timeline import call_clicked, timeline
 from ctxtui.draw.window_panel import caption, window_panel
 from ctxtui.draw.wrap import wrapped
+from ctxtui.tui.later import Later
 from ctxtui.tui.state import State
 from ctxtui.tui.views.view import View
 
@@ -32,6 +34,7 @@ class WindowView(View):
         self._bar = self._calls = self._blocks = NOWHERE
         self._scale = Scale(1, 1, 1, False)
         self._dragging_calls = False
+        self._spend = Later(state, spend)
 
     @property
     def listed(self) -> Listing:
@@ -51,7 +54,16 @@ class WindowView(View):
         boxes = [
             (layout.window, window_panel(frame, self._scale, layout.bar_rows, palette, state.lit)),
             (layout.calls, self._timeline()),
-            (layout.readout, readout(frame, *layout.readout.inside[2:], palette)),
+            (
+                layout.readout,
+                readout(
+                    frame,
+                    *layout.readout.inside[2:],
+                    palette,
+                    state.stand_in,
+                    self._money(layout.readout.inside.height),
+                ),
+            ),
             (layout.blocks, self._block_list(frame)),
         ]
         if layout.text:
@@ -116,6 +128,10 @@ class WindowView(View):
         lines += [*self._timeline().lines, readout_line(frame, room, palette)]
         self._blocks = Area(1, len(lines), room, max(0, height - len(lines)))
         return [[Span(" "), *line] for line in (*lines, *self._block_list(frame).lines)]
+
+    def _money(self, rows: int) -> Spend | None:
+        """Loading the prices takes a moment, which is not spent where there is no room to show them."""
+        return self._spend.get(self.state.profile) if rows > 5 else None
 
     def _timeline(self) -> Box:
         state = self.state
