@@ -27,6 +27,11 @@ class Meter(NamedTuple):
     """Whether its framing spells a provider's markers, whose ids are not published, as `<|...|>`."""
 
     def lay_out(self, blocks: Sequence[Block], request: Request) -> list[Piece]:
+        if request.api == "rendered" and not isinstance(self.framing, BareFraming):
+            from ctxtui.models.framing.rendered import as_rendered
+
+            if (pieces := as_rendered(blocks, request, self.count)) is not None:
+                return pieces
         return self.framing.lay_out(blocks, request, self.count)
 
     def spell(self, piece: Piece) -> list[Token]:
