@@ -5,13 +5,12 @@ from threading import RLock
 from typing import TYPE_CHECKING, NamedTuple
 
 from ctxtui.errors import CtxtuiError
+from ctxtui.ledger.books import Books
 from ctxtui.ledger.budget import Budget
-from ctxtui.ledger.profile import Profile, Source
-from ctxtui.ledger.reconcile import reconcile
+from ctxtui.ledger.profile import CallProfile, Profile, Source
 from ctxtui.ledger.recount import recount
-from ctxtui.ledger.sizes import measure
 from ctxtui.ledger.stream import Stream
-from ctxtui.ledger.tally import tally
+from ctxtui.ledger.tally import Tally
 from ctxtui.models.catalogue import chosen_model, logged_model, shape_of
 from ctxtui.models.counter import Progress
 from ctxtui.models.meter import Meter, meter_for
@@ -43,7 +42,8 @@ class Scenario(NamedTuple):
 class Profiler:
     def __init__(self) -> None:
         self._meters: dict[tuple[str, str | None, bool], Meter] = {}
-        self._streams: dict[tuple[int, bool], tuple[Thread, Stream]] = {}
+        self._books: dict[tuple[int, bool], Books] = {}
+        self._tally = Tally()
         self._lock = RLock()
 
     def profile(
@@ -74,7 +74,10 @@ class Profiler:
                 stream = replay(stream, policy, dict(scenario.edits), budget, meter, bare=thread.bare)
             else:
                 stream = recount(stream, meter)
-        notes = [*thread.notes, *model.notes, *_limits(model, budget)]
+            calls = self._tally.calls(stream, budget)
+        # With no window to measure against, what was assumed is more than a remark.
+        doubts = model.notes if budget.window is None else ()
+        notes = [*thread.notes, *(note for note in model.notes if note not in doubts), *_limits(model, budget)]
         notes += [f"Approximate: {policy.approximate}"] if policy and policy.approximate else []
         profile = Profile(
             Source(transcript.name, transcript.format, len(transcript.conversations)),
@@ -83,10 +86,10 @@ class Profiler:
             own_window,
             meter,
             stream,
-            tally(stream, budget),
+            calls,
             "recorded" if as_recorded and not policy and not scenario.next_message else "what-if",
             None if scenario.policy == NO_POLICY else scenario.policy,
-            transcript.warnings,
+            [*transcript.warnings, *doubts, *_cuts(calls)],
             notes,
         )
         if scenario.redact:
@@ -120,10 +123,9 @@ class Profiler:
 
     def _stream(self, thread: Thread, model: Model, meter: Meter, use_usage: bool, progress: Progress | None) -> Stream:
         key = (id(meter), use_usage)
-        if key not in self._streams or self._streams[key][0] is not thread:
-            sizes = measure(thread, meter, progress)
-            self._streams[key] = thread, reconcile(thread, sizes, model.keeps_thinking, use_usage=use_usage)
-        return self._streams[key][1]
+        if key not in self._books:
+            self._books[key] = Books(meter, model.keeps_thinking, use_usage)
+        return self._books[key].stream(thread, progress)
 
 
 def _policy(scenario: Scenario) -> "Policy | None":
@@ -171,6 +173,14 @@ def _limits(model: Model, budget: Budget) -> list[str]:
     if model.input_cap and model.input_cap < budget.window:
         limits.append(f"the prompt alone {model.input_cap:,}")
     return [f"Limits: {', '.join(limits)}."] if limits else []
+
+
+def _cuts(calls: Sequence[CallProfile]) -> list[str]:
+    cut = next((call for call in calls if call.entry.hidden < 0 and call.cut), None)
+    if cut is None:
+        return []
+    sizes = f"call {cut.call} was billed {cut.prompt:,} tokens for about {cut.prompt + cut.cut:,} of text"
+    return [f"{sizes}: the server or the app probably cut the prompt"]
 
 
 def _with_hidden(stream: Stream, recorded: Stream) -> Stream:

@@ -85,6 +85,8 @@ class Usage(NamedTuple):
     thinking: int | None = None
     cache_read: int = 0
     cache_write: int = 0
+    rounded: bool = False
+    """The log gives it to two figures, so it is an estimate."""
 
 
 class Request(NamedTuple):

@@ -65,6 +65,11 @@ class Changes(NamedTuple):
 
 
 def changes(before: Moment, after: Moment) -> Changes:
+    if before.profile.original and after.profile.original:
+        true = changes(Moment(before.profile.original, before.number), Moment(after.profile.original, after.number))
+        old, new = before.profile.blocks, after.profile.blocks
+        hidden = [Change(one.before and old[one.before.id], one.after and new[one.after.id]) for one in true.blocks]
+        return true._replace(before=before, after=after, blocks=hidden)
     pairing = _Pairing(before.window, after.window)
     if before.profile is after.profile:
         pairing.match(lambda block, _: block.id)

@@ -7,6 +7,7 @@ from ctxtui.analysis.findings import findings
 from ctxtui.analysis.findings.finding import figure
 from ctxtui.errors import CtxtuiError
 from ctxtui.ledger.profile import CallProfile, Profile
+from ctxtui.redaction import blanked
 from ctxtui.transcript import phrase_pattern
 
 
@@ -75,7 +76,8 @@ def _budget(profile: Profile, calls: Sequence[CallProfile], limits: Limits) -> I
 def _keep(profile: Profile, calls: Sequence[CallProfile], phrase: str) -> Iterator[Failure]:
     """A call has lost a phrase if none of its blocks holds it, though it had been said by then."""
     pattern = phrase_pattern(phrase)
-    matches = {block.id for block in profile.stream.blocks if pattern.search(block.text)}
+    matches = {block.id for block in (profile.original or profile).stream.blocks if pattern.search(block.text)}
+    phrase = blanked(phrase) if profile.original else phrase
     if not matches:
         yield Failure("keep", [], f"“{phrase}” is nowhere in the conversation")
         return

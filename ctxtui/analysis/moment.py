@@ -7,9 +7,6 @@ from typing import NamedTuple
 from ctxtui.ledger.profile import BlockProfile, PartName, Profile
 
 BAR_ORDER: tuple[PartName, ...] = ("hidden", "system", "tools", "history", "documents", "tool_results", "message")
-# A reported prompt this far under the visible text is not tokenizer error.
-CUT_SHARE = 0.2
-CUT_TOKENS = 200
 
 
 class Extent(NamedTuple):
@@ -44,12 +41,6 @@ class Moment:
         """Below 1 where the visible blocks exceed the reported prompt, which the bar keeps to."""
         hidden = self.call.parts["hidden"]
         return self.call.prompt / (self.call.prompt - hidden) if hidden < 0 else 1
-
-    @property
-    def cut(self) -> int:
-        """Tokens that the server or the app probably cut without saying so."""
-        missing = -self.call.parts["hidden"]
-        return missing if missing > max(CUT_TOKENS, CUT_SHARE * (self.call.prompt + missing)) else 0
 
     @cached_property
     def extents(self) -> dict[int, Extent]:

@@ -14,15 +14,12 @@ from typing import NamedTuple
 from ctxtui.analysis.findings import RULES
 from ctxtui.analysis.gate import Failure, Limits, failures
 from ctxtui.api import pick_call, pick_conversation
-from ctxtui.cli.options import add_conversation_options, additions_of, input_stream, path_of, scenario_of
+from ctxtui.cli.options import add_conversation_options, load_transcript, said, scenario_of, warn
 from ctxtui.draw.numbers import amount, counted, runs
 from ctxtui.draw.text import plain
 from ctxtui.errors import CtxtuiError, suggestion
-from ctxtui.formats.files import chunks
-from ctxtui.formats.parser import Parser
 from ctxtui.profiler import Profiler
 from ctxtui.report.json import SCHEMA
-from ctxtui.transcript import Transcript
 from ctxtui.units import parse_tokens
 
 USAGE = "[FILE]... [--budget N|N%%] [--keep PHRASE]... [--fail-on RULE]... [--json] [options]"
@@ -62,9 +59,9 @@ def run(options: Namespace) -> int:
                     print("\n".join(map(plain, _lines(result, several))), flush=True)
         except CtxtuiError as error:
             # A fault in the options is the same for every file.
-            if str(error) not in errors:
-                errors.append(str(error))
-                print(f"ctxtui: {plain(str(error))}", file=sys.stderr)
+            if (message := said(error, options)) not in errors:
+                errors.append(message)
+                print(f"ctxtui: {message}", file=sys.stderr)
     failed = sum(bool(result.failures) for result in results)
     if options.json:
         listed = [{**each._asdict(), "failures": [one._asdict() for one in each.failures]} for each in results]
@@ -93,34 +90,19 @@ def _limits(options: Namespace) -> Limits:
     return limits._replace(percent=float(match[1]))
 
 
-def _read(options: Namespace) -> Transcript:
-    additions, path = additions_of(options), path_of(options)
-    parser, received = Parser(str(path or "stdin"), path, additions, options.format), False
-    with input_stream(options) as stream:
-        if stream is None and not additions.make_a_conversation:
-            raise CtxtuiError("no input. Name some files, or pipe one in.")
-        for data in chunks(stream) if stream else ():
-            received = True
-            parser.feed(data)
-    if received or options.file or not additions.make_a_conversation:
-        parser.finish()
-    transcript = parser.transcript()
-    for warning in transcript.warnings:
-        print(plain(f"ctxtui: {transcript.name}: {warning}"), file=sys.stderr)
-    return transcript
-
-
 def _check_file(options: Namespace, limits: Limits) -> Iterator[tuple[Result, bool]]:
     """Each conversation's result, and whether the file has others."""
-    transcript, profiler = _read(options), Profiler()
+    transcript, profiler = load_transcript(options), Profiler()
     spoken = [number for number, thread in enumerate(transcript.conversations, 1) if thread.calls]
     for number in (spoken or [1]) if options.conversation is None else [options.conversation]:
         profile = profiler.profile(transcript, pick_conversation(transcript, number), scenario_of(options))
+        if options.conversation or number == (spoken or [1])[0]:
+            warn(profile)
         chosen = pick_call(profile, options.call)
         calls = profile.calls if options.call is None else [chosen]
         fullest = max(calls, key=lambda call: call.prompt)
         facts = len(calls), fullest.prompt, fullest.quality, fullest.window, profile.origin
-        yield Result(transcript.name, number, *facts, failures(profile, calls, limits)), len(spoken) > 1
+        yield Result(profile.source.name, number, *facts, failures(profile, calls, limits)), len(spoken) > 1
 
 
 def _lines(result: Result, several: bool) -> list[str]:

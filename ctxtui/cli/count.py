@@ -9,6 +9,7 @@ from ctxtui.cli.options import (
     additions_of,
     input_stream,
     load_profile,
+    said,
     scenario_of,
 )
 from ctxtui.draw.text import plain
@@ -50,7 +51,7 @@ def _count_lines(options: Namespace) -> int:
                 failed = True
                 print("-", flush=True)
                 cause = error.cause if isinstance(error, InputError) else str(error)
-                print(plain(f"ctxtui: {options.file or 'stdin'}:{line}: {cause}"), file=sys.stderr)
+                print("ctxtui:", said(InputError(cause, line, file=options.file or "stdin"), options), file=sys.stderr)
     return 2 if failed else 0
 
 

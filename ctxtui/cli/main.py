@@ -11,6 +11,7 @@ from io import TextIOWrapper
 from pathlib import Path
 from typing import NoReturn
 
+from ctxtui.cli.options import said
 from ctxtui.draw.text import plain
 from ctxtui.errors import CtxtuiError
 
@@ -46,7 +47,7 @@ def main(words: list[str]) -> int:
         status = _run_command(words)
         sys.stdout.flush()
     except CtxtuiError as error:
-        return _fail(_without_paths(str(error), words) if "--redact" in words else str(error))
+        return _fail(str(error))
     except KeyboardInterrupt:
         return 130
     except MemoryError:
@@ -80,7 +81,11 @@ def _run_command(words: list[str]) -> int:
     parser.add_argument("--version", action=Version, nargs=0, help="print the version")
     if completing:
         import_module("ctxtui.cli.completion").complete(parser, () if name else COMMANDS)
-    status: int = command.run(parser.parse_intermixed_args(words[bool(name) :]))
+    options = parser.parse_intermixed_args(words[bool(name) :])
+    try:
+        status: int = command.run(options)
+    except CtxtuiError as error:
+        return _fail(said(error, options))
     return status
 
 
@@ -100,13 +105,6 @@ def _write_anything(ascii_only: bool) -> None:
             setattr(sys, name, Path(os.devnull).open("w"))  # noqa: SIM115
         elif isinstance(stream, TextIOWrapper):
             stream.reconfigure(encoding="ascii" if ascii_only else None, errors="nearest-ascii")
-
-
-def _without_paths(message: str, words: list[str]) -> str:
-    for word in sorted((word.rpartition("=")[2] for word in words), key=len, reverse=True):
-        if word and not word[0].isdigit() and ("." in word or os.sep in word or os.path.lexists(word)):
-            message = message.replace(word, "file").replace(str(Path(word)), "file") if Path(word).name else message
-    return message
 
 
 def _fail(message: str) -> int:

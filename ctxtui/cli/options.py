@@ -1,5 +1,6 @@
 """The options that every command reading a conversation takes, and the reading itself."""
 
+import os
 import sys
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Iterator
@@ -15,6 +16,7 @@ from ctxtui.formats.files import chunks, opened
 from ctxtui.formats.parser import Parser
 from ctxtui.ledger.profile import Profile
 from ctxtui.profiler import Profiler, Scenario
+from ctxtui.transcript import Transcript
 from ctxtui.units import parse_tokens
 
 
@@ -68,11 +70,9 @@ def input_stream(options: Namespace) -> Iterator[BufferedReader | None]:
             yield pipe
 
 
-def load_profile(options: Namespace) -> Profile:
-    additions = additions_of(options)
-    path = path_of(options)
-    parser = Parser(str(path or "stdin"), path, additions, options.format)
-    received = False
+def load_transcript(options: Namespace) -> Transcript:
+    additions, path = additions_of(options), path_of(options)
+    parser, received = Parser(str(path or "stdin"), path, additions, options.format), False
     with input_stream(options) as stream:
         if stream is None and not additions.make_a_conversation:
             raise CtxtuiError("no input. Name a file, pipe one in, or give --message.")
@@ -81,12 +81,35 @@ def load_profile(options: Namespace) -> Profile:
             parser.feed(data)
     if received or options.file or not additions.make_a_conversation:
         parser.finish()
-    transcript = parser.transcript()
+    return parser.transcript()
+
+
+def load_profile(options: Namespace) -> Profile:
+    transcript = load_transcript(options)
     thread = pick_conversation(transcript, 1 if options.conversation is None else options.conversation)
     profile = Profiler().profile(transcript, thread, scenario_of(options))
+    warn(profile)
+    return profile
+
+
+def warn(profile: Profile) -> None:
     for warning in profile.warnings:
         print(plain(f"ctxtui: {profile.source.name}: {warning}"), file=sys.stderr)
-    return profile
+
+
+def said(error: CtxtuiError, options: Namespace) -> str:
+    """An error's message, less the names of files under --redact."""
+    message = str(error)
+    if getattr(options, "redact", False):
+        given = (word for value in vars(options).values() for word in (value if isinstance(value, list) else [value]))
+        paths = {
+            str(Path(word))
+            for word in given
+            if isinstance(word, str | Path) and ({".", "/", "\\"} & set(str(word)) or os.path.lexists(word))
+        }
+        for path in sorted(paths - {"."}, key=len, reverse=True):
+            message = message.replace(path, "file")
+    return plain(message)
 
 
 def input_words(options: Namespace) -> list[str]:

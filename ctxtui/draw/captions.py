@@ -82,8 +82,8 @@ def trouble(moment: Moment) -> str:
         return f"still {over} over: {name} takes {amount(sizes[name], call.parts_estimated and name != 'the reserve')}"
     if call.overflow:
         return "; ".join(filter(None, [f"{over} over", call.entry.note]))
-    if moment.cut:
-        return f"the server or the app probably cut {amount(moment.cut, True)} tokens of this prompt"
+    if call.cut:
+        return f"the server or the app probably cut {amount(call.cut, True)} tokens of this prompt"
     return call.entry.note
 
 

@@ -99,7 +99,7 @@ def token_facts(token: Token, stand_in: bool, palette: Palette) -> Line:
     note = {"special": "special token", "framing": "framing"}.get(token.form, "" if whole else "part of a character")
     pairs = [
         ("text", clip(plain(repr(token.text)), 28)),
-        ("id", "not published" if token.id is None else f"{'~' * stand_in}{token.id}"),
+        ("id", "not known" if token.id is None else f"{'~' * stand_in}{token.id}"),
         *[("is", note)] * bool(note),
         *[("bytes", token.bytes.hex(" "))] * (token.form != "special"),
     ]

@@ -21,6 +21,8 @@ PART_OF_KIND: dict[Kind, PartName] = {
     "image": "documents",
 }  # fmt: skip
 LABEL_CHARACTERS = 80
+# A reported prompt this far under the visible text is not tokenizer error.
+CUT_SHARE, CUT_TOKENS = 0.2, 200
 
 
 class CallProfile(NamedTuple):
@@ -42,7 +44,7 @@ class CallProfile(NamedTuple):
     @property
     def reported(self) -> int | None:
         usage = self.entry.call.usage
-        return usage.prompt if usage else None
+        return usage.prompt if usage and not usage.rounded else None
 
     @property
     def free(self) -> int | None:
@@ -62,6 +64,12 @@ class CallProfile(NamedTuple):
     def evicted(self) -> list[int]:
         """The blocks that the call before held and this one does not."""
         return sorted(self.entry.removed)
+
+    @property
+    def cut(self) -> int:
+        """Tokens that the server or the app probably cut without saying so."""
+        missing = -self.parts["hidden"]
+        return missing if missing > max(CUT_TOKENS, CUT_SHARE * (self.prompt + missing)) else 0
 
     @property
     def rejected(self) -> bool:
@@ -127,7 +135,7 @@ class BlockProfile(NamedTuple):
     def label(self) -> str:
         """Its name and first words."""
         block = self.block
-        words = " ".join(block.text[: LABEL_CHARACTERS * 8].split())
+        words = " ".join(block.text[: LABEL_CHARACTERS * 8].split(None, LABEL_CHARACTERS // 2)[: LABEL_CHARACTERS // 2])
         if block.kind == "tool_definition":
             words = ""
         elif block.part.pixels:

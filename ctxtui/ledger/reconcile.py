@@ -7,9 +7,9 @@ not show entering or leaving, and moves the hidden part.
 
 from collections.abc import Sequence
 
-from ctxtui.ledger.sizes import Sizes, apportion
-from ctxtui.ledger.stream import Entry, Stream
-from ctxtui.transcript import Call, Reason, Thread, Usage
+from ctxtui.ledger.sizes import Sizer, apportion
+from ctxtui.ledger.stream import Entry
+from ctxtui.transcript import Block, Call, Reason, Usage
 
 # How far a size may be off: a share of it, and some tokens of framing for each block.
 ESTIMATE_ERROR = 0.4
@@ -19,20 +19,11 @@ FRAMING_ERROR = 24
 PRIOR_TOKENS = 300
 
 
-def reconcile(thread: Thread, sizes: Sizes, keeps_thinking: bool, *, use_usage: bool = True) -> Stream:
-    books = _Books(thread, sizes, keeps_thinking)
-    entries = [
-        books.enter(call, tail, call.usage if use_usage else None)
-        for call, tail in zip(thread.calls, sizes.tails, strict=True)
-    ]
-    return Stream(thread.blocks, books.tokens, books.estimated, entries)
-
-
-class _Books:
-    def __init__(self, thread: Thread, sizes: Sizes, keeps_thinking: bool) -> None:
-        self.blocks = thread.blocks
-        self.measured = sizes
-        self.tokens, self.estimated = list(sizes.tokens), list(sizes.estimated)
+class Reconciler:
+    def __init__(self, keeps_thinking: bool) -> None:
+        self.entries: list[Entry] = []
+        self.tokens: list[int] = []
+        self.estimated: list[bool] = []
         self.keeps_thinking = keeps_thinking
         self.visible = self.hidden = 0
         self.anchored = False
@@ -43,7 +34,18 @@ class _Books:
         self.dropped_thinking: set[int] = set()
         self.turn = 0
 
-    def enter(self, call: Call, tail: int, usage: Usage | None) -> Entry:
+    def open(self, blocks: Sequence[Block], measured: Sizer) -> None:
+        """Start from the measured sizes, but for those that earlier calls have settled."""
+        tokens, estimated = list(measured.tokens), list(measured.estimated)
+        for id in self.fixed if self.anchored else ():
+            tokens[id], estimated[id] = self.tokens[id], self.estimated[id]
+        self.blocks, self.measured, self.tokens, self.estimated = blocks, measured, tokens, estimated
+
+    def enter(self, calls: Sequence[Call], use_usage: bool) -> None:
+        for call, tail in zip(calls, self.measured.tails[len(self.entries) :], strict=False):
+            self.entries.append(self._entry(call, tail, call.usage if use_usage else None))
+
+    def _entry(self, call: Call, tail: int, usage: Usage | None) -> Entry:
         tokens, blocks = self.tokens, self.blocks
         added, removed = call.added, call.removed
         if removed:
@@ -59,7 +61,7 @@ class _Books:
         for id in added:
             block = blocks[id]
             self.visible += tokens[id]
-            self.turn = max(self.turn, block.turn)
+            self.turn = block.turn if block.turn > self.turn else self.turn
             if block.kind == "thinking":
                 self.thinking[id] = None
         gap = usage.prompt - self.visible - tail - self.hidden if usage and self.anchored else None
@@ -67,13 +69,13 @@ class _Books:
             removed = {**removed, **self._drop(stale, set(added))}
             added, new = [id for id in added if id not in stale], [id for id in new if id not in stale]
         if usage:
-            if self.anchored:
+            if self.anchored and not usage.rounded:
                 self._absorb(usage.prompt - self.visible - tail - self.hidden, new)
             self.hidden = usage.prompt - self.visible - tail
             self.anchored = True
         self.fixed.update(new)
-        reply = self._size_reply(call.reply, usage)
-        return Entry(call, added, removed, tail, self.hidden, reply, usage is not None, self.anchored and not usage)
+        reply, reported = self._size_reply(call.reply, usage), usage is not None and not usage.rounded
+        return Entry(call, added, removed, tail, self.hidden, reply, reported, self.anchored and not reported)
 
     def _stale_thinking(self, gap: int | None, new: Sequence[int]) -> set[int]:
         """The thinking that a new turn drops. Where the usage tells whether it did, that beats the model's rule."""
@@ -111,8 +113,8 @@ class _Books:
             self._learn(new)
 
     def _size_reply(self, reply: Sequence[int], usage: Usage | None) -> int:
-        if usage is None or usage.output is None:
-            return sum(self.tokens[id] for id in reply)
+        if usage is None or usage.output is None or usage.rounded:
+            return sum(map(self.tokens.__getitem__, reply))
         self._scale(reply)
         size = sum(self.tokens[id] for id in reply)
         if usage.output < size - self._leeway(reply):

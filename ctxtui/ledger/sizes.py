@@ -1,40 +1,79 @@
 """Sizes every block with a model's vocabulary and framing."""
 
 from collections.abc import Iterator, Sequence
-from itertools import groupby
-from typing import NamedTuple
+from itertools import groupby, islice
 
-from ctxtui.models.counter import Progress
+from ctxtui.ledger.checkpoint import STRIDE
 from ctxtui.models.framing.protocol import TAIL, Piece
 from ctxtui.models.meter import Meter
-from ctxtui.transcript import Block, Request, Thread, in_order
+from ctxtui.transcript import Block, Call, Request, Thread, in_order
+
+UNSIZED = -1
+# New blocks are laid out behind the standing ones and this many others, which is as far back as framing looks.
+CONTEXT_BLOCKS = 32
 
 
-class Sizes(NamedTuple):
-    tokens: list[int]
-    estimated: list[bool]
-    tails: list[int]
-    """For each call, the tokens that open its reply."""
+class Sizer:
+    """One layout serves a run of calls in which nothing leaves, so the work is linear."""
+
+    def __init__(self, meter: Meter) -> None:
+        self.meter = meter
+        self.tokens: list[int] = []
+        self.estimated: list[bool] = []
+        self.tails: list[int] = []
+        """For each call, the tokens that belong to no block."""
+        self.known = 0
+        """Blocks from this id on have not been sized."""
+        self._standing: dict[int, None] = {}
+        self._spoken: dict[int, None] = {}
+
+    def measure(self, thread: Thread, end: int) -> None:
+        """Size what the calls up to `end` hold."""
+        blocks, calls, standing, spoken = thread.blocks, thread.calls, self._standing, self._spoken
+        self.tokens[self.known :] = [UNSIZED] * (len(blocks) - self.known)
+        self.estimated[self.known :] = [not self.meter.exact] * (len(blocks) - self.known)
+        entered = 0
+        for number in range(len(self.tails) + 1, end + 1):
+            call = calls[number - 1]
+            for id in call.removed:
+                del (standing if id in standing else spoken)[id]
+            for id in call.added:
+                (standing if blocks[id].standing else spoken)[id] = None
+            entered += len(call.added)
+            if number == end or number % STRIDE == 0 or _breaks_the_run(calls[number], blocks):
+                window = in_order(blocks, [*standing, *islice(reversed(spoken), entered + CONTEXT_BLOCKS)])
+                tail = self._size(window, call.request)
+                self.tails += [tail] * (number - len(self.tails))
+                entered = 0
+
+    def measure_unsent(self, thread: Thread) -> None:
+        """Blocks that no call held, such as the last reply, are laid out after a question."""
+        unsent = [block for block, tokens in zip(thread.blocks, self.tokens, strict=True) if tokens == UNSIZED]
+        if unsent:
+            before = (thread.blocks[id] for id in range(unsent[0].id - 1, -1, -1) if thread.blocks[id].kind == "user")
+            self._size([*islice(before, 1), *unsent], thread.calls[-1].request if thread.calls else Request())
+
+    def _size(self, window: Sequence[Block], request: Request) -> int:
+        """Size the window's new blocks, and return its tail."""
+        tokens, found = self.tokens, dict[int, int]()
+        for block, size, _, _, exact in lay_out(window, request, self.meter):
+            found[block] = found.get(block, 0) + size
+            if not exact and block != TAIL and tokens[block] == UNSIZED:
+                self.estimated[block] = True
+        tail = found.get(TAIL, 0)
+        for held in window:
+            if tokens[held.id] == UNSIZED:
+                # A template leaves out old thinking that the calls of its own turn did hold.
+                tokens[held.id] = found.get(held.id, 0 if held.kind != "thinking" else self.meter.count(held.text))
+                self.known = held.id + 1 if held.id >= self.known else self.known
+            elif held.id in self._standing:
+                # The framing around the tools moves when one is added, and a block's size cannot.
+                tail += found.get(held.id, 0) - tokens[held.id]
+        return tail
 
 
-def measure(thread: Thread, meter: Meter, progress: Progress | None = None) -> Sizes:
-    """One layout serves each run of calls in which nothing leaves, so the work is linear."""
-    blocks = thread.blocks
-    meter.count.prepare((block.text for block in blocks), progress)
-    sizes = Sizes([-1] * len(blocks), [not meter.exact] * len(blocks), [])
-    held: set[int] = set()
-    unsized, tail = False, 0
-    for number, call in enumerate(thread.calls, 1):
-        held.difference_update(call.removed)
-        held.update(call.added)
-        unsized = unsized or any(sizes.tokens[id] < 0 for id in call.added)
-        if number == len(thread.calls) or thread.calls[number].removed:
-            if unsized:
-                tail = _size(in_order(blocks, held), call.request, meter, sizes)
-            sizes.tails.extend([tail] * (number - len(sizes.tails)))
-            unsized = False
-    _size_unsent(thread, meter, sizes)
-    return sizes
+def _breaks_the_run(call: Call, blocks: Sequence[Block]) -> bool:
+    return bool(call.removed) or any(blocks[id].standing for id in call.added)
 
 
 def lay_out(window: Sequence[Block], request: Request, meter: Meter) -> list[Piece]:
@@ -74,30 +113,3 @@ def apportion(total: int, weights: Sequence[int]) -> list[int]:
         shares.append(round(total * running / whole) - given)
         given += shares[-1]
     return shares
-
-
-def _size(window: Sequence[Block], request: Request, meter: Meter, sizes: Sizes) -> int:
-    """Size the window's new blocks, and return its tail."""
-    tokens, tail = sizes.tokens, 0
-    found: dict[int, int] = {}
-    for block, size, _, _, exact in lay_out(window, request, meter):
-        if block == TAIL:
-            tail += size
-        elif tokens[block] < 0:
-            found[block] = found.get(block, 0) + size
-            if not exact:
-                sizes.estimated[block] = True
-    for new in window:
-        if tokens[new.id] < 0:
-            # A template leaves out old thinking that the calls of its own turn did hold.
-            tokens[new.id] = found.get(new.id, meter.count(new.text) if new.kind == "thinking" else 0)
-    return tail
-
-
-def _size_unsent(thread: Thread, meter: Meter, sizes: Sizes) -> None:
-    """Blocks that no call held, such as the last reply, are laid out after the question of their turn."""
-    unsent = [block for block in thread.blocks if sizes.tokens[block.id] < 0]
-    if unsent:
-        before = (block for block in reversed(thread.blocks[: unsent[0].id]) if block.kind == "user")
-        question = [block] if (block := next(before, None)) else []
-        _size([*question, *unsent], thread.calls[-1].request if thread.calls else Request(), meter, sizes)

@@ -14,7 +14,7 @@ def report_json(profile: Profile, number: int) -> dict[str, Any]:
     return {
         "schema": SCHEMA,
         "source": {"format": profile.source.format, "conversations": profile.source.conversations},
-        "model": {"name": model.name, "window": model.window, "tokenizer": profile.meter.count.tokenizer.name},
+        "model": {"name": model.name, "window": model.window, "tokenizer": profile.tokenizer},
         "origin": profile.origin,
         "policy": profile.policy,
         "compactions": profile.compactions,
@@ -56,13 +56,4 @@ def _block(block: BlockProfile) -> dict[str, Any]:
         "spans": block.spans,
         "reason": block.reason,
         "origin": block.block.origin,
-    }
-
-
-def matches_json(matches: list[BlockProfile]) -> dict[str, Any]:
-    return {
-        "matches": [
-            {"block": block.id, "entered": block.entered, "left": block.left, "reason": block.reason}
-            for block in matches
-        ]
     }

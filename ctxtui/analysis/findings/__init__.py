@@ -6,6 +6,7 @@ from typing import NamedTuple
 from ctxtui.analysis.findings import cache, encodings, instructions, position, repeats, room, tools
 from ctxtui.analysis.findings.finding import Finding, Subject
 from ctxtui.ledger.profile import Profile
+from ctxtui.redaction import public_policy
 
 __all__ = ["RULES", "Finding", "findings"]
 
@@ -13,25 +14,39 @@ __all__ = ["RULES", "Finding", "findings"]
 class Rule(NamedTuple):
     looks_for: str
     check: Callable[[Subject], Iterable[Finding]]
+    fix: str
+    """In general, for when the particulars may not be shown."""
 
 
 # Findings that save the same come in this order.
 RULES = {
-    "lost-instruction": Rule("lost instructions", instructions.lost_instruction),
-    "reply-room": Rule("room for the reply", room.reply_room),
-    "repeated-content": Rule("repeats", repeats.repeated_content),
-    "unused-tools": Rule("unused tools", tools.unused_tools),
-    "oversized-result": Rule("oversized results", tools.oversized_result),
-    "stale-results": Rule("stale results", tools.stale_results),
-    "wasteful-encoding": Rule("encodings", encodings.wasteful_encoding),
-    "broken-cache": Rule("the cache prefix", cache.broken_cache),
-    "buried-instruction": Rule("buried instructions", position.buried_instruction),
-    "buried-passage": Rule("buried passages", position.buried_passage),
+    "lost-instruction": Rule("lost instructions", instructions.lost_instruction, "Move it to the system prompt."),
+    "reply-room": Rule("room for the reply", room.reply_room, "Shorten the prompt."),
+    "repeated-content": Rule("repeats", repeats.repeated_content, "Keep one copy."),
+    "unused-tools": Rule("unused tools", tools.unused_tools, "Send only the tools needed."),
+    "oversized-result": Rule("oversized results", tools.oversized_result, "Clip or page it."),
+    "stale-results": Rule("stale results", tools.stale_results, "Clear old results."),
+    "wasteful-encoding": Rule("encodings", encodings.wasteful_encoding, "Send it compact."),
+    "broken-cache": Rule("the cache prefix", cache.broken_cache, "Keep the prefix unchanged."),
+    "buried-instruction": Rule("buried instructions", position.buried_instruction, "Move it to an edge."),
+    "buried-passage": Rule("buried passages", position.buried_passage, "Move it to an edge."),
 }
 
 
 def findings(profile: Profile, call_number: int, rules: Collection[str] = RULES.keys()) -> list[Finding]:
     """The findings on one call, largest saving first. Each saving stands alone: two fixes can free the same tokens."""
+    if profile.original:
+        return [_wordless(finding) for finding in findings(profile.original, call_number, rules)]
     subject = Subject(profile, call_number)
     found = [finding for name, rule in RULES.items() if name in rules for finding in rule.check(subject)]
     return sorted(found, key=lambda finding: -finding.saves)
+
+
+def _wordless(finding: Finding) -> Finding:
+    """For a redacted profile: a rule's own sentences quote the text."""
+    rule, count = RULES[finding.rule], len(finding.blocks)
+    message = f"{rule.looks_for.capitalize()}: {count} block{'s' * (count != 1)}."
+    policy = finding.policy and public_policy(finding.policy)
+    return finding._replace(
+        message=message, fix=rule.fix, evidence=(), policy=policy if policy == finding.policy else None
+    )

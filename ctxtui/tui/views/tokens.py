@@ -176,6 +176,7 @@ class TokensView(View):
         other = self.other if vocabulary else None
         content = prompt.recounted(self._pages[page], other) if other else self._pages[page]
         tokens = prompt.tokens_of(content, other or self._moment.profile.meter)
+        tokens = list(map(prompt.unreadable, tokens)) if self._moment.profile.original else tokens
         return tokens, rows_of(tokens, max(4, width), self.state.palette)
 
     def _tokens(self, page: int) -> list[Token]:
@@ -222,7 +223,7 @@ class TokensView(View):
             lines.append(
                 [Span(position + " ", colour if number == 0 else palette.faded(palette.muted, 0.25)), *gauge, *drawn]
             )
-        id, name = self._pages[self._page].block, plain(meter.count.tokenizer.name)
+        id, name = self._pages[self._page].block, plain(self._moment.profile.tokenizer)
         what = "not in the log" if id == prompt.HIDDEN else "the reply's opening"
         if id >= 0:
             block = blocks[id]

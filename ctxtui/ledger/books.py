@@ -1,0 +1,45 @@
+"""From a thread to its stream: sizes first, then the usage."""
+
+from ctxtui.ledger.checkpoint import forked, settled
+from ctxtui.ledger.reconcile import Reconciler
+from ctxtui.ledger.sizes import Sizer
+from ctxtui.ledger.stream import Stream
+from ctxtui.models.counter import Progress
+from ctxtui.models.meter import Meter
+from ctxtui.transcript import Thread
+
+
+class Books:
+    """One model's books. A thread that continues the last one given is taken up where that one had settled."""
+
+    def __init__(self, meter: Meter, keeps_thinking: bool, use_usage: bool) -> None:
+        self._meter, self._use_usage = meter, use_usage
+        self._opening = Sizer(meter), Reconciler(keeps_thinking)
+        self._checkpoint = self._opening
+        self._last: tuple[Thread, Stream] | None = None
+
+    def stream(self, thread: Thread, progress: Progress | None = None) -> Stream:
+        if self._last and self._last[0] is thread:
+            return self._last[1]
+        sizer, reconciler = self._checkpoint if self._continues(thread) else self._opening
+        sizer, reconciler = forked(sizer), forked(reconciler)
+        start, end = len(sizer.tails), len(thread.calls)
+        pause = max(start, settled(end))
+        self._meter.count.prepare((block.text for block in thread.blocks[sizer.known :]), progress)
+        sizer.measure(thread, pause)
+        saved = forked(sizer)
+        sizer.measure(thread, end)
+        sizer.measure_unsent(thread)
+        reconciler.open(thread.blocks, sizer)
+        reconciler.enter(thread.calls[start:pause], self._use_usage)
+        self._checkpoint = saved, forked(reconciler)
+        reconciler.enter(thread.calls[pause:], self._use_usage)
+        self._last = thread, Stream(thread.blocks, reconciler.tokens, reconciler.estimated, reconciler.entries)
+        return self._last[1]
+
+    def _continues(self, thread: Thread) -> bool:
+        sizer = self._checkpoint[0]
+        if self._last is None or len(thread.calls) <= len(sizer.tails):
+            return False
+        last, calls, blocks = self._last[0], len(sizer.tails), sizer.known
+        return last.calls[:calls] == thread.calls[:calls] and last.blocks[:blocks] == thread.blocks[:blocks]
