@@ -11,7 +11,6 @@ from io import TextIOWrapper
 from pathlib import Path
 from typing import NoReturn
 
-from ctxtui.cli.options import said
 from ctxtui.draw.text import plain
 from ctxtui.errors import CtxtuiError
 
@@ -23,9 +22,13 @@ COMMANDS = {
     "cost": "attention, memory, time and money at a length",
     "check": "for CI: exit 1 if a call overflows, is over budget or has lost a phrase",
     "diff": "say what changed between the last prompts of two files",
+    "record": "play a conversation into a GIF or an asciicast, or save a call as an SVG",
+    "demo": "watch a captioned tour, or one lesson",
     "models": "list the models, with window, tokenizer and count quality",
     "completion": "print a script for completion in the shell",
 }
+COUNTING = ("report", "count", "find", "fit", "check", "diff")
+NO_HEAD_START = ("-m", "--model", "--tokenizer", "-h", "--help")
 
 
 class Arguments(ArgumentParser):
@@ -64,6 +67,9 @@ def _run_command(words: list[str]) -> int:
     completing = "_ARGCOMPLETE" in os.environ
     words = os.environ.get("COMP_LINE", "").split(" ")[1:-1] if completing else words
     name = words[0] if words and words[0] in COMMANDS else ""
+    if name in COUNTING and not completing and not any(word.startswith(NO_HEAD_START) for word in words):
+        # Most files need this vocabulary, and it gets ready on another core while the rest is imported and parsed.
+        import_module("ctxtui.models.tokenizers.builtin").builtin_tokenizer("o200k_base")
     command = import_module(f"ctxtui.cli.{name or 'app'}")
     listing = "commands:\n" + "\n".join(f"  {word:12}{does}" for word, does in COMMANDS.items())
     parser = Arguments(
@@ -85,6 +91,8 @@ def _run_command(words: list[str]) -> int:
     try:
         status: int = command.run(options)
     except CtxtuiError as error:
+        from ctxtui.cli.options import said
+
         return _fail(said(error, options))
     return status
 

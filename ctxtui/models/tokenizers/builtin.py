@@ -3,8 +3,9 @@
 import re
 import unicodedata
 from collections.abc import Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import pairwise
+from threading import Thread
 
 import splintr
 
@@ -32,6 +33,8 @@ class BuiltinTokenizer:
     def __init__(self, name: str) -> None:
         self.name = name
         self._vocabulary = splintr.Tokenizer.from_pretrained(name)
+        # The first unfamiliar word makes splintr build its merge tables, for 90 ms. Another core can do that now.
+        Thread(target=self._vocabulary.encode_batch_flat, args=(["Qzxvjk"],)).start()
 
     def encode(self, text: str) -> list[int]:
         # Gemma has tokens for HTML tags, which are ordinary text to it and which `encode_ordinary` would split.
@@ -70,3 +73,6 @@ class BuiltinTokenizer:
         """Matches wherever a special token might start."""
         tokens = [*self._vocabulary.special_tokens(), *(GEMMA_CONTROLS if self.name.startswith("gemma") else ())]
         return re.compile("|".join(sorted({re.escape(token[:5]) for token in tokens})))
+
+
+builtin_tokenizer = lru_cache(maxsize=6)(BuiltinTokenizer)

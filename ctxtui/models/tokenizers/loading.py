@@ -16,7 +16,7 @@ TIKTOKEN_NAMES = ("gpt2", "r50k_base", "p50k_base", "p50k_edit", "o200k_harmony"
 @lru_cache(maxsize=6)
 def load_tokenizer(name: str, offline: bool = False) -> Tokenizer:
     if name in builtin.NAMES:
-        return builtin.BuiltinTokenizer(name)
+        return builtin.builtin_tokenizer(name)
     if name in TIKTOKEN_NAMES or name.startswith(TIKTOKEN):
         from ctxtui.models.tokenizers.ranks import named_encoding
 
