@@ -53,7 +53,24 @@ class Explorer(Viewer):
         self._page(title, aside, lambda width: ([Span(row)] for row in wrapped(text, width)), hint)
 
     def action_help(self) -> None:
-        self._page("Help", [], lambda width: help_lines(width, self.look(), self.views if self.view else ()))
+        self._page("Help", [], self._help)
+
+    def _help(self, width: int) -> Iterator[Line]:
+        return help_lines(width, self.look(), self.views if self.view else ())
+
+    def action_save_screen(self) -> None:
+        from ctxtui.record.cells import grid_of
+        from ctxtui.record.saving import save_screen
+
+        width, height = self.size
+        try:
+            path = save_screen(grid_of(self._paint(width, height), width, self.look(), self.state.profile), self.look())
+        except CtxtuiError as error:
+            self.link.problem = f"The screen was not saved. {error}"
+        else:
+            self.said = (
+                f"Saved {path} in {'the current folder' if self.link.scenario.redact else path.absolute().parent}"
+            )
 
     def action_redact(self) -> None:
         question = self.link.question

@@ -72,6 +72,7 @@ KEYS: dict[str, tuple[Key, ...]] = {
         Key("t", "t", "app.next_theme", "Next theme"),
         Key("T", "T", "app.choose_theme", "Choose a theme"),
         Key("x", "x", "redact", "Hide or show all text and names"),
+        Key("S", "S", "save_screen", "Save the screen as an SVG"),
         Key("ctrl+p", "ctrl+p", "app.command_palette", "All commands"),
         Key("i", "i", "notes", "Assumptions and skipped lines"),
         Key("o", "o", "open", "Open another conversation"),

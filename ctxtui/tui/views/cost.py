@@ -96,7 +96,7 @@ class CostView(View):
             state.selected = ids[min(max(0, index), len(ids) - 1)] if ids else None
         else:
             scale, value = self._scale()
-            self._set(scale.stepped(value, steps))
+            self.set_slider(scale.stepped(value, steps))
 
     def key(self, key: str) -> str:
         """A click adds `:` and the index of what it picks."""
@@ -136,7 +136,7 @@ class CostView(View):
             stretch = order.at(max(0, depth) * order.tokens)
             state.selected = stretch.block.id if stretch and stretch.block else None
         elif self._sliding:
-            self._set(self._scale()[0].value(x - area.x - TRACK_START, track_cells(area.width)))
+            self.set_slider(self._scale()[0].value(x - area.x - TRACK_START, track_cells(area.width)))
 
     def _go(self, call: int) -> None:
         playhead = self.state.playhead
@@ -153,7 +153,7 @@ class CostView(View):
         start = marks.get("this window", EXAMPLE_NOISE)
         return noise_scale(marks | {"example": EXAMPLE_NOISE}), start if self._noise is None else self._noise
 
-    def _set(self, value: int) -> None:
+    def set_slider(self, value: int) -> None:
         if self.page == "Dilution":
             self._noise = value
         else:

@@ -1,0 +1,1 @@
+"""Painted screens as files: an asciicast, a GIF or an SVG."""

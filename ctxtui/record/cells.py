@@ -1,0 +1,55 @@
+"""A painted screen as a grid of cells, which is what every kind of file is made from."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import NamedTuple
+
+from rich.cells import split_graphemes
+
+from ctxtui.draw.palette import Palette
+from ctxtui.draw.secrets import masked
+from ctxtui.draw.spans import Line, Span, fit
+from ctxtui.ledger.profile import Profile
+
+
+class Cell(NamedTuple):
+    text: str
+    """One character, with any marks that join it."""
+    width: int
+    colour: str
+    background: str
+    effect: str
+
+
+Row = tuple[Cell, ...]
+Grid = tuple[Row, ...]
+
+
+class Shot(NamedTuple):
+    grid: Grid
+    seconds: float
+    """How long it stays."""
+
+
+def grid_of(lines: Sequence[Line], width: int, palette: Palette, profile: Profile | None) -> Grid:
+    """Keys and tokens are masked here, so that no file can hold one."""
+    return tuple(_row(tuple(line), width, palette) for line in masked(lines, profile))
+
+
+def width_of_row(row: Row) -> int:
+    return sum(cell.width for cell in row)
+
+
+@lru_cache(maxsize=1024)
+def _row(line: tuple[Span, ...], width: int, palette: Palette) -> Row:
+    cells: list[Cell] = []
+    for span in fit(line, width):
+        colour, background, effect = span.colour or palette.text, span.background or palette.background, span.effect
+        if effect == "reverse":
+            colour, background, effect = background, colour, ""
+        for start, end, size in split_graphemes(span.text)[0]:
+            if size:
+                cells.append(Cell(span.text[start:end], size, colour, background, effect))
+            elif cells:
+                cells[-1] = cells[-1]._replace(text=cells[-1].text + span.text[start:end])
+    return tuple(cells)

@@ -1,0 +1,100 @@
+"""Screens as a GIF. A frame holds only the cells that changed, in a palette of its own with the exact colours."""
+
+import struct
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from itertools import accumulate
+
+from PIL import GifImagePlugin, Image
+
+from ctxtui.draw.palette import Palette, mix
+from ctxtui.record.cells import Cell, Grid, Shot, width_of_row
+from ctxtui.record.glyphs import LEVELS, Glyphs
+
+CLEAR = 0
+"""The index that lets the frame before show through."""
+COLOURS = 255
+KEEP_FRAME = 1
+LOOP_FOREVER = b"!\xff\x0bNETSCAPE2.0\x03\x01\x00\x00\x00"
+LONGEST_DELAY = 0xFFFF
+
+Cells = Mapping[tuple[int, int], Cell]
+"""By row and column."""
+
+
+def gif(shots: Iterable[Shot], palette: Palette, font_size: int) -> bytes:
+    glyphs, frames = Glyphs(font_size), []
+    before: Grid = ()
+    now, shown = 0.0, 0
+    for grid, seconds in shots:
+        grid, now = _with_margin(grid, palette), now + seconds
+        delay = min(max(2, round(now * 100) - shown), LONGEST_DELAY)
+        frames.append(_frame(_changes(before, grid) or {(0, 0): grid[0][0]}, glyphs, delay))
+        before, shown = grid, shown + delay
+    # The margin above and below is half a row.
+    size = width_of_row(before[0]) * glyphs.width, (len(before) - 1) * glyphs.height
+    header = b"GIF89a" + struct.pack("<HHBBB", *size, 0xF0, 0, 0) + bytes.fromhex(palette.background[1:]) * 2
+    return b"".join([header, LOOP_FOREVER, *frames, b";"])
+
+
+def _with_margin(grid: Grid, palette: Palette) -> Grid:
+    blank = Cell(" ", 1, palette.text, palette.background, "")
+    empty = (blank,) * (width_of_row(grid[0]) + 2)
+    return (empty, *((blank, *row, blank) for row in grid), empty)
+
+
+def _changes(before: Grid, after: Grid) -> Cells:
+    changed: dict[tuple[int, int], Cell] = {}
+    for y, row in enumerate(after):
+        old = before[y] if before else ()
+        if row != old:
+            was, now = (dict(zip(accumulate((c.width for c in r), initial=0), r, strict=False)) for r in (old, row))
+            changed |= {(y, x): cell for x, cell in now.items() if was.get(x) != cell}
+    return changed
+
+
+def _frame(cells: Cells, glyphs: Glyphs, delay: int) -> bytes:
+    inks = {cell: glyphs.ink(cell.text, cell.width, cell.effect) for cell in cells.values()}
+    colours, indexes = _palette(inks)
+    tiles = {}
+    for cell, ink in inks.items():
+        ramp = bytes(indexes.get(_blend(cell, level), CLEAR) for level in range(LEVELS + 1))
+        tiles[cell] = ink.translate(ramp.ljust(256))
+    top, bottom = min(y for y, _ in cells), max(y for y, _ in cells) + 1
+    left, right = min(x for _, x in cells), max(x + cell.width for (_, x), cell in cells.items())
+    area, width = glyphs.width * glyphs.height, (right - left) * glyphs.width
+    rows = {y: bytearray([CLEAR]) * ((right - left) * area) for y in {y for y, _ in cells}}
+    for (y, x), cell in cells.items():
+        rows[y][(x - left) * area : (x - left + cell.width) * area] = tiles[cell]
+    image = Image.new("P", (width, (bottom - top) * glyphs.height), CLEAR)
+    for y, columns in rows.items():
+        strip = Image.frombytes("P", (glyphs.height, width), bytes(columns)).transpose(Image.Transpose.TRANSPOSE)
+        image.paste(strip, (0, (y - top) * glyphs.height))
+    trim = glyphs.height // 2
+    if top == 0:
+        image = image.crop((0, trim, width, image.height - trim))
+    image.putpalette(b"".join(bytes.fromhex(colour[1:]) for colour in (colours[0], *colours)))
+    offset = left * glyphs.width, max(0, top * glyphs.height - trim)
+    options = {"duration": delay * 10, "transparency": CLEAR, "disposal": KEEP_FRAME, "include_color_table": True}
+    return b"".join(GifImagePlugin.getdata(image, offset, **options))
+
+
+def _blend(cell: Cell, level: int) -> str:
+    return mix(cell.background, cell.colour, level / LEVELS)
+
+
+def _palette(inks: Mapping[Cell, bytes]) -> tuple[list[str], dict[str, int]]:
+    """Flat colours come first, since a wrong one would show as a patch. A rare edge colour takes the nearest."""
+    uses: Counter[str] = Counter()
+    for cell, ink in inks.items():
+        for level in sorted(set(ink)):
+            uses[_blend(cell, level)] += len(inks) * LEVELS if level in (0, LEVELS) else 1
+    ranked = [colour for colour, _ in uses.most_common()]
+    colours = ranked[:COLOURS]
+    indexes = {colour: index for index, colour in enumerate(colours, 1)}
+    points = [bytes.fromhex(colour[1:]) for colour in colours]
+    for colour in ranked[COLOURS:]:
+        red, green, blue = bytes.fromhex(colour[1:])
+        distances = [(red - r) ** 2 + (green - g) ** 2 + (blue - b) ** 2 for r, g, b in points]
+        indexes[colour] = distances.index(min(distances)) + 1
+    return colours, indexes

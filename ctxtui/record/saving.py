@@ -1,0 +1,69 @@
+"""Puts a recording on disk whole or not at all, and never over something that it should not."""
+
+import os
+import shutil
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from itertools import count
+from pathlib import Path
+
+from ctxtui.draw.palette import Palette
+from ctxtui.errors import CtxtuiError
+from ctxtui.record.cells import Grid
+from ctxtui.record.svg import svg
+
+
+def check_destination(path: Path, inputs: Iterable[str | Path | int]) -> None:
+    """Fails before the work is done. An input is a path or a descriptor."""
+    with _naming(path):
+        real = Path(os.path.realpath(path))
+        if not real.parent.is_dir():
+            raise CtxtuiError(f"{path}: there is no folder {path.parent}.")
+        if not os.access(real.parent, os.W_OK) or (real.exists() and not os.access(real, os.W_OK)):
+            raise CtxtuiError(f"{path}: permission denied.")
+        if real.exists() and not real.is_file():
+            raise CtxtuiError(f"{path} is not a file. Choose another name.")
+    for source in inputs:
+        with suppress(OSError, ValueError):
+            if os.path.samestat(os.stat(source), real.stat()):  # noqa: PTH116
+                raise CtxtuiError(f"{path} is an input of this recording. Choose another name.")
+
+
+def write_whole(path: Path, data: bytes) -> None:
+    real = Path(os.path.realpath(path))
+    draft = real.with_name(f".ctxtui-{os.urandom(6).hex()}")
+    with _naming(path), _removed_on_failure(draft):
+        draft.write_bytes(data)
+        if real.exists():
+            shutil.copymode(real, draft)
+        draft.replace(real)
+
+
+def save_screen(grid: Grid, palette: Palette) -> Path:
+    """As an SVG in the current folder, under the first free name."""
+    picture = svg(grid, palette)
+    for number in count(1):
+        path = Path(f"ctxtui-{number}.svg")
+        with _naming(path), suppress(FileExistsError):
+            path.touch(exist_ok=False)
+            with _removed_on_failure(path):
+                path.write_bytes(picture)
+            break
+    return path
+
+
+@contextmanager
+def _naming(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise CtxtuiError(f"{path}: {(error.strerror or 'cannot be written').lower()}.") from None
+
+
+@contextmanager
+def _removed_on_failure(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except BaseException:
+        path.unlink(missing_ok=True)
+        raise

@@ -1,0 +1,1 @@
+"""Captioned lessons, each a TOML file of a conversation and steps."""

@@ -1,0 +1,133 @@
+"""What a caption's placeholders can name. Each is worked out from the step's profile."""
+
+from collections.abc import Callable
+from typing import Literal, NamedTuple
+
+from ctxtui.analysis import attention, dilution, memory, money
+from ctxtui.analysis.find import find
+from ctxtui.analysis.moment import Moment
+from ctxtui.analysis.outcome import loss
+from ctxtui.draw import captions
+from ctxtui.draw.legend import TERMS
+from ctxtui.errors import CtxtuiError
+from ctxtui.ledger.profile import BlockProfile
+from ctxtui.models.meter import Meter
+
+Unit = Literal["number", "bytes", "dollars", "times", "percent", "decimal", "weight"]
+
+
+class Figure(NamedTuple):
+    value: float
+    unit: Unit = "number"
+    estimated: bool = False
+
+
+class Shown(NamedTuple):
+    """What a step has on screen."""
+
+    moment: Moment
+    length: int | None = None
+    noise: int | None = None
+    other: Meter | None = None
+
+    def total(self, value: float | None, unit: Unit = "number") -> Figure:
+        if value is None:
+            raise CtxtuiError("the window is unknown. Give the step one")
+        return Figure(value, unit, self.moment.call.quality == "estimated")
+
+    def part(self, value: float | None) -> Figure:
+        return self.total(value)._replace(estimated=self.moment.call.parts_estimated)
+
+    def at_length(self, work: Callable[[int], float], unit: Unit = "number") -> Figure:
+        """At the slider's length, or else the prompt's."""
+        figure = self.total(work(self.length or self.moment.call.prompt), unit)
+        return figure._replace(estimated=figure.estimated and not self.length)
+
+    def block(self, id: object) -> BlockProfile:
+        blocks = self.moment.profile.blocks
+        if not isinstance(id, int) or not 0 <= id < len(blocks):
+            raise CtxtuiError(f"there is no block {id!r}. Choose from 0 to {len(blocks) - 1}")
+        return blocks[id]
+
+
+def _term(letter: str) -> Callable[[Shown], Figure]:
+    return lambda shown: shown.part(sum(shown.moment.call.parts[part] for part in TERMS[letter]))
+
+
+def _kv(shown: Shown, size: Callable[..., int]) -> Figure:
+    model = shown.moment.profile.model
+    if model.architecture is None:
+        raise CtxtuiError(f"the layers of {model.name} are not published. Choose an open model")
+    return shown.at_length(lambda tokens: size(model.architecture, tokens), "bytes")
+
+
+def _spent(shown: Shown) -> Figure:
+    spent, number = money.spend(shown.moment.profile), shown.moment.number
+    if spent is None:
+        raise CtxtuiError(f"{shown.moment.profile.model.name} has no known price")
+    return Figure(spent.running[number - 1], "dollars", spent.estimated_at(number))
+
+
+def _turns(shown: Shown) -> Figure:
+    return Figure(len({block.block.turn for block in shown.moment.window} - {0, shown.moment.call.turn}))
+
+
+def _text_tokens(shown: Shown, block: object, meter: Meter | None) -> Figure:
+    if meter is None:
+        raise CtxtuiError("the step has no compare")
+    return Figure(meter.count(shown.block(block).text), estimated=not meter.exact)
+
+
+def _story(shown: Shown, phrase: object) -> str:
+    matches = find(shown.moment.profile, str(phrase))
+    if not matches:
+        raise CtxtuiError(f"{phrase!r} is in no block")
+    return captions.phrase_story(matches[0])
+
+
+def _noise(shown: Shown) -> int:
+    if shown.noise is None:
+        raise CtxtuiError("the step has no noise")
+    return shown.noise
+
+
+FIGURES: dict[str, Callable[[Shown], Figure | str]] = {
+    "window": lambda s: s.total(s.moment.call.window)._replace(estimated=False),
+    "model_window": lambda s: s.total(s.moment.profile.own_window)._replace(estimated=False),
+    "prompt": lambda s: s.total(s.moment.call.prompt),
+    "system": _term("S"),
+    "history": _term("H"),
+    "documents": _term("D"),
+    "message": _term("M"),
+    "reserve": lambda s: Figure(s.moment.call.reserve),
+    "free": lambda s: s.total(s.moment.call.free),
+    "over": lambda s: s.total(s.moment.call.overflow),
+    "room": lambda s: s.part(s.moment.call.history_room),
+    "asked": lambda s: s.total(s.moment.call.prompt + sum(s.moment.call.entry.asked.values())),
+    "left": lambda s: s.part(sum(s.moment.leaving.values())),
+    "lost": lambda s: s.part(loss(s.moment.profile, s.moment.number).tokens),
+    "summary": lambda s: s.part(sum(block.tokens for block in s.moment.window if block.kind == "summary")),
+    "call": lambda s: Figure(s.moment.number),
+    "calls": lambda s: Figure(len(s.moment.profile.calls)),
+    "turns": _turns,
+    "sent": lambda s: s.total(sum(call.prompt for call in s.moment.profile.calls[: s.moment.number])),
+    "spent": _spent,
+    "length": lambda s: s.at_length(lambda tokens: tokens),
+    "pairs": lambda s: s.at_length(attention.pairs_causal),
+    "grid": lambda s: s.at_length(attention.pairs_full),
+    "text_growth": lambda s: s.at_length(lambda tokens: attention.growth(tokens)[0], "times"),
+    "attention_growth": lambda s: s.at_length(lambda tokens: attention.growth(tokens)[1], "times"),
+    "kv": lambda s: _kv(s, memory.kv_bytes),
+    "kv_per_token": lambda s: _kv(s, memory.kv_bytes_per_token),
+    "noise": lambda s: Figure(_noise(s)),
+    "weight": lambda s: Figure(dilution.diluted(_noise(s))[0], "weight"),
+    "model": lambda s: s.moment.profile.model.name,
+    "policy": lambda s: s.moment.profile.policy or "no policy",
+    "event": lambda s: captions.departure(s.moment) or captions.trouble(s.moment) or "nothing leaves",
+}
+FUNCTIONS: dict[str, Callable[[Shown, object], Figure | str]] = {
+    "tokens": lambda s, block: _text_tokens(s, block, s.moment.profile.meter),
+    "compared": lambda s, block: _text_tokens(s, block, s.other),
+    "characters": lambda s, block: Figure(len(s.block(block).text)),
+    "story": _story,
+}

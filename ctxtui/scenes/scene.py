@@ -1,0 +1,159 @@
+"""Plays a script through once, so that each step knows all that it shows and says, and any fault is found at once."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from ctxtui.analysis.moment import Moment, is_event
+from ctxtui.api import pick_call, pick_conversation
+from ctxtui.bundled import bundled
+from ctxtui.draw.director import Director
+from ctxtui.draw.narration import Phrase
+from ctxtui.errors import CtxtuiError
+from ctxtui.formats.additions import Additions
+from ctxtui.formats.files import opened
+from ctxtui.formats.parser import Parser
+from ctxtui.ledger.profile import Profile
+from ctxtui.live.engine import Input
+from ctxtui.models.meter import meter_for
+from ctxtui.profiler import Profiler, Scenario
+from ctxtui.scenes.figures import Shown
+from ctxtui.scenes.placeholders import filled
+from ctxtui.scenes.script import FOLDER, LASTING, Script
+from ctxtui.transcript import Transcript
+
+SETTINGS = ("model", "tokenizer", "window", "reserve", "policy")
+GLANCE_SECONDS = 1.2
+CHARACTERS_A_SECOND = 24
+LONGEST_RUN_SECONDS = 12
+
+
+class Step(NamedTuple):
+    source: Input
+    scenario: Scenario
+    shown: Shown
+    after: int
+    """The call that it plays on from. Its own, if it stands still."""
+    run_seconds: float
+    view: str
+    page: str
+    block: int | None
+    zoom: bool
+    caption: Sequence[Phrase] = ()
+    seconds: float = 0
+
+    @property
+    def call(self) -> int:
+        return self.shown.moment.number
+
+    @property
+    def slider(self) -> int | None:
+        return self.shown.noise if self.page == "dilution" else self.shown.length
+
+
+class Scene(NamedTuple):
+    path: Path
+    title: str
+    made_up: bool
+    steps: Sequence[Step]
+
+    @property
+    def seconds(self) -> float:
+        return sum(step.seconds for step in self.steps)
+
+
+def load_scene(name: str, base: Scenario = Scenario()) -> Scene:  # noqa: B008
+    """`name` is a bundled scene's, or a path. `base` says whether to redact and to stay offline."""
+    script = Script(name)
+    rehearsal = Rehearsal(script, base)
+    steps = [rehearsal.step(index) for index in range(len(script.steps))]
+    named = {given["name"]: step.shown for given, step in zip(script.steps, steps, strict=True) if "name" in given}
+    for index, (given, step) in enumerate(zip(script.steps, steps, strict=True)):
+        with script.at(index, "caption"):
+            if "caption" not in given:
+                raise CtxtuiError("it has no caption")
+            caption = filled(given["caption"], step.shown, named)
+        reading = sum(len(phrase.text) for phrase in caption) / CHARACTERS_A_SECOND
+        seconds = given.get("seconds", GLANCE_SECONDS + max(reading, step.run_seconds))
+        steps[index] = step._replace(caption=caption, seconds=seconds, run_seconds=min(step.run_seconds, seconds))
+    return Scene(script.path, script.title, script.top.get("made_up", False), steps)
+
+
+class Rehearsal:
+    def __init__(self, script: Script, base: Scenario) -> None:
+        self._script, self._base, self._profiler = script, base, Profiler()
+        self._lasting = {key: value for key, value in script.top.items() if key in LASTING and key != "call"}
+        self._conversations: dict[str | None, tuple[Input, Transcript]] = {}
+        self._last: Step | None = None
+
+    def step(self, index: int) -> Step:
+        """Steps are asked for in order."""
+        script, given, now = self._script, self._script.steps[index], self._lasting
+        now |= {key: value for key, value in given.items() if key in LASTING}
+        with script.at(index, "conversation", "messages"):
+            source, transcript = self._conversation(now.get("conversation"))
+            thread = pick_conversation(transcript, 1)
+        scenario = self._base
+        # One setting at a time, so that a fault is put down to the one that has it.
+        for key in filter(now.__contains__, SETTINGS):
+            scenario = scenario._replace(**{key: now[key]})
+            with script.at(index, key):
+                self._profiler.profile(transcript, thread, scenario)
+        with script.at(index, *SETTINGS):
+            profile = self._profiler.showing(transcript, thread, scenario)
+        before = self._last.call if self._last and self._last.source is source else None
+        with script.at(index, "call"):
+            call = _call(profile, given.get("call", before or script.top.get("call", 1)), before or 0)
+        after = given.get("from", min(before or call, call))
+        with script.at(index, "from"):
+            if not 0 <= after <= call:
+                raise CtxtuiError(f"it cannot play from call {after} to call {call}. Choose from 0 to {call}")
+        shown = self._shown(index, Moment(profile, call), given)
+        usual = min(sum(Director(profile, call).lengths(after, call)), LONGEST_RUN_SECONDS)
+        view, page, zoom = now.get("view", "window"), now.get("page", "attention"), now.get("zoom", False)
+        run_seconds = usual / given.get("speed", 1)
+        self._last = Step(source, scenario, shown, after, run_seconds, view, page, given.get("block"), zoom)
+        return self._last
+
+    def _shown(self, index: int, moment: Moment, given: Mapping[str, Any]) -> Shown:
+        shown = Shown(moment, given.get("length"), given.get("noise"))
+        with self._script.at(index, "block"):
+            shown.block(given.get("block", 0))
+        if "compare" not in given:
+            return shown
+        with self._script.at(index, "compare"):
+            other = meter_for(moment.profile.model, given["compare"], bare=True, offline=self._base.offline)
+        return shown._replace(other=other)
+
+    def _conversation(self, name: str | None) -> tuple[Input, Transcript]:
+        if name not in self._conversations:
+            script = self._script
+            if name is None and "messages" not in script.top:
+                raise CtxtuiError('there is no conversation. Give conversation = "FILE", or [[messages]]')
+            source = Input(_found(name, script.path.parent)) if name else Input(script.path, stored=script.messages)
+            assert source.path
+            parser = Parser(source.name, source.path, Additions())
+            with opened(source.path) as file:
+                parser.feed(source.stored() if source.stored else file.read())
+            parser.finish()
+            self._conversations[name] = source, parser.transcript()
+        return self._conversations[name]
+
+
+def _found(name: str, beside: Path) -> Path:
+    ours = {path.name: path for folder in (bundled("samples"), FOLDER / "conversations") for path in folder.iterdir()}
+    ours.pop("README.md", None)
+    if (beside / name).is_file():
+        return beside / name
+    if name not in ours:
+        raise CtxtuiError(f"there is no file {beside / name}. Bundled conversations: {', '.join(sorted(ours))}")
+    return ours[name]
+
+
+def _call(profile: Profile, wanted: int | str, after: int) -> int:
+    if wanted != "event":
+        return pick_call(profile, wanted if isinstance(wanted, int) else None).call
+    events = (number for number in range(after + 1, len(profile.calls) + 1) if is_event(profile, number))
+    if (event := next(events, None)) is None:
+        raise CtxtuiError(f"nothing is evicted, compacted or overflows after call {after}")
+    return event

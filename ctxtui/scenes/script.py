@@ -1,0 +1,137 @@
+"""Finds a scene's file, and checks its keys and values."""
+
+import json
+import re
+import tomllib
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from ctxtui.errors import CtxtuiError, InputError
+from ctxtui.formats.files import read_text
+from ctxtui.scenes.placeholders import unknown
+from ctxtui.units import parse_tokens
+
+FOLDER = Path(__file__).parent
+TOUR = "tour"
+BUNDLED = (TOUR, "budget", "overflow", "remedies", "attention", "languages", "phone", "dilution", "compaction")
+"""In the order that they build on each other."""
+VIEWS = ("window", "tokens", "breakdown", "cost", "findings", "compare", "what-if")
+PAGES = ("attention", "memory", "curves", "time", "money", "dilution", "position")
+
+Reader = Callable[[Any], Any]
+
+
+def _typed(kind: type, words: str) -> Reader:
+    def read(value: Any) -> Any:
+        if type(value) is not kind or value == "":
+            raise CtxtuiError(f"it must be {words}")
+        return value
+
+    return read
+
+
+def _one_of(kind: str, choices: tuple[str, ...]) -> Reader:
+    return lambda value: value if value in choices else unknown(kind, value, choices)
+
+
+def _amount(low: float, high: float) -> Reader:
+    def read(value: Any) -> float:
+        if type(value) not in (int, float) or not low <= value <= high:
+            raise CtxtuiError(f"it must be a number from {low:,} to {high:,}")
+        return float(value)
+
+    return read
+
+
+def _call(value: Any) -> int | str:
+    if type(value) is not int and value not in ("last", "event"):
+        raise CtxtuiError('it must be a number, "last", or "event" for the next one at which something leaves')
+    return value  # type: ignore[no-any-return]
+
+
+def _tables(value: Any) -> list[dict[str, Any]]:
+    if not isinstance(value, list) or not value or not all(isinstance(item, dict) for item in value):
+        raise CtxtuiError("it must be a list of tables, each under a name in double brackets")
+    return value
+
+
+TEXT, WHOLE, SWITCH = _typed(str, "text in quotes"), _typed(int, "a whole number"), _typed(bool, "true or false")
+LASTING: dict[str, Reader] = {
+    "conversation": TEXT, "model": TEXT, "tokenizer": TEXT, "window": parse_tokens, "reserve": parse_tokens,
+    "policy": TEXT, "call": _call, "view": _one_of("view", VIEWS), "page": _one_of("page", PAGES), "zoom": SWITCH,
+}  # fmt: skip
+"""These hold until a later step changes them, and may be given once at the top."""
+STEP: dict[str, Reader] = {
+    "caption": TEXT, "name": TEXT, **LASTING, "from": WHOLE, "block": WHOLE, "length": parse_tokens,
+    "noise": parse_tokens, "compare": TEXT, "speed": _amount(0.1, 100), "seconds": _amount(0.5, 600),
+}  # fmt: skip
+TOP: dict[str, Reader] = {
+    "title": TEXT, "about": TEXT, "made_up": SWITCH, **LASTING, "messages": _tables, "steps": _tables,
+}  # fmt: skip
+
+
+class Script:
+    """A scene's file, read but not yet played through."""
+
+    def __init__(self, name: str) -> None:
+        """`name` is a bundled scene's, or a path."""
+        if name not in BUNDLED and not (Path(name).suffix or Path(name).name != name):
+            try:
+                unknown("scene", name, BUNDLED)
+            except CtxtuiError as error:
+                raise CtxtuiError(f"{error}, or give a TOML file.") from None
+        self.path = FOLDER / f"{name}.toml" if name in BUNDLED else Path(name)
+        self._text = read_text(self.path)
+        try:
+            table = tomllib.loads(self._text)
+        except (ValueError, RecursionError) as error:
+            raise InputError(f"a scene is a TOML file, and this is not: {error}.", file=str(self.path)) from None
+        self.top = self._checked(table, TOP, None)
+        self.steps = [self._checked(step, STEP, index) for index, step in enumerate(self.top.get("steps", ()))]
+        if not self.steps:
+            raise InputError("a scene needs at least one [[steps]] with a caption.", file=str(self.path))
+        self.title: str = self.top.get("title", self.path.stem)
+
+    def messages(self) -> bytes:
+        """The conversation that the file itself holds, as a request."""
+        return json.dumps({"messages": self.top["messages"]}, default=str).encode()
+
+    @contextmanager
+    def at(self, step: int | None, *keys: str) -> Iterator[None]:
+        """Gives an error its place: the last step up to this one, or else the top, that sets one of these keys."""
+        try:
+            yield
+        except CtxtuiError as error:
+            cause = str(error).removesuffix(".") + "."
+            place = "" if step is None else f"step {step + 1}: "
+            raise InputError(place + cause, self._line(step, keys), file=str(self.path)) from None
+
+    def _checked(self, table: Mapping[str, Any], readers: Mapping[str, Reader], step: int | None) -> dict[str, Any]:
+        values = {}
+        for key, value in table.items():
+            with self.at(step, key):
+                read = readers.get(key) or unknown("key", key, readers)
+                try:
+                    values[key] = read(value)
+                except CtxtuiError as error:
+                    raise CtxtuiError(f"{key}: {error}") from None
+        return values
+
+    def _line(self, step: int | None, keys: tuple[str, ...]) -> int:
+        """TOML's reader keeps no positions, so the key is looked for in the text."""
+        sections: list[list[tuple[int, str]]] = [[]]
+        for number, line in enumerate(self._text.split("\n"), 1):
+            sections += [[]] if re.match(r"\s*\[\[\s*steps\s*]]", line) else []
+            sections[-1].append((number, re.split(r"[=\]]", line)[0].strip(" \t[\"'")))
+        own = 0 if step is None else step + 1
+        if own >= len(sections):
+            return 0
+        inherited = sections[own::-1] if set(keys) & LASTING.keys() else [sections[own]]
+        found = (number for section in inherited for number, key in section if key in keys)
+        return next(found, sections[own][0][0] if own else 0)
+
+
+def scene_list() -> dict[str, Script]:
+    return {name: Script(name) for name in BUNDLED}
