@@ -1,7 +1,10 @@
 """A scene's caption, and the presenter's screen."""
 
+import re
 from collections.abc import Sequence
 from typing import NamedTuple
+
+from rich.cells import cell_len
 
 from ctxtui.analysis.moment import Extent
 from ctxtui.draw import captions
@@ -11,7 +14,7 @@ from ctxtui.draw.motion import Frame
 from ctxtui.draw.numbers import amount
 from ctxtui.draw.palette import Palette, mix
 from ctxtui.draw.readout import readout_line
-from ctxtui.draw.spans import Line, Span, centred, clickable, joined, spread
+from ctxtui.draw.spans import Line, Span, centred, clickable, joined, spread, width_of
 from ctxtui.draw.text import plain
 from ctxtui.draw.window_panel import caption
 from ctxtui.draw.wrap import wrapped
@@ -35,18 +38,27 @@ class Narration(NamedTuple):
 
 
 def caption_rows(phrases: Sequence[Phrase], width: int, palette: Palette) -> list[Line]:
-    """Rows are evened out, so that no word is left alone on the last."""
     styles = Span("", palette.text, effect="bold"), Span("", palette.reply, effect="bold")
     cells = [styles[stressed]._replace(text=each) for text, stressed in phrases for each in plain(text)]
-    text, width = "".join(cell.text for cell in cells), min(width, LONGEST_ROW)
-    rows = list(wrapped(text, width))
-    while len(rows) > 1 and width > 40 and len(narrower := list(wrapped(text, width - 2))) == len(rows):
-        rows, width = narrower, width - 2
+    rows = _broken("".join(cell.text for cell in cells), min(width, LONGEST_ROW))
     lines, start = [], 0
     for row in rows:
         lines.append(joined(cells[start : start + len(row.rstrip())]))
         start += len(row)
     return lines
+
+
+def _broken(text: str, width: int) -> list[str]:
+    """As few rows as it takes: two part at the end of a clause if they can, and more are evened out."""
+    rows = list(wrapped(text, width))
+    for marks in (r"[.?!] ", ": ", ", ") if len(rows) == 2 else ():
+        splits = ([text[: mark.end()], text[mark.end() :]] for mark in re.finditer(marks, text))
+        best = min(splits, key=lambda pair: max(map(cell_len, pair)), default=None)
+        if best and max(map(cell_len, best)) <= min(width, cell_len(text) * 3 // 4):
+            return best
+    while len(rows) > 1 and width > 40 and len(narrower := list(wrapped(text, width - 2))) == len(rows):
+        rows, width = narrower, width - 2
+    return rows
 
 
 def panel_height(narration: Narration, width: int, palette: Palette) -> int:
@@ -58,8 +70,9 @@ def caption_panel(narration: Narration, width: int, height: int, palette: Palett
     """A solid band, which tells the narrator from the app's own outlined panels."""
     rows = caption_rows(narration.captions[narration.step], width - 6, palette)
     middle = [*[[]] * ((height - 2 - len(rows)) // 2), *rows, *[[]] * height][: height - 2]
-    title = [Span(f"  {plain(narration.title)}", palette.reply)]
+    title = [Span(f"  {plain(narration.title)} ", palette.reply)]
     place = f"{'made-up conversation · ' * narration.made_up}{narration.step + 1} of {len(narration.captions)}  "
+    title.append(Span("─" * (width - width_of(title) - len(place) - 1) * palette.textured, palette.border))
     lines = [spread(title, [Span(place, palette.muted)], width), *middle, _progress(narration, width, palette)]
     ground = None if palette.textured else mix(palette.background, palette.track, 0.85)
     return [[span._replace(background=ground) for span in centred(line, width)] for line in lines]

@@ -17,6 +17,7 @@ from ctxtui.scenes.script import scene_list
 from ctxtui.tui.dialogs import Choice, Chooser, Look
 from ctxtui.tui.stage import Stage
 from ctxtui.tui.viewer import HEADER_ROWS, Start
+from ctxtui.tui.views.tokens import TokensView
 
 BEAT_SECONDS = 1 / 30
 SLIDE_SECONDS = 1.2
@@ -30,6 +31,7 @@ SCENE_KEYS = {
 }  # fmt: skip
 BYSTANDERS = ("scene_", "app.", "press", "help", "save_screen", "open")
 """Actions that leave the scene as it is. Any other starts exploring."""
+PRESENTER_HINT = "←→ step · space play or pause · z whole app · q quit"
 SCENE_HELP = (
     ("← →", "Previous or next step; also pgup and pgdn"),
     ("space", "Play or pause the scene"),
@@ -75,6 +77,7 @@ class Player(Stage):
 
     def _begin(self) -> None:
         self.enter(0)
+        self.said = PRESENTER_HINT * self.presenter
         self.repaint()
 
     def begin_offstage(self) -> None:
@@ -95,6 +98,9 @@ class Player(Stage):
             director.run(step.after, step.call, step.run_seconds)
         elif step.call != state.moment.number:
             director.go(step.call, animate=not afresh)
+        if step.shown.other is not self.views.tokens.other:
+            # Its text is wrapped anew, so it starts again from the chosen block.
+            self.views = self.views._replace(tokens=TokensView(state))
         self.turn_to(step.view, step.page)
         state.selected, state.zoomed, self.views.tokens.other = step.block, step.zoom, step.shown.other
         if step.block is not None:
@@ -103,7 +109,7 @@ class Player(Stage):
         if animate and director.animated and not afresh and step.slider is not None:
             resting = None if step.page == "dilution" else state.moment.call.prompt
             self._slide_from = before.slider if before.slider is not None and before.page == step.page else resting
-        self.index, self.exploring, self._begun = index, False, True
+        self.index, self.exploring, self._begun, self.said = index, False, True, ""
         self._played = self._slid = 0
         self.views.cost.key("0")
         self._slide()
@@ -177,11 +183,12 @@ class Player(Stage):
     async def on_mouse_down(self, event: events.MouseDown) -> None:
         """A click on a picture explores it. Where there is none to explore, it moves on."""
         if self._begun and not self.exploring and not self.canvas.action_at(event.screen_x, event.screen_y):
-            if self.presenter or event.screen_y >= self.size.height - self._caption_rows(*self.size) - 1:
+            width, height = self.size
+            rows = height - self._caption_rows(width, height) - 1
+            moves_on = self.presenter or event.screen_y >= rows
+            if moves_on or self._squeezed(width, rows):
                 event.prevent_default()
-                await self.run_action("scene_move(1)")
-            else:
-                self.action_scene_explore()
+            await self.run_action("scene_move(1)" if moves_on else "scene_explore")
 
     def action_scene_move(self, steps: int) -> None:
         self.rolling = False
@@ -207,6 +214,7 @@ class Player(Stage):
 
     def action_scene_presenter(self) -> None:
         self.presenter = not self.presenter
+        self.said = PRESENTER_HINT * self.presenter
 
     def action_scene_choose(self) -> None:
         def play(name: str) -> None:
@@ -266,16 +274,29 @@ class Player(Stage):
         state = self.state
         if self.presenter and self.view is self.views.window:
             lines = presenter_rows(state.playhead.frame(), state.zoom, state.lit, width, rows, state.palette)
-        elif self.view is self.views.window and width >= 80 and BORDERED_ROWS - 8 <= rows < BORDERED_ROWS - 1:
-            # Whole panels from the top say more than all of them squeezed.
-            body = BORDERED_ROWS - HEADER_ROWS - 1
-            rows = HEADER_ROWS + self.views.window.upper_rows(width, body, leave=body + HEADER_ROWS - rows)
-            lines = super()._paint(width, BORDERED_ROWS)
+        elif self._squeezed(width, rows):
+            return self._whole_panels(width, rows)
         else:
             cut = HEADER_ROWS * self.presenter
-            said, self.said = self.said, ""
-            lines, self.said = super()._paint(width, rows + cut + 1)[cut:], said
+            lines = self._app_rows(width, rows + cut)[cut:]
         return [*lines, *[[]] * rows][:rows]
+
+    def _squeezed(self, width: int, rows: int) -> bool:
+        return self.view is self.views.window and width >= 80 and BORDERED_ROWS - 7 <= rows < BORDERED_ROWS - 1
+
+    def _whole_panels(self, width: int, rows: int) -> list[Line]:
+        """Two rows of panels say more than three without borders: the bar, then the blocks if one is chosen."""
+        lines, body = self._app_rows(width, BORDERED_ROWS - 1), BORDERED_ROWS - 1 - HEADER_ROWS
+        calls_end = self.views.window.upper_rows(width, body, leave=1)
+        bar_end = self.views.window.upper_rows(width, body, leave=body - calls_end + 1)
+        second = lines[HEADER_ROWS + calls_end :] if self.step.block is not None else lines[HEADER_ROWS + bar_end :]
+        return [*lines[: HEADER_ROWS + bar_end], *second][: min(rows, HEADER_ROWS + calls_end)]
+
+    def _app_rows(self, width: int, rows: int) -> list[Line]:
+        """The app's own screen, without its footer or a message."""
+        said, self.said = self.said, ""
+        lines, self.said = super()._paint(width, max(SMALLEST[1], rows + 1)), said
+        return lines[:-1][:rows]
 
 
 def _scene_picker(look: Look) -> Chooser[str]:

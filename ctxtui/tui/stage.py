@@ -1,6 +1,7 @@
 """The full screen under a program's direction. It can wait for the engine, and can paint with no app around it."""
 
 from collections.abc import Callable
+from functools import cache
 from queue import SimpleQueue
 
 from textual.message import Message
@@ -38,12 +39,13 @@ class Stage(Supposer):
                 self.post_message(self.Stirred())
 
         self._news, self.link, self.view = queue, Link(source, question, tell), None
+        # Mounting starts it, and so does waiting for it, whichever comes first.
+        self.link.start = cache(self.link.start)
 
     def reopen(self, source: Input, question: Question) -> None:
         """Start afresh, with nothing left of what was done to the views."""
         self.link.stop()
         self._connect(source, question)
-        self.link.start()
 
     def on_stage_stirred(self) -> None:
         while not self._news.empty():
@@ -52,6 +54,7 @@ class Stage(Supposer):
     def wait(self) -> None:
         """Until the whole input is read and the question answered. What comes on the way depends on timing."""
         link = self.link
+        link.start()
         while link.answer is None or link.waiting or link.answer.growing:
             news = self._news.get()
             if isinstance(news, Failure) or (isinstance(news, Answer) and not news.growing):
@@ -75,7 +78,6 @@ class Stage(Supposer):
     def begin_offstage(self) -> None:
         """In place of being mounted. From here on, only `let_pass` moves time."""
         self._chores = []
-        self.link.start()
         self.wait()
 
     def in_background(self, work: Callable[[], object]) -> None:
