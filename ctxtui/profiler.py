@@ -13,6 +13,7 @@ from ctxtui.ledger.stream import Stream
 from ctxtui.ledger.tally import Tally
 from ctxtui.models.catalogue import chosen_model, logged_model, shape_of
 from ctxtui.models.counter import Progress
+from ctxtui.models.entries import as_served
 from ctxtui.models.meter import Meter, meter_for
 from ctxtui.models.model import Limit, Model
 from ctxtui.transcript import Thread, Transcript, with_message
@@ -54,7 +55,7 @@ class Profiler:
         logged = logged_model(thread.model, shape_of(thread.calls[-1].request) if thread.calls else "")
         model = chosen_model(scenario.model, scenario.offline) if scenario.model else logged
         same_model = thread.model is None or model.name == logged.name
-        model = _with_recorded_window(model, thread) if same_model else model
+        model = _with_recorded_window(as_served(model, thread), thread) if same_model else model
         own_window, window = model.window, scenario.window
         if window is None and policy and policy.window and not thread.window:
             named = scenario.model or thread.model

@@ -96,6 +96,8 @@ class Request(NamedTuple):
     """The wire shape: "openai-chat", "openai-responses", "anthropic", "gemini" and so on."""
     body: Mapping[str, Any] = NOTHING
     output_cap: int | None = None
+    server: str = ""
+    """What served it, where that changes its window or its bill: "ollama" or "vertex"."""
 
 
 class Call(NamedTuple):

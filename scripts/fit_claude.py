@@ -130,7 +130,7 @@ def main() -> None:
     for kind, texts in kinds.items():
         starts = range(0, FILE_CHARACTERS, SCORED_CHARACTERS)
         scored = filter(None, (text[at : at + SCORED_CHARACTERS].strip() for text in texts[::10] for at in starts))
-        errors = [tokenizer.count(text) / claude.ctok_count(text, args.vocabulary) - 1 for text in scored]
+        errors = [tokenizer.count_all([text])[0] / claude.ctok_count(text, args.vocabulary) - 1 for text in scored]
         within = statistics.mean(abs(error) <= 0.05 for error in errors)
         median, bias = statistics.median(map(abs, errors)), statistics.mean(errors)
         print(f"{kind}: {len(errors)} texts, median error {median:.1%}, bias {bias:+.1%}, {within:.0%} within 5%")

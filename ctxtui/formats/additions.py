@@ -15,6 +15,7 @@ from ctxtui.formats.reading import WRONG_SHAPE, as_input_error
 from ctxtui.formats.records import values
 from ctxtui.formats.shapes import wire
 from ctxtui.formats.wire.common import as_object
+from ctxtui.formats.wire.media import with_inline_images
 from ctxtui.transcript import Message, Part, in_order, whole_characters
 
 
@@ -53,7 +54,7 @@ def read_additions(
     if request and not instructions and not definitions:
         raise InputError("there is no request with a system prompt or tools in it.", file=str(request))
     standing = [*(_system(system) if system else instructions), *(_tools(tools) if tools else definitions)]
-    parts = [Part("document", read_text(doc), doc.name) for doc in docs]
+    parts = [part for doc in docs for part in with_inline_images(Part("document", read_text(doc), doc.name))]
     if message is not None:
         parts.append(Part("user", message))
     return Additions(standing, parts, split)

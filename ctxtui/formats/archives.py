@@ -7,6 +7,7 @@ from io import BytesIO
 from pathlib import Path
 
 from ctxtui.errors import InputError
+from ctxtui.formats import limits
 from ctxtui.formats.files import CHUNK_BYTES
 
 GZIP, ZIP = b"\x1f\x8b", b"PK\x03\x04"
@@ -22,6 +23,7 @@ class Unpacker:
         self._path = path
         self._start = b""
         self._known = False
+        self._packed = self._unpacked = 0
         self._gzip: zlib._Decompress | None = None
         self._zip: BytesIO | Path | None = None
 
@@ -31,6 +33,8 @@ class Unpacker:
             if len(data) < len(ZIP):
                 return
             self._recognise(data)
+        self._packed += len(data)
+        limits.INPUT.check(self._packed)
         if self._gzip:
             yield from self._inflated(data)
         elif isinstance(self._zip, BytesIO):
@@ -54,7 +58,7 @@ class Unpacker:
             # An export is mostly pictures, which need not pass through memory.
             self._zip = self._path if self._path and self._path.is_file() else BytesIO()
         elif program := OTHERS.get(start[:4]):
-            raise InputError(f"it is compressed with {program}. Pipe it in through `{program} -dc`.")
+            raise InputError(f"it is compressed with {program}. Run `{program} -dc FILE | ctxtui`, or unpack it first.")
 
     def _inflated(self, data: bytes) -> Iterator[bytes]:
         while self._gzip:
@@ -67,6 +71,8 @@ class Unpacker:
             except zlib.error:
                 raise InputError("its gzip data is damaged. Compress or download it again.") from None
             data = self._gzip.unused_data if self._gzip.eof else self._gzip.unconsumed_tail
+            self._unpacked += len(piece)
+            limits.check_expansion(self._packed - len(data), self._unpacked)
             yield piece
             if not data and not piece:
                 return
@@ -81,10 +87,15 @@ def _unzipped(source: BytesIO | Path) -> Iterator[bytes]:
             names = sorted(name for name in files if re.fullmatch(EXPORTED, name)) or (files if len(files) == 1 else [])
             if not names:
                 raise InputError("this zip holds no conversations.json. Unzip it, and open the file that you mean.")
+            members = [archive.getinfo(name) for name in names]
+            limits.check_expansion(sum(each.compress_size for each in members), sum(each.file_size for each in members))
             for number, name in enumerate(names):
                 yield b"\n" if number else b""
                 with archive.open(name) as member:
                     while data := member.read(CHUNK_BYTES):
                         yield data
-    except (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, ValueError):
+    except (InputError, MemoryError):
+        raise
+    except Exception:
+        # Each method of compression has errors of its own.
         raise InputError("this zip is damaged, cut off or locked. Download it again.") from None

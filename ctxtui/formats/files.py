@@ -2,6 +2,7 @@
 
 import codecs
 import json
+import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,10 +10,21 @@ from io import BufferedReader
 from pathlib import Path
 
 from ctxtui.errors import InputError
+from ctxtui.formats import limits
 
 CHUNK_BYTES = 1 << 20
 BINARY = "this is binary data, not a transcript."
 WIDE_ENCODINGS = ["utf_16", "utf_16_le", "utf_16_be", "utf_32", "utf_32_le", "utf_32_be"]
+
+
+@contextmanager
+def naming(file: str) -> Iterator[None]:
+    """Puts the file's name on a fault that has none."""
+    try:
+        yield
+    except InputError as error:
+        error.file = error.file or file
+        raise
 
 
 @contextmanager
@@ -22,6 +34,8 @@ def opened(path: Path) -> Iterator[BufferedReader]:
     except OSError as error:
         raise InputError(f"{(error.strerror or 'cannot be read').lower()}.", file=str(path)) from None
     with file:
+        with naming(str(path)):
+            limits.INPUT.check(os.fstat(file.fileno()).st_size)
         yield file
 
 
@@ -89,8 +103,12 @@ def _as_windows_1252(error: UnicodeError) -> tuple[str, int]:
 
 
 def read_text(path: Path) -> str:
-    with opened(path) as file:
+    with opened(path) as file, naming(str(path)):
+        data = bytearray()
+        for chunk in chunks(file):
+            data += chunk
+            limits.TEXT.check(len(data))
         try:
-            return free_text(file.read())
+            return free_text(bytes(data))
         except InputError:
-            raise InputError("this is binary data, not text.", file=str(path)) from None
+            raise InputError("this is binary data, not text.") from None

@@ -3,24 +3,25 @@
 import json
 import re
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
 from ctxtui.errors import CtxtuiError, InputError, suggestion
-from ctxtui.formats import registry
+from ctxtui.formats import limits, registry
 from ctxtui.formats.additions import Additions
 from ctxtui.formats.archives import Unpacker
 from ctxtui.formats.builder import ThreadBuilder
 from ctxtui.formats.documents import splitter
-from ctxtui.formats.files import BINARY, Decoder, free_text, is_binary
+from ctxtui.formats.files import BINARY, Decoder, free_text, is_binary, naming
 from ctxtui.formats.reading import WRONG_SHAPE, Reading, as_input_error
 from ctxtui.formats.records import Record, Records
 from ctxtui.formats.sniffing import Sniffer
 from ctxtui.transcript import Transcript
 
 KEPT_UNRECOGNISED = 64
+# Broken JSON up to this size is tried as Python source too, for which its bytes have to be kept.
+LARGEST_PYTHON = 8 * limits.MB
 PYTHON_ONLY = r"None|True|False|'|[A-Z]\w*\("
 
 
@@ -40,7 +41,7 @@ class Parser:
         """The input, for as long as it may turn out to be text."""
         self._read: Callable[[Any], None] | None = None
         self._unrecognised: deque[Record] = deque(maxlen=KEPT_UNRECOGNISED)
-        self._taken = 0
+        self._size = self._taken = 0
         self._fault: InputError | None = None
 
     @property
@@ -53,13 +54,13 @@ class Parser:
         return self._records.streaming
 
     def feed(self, data: bytes) -> None:
-        with self._naming_the_file():
+        with naming(self._reading.name):
             for piece in self._unpacker.feed(data):
                 self._feed(piece)
 
     def feed_value(self, value: Any) -> None:
         """Read a request body or a list of messages that is already parsed. An SDK's objects may stand in it."""
-        with self._naming_the_file():
+        with naming(self._reading.name):
             if self._forced and self._forced not in registry.JSON_FORMATS:
                 raise InputError(f"it is JSON, and the format {self._forced} is for text.")
             self._take([Record(0, _plain(value) if _holds_objects(value) else value)])
@@ -67,7 +68,7 @@ class Parser:
 
     def finish(self) -> None:
         """The input has ended. Raises InputError if nothing in it could be read."""
-        with self._naming_the_file():
+        with naming(self._reading.name):
             for piece in self._unpacker.finish():
                 self._feed(piece)
             self._feed(b"", final=True)
@@ -88,16 +89,13 @@ class Parser:
         threads = [self._additions.onto(builder).thread(whole=whole) for builder in builders]
         return Transcript(reading.name, self.format or "text", threads, reading.warnings())
 
-    @contextmanager
-    def _naming_the_file(self) -> Iterator[None]:
-        try:
-            yield
-        except InputError as error:
-            error.file = error.file or self._reading.name
-            raise
-
     def _feed(self, data: bytes, *, final: bool = False) -> None:
         sniffer = self._sniffer
+        self._size += len(data)
+        if sniffer.verdict != "json":
+            limits.TEXT.check(self._size)
+        elif self._size > LARGEST_PYTHON:
+            self._bytes = None
         if self._bytes is not None:
             self._bytes.append(data)
         if sniffer.verdict == "text":

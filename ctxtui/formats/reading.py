@@ -1,19 +1,17 @@
 """What a reader writes to, and the two shapes that a reader's module can have."""
 
-import re
 from collections import Counter
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, Protocol
 
 from ctxtui.errors import InputError
-from ctxtui.formats.builder import Splitter, Stretch, ThreadBuilder
+from ctxtui.formats.builder import Splitter, ThreadBuilder
 from ctxtui.transcript import Message, Part
 
 LISTED_LINES = 10
 # A reader takes a record's shape on trust; these are how a wrong one shows.
 WRONG_SHAPE = (AttributeError, LookupError, TypeError, ValueError, ArithmeticError, RecursionError)
-PASTED_DATA = r"(;base64,)(?:[A-Za-z0-9+/]{60,76}\r?\n(?=[A-Za-z0-9+/]{60}))*+[A-Za-z0-9+/_-]{60,}={0,2}"
 
 
 class Reading:
@@ -28,7 +26,7 @@ class Reading:
         """For a reader that must see all records before it can order them."""
         self.format: str | None = None
         """A reader may correct this as it learns more."""
-        self._split, self._given = split, given
+        self.split, self._given = split, given
         self._given_parts = {_identity(part) for message in given for part in message.parts}
         self._damaged: list[str] = []
         self._damaged_lines = 0
@@ -41,14 +39,6 @@ class Reading:
             thread.given |= frozenset(ThreadBuilder.add(thread, message, place=len(thread.blocks) - 1e6))
         self.threads.append(thread)
         return thread
-
-    def split(self, message: Message, part: Part) -> Sequence[Stretch]:
-        if ";base64," in part.text:
-            text, found = re.subn(PASTED_DATA, r"\1", part.text)
-            if found:
-                part = part._replace(text=text)
-                self.warn("base64 pasted into text is not counted, though a model that is sent it as text pays for it")
-        return self._split(message, part)
 
     def beyond_given(self, message: Message) -> Message:
         """The message without the instructions and tools that the command line has already put in."""

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 from ctxtui.errors import InputError
+from ctxtui.formats import limits
 from ctxtui.formats.archives import Unpacker
 from ctxtui.formats.files import Decoder
 
@@ -47,6 +48,7 @@ class Records:
             self._size += len(text)
         if self._may_close(tail + text) if self._open else "\n" in text:
             yield from self._drain(final=False)
+        limits.RECORD.check(self._size, self._line)
 
     def finish(self) -> Iterator[Record]:
         """Raises InputError if the input was one document, and is broken."""
@@ -70,6 +72,9 @@ class Records:
             self._open, self._wasted = False, 0
             self._line += text.count("\n", start, end)
             done = end
+            if text[done : done + 2] == "\n" or (final and done == len(text)):
+                # A file can be one line, which need not be held while its value is read.
+                text, done = text[done:], 0
             yield from records
         self._pending, self._size = [_from(text, done, len(text))], len(text) - done
 
@@ -78,7 +83,7 @@ class Records:
         end = _line_end(text, start)
         if end == len(text) and not final:
             return [], start
-        line = _from(text, start, end)
+        line = _from(text, start, end + 1)
         try:
             records = list(values(line, self._line))
         except InputError as error:
@@ -152,7 +157,7 @@ def _value(text: str, start: int, line: int) -> tuple[Any, int]:
             _cause(error), line + text.count("\n", start, place), place - text.rfind("\n", 0, place)
         ) from None
     except RecursionError:
-        raise InputError("JSON is nested too deeply to read.", line) from None
+        raise InputError(f"JSON is nested past the limit of {limits.NESTING} levels.", line) from None
     except ValueError:
         raise InputError("JSON holds a number too long to read.", line) from None
 
@@ -164,7 +169,8 @@ def _skip_space(text: str, start: int) -> int:
 
 def _from(text: str, start: int, end: int) -> str:
     """A slice, indented so that an error in it has its true column."""
-    return " " * (start - text.rfind("\n", 0, start) - 1) + text[start:end]
+    indent = 0 if text.startswith("\n", start) else start - text.rfind("\n", 0, start) - 1
+    return " " * indent + text[start:end]
 
 
 def _line_end(text: str, start: int) -> int:
@@ -191,7 +197,7 @@ def _lines_follow(text: str) -> bool:
 def json_lines(chunks: Iterable[bytes]) -> Iterator[Record]:
     """Exactly one record for each line, blank and damaged ones too."""
     pending: list[str] = []
-    number = 0
+    number = size = 0
     for text in _texts(chunks):
         *ends, rest = text.split("\n")
         for end in ends:
@@ -199,6 +205,8 @@ def json_lines(chunks: Iterable[bytes]) -> Iterator[Record]:
             yield _only_value("".join([*pending, end]), number)
             pending = []
         pending.append(rest)
+        size = len(rest) + (0 if ends else size)
+        limits.RECORD.check(size, number + 1)
     if last := "".join(pending).strip():
         yield _only_value(last, number + 1)
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from importlib import import_module
 from typing import Any, Protocol, cast
 
-from ctxtui.formats.wire.common import Answer, Prompt, as_object
+from ctxtui.formats.wire.common import Answer, Prompt, as_object, type_of
 
 APIS = ("openai-chat", "anthropic", "openai-responses", "gemini", "bedrock", "ollama", "vercel-ai")
 HISTORY_KEYS = ("messages", "input", "contents")
@@ -46,7 +46,7 @@ def as_body(api: str, messages: Sequence[Any]) -> dict[str, Any]:
 def is_message(value: Any) -> bool:
     if not isinstance(value, dict) or "messages" in value:
         return False
-    return "role" in value or value.get("type") in RESPONSES_ITEMS or value.keys() == {"parts"}
+    return "role" in value or type_of(value) in RESPONSES_ITEMS or value.keys() == {"parts"}
 
 
 def names_an_ollama_model(model: Any) -> bool:
@@ -127,7 +127,7 @@ def _has_ollama_settings(body: dict[str, Any]) -> bool:
 def _message_api(message: dict[str, Any]) -> str | None:
     if isinstance(parts := message.get("parts"), list):
         return "vercel-ai" if any("type" in as_object(part) for part in parts) else "gemini"
-    if message.get("type") in RESPONSES_ITEMS:
+    if type_of(message) in RESPONSES_ITEMS:
         return "openai-responses"
     if message.get("images") or message.get("tool_name"):
         return "ollama"
@@ -145,8 +145,8 @@ def _message_api(message: dict[str, Any]) -> str | None:
 
 
 def _item_api(item: dict[str, Any]) -> str | None:
-    shape = item.get("type")
-    if shape is None:
+    shape = type_of(item)
+    if not shape:
         return "bedrock" if len(item) == 1 and item.keys() <= BEDROCK_BLOCKS else None
     if shape == "thinking":
         # Mistral nests text parts here.
@@ -155,4 +155,4 @@ def _item_api(item: dict[str, Any]) -> str | None:
         return "anthropic" if "source" in item else "vercel-ai"
     if shape == "file":
         return "openai-chat" if "file" in item else "vercel-ai"
-    return CONTENT_TYPES.get(shape) if isinstance(shape, str) else None
+    return CONTENT_TYPES.get(shape)

@@ -25,7 +25,7 @@ class Books:
         sizer, reconciler = forked(sizer), forked(reconciler)
         start, end = len(sizer.tails), len(thread.calls)
         pause = max(start, settled(end))
-        self._meter.count.prepare((block.text for block in thread.blocks[sizer.known :]), progress)
+        self._meter.prepare(thread.blocks[sizer.known :], progress)
         sizer.measure(thread, pause)
         saved = forked(sizer)
         sizer.measure(thread, end)

@@ -1,6 +1,6 @@
 """Token counts, each text tokenized once."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from ctxtui.models.tokenizers.protocol import Tokenizer
 from ctxtui.transcript import whole_characters
@@ -25,11 +25,19 @@ class Counter:
     def prepare(self, texts: Iterable[str], progress: Progress | None = None) -> None:
         """Count many texts ahead of their use, in batches that use every core."""
         new = [text for text in dict.fromkeys(texts) if text not in self._counts]
-        start = characters = 0
-        for end, text in enumerate(new, 1):
-            characters += len(text)
-            if characters >= BATCH_CHARACTERS or end == len(new):
-                self._counts.update(zip(new[start:end], self.tokenizer.count_all(new[start:end]), strict=True))
-                start, characters = end, 0
-                if progress:
-                    progress(end, len(new))
+        done = 0
+        for batch in batches(new):
+            self._counts.update(zip(batch, self.tokenizer.count_all(list(map(whole_characters, batch))), strict=True))
+            done += len(batch)
+            if progress:
+                progress(done, len(new))
+
+
+def batches(texts: Sequence[str]) -> Iterator[Sequence[str]]:
+    """Runs of texts that are long enough to be worth every core, and short enough for their tokens to be held."""
+    start = characters = 0
+    for end, text in enumerate(texts, 1):
+        characters += len(text)
+        if characters >= BATCH_CHARACTERS or end == len(texts):
+            yield texts[start:end]
+            start, characters = end, 0

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import cache, partial
+from math import inf
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -10,6 +11,7 @@ from ctxtui.models.architecture import architecture_of
 from ctxtui.models.families import family_model
 from ctxtui.models.hosted.families import hosted_model
 from ctxtui.models.model import Model, differing
+from ctxtui.transcript import Thread
 
 DATA = Path(__file__).parent / "data"
 OLLAMA = "@ollama"
@@ -49,7 +51,7 @@ def hosted_shelf() -> Shelf:
 @cache
 def open_shelf() -> Shelf:
     shelf = Shelf({}, {})
-    for name, entry in _open_data().items():
+    for name, entry in table("open.toml").items():
         shelf.add(partial(_open, name, entry), name, *entry.get("aliases", ()))
     return shelf
 
@@ -58,7 +60,7 @@ def open_shelf() -> Shelf:
 def ollama_shelf() -> Shelf:
     """What Ollama's library holds under each tag, for machines where the tag is not installed."""
     shelf = Shelf({}, {})
-    for entry in _open_data().values():
+    for entry in table("open.toml").values():
         if tags := entry.get("ollama"):
             shelf.add(partial(_on_ollama, tags[0], entry), *tags)
     return shelf
@@ -71,10 +73,10 @@ def _hosted(name: str, *sizes: str) -> Model:
 
 
 @cache
-def _open_data() -> dict[str, Any]:
+def table(file: str) -> dict[str, Any]:
     import tomllib
 
-    return tomllib.loads((DATA / "open.toml").read_text("utf-8"))
+    return tomllib.loads((DATA / file).read_text("utf-8"))
 
 
 def _open(name: str, entry: Mapping[str, Any]) -> Model:
@@ -97,7 +99,19 @@ def served_by_ollama(model: Model, num_ctx: int | None = None) -> Model:
     model = model._replace(reserve_counts=False)
     if num_ctx:
         window = min(num_ctx, model.window or num_ctx)
-        return model._replace(window=window, limits=differing(("num_ctx", num_ctx), *stated))
+        return model._replace(window=window, window_is_set=True, limits=differing(("num_ctx", num_ctx), *stated))
     if not model.window or model.window <= OLLAMA_DEFAULT_WINDOW:
         return model
     return model._replace(limits=differing(("Ollama's default", OLLAMA_DEFAULT_WINDOW), *stated))
+
+
+def as_served(model: Model, thread: Thread) -> Model:
+    """A request to Ollama gets the default window, unless it or the installed model sets one."""
+    on_ollama = bool(thread.calls) and thread.calls[-1].request.server == "ollama"
+    if not on_ollama or thread.window or model.window_is_set or (model.window or inf) <= OLLAMA_DEFAULT_WINDOW:
+        return model
+    note = (
+        f"No num_ctx, so Ollama's default window of {OLLAMA_DEFAULT_WINDOW:,} is assumed. "
+        "A Modelfile, OLLAMA_CONTEXT_LENGTH or 24 GB of GPU memory raises it: give yours with -w."
+    )
+    return model._replace(window=OLLAMA_DEFAULT_WINDOW, long_window=model.window, notes=(note, *model.notes))

@@ -35,6 +35,9 @@ FAMILIES = {
     "deepseek-r1": Family("deepseek_v3", "deepseek"),
     "deepseek-v4": Family("deepseek_v3", "deepseek", exact=False),
     "gpt-oss": Family("gpt_oss", "harmony"),
+    "phi3": Family("llama2", "chatml", exact=False),
+    "phi4-mini": Family("o200k_base", "chatml", exact=False),
+    "olmo2": Family("olmo2", "chatml", exact=False),
     "phi4": Family("phi4", "chatml"),
     "smollm2": Family("cl100k_base", "chatml", exact=False),
     "glm": Family("glm4", "chatml", exact=False),
@@ -46,7 +49,8 @@ GUESSES = (
     ("gpt-oss", "gpt-oss"), ("deepseek-r-1", "deepseek-r1"), ("deepseek", "deepseek-v4"), ("llama-4", "llama4"),
     ("llama-2", "llama2"), ("codellama", "llama2"), ("llama", "llama3.1"), ("qwen-2", "qwen2.5"), ("qwen", "qwen3"),
     ("qwq", "qwen3"), ("gemma-2", "gemma2"), ("gemma-4", "gemma4"), ("gemma", "gemma3"), ("stral", "mistral"),
-    ("xtral", "mistral"), ("phi-4", "phi4"), ("smollm", "smollm2"), ("glm", "glm"), ("kimi", "kimi"),
+    ("xtral", "mistral"), ("phi-4-mini", "phi4-mini"), ("phi-4", "phi4"), ("phi-3", "phi3"),
+    ("olmo", "olmo2"), ("smollm", "smollm2"), ("glm", "glm"), ("kimi", "kimi"),
 )  # fmt: skip
 
 

@@ -1,10 +1,10 @@
 """A model's vocabulary and framing, put together."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from importlib import import_module
 from typing import NamedTuple
 
-from ctxtui.models.counter import Counter
+from ctxtui.models.counter import Counter, Progress
 from ctxtui.models.entries import OLLAMA
 from ctxtui.models.families import FAMILIES
 from ctxtui.models.framing.bare import BareFraming
@@ -25,6 +25,10 @@ class Meter(NamedTuple):
     """Whether its numbers are counts. If not, the vocabulary's ids are a stand-in's."""
     hosted: bool = True
     """Whether its framing spells a provider's markers, whose ids are not published, as `<|...|>`."""
+
+    def prepare(self, blocks: Iterable[Block], progress: Progress | None = None) -> None:
+        """Count ahead the texts that layouts of these blocks are sure to need."""
+        self.count.prepare([block.text for block in blocks if self.framing.reads_as_it_stands(block)], progress)
 
     def lay_out(self, blocks: Sequence[Block], request: Request) -> list[Piece]:
         if request.api == "rendered" and not isinstance(self.framing, BareFraming):

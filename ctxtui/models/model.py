@@ -52,6 +52,8 @@ class Model(NamedTuple):
     template: ChatTemplate | None = None
     system: str = ""
     """The system prompt that its app sends when the request has none."""
+    window_is_set: bool = False
+    """Whether its owner chose the window, in a Modelfile or in models.toml, so that no server's default applies."""
     counts_like: str = ""
     """The model whose counting rules it follows, if it goes by another name."""
 

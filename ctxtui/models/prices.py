@@ -1,10 +1,11 @@
-"""What genai-prices knows: every price, and the windows of models that our own data leaves out."""
+"""What genai-prices knows: prices, under our overrides, and the windows of models that our own data leaves out."""
 
 from collections.abc import Iterator, Sequence
 from functools import cache
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ctxtui.models import names
+from ctxtui.models.entries import table
 
 if TYPE_CHECKING:
     from genai_prices.types import ModelInfo
@@ -54,6 +55,9 @@ def listing_of(name: str) -> Listing | None:
 def listed_price(name: str) -> Price | None:
     from datetime import UTC, datetime
 
+    if own := table("prices.toml").get(name):
+        tiers = tuple(Tier(tier["above"], Rates(**tier["rates"])) for tier in own.get("tiers", ()))
+        return Price(Rates(**own["rates"]), tiers, own["seller"])
     listing = listing_of(name)
     if listing is None:
         return None

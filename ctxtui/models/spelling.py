@@ -26,7 +26,7 @@ def spell(piece: Piece, tokenizer: Tokenizer, hosted: bool) -> list[Token]:
     if isinstance(text, Marker):
         return [Token(markers_of(tokenizer).get(text), text.encode(), True)]
     if isinstance(text, Excerpt):
-        return _ordinary(_encoded(text.whole, text.tokenizer.encode)[text.tokens], tokenizer)
+        return _ordinary(_encoded(text.run, text.tokenizer.encode)[text.tokens], tokenizer)
     tokens = []
     for index, part in enumerate(re.split(HOSTED_MARKER, text) if hosted and piece.form == "framing" else [text]):
         if index % 2:
@@ -42,5 +42,5 @@ def _ordinary(ids: list[int], tokenizer: Tokenizer) -> list[Token]:
 
 
 @lru_cache(maxsize=8)
-def _encoded(text: str, encode: Callable[[str], list[int]]) -> list[int]:
-    return encode(text)
+def _encoded(run: tuple[str, ...], encode: Callable[[str], list[int]]) -> list[int]:
+    return encode(whole_characters("".join(run)))

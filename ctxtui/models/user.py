@@ -9,6 +9,7 @@ from ctxtui.errors import CtxtuiError, InputError, suggestion
 from ctxtui.models.architecture import architecture_of
 from ctxtui.models.model import Model
 from ctxtui.models.prices import Price, Rates
+from ctxtui.settings import config_folder
 from ctxtui.units import parse_tokens
 
 SIZES = ("window", "long_window", "output_cap", "input_cap")
@@ -47,7 +48,7 @@ class UserModel(NamedTuple):
         changes: dict[str, Any] = {key: parse_tokens(self.entry[key]) for key in SIZES if key in self.entry}
         changes |= {key: self.entry[key] for key in ("reserve_counts", "keeps_thinking") if key in self.entry}
         if "window" in changes:
-            base = base._replace(input_cap=None, long_window=None, limits=(), notes=())
+            base = base._replace(input_cap=None, long_window=None, limits=(), notes=(), window_is_set=True)
         if tokenizer := self.entry.get("tokenizer"):
             beside = self.file.parent / Path(tokenizer).expanduser()
             changes |= {"tokenizer": str(beside) if beside.exists() else tokenizer, "exact": False}
@@ -57,22 +58,24 @@ class UserModel(NamedTuple):
 
 
 def user_file() -> Path:
-    from platformdirs import user_config_path
-
-    return user_config_path("ctxtui", appauthor=False) / "models.toml"
+    return config_folder() / "models.toml"
 
 
 def user_models() -> dict[str, UserModel]:
     """By lower-case name. The file is read each time, so that an edit shows without a restart."""
-    file = user_file()
-    if not file.exists():
+    try:
+        file = user_file()
+        if not file.exists():
+            return {}
+    except (OSError, RuntimeError):
+        # There is no home folder, or it is closed to us.
         return {}
     import tomllib
 
     try:
         text = file.read_text("utf-8-sig")
         tables = tomllib.loads(text)
-    except (OSError, ValueError) as error:
+    except (OSError, ValueError, RecursionError) as error:
         raise InputError(f"cannot be read: {getattr(error, 'strerror', error)}.", file=str(file)) from None
     models = {}
     for name, entry in tables.items():

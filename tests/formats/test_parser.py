@@ -38,7 +38,7 @@ def texts(parser):
         ('{\n"messages": [{"role": "user", "content": "a"}]\n},\n"tools": []\n}', "input:3:2: broken JSON"),
         ('[{role: "user", content: "a"}]', "input:1:3: broken JSON"),
         ('{,"messages": [{"role": "user"}]}', "input:1:2: broken JSON"),
-        ('{"messages": ' + "[" * 100_000, "nested too deeply"),
+        ('{"messages": ' + "[" * 100_000, "nested past the limit"),
         ('{"messages": [{"role": "wizard"}]}', "message 1: its role 'wizard' is unknown"),
         ('{"name": "left-pad"}', "no conversation in a known format"),
     ],
@@ -138,12 +138,6 @@ def test_legacy_encodings():
 @given(st.text(st.characters(min_codepoint=27, exclude_categories=["Cs"], exclude_characters="\ufeff")))
 def test_valid_utf_8_is_never_guessed_at(text):
     assert free_text(text.encode()) == text
-
-
-def test_base64_pasted_into_text_is_left_out_and_said():
-    transcript = read(json.dumps([user(f"Look: ![](data:image/png;base64,{'iVBO' * 500}==) What is it?")]))
-    assert said(transcript.conversations[0]) == [("user", "Look: ![](data:image/png;base64,) What is it?")]
-    assert "base64" in transcript.warnings[0]
 
 
 def test_json_lines_gives_one_record_for_each_line():

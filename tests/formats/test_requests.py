@@ -3,6 +3,7 @@ import json
 
 import pytest
 
+from ctxtui import load
 from ctxtui.formats.additions import Additions
 from ctxtui.formats.exchanges import find_response
 from ctxtui.formats.parser import Parser
@@ -86,10 +87,12 @@ def test_harness_text_in_a_captured_request_is_not_the_users():
 
 def test_ollama_has_the_servers_window_unless_the_request_sets_one():
     body = {"model": "llama3.1:8b", "messages": [user("a")]}
-    default, own = only(body), only({**body, "options": {"num_ctx": 16_000, "num_predict": -1}})
-    assert (default.window, "num_ctx" in default.notes[0]) == (4096, True)
-    assert (own.window, own.notes, own.calls[0].request.output_cap) == (16_000, (), None)
-    assert only({**body, "model": "gpt-oss:120b-cloud", "options": {}}).window is None
+    default, own = load(body), load({**body, "options": {"num_ctx": 16_000, "num_predict": -1}})
+    assert (default.model.window, "num_ctx" in default.notes[0]) == (4096, True)
+    assert load(body, "llama3.1:8b").model.window == load({**body, "temperature": 0}).model.window == 4096
+    assert (own.model.window, own.thread.calls[0].request.output_cap) == (16_000, None)
+    assert not any("assumed" in note for note in own.notes)
+    assert load({**body, "model": "gpt-oss:120b-cloud", "options": {}}).model.window != 4096
 
 
 STREAMS = {

@@ -100,7 +100,8 @@ def _program(said: str, thread: ThreadBuilder) -> str:
         tokens = re.match(TOKENS, line) or re.match(EARLY_TOKENS, line)
         if tokens and thread.calls and thread.blocks[-1].id in thread.calls[-1].reply and not thread.calls[-1].usage:
             sent, written, read, received = map(_figure, tokens.groups())
-            thread.report(Usage(sent, None if tokens[4].endswith("k") else received, None, read, written))
+            output = None if tokens[4].endswith("k") else received
+            thread.report(Usage(sent, output, None, read, written, rounded=tokens[1].endswith("k")))
             thread.notes = [USAGE_NOTE]
     complaint = re.search(COMPLAINT, said)
     return complaint[0].strip() if complaint else ""

@@ -10,7 +10,7 @@ from ctxtui.formats.agents.sidecar import json_object
 from ctxtui.formats.builder import ThreadBuilder
 from ctxtui.formats.reading import Reading
 from ctxtui.formats.wire import media
-from ctxtui.formats.wire.common import as_count, as_name, as_object, as_text, content_items
+from ctxtui.formats.wire.common import as_count, as_name, as_object, as_text, content_items, type_of
 from ctxtui.formats.wire.tools import tool_definitions
 from ctxtui.transcript import Kind, Message, Part, Request, Usage
 
@@ -107,7 +107,7 @@ class Trajectory:
 def _parts(content: Any, kind: Kind, call_id: str = "") -> list[Part]:
     return [
         media.image(None, item, call_id)
-        if item.get("type") == "image"
+        if type_of(item) == "image"
         else Part(kind, as_text(item.get("text")), call_id=call_id)
         for item in content_items(content or None)
     ]

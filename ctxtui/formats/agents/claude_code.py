@@ -5,6 +5,7 @@ from typing import Any
 
 from ctxtui.formats.agents.lines import any_line, each_line
 from ctxtui.formats.reading import Reading
+from ctxtui.formats.wire.common import type_of
 
 BOOKKEEPING = frozenset({
     "summary", "custom-title", "ai-title", "last-prompt", "permission-mode", "mode", "file-history-snapshot",
@@ -18,7 +19,7 @@ CHAINED = ("user", "assistant", "system", "attachment", "progress")
 
 @any_line
 def recognizes(record: dict[str, Any]) -> bool:
-    kind = record.get("type")
+    kind = type_of(record)
     if kind in CHAINED:
         wraps_message = isinstance(record.get("message"), dict) and record["message"].get("role") == kind
         return "parentUuid" in record or wraps_message or ("sessionId" in record and "uuid" in record)

@@ -5,6 +5,7 @@ from typing import Any
 
 from ctxtui.formats.agents.lines import any_line, each_line
 from ctxtui.formats.reading import Reading
+from ctxtui.formats.wire.common import type_of
 
 KINDS = frozenset({
     "system", "user", "assistant", "result", "stream_event", "rate_limit_event", "tool_progress", "tool_use_summary",
@@ -15,7 +16,7 @@ KINDS = frozenset({
 @any_line
 def recognizes(record: dict[str, Any]) -> bool:
     marked = "parent_tool_use_id" in record or "subtype" in record or "uuid" in record or "message" in record
-    return record.get("type") in KINDS and "session_id" in record and "parentUuid" not in record and marked
+    return type_of(record) in KINDS and "session_id" in record and "parentUuid" not in record and marked
 
 
 def reader(reading: Reading) -> Callable[[Any], None]:

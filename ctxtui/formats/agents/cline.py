@@ -12,7 +12,7 @@ from ctxtui.formats.agents.sidecar import json_file, json_object
 from ctxtui.formats.builder import ThreadBuilder
 from ctxtui.formats.reading import Reading
 from ctxtui.formats.wire import anthropic, media
-from ctxtui.formats.wire.common import as_count, as_name, as_object, as_text, content_items
+from ctxtui.formats.wire.common import as_count, as_name, as_object, as_text, content_items, type_of
 from ctxtui.transcript import Message, Part, Request, Usage
 
 RESULT_HEADING = r"\[\w+[^\n]{0,2000}\] Result:"
@@ -37,7 +37,7 @@ def recognizes(record: Any) -> bool:
     if isinstance(record, dict):
         stamped = any("ts" in message or "modelInfo" in message for message in record["messages"][:5])
         return "version" in record and "updated_at" in record and (stamped or "agent" in record)
-    if "ts" in record[0] and record[0].get("type") in ("say", "ask"):
+    if "ts" in record[0] and type_of(record[0]) in ("say", "ask"):
         return True
     texts = [as_text(item.get("text")) for message in record[:3] for item in content_items(message["content"])]
     marked = any("<environment_details>" in text or re.match(RESULT_HEADING, text) for text in texts)
@@ -209,9 +209,9 @@ def _session_message(raw: dict[str, Any]) -> Message:
     """Anthropic's shape, but for attached files and images."""
     parts: list[Part] = []
     for item in content_items(raw.get("content")):
-        if item.get("type") == "file":
+        if type_of(item) == "file":
             parts.append(Part("document", as_text(item.get("content")), as_text(item.get("path")), raw=item))
-        elif item.get("type") == "image" and "data" in item:
+        elif type_of(item) == "image" and "data" in item:
             parts.append(media.image(item["data"], item))
         else:
             parts += anthropic.message({"role": raw.get("role"), "content": [item]}).parts

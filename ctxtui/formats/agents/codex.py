@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
+from ctxtui.errors import InputError
 from ctxtui.formats.agents.injected import all_injected, mark_injected
 from ctxtui.formats.agents.lines import any_line, each_line
 from ctxtui.formats.agents.pieces import is_plain_name, recast, summary
@@ -12,7 +13,7 @@ from ctxtui.formats.agents.sidecar import Sidecar
 from ctxtui.formats.builder import ThreadBuilder
 from ctxtui.formats.reading import Reading
 from ctxtui.formats.wire import openai_responses
-from ctxtui.formats.wire.common import as_count, as_name, as_object, as_text
+from ctxtui.formats.wire.common import as_count, as_name, as_object, as_text, type_of
 from ctxtui.transcript import Block, Message, Part, Request, Usage, in_order
 
 KINDS = ("session_meta", "turn_context", "response_item", "event_msg", "compacted")
@@ -25,13 +26,18 @@ OUTPUT_ALLOWANCE = 1.2
 # A compaction that lists no history keeps the user's latest messages, up to this.
 KEPT_USER_CHARACTERS = 20_000 * TOKEN_BYTES
 DAY_SECONDS = 86_400
+EXEC_EVENTS = ("thread.started", "turn.started", "turn.completed", "item.started", "item.updated", "item.completed")
+NOT_A_ROLLOUT = (
+    "this is the output of `codex exec --json`, which holds no prompt and no call's size. "
+    "Open the run's rollout file under ~/.codex/sessions, or run ctxtui --last."
+)
 
 
 @any_line
 def recognizes(record: dict[str, Any]) -> bool:
     if "payload" in record:
-        return record.get("type") in KINDS
-    return record.get("record_type") == "state" or _is_early_header(record)
+        return type_of(record) in KINDS
+    return record.get("record_type") == "state" or type_of(record) in EXEC_EVENTS or _is_early_header(record)
 
 
 def reader(reading: Reading) -> Callable[[Any], None]:
@@ -67,7 +73,7 @@ class Rollout:
         self.children: dict[str, tuple[Rollout, Sidecar]] = {}
 
     def read(self, record: dict[str, Any]) -> None:
-        kind, payload = as_text(record.get("type")), record.get("payload")
+        kind, payload = type_of(record), record.get("payload")
         if kind == "event_msg":
             self._event(record["payload"])
         elif kind == "response_item":
@@ -80,6 +86,8 @@ class Rollout:
             self._report(as_object(record["payload"].get("usage")), kind)
         elif kind == "compacted":
             self._compact(record["payload"])
+        elif kind in EXEC_EVENTS:
+            raise InputError(NOT_A_ROLLOUT)
         elif payload is None and kind:
             self._item(record)
         elif not (kind.startswith(UNSENT_PREFIXES) or "record_type" in record or _is_early_header(record)):
@@ -115,7 +123,7 @@ class Rollout:
             self.output_bytes = round(limit * OUTPUT_ALLOWANCE * (TOKEN_BYTES if policy.get("mode") == "tokens" else 1))
 
     def _event(self, event: dict[str, Any]) -> None:
-        kind, thread = event.get("type"), self.thread
+        kind, thread = type_of(event), self.thread
         if kind == "token_count":
             self._count(as_object(event.get("info")))
         elif kind in ("task_started", "turn_started"):
@@ -179,7 +187,7 @@ class Rollout:
             self.replying, self.lacks_usage, self.usage_came_first = True, True, False
 
     def _message(self, item: dict[str, Any]) -> Message | None:
-        kind = as_text(item.get("type"))
+        kind = type_of(item)
         if kind == "agent_message":
             sent = openai_responses.message({"role": "user", "content": item.get("content")})
             return all_injected(sent, "agent message")

@@ -11,7 +11,7 @@ from ctxtui.formats.agents.sidecar import Sidecar
 from ctxtui.formats.builder import ThreadBuilder
 from ctxtui.formats.reading import Reading
 from ctxtui.formats.wire import gemini
-from ctxtui.formats.wire.common import as_count, as_name, as_text, content_items
+from ctxtui.formats.wire.common import as_count, as_name, as_text, content_items, type_of
 from ctxtui.transcript import Message, Part, Request, Usage
 
 UNSENT = ("info", "warning", "error")
@@ -21,7 +21,7 @@ FORGETFUL_MODELS = ("gemini-1", "gemini-2")
 
 @any_line
 def recognizes(record: dict[str, Any]) -> bool:
-    return ("sessionId" in record and "projectHash" in record) or (record.get("type") == "gemini" and "id" in record)
+    return ("sessionId" in record and "projectHash" in record) or (type_of(record) == "gemini" and "id" in record)
 
 
 def reader(reading: Reading) -> Callable[[Any], None]:
@@ -33,7 +33,8 @@ def reader(reading: Reading) -> Callable[[Any], None]:
 class Chat:
     def __init__(self, reading: Reading, thread: ThreadBuilder, path: Path | None) -> None:
         self.reading, self.thread, self.path = reading, thread, path
-        thread.request = Request("gemini")
+        # The log does not say how its user signed in. The usual way, with a Google account, is billed as Vertex AI is.
+        thread.request = Request("gemini", server="vertex")
         self.session = ""
         self.history: dict[str, list[tuple[str, ...]]] = {}
         """For each message that stands, the keys of its parts."""
@@ -93,7 +94,7 @@ class Chat:
             ids[:] = [leaving.pop((blocks[id].kind, blocks[id].text), id) if id in unsent else id for id in ids]
 
     def _message(self, record: dict[str, Any]) -> None:
-        kind, thread = as_text(record.get("type")).lower(), self.thread
+        kind, thread = type_of(record), self.thread
         if kind not in ("user", "gemini"):
             if kind not in UNSENT:
                 self.reading.unknown(kind)

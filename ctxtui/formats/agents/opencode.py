@@ -9,7 +9,7 @@ from ctxtui.formats.agents.pieces import CLEARED, count, recast
 from ctxtui.formats.builder import ThreadBuilder
 from ctxtui.formats.reading import Reading
 from ctxtui.formats.wire import media
-from ctxtui.formats.wire.common import as_name, as_object, as_text
+from ctxtui.formats.wire.common import as_name, as_object, as_text, role_of, type_of
 from ctxtui.transcript import Message, Part, Request, Usage
 
 KNOWN_PARTS = (
@@ -48,9 +48,9 @@ class Session:
             info, parts = message["info"], message.get("parts") or []
             self.first_blocks[as_text(info.get("id"))] = len(self.thread.blocks)
             for part in parts:
-                if part.get("type") not in KNOWN_PARTS:
-                    self.reading.unknown(part.get("type"))
-            if as_text(info.get("role")).lower() == "assistant":
+                if type_of(part) not in KNOWN_PARTS:
+                    self.reading.unknown(type_of(part))
+            if role_of(info.get("role")) == "assistant":
                 self._assistant(info, parts)
             else:
                 self._user(parts)
@@ -63,12 +63,12 @@ class Session:
     def _user(self, parts: list[dict[str, Any]]) -> None:
         sent: list[Part] = []
         for part in parts:
-            if part.get("type") == "text" and not part.get("ignored"):
+            if type_of(part) == "text" and not part.get("ignored"):
                 text = Message("user", [Part("user", as_text(part.get("text")))])
                 sent += (all_injected(text, "context") if part.get("synthetic") else mark_injected(text)).parts
-            elif part.get("type") == "file" and part.get("mime") not in EXPANDED_FILES:
+            elif type_of(part) == "file" and part.get("mime") not in EXPANDED_FILES:
                 sent.append(_file(part))
-            elif part.get("type") == "compaction":
+            elif type_of(part) == "compaction":
                 self.tail_start = as_name(part.get("tail_start_id"))
                 sent.append(Part("system", name="summary request", opaque=True))
         if sent:
@@ -88,7 +88,7 @@ class Session:
                 message = recast(message, "summary")
             thread.reply(message, usage._replace(output=None) if error else usage, as_name(info.get("modelID")))
             for part in step:
-                if part.get("type") == "tool":
+                if type_of(part) == "tool":
                     self._result(part)
         new = thread.blocks[first:]
         interrupted = error.get("name") == "MessageAbortedError" and any(block.kind != "thinking" for block in new)
@@ -120,7 +120,7 @@ class Session:
 
 def _steps(parts: list[dict[str, Any]]) -> list[list[dict[str, Any]]]:
     """Early versions put all of a turn's calls into one message, each closed by a `step-finish`."""
-    ends = [index + 1 for index, part in enumerate(parts) if part.get("type") == "step-finish"]
+    ends = [index + 1 for index, part in enumerate(parts) if type_of(part) == "step-finish"]
     if len(ends) < 2:
         return [parts]
     return [parts[start:end] for start, end in zip([0, *ends], [*ends, len(parts)], strict=True) if start < end]
@@ -128,7 +128,7 @@ def _steps(parts: list[dict[str, Any]]) -> list[list[dict[str, Any]]]:
 
 def _said(parts: list[dict[str, Any]]) -> Iterator[Part]:
     for part in parts:
-        shape, text = part.get("type"), as_text(part.get("text"))
+        shape, text = type_of(part), as_text(part.get("text"))
         if shape == "text" and text:
             yield Part("assistant", text)
         elif shape == "reasoning":

@@ -9,7 +9,7 @@ from ctxtui.formats.agents.lines import any_line, each_line
 from ctxtui.formats.agents.pieces import count, summary
 from ctxtui.formats.reading import Reading
 from ctxtui.formats.wire import media
-from ctxtui.formats.wire.common import as_count, as_name, as_object, as_text, content_items
+from ctxtui.formats.wire.common import as_count, as_name, as_object, as_text, content_items, type_of
 from ctxtui.transcript import Kind, Message, Part, Request, Usage
 
 UNSENT = ("thinking_level_change", "custom", "label", "leaf", "active_tools_change", "queue_update")
@@ -19,11 +19,11 @@ APIS = {"anthropic": "anthropic", "google": "gemini", "bedrock": "bedrock", "res
 
 @any_line
 def recognizes(record: dict[str, Any]) -> bool:
-    if record.get("type") == "session":
+    if type_of(record) == "session":
         return "id" in record and any(key in record for key in ("cwd", "version", "modelId"))
     message = as_object(record.get("message"))
     is_own = "parentId" in record or "stopReason" in message or message.get("role") == "toolResult"
-    return record.get("type") == "message" and "role" in message and is_own
+    return type_of(record) == "message" and "role" in message and is_own
 
 
 def reader(reading: Reading) -> Callable[[Any], None]:
@@ -43,7 +43,7 @@ class Session:
         self.entries = 0
 
     def read(self, entry: dict[str, Any]) -> None:
-        kind, thread, id = as_text(entry.get("type")), self.thread, as_text(entry.get("id"))
+        kind, thread, id = type_of(entry), self.thread, as_text(entry.get("id"))
         if kind.startswith(EVENT_PREFIXES) and kind != "message_end":
             return
         self.first_blocks[id] = self.first_blocks[self.entries] = len(thread.blocks)
@@ -116,8 +116,8 @@ def _parts(content: Any, kind: Kind, call_id: str = "") -> list[Part]:
 
 def _each_part(content: Any, kind: Kind, call_id: str) -> Iterator[Part]:
     for item in content_items(content):
-        shape = item.get("type")
-        if shape == "toolCall":
+        shape = type_of(item)
+        if shape == "toolcall":
             yield Part("tool_call", as_text(item.get("arguments")), as_text(item.get("name")), as_text(item.get("id")))
         elif shape == "thinking":
             yield Part("thinking", as_text(item.get("thinking")), opaque=not item.get("thinking"))

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from ctxtui.errors import InputError
+from ctxtui.formats import limits
 from ctxtui.formats.reading import WRONG_SHAPE, Reading
 from ctxtui.formats.wire.common import as_object
 
@@ -25,7 +26,7 @@ class Sidecar:
                 return
             with self.path.open("rb") as file:
                 file.seek(self._offset)
-                for line in file:
+                while line := file.readline(limits.RECORD.size):
                     if not self._take(line):
                         break
         except OSError as error:
@@ -47,7 +48,11 @@ class Sidecar:
 def json_file(path: Path) -> Any:
     """What an optional file holds: None if it is missing or damaged."""
     try:
-        return json.loads(path.read_bytes(), strict=False) if path.is_file() else None
+        return (
+            json.loads(path.read_bytes(), strict=False)
+            if path.is_file() and path.stat().st_size <= limits.RECORD.size
+            else None
+        )
     except (OSError, ValueError, RecursionError):
         return None
 

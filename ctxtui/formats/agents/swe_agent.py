@@ -8,7 +8,8 @@ from ctxtui.formats.agents.pieces import count, recast
 from ctxtui.formats.builder import ThreadBuilder
 from ctxtui.formats.reading import Reading
 from ctxtui.formats.wire import openai_chat, openai_responses
-from ctxtui.formats.wire.common import as_name, as_object, as_text
+from ctxtui.formats.wire.common import as_name, as_object, as_text, type_of
+from ctxtui.formats.wire.media import with_inline_images
 from ctxtui.transcript import Message, Request
 
 SENT_FIELDS = ("role", "content", "tool_calls", "tool_call_id", "reasoning_content")
@@ -40,11 +41,14 @@ def _read_history(record: dict[str, Any], thread: ThreadBuilder) -> None:
     agent = as_object(as_object(json.loads(config) if isinstance(config, str) else config).get("agent"))
     thread.model = as_name(as_object(agent.get("model")).get("name"))
     processors = agent.get("history_processors") or [as_object(agent.get("history_processor"))]
-    if not agent or any(p.get("type") in ("closed_window", "remove_regex") for p in processors):
+    if not agent or any(type_of(p) in ("closed_window", "remove_regex") for p in processors):
         thread.notes.append(UNKNOWN_SHORTENING)
-    shortener = Shortener(thread, next((p for p in processors if p.get("type") == "last_n_observations"), {}))
+    shortener = Shortener(thread, next((p for p in processors if type_of(p) == "last_n_observations"), {}))
+    sends_images = any(type_of(p) == "image_parsing" for p in processors)
     for entry in record["history"]:
         message = _chat_message(entry, thread)
+        if sends_images:
+            message = message._replace(parts=[piece for part in message.parts for piece in with_inline_images(part)])
         if entry.get("is_demo"):
             thread.add(recast(message, "system", "demonstration"))
         elif message.role == "assistant":
@@ -89,7 +93,7 @@ def _read_mini(record: dict[str, Any], thread: ThreadBuilder) -> None:
     for entry in record["messages"]:
         response = as_object(as_object(entry.get("extra")).get("response"))
         usage = openai_chat.usage(response.get("usage"))
-        if "output" in entry and "role" not in entry and entry.get("type") != "function_call_output":
+        if "output" in entry and "role" not in entry and type_of(entry) != "function_call_output":
             thread.request = Request("openai-responses")
             answer = openai_responses.answer(entry)
             thread.reply(Message("assistant", ()), answer.usage)

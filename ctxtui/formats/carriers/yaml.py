@@ -4,6 +4,7 @@ import re
 from typing import Any
 
 from ctxtui.errors import InputError
+from ctxtui.formats import limits
 from ctxtui.formats.records import Record
 from ctxtui.formats.wire.common import ROLES, as_object
 
@@ -32,6 +33,7 @@ def records(text: str, *, forced: bool) -> list[Record]:
 def documents(text: str) -> list[Any]:
     import yaml
 
+    limits.YAML.check(len(text))
     try:
         found = list(yaml.safe_load_all(text))
     except (yaml.YAMLError, ValueError, RecursionError) as error:

@@ -17,6 +17,7 @@ from ctxtui.formats.discovery.found import FoundLog
 from ctxtui.formats.discovery.places import AIDER_HISTORY, CLINE_HISTORY
 from ctxtui.formats.parser import Parser
 from ctxtui.formats.reading import WRONG_SHAPE, Reading
+from ctxtui.formats.wire.common import type_of
 from ctxtui.transcript import Thread, whole_characters
 
 # Each is tried only if the one before held too little.
@@ -165,7 +166,7 @@ def _records(text: str, format: str, by_line: bool) -> Iterator[Any]:
         with suppress(ValueError, RecursionError):
             if start.start() >= end:
                 value, after = decoder.raw_decode(text, start.start())
-                if "role" in value or value.get("type") in ("user", "gemini", "say", "ask"):
+                if "role" in value or type_of(value) in ("user", "gemini", "say", "ask"):
                     messages.append(value)
                     end = after
     is_session = format == "cline" and any("role" in message and "id" in message for message in messages)

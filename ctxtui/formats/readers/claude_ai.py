@@ -8,7 +8,16 @@ from typing import Any
 from ctxtui.formats.readers.trees import Node, write_tree
 from ctxtui.formats.reading import Reading
 from ctxtui.formats.wire import anthropic, media
-from ctxtui.formats.wire.common import TEXT_KINDS, as_count, as_name, as_object, as_text, content_items, role_of
+from ctxtui.formats.wire.common import (
+    TEXT_KINDS,
+    as_count,
+    as_name,
+    as_object,
+    as_text,
+    content_items,
+    role_of,
+    type_of,
+)
 from ctxtui.transcript import Message, Part, Request
 
 NOTE = "An export holds neither Claude's system prompt nor its tools, so this is the chat alone."
@@ -49,13 +58,13 @@ def _said(raw: dict[str, Any], name: str) -> Iterator[Part]:
     role, said = role_of(raw.get("sender")), False
     waiting: deque[str] = deque()
     for number, item in enumerate(content_items(raw.get("content"))):
-        if item.get("type") == "tool_use":
+        if type_of(item) == "tool_use":
             item = {**item, "id": as_name(item.get("id")) or f"{name}_{number}"}
             waiting.append(item["id"])
-        elif item.get("type") == "tool_result":
+        elif type_of(item) == "tool_result":
             oldest = waiting.popleft() if waiting else name
             item = {**item, "tool_use_id": item.get("tool_use_id") or oldest}
-        elif item.get("type") != "thinking":
+        elif type_of(item) != "thinking":
             if not item.get("text"):
                 continue
             item = {"type": "text", "text": item["text"]}

@@ -15,6 +15,7 @@ from ctxtui.formats.wire.common import (
     content_items,
     read_messages,
     role_of,
+    type_of,
 )
 from ctxtui.transcript import Kind, Message, Part, Usage
 
@@ -64,7 +65,7 @@ def _listed(record: Any) -> list[Any]:
 
 def _class(raw: Any) -> str:
     raw = as_object(raw)
-    name = raw["id"][-1] if raw.get("lc") else raw.get("type")
+    name = raw["id"][-1] if raw.get("lc") else type_of(raw)
     return as_text(name).lower().removesuffix("chunk").removesuffix("message")
 
 
@@ -86,9 +87,7 @@ def _message(raw: dict[str, Any]) -> Message:
         calls = list(
             openai_chat.message({"role": role, **{k: extra.get(k) for k in ("tool_calls", "function_call")}}).parts
         )
-    items = [
-        item for item in content_items(fields.get("content") or None) if not (calls and item.get("type") in REPEATED)
-    ]
+    items = [item for item in content_items(fields.get("content") or None) if not (calls and type_of(item) in REPEATED)]
     if thought := extra.get("reasoning_content") or extra.get("reasoning"):
         items.insert(0, {"type": "reasoning", **(as_object(thought) or {"reasoning": thought})})
     parts = [*(part for item in items for part in _parts(item, kind, call_id)), *calls]
@@ -96,7 +95,7 @@ def _message(raw: dict[str, Any]) -> Message:
 
 
 def _parts(item: dict[str, Any], kind: Kind, call_id: str) -> Iterator[Part]:
-    shape, source = item.get("type"), item.get("base64") or item.get("data") or item.get("url")
+    shape, source = type_of(item), item.get("base64") or item.get("data") or item.get("url")
     if shape == "reasoning":
         summary = "\n\n".join(as_text(step.get("text")) for step in content_items(item.get("summary")))
         yield Part("thinking", as_text(item.get("reasoning")) or summary, opaque=not item.get("reasoning"))

@@ -10,7 +10,7 @@ from ctxtui.formats.exchanges import Exchange, find_exchange, find_response
 from ctxtui.formats.reading import Reading
 from ctxtui.formats.series import Series
 from ctxtui.formats.shapes import as_body, is_message, messages_api, names_an_ollama_model, response_api, wire
-from ctxtui.formats.wire.common import as_name
+from ctxtui.formats.wire.common import as_count, as_name, as_object, type_of
 from ctxtui.transcript import Message, Request
 
 
@@ -50,19 +50,18 @@ class Requests:
         elif self._lines and "content" in record and "type" not in record:
             self._message(record)
         elif not self._answer(record):
-            self._reading.unknown(record.get("type") or record.get("event") or "not a request")
+            self._reading.unknown(type_of(record) or record.get("event") or "not a request")
 
     def exchange(self, exchange: Exchange) -> Conversation:
         api = self._forced or exchange.api
         prompt = wire(api).prompt(self._series.shared(exchange.body))
         answer, response_id = find_response(exchange.response) or (None, None) if exchange.response else (None, None)
+        on_ollama = (api == "ollama" or names_an_ollama_model(prompt.model)) and not str(prompt.model).endswith("cloud")
+        if on_ollama:
+            prompt = prompt._replace(request=prompt.request._replace(server="ollama"))
         conversation = self._series.add(prompt, answer, response_id)
-        if api == "ollama" or names_an_ollama_model(prompt.model):
-            from ctxtui.formats.wire.ollama import window
-
-            conversation.thread.window, note = window(exchange.body)
-            if note:
-                conversation.note(note)
+        if on_ollama:
+            conversation.thread.window = as_count(as_object(exchange.body.get("options")).get("num_ctx")) or None
         self._unanswered = None if answer else conversation
         return conversation
 

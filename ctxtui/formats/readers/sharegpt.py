@@ -6,7 +6,7 @@ from typing import Any
 from ctxtui.formats.exchanges import parsed
 from ctxtui.formats.reading import Reading
 from ctxtui.formats.wire import openai_chat
-from ctxtui.formats.wire.common import as_text, write_exchange
+from ctxtui.formats.wire.common import as_text
 
 SPEAKERS = dict.fromkeys(("gpt", "chatgpt", "bing", "bard"), "assistant")
 RESULTS = ("observation", "function_response", "tool", "function")
@@ -24,8 +24,9 @@ def reader(reading: Reading) -> Callable[[Any], None]:
         body = {"messages": [*system, *_messages(record["conversations"])]}
         if tools := parsed(record.get("tools")):
             body["tools"] = [tool if "function" in tool else {"type": "function", "function": tool} for tool in tools]
-        prompt = openai_chat.prompt(body)
-        write_exchange(reading.conversation(), prompt)
+        prompt, thread = openai_chat.prompt(body), reading.conversation()
+        thread.request = prompt.request
+        thread.converse(prompt.messages)
 
     def read(record: Any) -> None:
         turns = isinstance(record, list) and record and "from" in record[0]

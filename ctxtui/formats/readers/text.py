@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from ctxtui.formats.reading import Reading
 from ctxtui.formats.wire.common import ROLES, TEXT_KINDS
+from ctxtui.formats.wire.media import with_inline_images
 from ctxtui.transcript import Message, Part, Role
 
 LABELS: dict[str, Role] = {
@@ -44,7 +45,7 @@ def read(text: str, reading: Reading) -> None:
         thread.converse(labelled_messages(text, labels))
     if len(thread.blocks) == len(thread.given):
         thread.bare = True
-        thread.add(Message("user", [Part("user", text)]))
+        thread.add(Message("user", with_inline_images(Part("user", text))))
 
 
 def labelled_messages(text: str, labels: Sequence[Label]) -> list[Message]:
@@ -55,7 +56,8 @@ def labelled_messages(text: str, labels: Sequence[Label]) -> list[Message]:
 
 
 def text_message(role: Role, text: str, name: str = "") -> Message:
-    return Message(role, [Part(TEXT_KINDS[role], text, name)], {"role": role, "content": text})
+    parts = with_inline_images(Part(TEXT_KINDS[role], text, name))
+    return Message(role, parts, {"role": role, "content": text} if parts[0].text == text else None)
 
 
 def outside_fences(matches: Iterable[re.Match[str]], text: str) -> list[re.Match[str]]:

@@ -14,6 +14,7 @@ from ctxtui.formats.wire.common import (
     content_items,
     read_messages,
     role_of,
+    type_of,
 )
 from ctxtui.formats.wire.tools import response_schema, tool_definitions
 from ctxtui.transcript import Kind, Message, Part, Request, Usage
@@ -58,8 +59,8 @@ def message(raw: dict[str, Any]) -> Message:
 
 
 def _parts(item: dict[str, Any], kind: Kind, call_id: str = "") -> Iterator[Part]:
-    shape = as_text(item.get("type"))
-    if shape == "text" or (not shape and "text" in item):
+    shape = type_of(item)
+    if shape == "text" or (isinstance(item.get("text"), str) and "thinking" not in shape):
         yield Part(kind, as_text(item.get("text")), call_id=call_id, raw=item)
     elif shape in ("thinking", "redacted_thinking"):
         text = as_text(item.get("thinking"))
@@ -69,14 +70,13 @@ def _parts(item: dict[str, Any], kind: Kind, call_id: str = "") -> Iterator[Part
     elif shape.endswith("tool_result"):
         yield from _result(item)
     elif shape == "image":
-        source = item.get("source") or {}
-        yield media.image(source.get("data") or source.get("url"), item, call_id)
+        yield media.image(media.source_in(item)[0], item, call_id)
     elif shape in ("document", "search_result"):
         yield _document(item, call_id)
     elif shape == "compaction":
         yield Part("summary", as_text(item.get("content")), raw=item)
     else:
-        yield media.attachment(None, shape, item, call_id)
+        yield media.of_any_shape(item, call_id) or media.attachment(None, shape, item, call_id)
 
 
 def _result(item: dict[str, Any]) -> Iterator[Part]:
@@ -84,14 +84,16 @@ def _result(item: dict[str, Any]) -> Iterator[Part]:
     call_id = as_text(item.get("tool_use_id"))
     texts, attached, opaque = [], [], False
     for inner in content_items(item.get("content")):
-        if inner.get("type") in ("image", "document", "search_result"):
+        if type_of(inner) in ("image", "document", "search_result"):
             attached += list(_parts(inner, "tool_result", call_id))
         elif "text" in inner:
             texts.append(as_text(inner["text"]))
+        elif not type_of(inner).endswith("result") and (part := media.of_any_shape(inner, call_id)):
+            attached.append(part)
         else:
             readable = {key: value for key, value in inner.items() if not key.startswith("encrypted")}
-            opaque = opaque or len(readable) < len(inner) or inner.get("type") == "tool_reference"
-            texts.append(as_text(readable))
+            opaque = opaque or len(readable) < len(inner) or type_of(inner) == "tool_reference"
+            texts.append(media.without_data(as_text(readable)))
     yield Part("tool_result", "\n".join(texts), "", call_id, item, opaque=opaque)
     yield from attached
 
@@ -99,7 +101,7 @@ def _result(item: dict[str, Any]) -> Iterator[Part]:
 def _document(item: dict[str, Any], call_id: str) -> Part:
     source = item["source"] if isinstance(item.get("source"), dict) else {"content": item.get("content")}
     title = as_text(item.get("title"))
-    if source.get("type") == "text":
+    if type_of(source) == "text":
         return Part("document", as_text(source.get("data")), title, call_id, item)
     if "content" in source:
         text = "\n".join(as_text(inner.get("text")) for inner in content_items(source["content"]))

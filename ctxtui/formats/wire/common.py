@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 
 from ctxtui.errors import InputError
-from ctxtui.formats.builder import ThreadBuilder
 from ctxtui.transcript import Kind, Message, Request, Role, Usage
 
 ROLES: dict[str, Role] = {
@@ -33,17 +32,6 @@ class Answer(NamedTuple):
     model: str | None = None
 
 
-def write_exchange(thread: ThreadBuilder, prompt: Prompt, answer: Answer | None = None) -> None:
-    """Write one request, with its response if there is one, as a whole conversation."""
-    thread.request, thread.model = prompt.request, prompt.model
-    thread.converse(prompt.messages)
-    if answer:
-        first, *rest = answer.messages or [Message("assistant", ())]
-        thread.reply(first, answer.usage, answer.model)
-        for message in rest:
-            thread.extend_reply(message)
-
-
 def read_messages(raws: Any, read: Callable[[Any], Message]) -> list[Message]:
     """Read each item of a list, and say which one is at fault."""
     if not isinstance(raws, list | tuple):
@@ -65,6 +53,11 @@ def role_of(name: Any) -> Role:
         cause = "it has no role" if name is None else f"its role {name!r:.40} is unknown"
         raise InputError(f"{cause}. Use system, user, assistant or tool.")
     return role
+
+
+def type_of(item: dict[str, Any]) -> str:
+    """The `type` of a record or a part, in lower case. Empty if it has none."""
+    return as_text(item.get("type")).strip().lower()
 
 
 def as_text(value: Any) -> str:
@@ -97,10 +90,3 @@ def content_items(content: Any) -> Iterable[dict[str, Any]]:
         return []
     items = content if isinstance(content, list | tuple) else [content]
     return [item if isinstance(item, dict) else {"type": "text", "text": as_text(item)} for item in items]
-
-
-def message_list(record: Any) -> list[Any]:
-    """The messages of a request body, a bare list of messages, or one message."""
-    if isinstance(record, dict):
-        return [record] if "role" in record and "messages" not in record else record.get("messages") or []
-    return record if isinstance(record, list) else []

@@ -99,7 +99,7 @@ def _parts(item: dict[str, Any], kind: Kind, ranks: Counter[str]) -> Iterator[Pa
     elif "text" in item:
         yield Part(kind, as_text(item["text"]), raw=item)
     elif said := {key: value for key, value in item.items() if value and not key.startswith("thought")}:
-        yield Part(kind, as_text(said), raw=item, opaque=True)
+        yield media.of_any_shape(item) or Part(kind, as_text(said), raw=item, opaque=True)
     elif field(item, "thoughtSignature"):
         yield Part("thinking", raw=item, opaque=True)
 

@@ -5,6 +5,7 @@ import io
 import re
 from typing import Any
 
+from ctxtui.formats.wire.common import as_text
 from ctxtui.transcript import Part
 
 # Most formats state their size at once; a JPEG may put a thumbnail and a colour profile first.
@@ -13,6 +14,15 @@ HEADER_CHARACTERS = (4096, 262_144, None)
 COMPRESSED_SOUND = (b"ID3", b"\xff\xfb", b"\xff\xf3", b"\xff\xf2", b"OggS")
 SOUND_BYTES_A_SECOND = 16_000
 PDF_BYTES_A_PAGE = 60_000
+MEDIA_WORDS = ("image", "audio", "video", "file", "inline", "blob")
+SOURCE_KEYS = (
+    "image_url", "image", "input_audio", "audio_url", "audio", "video_url", "file", "inline_data", "inlineData",
+    "resource", "source", "file_data", "blob", "base64", "data", "url", "uri", "content",
+)  # fmt: skip
+DIGITS = r"[A-Za-z0-9+/=_-]"
+MARKDOWN_IMAGE = (
+    rf"!\[[^\[\]\n]{{0,500}}\]\(<?(data:image/[\w.+-]{{1,40}};base64,(?:{DIGITS}++\s*+)++)[^()\n]{{0,500}}\)"
+)
 
 
 def image(source: Any, raw: Any = None, call_id: str = "") -> Part:
@@ -27,6 +37,46 @@ def attachment(source: Any, name: str = "", raw: Any = None, call_id: str = "") 
     Where its bytes tell how long it is, the part's `data` is {"pages"}, {"seconds"} or {"characters"}.
     """
     return Part("document", "", name, call_id, raw, _extent(decoded(source)), opaque=True)
+
+
+def of_any_shape(item: dict[str, Any], call_id: str = "") -> Part | None:
+    """A part in the shape of another API, or of MCP, if it is media."""
+    source, labels = source_in(item)
+    if not any(word in labels for word in MEDIA_WORDS):
+        return None
+    if "image" in labels:
+        return image(source, item, call_id)
+    return attachment(source, as_text(item.get("type")) or "file", item, call_id)
+
+
+def source_in(item: dict[str, Any]) -> tuple[Any, str]:
+    """The bytes or the link that a part holds at any depth, and the keys and types on the way there."""
+    source: Any = item
+    labels = []
+    while isinstance(source, dict):
+        key = next((key for key in SOURCE_KEYS if key in source), "")
+        labels += [key, *(as_text(source.get(name)) for name in ("type", "modality", "mimeType", "mime_type"))]
+        source = source.get(key)
+    return source, " ".join(labels).lower() if source else ""
+
+
+def with_inline_images(part: Part) -> list[Part]:
+    """A Markdown text, cut around the images that are written into it."""
+    pieces = re.split(MARKDOWN_IMAGE, part.text) if ";base64," in part.text else [part.text]
+    if len(pieces) == 1:
+        return [part]
+    return [
+        image(piece, {"type": "image_url", "image_url": {"url": piece}}, part.call_id)
+        if index % 2
+        else part._replace(text=piece)
+        for index, piece in enumerate(pieces)
+        if piece.strip()
+    ]
+
+
+def without_data(text: str) -> str:
+    """For the JSON of an item that only describes what the model is given."""
+    return re.sub(f"(;base64,){DIGITS}+", r"\1", text) if ";base64," in text else text
 
 
 def decoded(source: Any, characters: int | None = None) -> bytes:

@@ -8,8 +8,6 @@ from ctxtui.formats.wire import media, openai_chat
 from ctxtui.formats.wire.common import Answer, Prompt, as_count, as_name, as_object, as_text
 from ctxtui.transcript import Message, Request, Usage
 
-DEFAULT_WINDOW = 4096
-
 
 def prompt(body: dict[str, Any]) -> Prompt:
     chat = {key: body.get(key) for key in ("model", "tools")}
@@ -28,18 +26,6 @@ def answer(body: dict[str, Any]) -> Answer:
     raw = as_object(body.get("message")) or {"content": body.get("response"), "thinking": body.get("thinking")}
     usage = Usage(as_count(body.get("prompt_eval_count")) or 0, as_count(body.get("eval_count")))
     return Answer(_completed([openai_chat.message({**raw, "role": "assistant"})]), usage, as_name(body.get("model")))
-
-
-def window(body: dict[str, Any]) -> tuple[int | None, str]:
-    """The window that the server gives this request, and what had to be assumed."""
-    if size := as_count(as_object(body.get("options")).get("num_ctx")):
-        return size, ""
-    if as_text(body.get("model")).endswith("cloud"):
-        return None, ""
-    return DEFAULT_WINDOW, (
-        f"No num_ctx, so Ollama's default window of {DEFAULT_WINDOW:,} is assumed. "
-        "A Modelfile, OLLAMA_CONTEXT_LENGTH or 24 GB of GPU memory raises it: give yours with -w."
-    )
 
 
 def _completed(messages: Iterable[Message]) -> list[Message]:

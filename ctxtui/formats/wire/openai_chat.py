@@ -13,6 +13,7 @@ from ctxtui.formats.wire.common import (
     content_items,
     read_messages,
     role_of,
+    type_of,
 )
 from ctxtui.formats.wire.tools import response_schema, tool_definitions
 from ctxtui.transcript import Kind, Message, Part, Request, Usage
@@ -74,7 +75,7 @@ def _tool_call(call: dict[str, Any]) -> Part:
 
 
 def content_part(item: dict[str, Any], kind: Kind, call_id: str) -> Part:
-    shape = item.get("type")
+    shape = type_of(item)
     if shape == "image_url":
         link = item.get("image_url")
         return media.image(link.get("url") if isinstance(link, dict) else link, item, call_id)
@@ -84,6 +85,8 @@ def content_part(item: dict[str, Any], kind: Kind, call_id: str) -> Part:
         return media.attachment(body.get("file_data") or body.get("data"), name, item, call_id)
     if "text" in item or shape == "refusal":
         return Part(kind, as_text(item.get("text", item.get("refusal"))), call_id=call_id, raw=item)
-    if shape is None:
+    if part := media.of_any_shape(item, call_id):
+        return part
+    if not shape:
         return Part(kind, as_text(item), call_id=call_id, raw=item)
-    return media.attachment(None, as_text(shape), item, call_id)
+    return media.attachment(None, shape, item, call_id)

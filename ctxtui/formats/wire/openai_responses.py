@@ -15,6 +15,7 @@ from ctxtui.formats.wire.common import (
     content_items,
     read_messages,
     role_of,
+    type_of,
 )
 from ctxtui.formats.wire.tools import response_schema, tool_definitions
 from ctxtui.transcript import Kind, Message, Part, Request, Usage
@@ -67,7 +68,7 @@ def usage(raw: Any) -> Usage | None:
 
 def message(raw: dict[str, Any]) -> Message:
     """One item, of any type."""
-    shape = as_text(raw.get("type")) or ("item_reference" if set(raw) == {"id"} else "message")
+    shape = type_of(raw) or ("item_reference" if set(raw) == {"id"} else "message")
     if shape == "message":
         role = role_of(raw.get("role"))
         kind = TEXT_KINDS[role]
@@ -88,9 +89,9 @@ def message(raw: dict[str, Any]) -> Message:
 
 
 def _part(item: dict[str, Any], kind: Kind, call_id: str = "") -> Part:
-    if item.get("type") in PICTURES:
+    if type_of(item) in PICTURES:
         return media.image(item.get("image_url"), item, call_id)
-    if item.get("type") == "input_file":
+    if type_of(item) == "input_file":
         return media.attachment(item.get("file_data"), as_text(item.get("filename")) or "file", item, call_id)
     return openai_chat.content_part(item, kind, call_id)
 
@@ -124,4 +125,4 @@ def _output(raw: dict[str, Any]) -> list[Part]:
 def _payload(raw: dict[str, Any]) -> str:
     """What an item says beyond its bookkeeping: a shell call's action, a patch, a search's queries."""
     said = {key: value for key, value in raw.items() if value and key not in BOOKKEEPING and "encrypted" not in key}
-    return as_text(next(iter(said.values())) if len(said) == 1 else said or None)
+    return media.without_data(as_text(next(iter(said.values())) if len(said) == 1 else said or None))

@@ -14,6 +14,7 @@ from ctxtui.formats.wire.common import (
     content_items,
     read_messages,
     role_of,
+    type_of,
 )
 from ctxtui.formats.wire.tools import tool_definitions
 from ctxtui.transcript import Kind, Message, Part, Request
@@ -47,11 +48,11 @@ def _steps(whole: Message) -> Iterator[Message]:
         yield whole
         return
     steps: list[list[Part]] = [[]]
-    marked = any(as_object(item).get("type") == "step-start" for item in whole.raw["parts"])
+    marked = any(type_of(as_object(item)) == "step-start" for item in whole.raw["parts"])
     for item in content_items(whole.raw["parts"]):
         parts = list(_parts(item, "assistant"))
         answered = any(part.kind == "tool_result" for part in steps[-1][-1:])
-        if item.get("type") == "step-start" or (not marked and answered and parts and not parts[0].call_id):
+        if type_of(item) == "step-start" or (not marked and answered and parts and not parts[0].call_id):
             steps.append([])
         steps[-1] += parts
     for step in steps:
@@ -64,10 +65,8 @@ def _steps(whole: Message) -> Iterator[Message]:
 
 def _parts(item: dict[str, Any], kind: Kind, call_id: str = "") -> Iterator[Part]:
     """Sources, data parts and approvals are for the screen, and yield nothing."""
-    shape = as_text(item.get("type"))
-    if shape == "text":
-        yield Part(kind, as_text(item.get("text")), call_id=call_id, raw=item)
-    elif shape in ("reasoning", "redacted-reasoning"):
+    shape = type_of(item)
+    if shape in ("reasoning", "redacted-reasoning"):
         text = as_text(item.get("text") or item.get("reasoning"))
         yield Part("thinking", text, raw=item, opaque=not text)
     elif shape in PICTURES or shape in FILES:
@@ -81,16 +80,18 @@ def _parts(item: dict[str, Any], kind: Kind, call_id: str = "") -> Iterator[Part
         yield from _result(item, item.get("output", item.get("result")), typed="output" in item)
     elif shape == "dynamic-tool" or (shape.startswith("tool-") and not shape.startswith("tool-approval")):
         tool = as_object(item.get("toolInvocation")) or item
-        name = as_text(tool.get("toolName")) or shape.removeprefix("tool-")
+        name = as_text(tool.get("toolName")) or item["type"].strip()[len("tool-") :]
         arguments = as_text(tool.get("input", tool.get("args")))
         yield Part("tool_call", arguments, name, as_text(tool.get("toolCallId")), item)
         for key in [key for key in ("output", "result", "errorText") if tool.get(key) is not None][:1]:
             yield from _result(tool, tool[key], typed=False)
+    elif "text" in item:
+        yield Part(kind, as_text(item["text"]), call_id=call_id, raw=item)
 
 
 def _result(item: dict[str, Any], output: Any, *, typed: bool) -> Iterator[Part]:
     call_id, attached = as_text(item.get("toolCallId")), []
-    if typed and isinstance(output, dict) and output.get("type") == "content":
+    if typed and isinstance(output, dict) and type_of(output) == "content":
         inner = [part for piece in content_items(output.get("value")) for part in _parts(piece, "tool_result", call_id)]
         attached = [part for part in inner if part.kind != "tool_result"]
         output = "\n".join(part.text for part in inner if part.kind == "tool_result")

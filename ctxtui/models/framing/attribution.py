@@ -27,13 +27,17 @@ class Stretch(NamedTuple):
     stop: int
 
 
+def brackets(block: int) -> tuple[str, str]:
+    return f"{OPEN}{block}{SHUT}", END
+
+
 def bracketed(text: str, block: int) -> str:
     """White space stays outside, so that a template's `trim` works as it would have."""
 
     def enclosed(part: str) -> str:
         core = part.strip()
         start = len(part) - len(part.lstrip())
-        return f"{part[:start]}{OPEN}{block}{SHUT}{core}{END}{part[start + len(core) :]}" if core else part
+        return f"{part[:start]}{core.join(brackets(block))}{part[start + len(core) :]}" if core else part
 
     return "".join(part if index % 2 else enclosed(part) for index, part in enumerate(re.split(TAGS, text)))
 

@@ -30,6 +30,10 @@ class Framing(Protocol):
         """Whether a block keeps its size whatever joins or leaves the window, so that one layout serves many calls."""
         ...
 
+    def reads_as_it_stands(self, block: Block) -> bool:
+        """Whether a layout will count this block's text alone, so that it is worth counting ahead."""
+        ...
+
     def lay_out(self, blocks: Sequence[Block], request: Request, count: Counter) -> list[Piece]:
         """A whole prompt, in the order that the model reads it. A block with no piece is not sent.
 

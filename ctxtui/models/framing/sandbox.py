@@ -1,64 +1,95 @@
-"""Runs a chat template, which is a stranger's code, with what transformers would give it and a limit on its work."""
+"""Runs a chat template, which is a stranger's code, in a process of its own and with limits on its work."""
 
+import atexit
+import os
+import pickle
 import re
-from collections.abc import Callable, Mapping
-from datetime import datetime
+import sys
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from functools import lru_cache
+from pathlib import Path
+from subprocess import DEVNULL, PIPE, Popen
+from threading import Lock
 from typing import Any
 
-import minijinja
-
 from ctxtui.errors import CtxtuiError
-from ctxtui.models.framing.chat import to_json
 
 BASE_FUEL = 2_000_000
 MOST_FUEL = 200_000_000
+# Each of these grows with what the template is given.
+BASE_MEMORY = 1 << 30
+BASE_CHARACTERS = 1_000_000
+BASE_SECONDS = 10
 # These tags mark the assistant's text for training, and print nothing.
 GENERATION = r"(\{%[-+]?\s*)(end)?generation(\s*[-+]?%\})"
-JSON_OPTIONS = ("ensure_ascii", "indent", "separators", "sort_keys")
+
+Wrapped = tuple[Any, str, str]
+"""A value in the context, and what to put before and after the JSON that the template makes of it."""
+
+_lock = Lock()
+_renderers: dict[int, Popen[bytes]] = {}
+"""By the process that started it, since a forked copy must not share its pipes."""
 
 
 class Refusal(CtxtuiError):
     """The template does not take these messages."""
 
 
-def render(source: str, context: Mapping[str, Any], items: int, wrap: Callable[[Any, str], str] | None = None) -> str:
-    """`items` is the number of messages and tools. `wrap` may change the JSON that the template makes of a value."""
-
-    def tojson(value: Any, *given: Any, **options: Any) -> str:
-        text = to_json(value, **dict(zip(JSON_OPTIONS, given, strict=False)), **options)
-        return wrap(value, text) if wrap else text
-
-    environment = minijinja.Environment(
-        # Some templates look through all the later messages for each one.
-        fuel=min(MOST_FUEL, BASE_FUEL + 20_000 * items + 10 * items**2),
-        filters={"tojson": tojson},
-        tests={"iterable": _is_iterable, "sequence": _is_iterable},
-        globals={"raise_exception": _refuse, "strftime_now": lambda shape: datetime.now().strftime(shape)},
-        trim_blocks=True,
-        lstrip_blocks=True,
-        debug=False,
-    )
+def render(source: str, context: Mapping[str, Any], items: int, wrapped: Sequence[Wrapped] = ()) -> str:
+    """`items` is the number of messages and tools."""
     try:
-        return environment.render_str(_standard(source), "chat template", **context)
-    except minijinja.TemplateError as error:
-        if error.kind == "OutOfFuel":
-            raise CtxtuiError("its chat template does not finish within its limit") from None
-        cause = f"line {error.line}: {error.detail or error.message}"[:200]
-        if error.kind == "SyntaxError":
-            raise CtxtuiError(f"its chat template has an error on {cause}") from None
-        raise Refusal(cause) from None
-    except (TypeError, ValueError, LookupError, AttributeError, RecursionError) as error:
-        raise Refusal(str(error)[:200]) from None
+        size = len(pickle.dumps(context))
+    except (pickle.PicklingError, TypeError, AttributeError):
+        raise CtxtuiError("the request holds a value that is not JSON") from None
+    # Some templates look through all the later messages for each one.
+    fuel = min(MOST_FUEL, BASE_FUEL + 20_000 * items + 10 * items**2)
+    memory, seconds = BASE_MEMORY + 32 * size, BASE_SECONDS + fuel // 4_000_000 + size // 1_000_000
+    characters = BASE_CHARACTERS + 10_000 * items + 16 * size
+    job = {"source": _standard(source), "context": context, "wrapped": wrapped}
+    ending, text = _ask(job | {"fuel": fuel, "characters": characters, "memory": memory, "seconds": seconds})
+    faults = {
+        "OutOfFuel": f"does not finish within its limit of {fuel:,} steps",
+        "TooLong": f"writes more than its limit of {characters:,} characters",
+        "Stopped": f"stopped, or went past its limit of {memory >> 20:,} MB or {seconds} s",
+        "SyntaxError": f"has an error on {text[:200]}",
+    }
+    if ending in faults:
+        raise CtxtuiError(f"its chat template {faults[ending]}")
+    if ending != "Rendered":
+        raise Refusal(text)
+    return text
 
 
-def _refuse(message: Any = "") -> None:
-    raise Refusal(str(message)[:200])
+def _ask(job: Mapping[str, Any]) -> tuple[str, str]:
+    question = pickle.dumps(job)
+    with _lock:
+        renderer = _renderers.get(os.getpid()) or _renderers.setdefault(os.getpid(), _started())
+        assert renderer.stdin and renderer.stdout
+        outcome = None
+        try:
+            renderer.stdin.write(question)
+            renderer.stdin.flush()
+            outcome = pickle.load(renderer.stdout)
+        except (OSError, EOFError, pickle.UnpicklingError):
+            pass
+        finally:
+            if outcome is None:
+                _stop()
+    return outcome or ("Stopped", "")
 
 
-def _is_iterable(value: Any) -> bool:
-    """Jinja's answer. minijinja counts none as iterable, and no string or mapping as a sequence."""
-    return hasattr(value, "__iter__")
+def _started() -> Popen[bytes]:
+    command = [sys.executable, "-P", "-S", str(Path(__file__).with_name("renderer.py"))]
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))}
+    return Popen(command, stdin=PIPE, stdout=PIPE, stderr=DEVNULL, env=environment)
+
+
+@atexit.register
+def _stop() -> None:
+    if renderer := _renderers.pop(os.getpid(), None):
+        with suppress(OSError), renderer:
+            renderer.kill()
 
 
 @lru_cache(maxsize=4)

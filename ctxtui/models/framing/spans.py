@@ -1,13 +1,16 @@
 """Turns a prompt's text into pieces whose tokens add up to those of the whole."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import accumulate, groupby, pairwise
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import accumulate, chain, groupby, pairwise
 from typing import Literal, NamedTuple
 
-from ctxtui.models.counter import Counter
+from ctxtui.models.counter import Counter, batches
 from ctxtui.models.framing.protocol import Piece
 from ctxtui.models.tokenizers.protocol import Tokenizer
 from ctxtui.transcript import whole_characters
+
+Key = tuple[Tokenizer, tuple[str, ...]]
+"""The texts of a run, and what tokenizes them."""
 
 
 class Span(NamedTuple):
@@ -27,7 +30,7 @@ class Excerpt(str):
     """The text of a piece that was tokenized with its neighbours. Alone it could split differently."""
 
     tokenizer: Tokenizer
-    whole: str
+    run: tuple[str, ...]
     tokens: slice
 
 
@@ -35,30 +38,50 @@ class Weigher:
     """Tokens merge across everything but a special token, so each run of text between two is tokenized whole."""
 
     def __init__(self) -> None:
-        self._cuts: dict[tuple[object, ...], list[int]] = {}
+        self._cuts: dict[Key, list[int]] = {}
 
     def __call__(self, spans: Iterable[Span], count: Counter) -> list[Piece]:
-        pieces: list[Piece] = []
-        later = getattr(count.tokenizer, "after_marker", count.tokenizer)
         present = (span for span in spans if span.text or span.form == "content")
-        for is_text, group in groupby(present, key=lambda span: span.form in ("content", "framing")):
-            run = list(group)
-            pieces += self._text(run, count, later if pieces else count.tokenizer) if is_text else map(_sized, run)
+        runs = [list(run) for _, run in groupby(present, key=_is_text)]
+        later = getattr(count.tokenizer, "after_marker", count.tokenizer)
+        keys: dict[int, Key] = {}
+        alone = []
+        for index, run in enumerate(runs):
+            if _is_text(run[0]):
+                tokenizer = later if index else count.tokenizer
+                if len(run) == 1 and tokenizer is count.tokenizer:
+                    alone.append(run[0].text)
+                else:
+                    keys[index] = tokenizer, tuple([span.text for span in run])
+        count.prepare(alone)
+        self._prepare({key: runs[index] for index, key in keys.items() if key not in self._cuts})
+        pieces: list[Piece] = []
+        for index, run in enumerate(runs):
+            if index in keys:
+                pieces += self._excerpts(run, keys[index])
+            elif _is_text(run[0]):
+                pieces.append(_piece(run[0], count(run[0].text), run[0].text))
+            else:
+                pieces += map(_sized, run)
         return pieces
 
-    def _text(self, run: Sequence[Span], count: Counter, tokenizer: Tokenizer) -> Iterator[Piece]:
-        texts = tuple(span.text for span in run)
-        if len(run) == 1 and tokenizer is count.tokenizer:
-            yield _piece(run[0], count(texts[0]), texts[0])
-            return
-        whole = whole_characters("".join(texts))
-        key = (tokenizer, *texts)
-        if key not in self._cuts:
-            self._cuts[key] = _cuts(run, tokenizer.encode(whole), tokenizer)
+    def _prepare(self, runs: Mapping[Key, Sequence[Span]]) -> None:
+        for tokenizer in {tokenizer for tokenizer, _ in runs}:
+            keys = [key for key in runs if key[0] is tokenizer]
+            wholes = [whole_characters("".join(texts)) for _, texts in keys]
+            rows = chain.from_iterable(map(tokenizer.encode_all, batches(wholes)))
+            self._cuts.update((key, _cuts(runs[key], ids, tokenizer)) for key, ids in zip(keys, rows, strict=True))
+
+    def _excerpts(self, run: Sequence[Span], key: Key) -> Iterator[Piece]:
+        tokenizer, texts = key
         for span, (start, stop) in zip(run, pairwise(self._cuts[key]), strict=True):
             text = Excerpt(span.text)
-            text.tokenizer, text.whole, text.tokens = tokenizer, whole, slice(start, stop)
+            text.tokenizer, text.run, text.tokens = tokenizer, texts, slice(start, stop)
             yield _piece(span, stop - start, text)
+
+
+def _is_text(span: Span) -> bool:
+    return span.form in ("content", "framing")
 
 
 def _piece(span: Span, tokens: int, text: str) -> Piece:

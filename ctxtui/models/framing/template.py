@@ -17,6 +17,8 @@ from ctxtui.models.model import ChatTemplate
 from ctxtui.models.tokenizers.protocol import markers_of
 from ctxtui.transcript import Block, Request, whole_characters
 
+Owners = list[tuple[Any, int]]
+"""Values that a template may write as JSON, each with its block's id."""
 Quote = Callable[[str, int], str]
 """Gives what stands in the messages for a text, from the text and its block's id."""
 
@@ -28,6 +30,9 @@ class TemplateFraming:
         self._name, self._template, self._system = name, template, system
         self._weigh = Weigher()
         self._markers: re.Pattern[str] | None = None
+
+    def reads_as_it_stands(self, block: Block) -> bool:
+        return False
 
     def lay_out(self, blocks: Sequence[Block], request: Request, count: Counter) -> list[Piece]:
         if not blocks:
@@ -70,7 +75,7 @@ class TemplateFraming:
 
     def _render(self, chat: Chat, request: Request, repairs: int, brackets: str = "") -> str:
         quote: Quote = attribution.bracketed if brackets else lambda text, _: text
-        owners: dict[int, int] = {}
+        owners: Owners = []
         messages = [_message(turn, quote, owners) for turn in chat.turns]
         tools = [_tool(block, quote, owners) for block in chat.tools]
         if self._system and not (messages and messages[0]["role"] == "system"):
@@ -90,11 +95,9 @@ class TemplateFraming:
             "add_generation_prompt": True,
         }
 
-        def wrap(value: Any, text: str) -> str:
-            return quote(text, owners[id(value)]) if id(value) in owners else text
-
+        wrapped = [(value, *attribution.brackets(id)) for value, id in owners] if "json" in brackets else []
         source = (repaired.tools and self._template.for_tools) or self._template.source
-        return render(source, context, len(messages) + len(tools), wrap if "json" in brackets else None)
+        return render(source, context, len(messages) + len(tools), wrapped)
 
     def _marker_pattern(self, count: Counter) -> re.Pattern[str]:
         if self._markers is None:
@@ -140,7 +143,7 @@ def keeps_thinking(template: ChatTemplate) -> bool:
         return False
 
 
-def _message(turn: Turn, quote: Quote, owners: dict[int, int]) -> Message:
+def _message(turn: Turn, quote: Quote, owners: Owners) -> Message:
     def joined(blocks: Sequence[Block]) -> str:
         return "\n".join(quote(block.text, block.id) for block in blocks if block.kind != "image")
 
@@ -157,15 +160,15 @@ def _message(turn: Turn, quote: Quote, owners: dict[int, int]) -> Message:
     return message
 
 
-def _call(block: Block, quote: Quote, owners: dict[int, int]) -> Message:
+def _call(block: Block, quote: Quote, owners: Owners) -> Message:
     arguments = _whole(arguments_of(block))
     arguments = {key: quote(value, block.id) if isinstance(value, str) else value for key, value in arguments.items()}
     function = {"name": quote(block.name, block.id), "arguments": arguments}
-    owners[id(arguments)] = owners[id(function)] = block.id
+    owners += [(arguments, block.id), (function, block.id)]
     return {"id": whole_characters(block.part.call_id), "type": "function", "function": function}
 
 
-def _tool(block: Block, quote: Quote, owners: dict[int, int]) -> Message:
+def _tool(block: Block, quote: Quote, owners: Owners) -> Message:
     tool: Message = _whole(tool_of(block))
     function = tool["function"]
     function |= {
@@ -173,7 +176,7 @@ def _tool(block: Block, quote: Quote, owners: dict[int, int]) -> Message:
     }
     for value in (tool, function, function.get("parameters")):
         if isinstance(value, dict):
-            owners[id(value)] = block.id
+            owners.append((value, block.id))
     return tool
 
 

@@ -1,10 +1,10 @@
 """Two estimates of Claude's unpublished vocabularies. Both show a stand-in's tokens and count Claude's."""
 
 import zlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cache, cached_property
 from importlib.util import find_spec
-from operator import getitem
+from operator import itemgetter
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,6 +15,7 @@ CTOK_VERSIONS = {"claude_v3": "3.0", "claude_v4.7": "4.8"}
 # ctok reads about this much in half a second.
 CTOK_CHARACTERS = 150_000
 SYMBOLS = 256
+LOOKED_UP_AT_ONCE = 1 << 16
 EDGE = 0
 """The symbol before a text's first token and after its last."""
 TOKEN_STEPS, JOIN_STEPS, JOIN_ZERO = 8, 32, 128
@@ -44,7 +45,7 @@ def calibration_path(name: str) -> Path:
     return Path(__file__).parent / "data" / f"{name}.bin"
 
 
-class CalibratedTokenizer:
+class CalibratedTokenizer(Tokenizer):
     def __init__(self, name: str, stand_in: Tokenizer) -> None:
         self.name = name
         self.stand_in = stand_in
@@ -55,30 +56,42 @@ class CalibratedTokenizer:
     def token_bytes(self, id: int) -> bytes:
         return self.stand_in.token_bytes(id)
 
-    def count_all(self, texts: Sequence[str]) -> list[int]:
-        return [self.count(text) if text else 0 for text in texts]
+    def encode_all(self, texts: Sequence[str]) -> Sequence[Sequence[int]]:
+        return self.stand_in.encode_all(texts)
 
-    def count(self, text: str) -> int:
+    def count_all(self, texts: Sequence[str]) -> list[int]:
         # The newlines that end a text are one token with those that follow it.
-        ids = self.encode(text.rstrip("\n"))
-        symbols = bytes(map(self._calibration.symbols.__getitem__, ids))
-        edge = bytes([EDGE])
-        joins = sum(map(getitem, map(self._joins_after.__getitem__, edge + symbols), symbols + edge))
-        costs = sum(map(self._calibration.costs.__getitem__, ids))
+        rows = self.encode_all([text.rstrip("\n") for text in texts])
+        return [self._worth(ids) if text else 0 for text, ids in zip(texts, rows, strict=True)]
+
+    def _worth(self, ids: Sequence[int]) -> int:
+        table, edge, costs, joins = self._calibration, bytes([EDGE]), 0, 0
+        symbols = bytearray(edge)
+        for start in range(0, len(ids), LOOKED_UP_AT_ONCE):
+            pick = _picker(ids[start : start + LOOKED_UP_AT_ONCE])
+            costs += sum(pick(table.costs))
+            symbols += bytes(pick(table.symbols))
+        # Read backwards as little-endian numbers, each two neighbours are their own place in the table of joins.
+        backwards = memoryview((symbols + edge)[::-1])
+        for first in (0, 1):
+            pairs = backwards[first : first + (len(backwards) - first) // 2 * 2].cast("H")
+            joins += sum(_picker(pairs)(table.joins))
         return max(1, round(costs / TOKEN_STEPS + (joins - JOIN_ZERO * (len(ids) + 1)) / JOIN_STEPS))
 
     @cached_property
     def _calibration(self) -> Calibration:
         return Calibration.unpack(calibration_path(self.name).read_bytes())
 
-    @cached_property
-    def _joins_after(self) -> list[bytes]:
-        return [self._calibration.joins[symbol * SYMBOLS : (symbol + 1) * SYMBOLS] for symbol in range(SYMBOLS)]
+
+def _picker(places: Sequence[int]) -> Callable[[bytes], Sequence[int]]:
+    """Many look-ups in one call. For fewer than two, itemgetter gives no sequence."""
+    return itemgetter(*places) if len(places) > 1 else lambda table: [table[place] for place in places]
 
 
 class ReconstructedTokenizer(CalibratedTokenizer):
-    def count(self, text: str) -> int:
-        return super().count(text) if len(text) > CTOK_CHARACTERS else ctok_count(text, self.name)
+    def count_all(self, texts: Sequence[str]) -> list[int]:
+        calibrated = iter(super().count_all([text for text in texts if not 0 < len(text) <= CTOK_CHARACTERS]))
+        return [ctok_count(text, self.name) if 0 < len(text) <= CTOK_CHARACTERS else next(calibrated) for text in texts]
 
 
 def claude_tokenizer(name: str, stand_in: Tokenizer, characters: int) -> Tokenizer:

@@ -13,6 +13,8 @@ RECURSIONS = 5
 
 
 class GeminiLayout(Layout):
+    rewritten = (*Layout.rewritten, "tool_result")
+
     def write(self) -> None:
         for block in self.tools:
             self._tool(block)
@@ -88,12 +90,12 @@ class GeminiLayout(Layout):
 
     def _words(self, block: Block, words: Iterable[str]) -> None:
         billed = list(filter(None, words))
-        self.pieces.append(Piece(block.id, sum(map(self.count, billed)), " ".join(billed)))
+        self.stretches(Piece(block.id, 0, " ".join(billed)), billed)
 
     def _quoted(self, block: Block, text: str, added: int) -> None:
         stretches = text.split(gemini_tools.QUOTE)
         self.frame(block.id, added, "the special tokens around it")
-        self.pieces.append(Piece(block.id, sum(map(self.count, stretches)) + len(stretches) - 1, '"'.join(stretches)))
+        self.stretches(Piece(block.id, len(stretches) - 1, '"'.join(stretches)), stretches)
 
 
 LAYOUT = GeminiLayout

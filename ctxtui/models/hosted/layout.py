@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
-from itertools import groupby
+from itertools import chain, groupby
 from typing import Any, NamedTuple
 
 from ctxtui.models.counter import Counter
@@ -19,11 +19,16 @@ SEALED_KEYS = ("encrypted_content", "signature", "thought_signature", "data")
 class Layout(ABC):
     """One prompt, being laid out."""
 
+    rewritten: tuple[Kind, ...] = ("tool_definition", "tool_call")
+    """The kinds of block that the model reads in other words than those sent."""
+
     def __init__(self, rules: Rules, blocks: Sequence[Block], request: Request, count: Counter) -> None:
-        self.rules = overridden(rules, rules.get(request.api, {}))
+        self.rules = overridden(overridden(rules, rules.get(request.api, {})), rules.get(request.server, {}))
         self.request = request
         self.count = count
         self.pieces: list[Piece] = []
+        self._uncounted: dict[int, Sequence[str]] = {}
+        """The texts whose tokens a piece still lacks, by its index. They are counted together, on every core."""
         self.tools: list[Block] = []
         self.schemas: list[Block] = []
         self.spoken: list[Block] = []
@@ -46,7 +51,20 @@ class Layout(ABC):
         return {block.id: run for run in runs if len(run) > 1 for block in run}
 
     def text(self, block: Block, text: str, exact: bool = True) -> None:
-        self.pieces.append(Piece(block.id, self.count(text), text, "content", exact))
+        self.stretches(Piece(block.id, 0, text, "content", exact), [text])
+
+    def stretches(self, piece: Piece, texts: Sequence[str]) -> None:
+        """A piece that has the tokens of each of these texts, besides its own."""
+        self._uncounted[len(self.pieces)] = texts
+        self.pieces.append(piece)
+
+    def counted(self) -> list[Piece]:
+        pieces, count = self.pieces, self.count
+        count.prepare(chain.from_iterable(self._uncounted.values()))
+        for index, texts in self._uncounted.items():
+            block, tokens, text, form, exact = pieces[index]
+            pieces[index] = Piece(block, max(0, tokens + sum(map(count, texts))), text, form, exact)
+        return pieces
 
     def frame(self, id: int, tokens: int, text: str, exact: bool = True) -> None:
         if tokens:
@@ -117,7 +135,10 @@ class HostedFraming(NamedTuple):
     rules: Rules
     additive: bool = True
 
+    def reads_as_it_stands(self, block: Block) -> bool:
+        return block.kind not in self.layout.rewritten
+
     def lay_out(self, blocks: Sequence[Block], request: Request, count: Counter) -> list[Piece]:
         layout = self.layout(self.rules, blocks, request, count)
         layout.write()
-        return layout.pieces
+        return layout.counted()

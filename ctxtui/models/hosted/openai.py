@@ -196,7 +196,8 @@ class OpenAILayout(Layout):
     def _join(self, before: str) -> None:
         """The last piece is one text with what comes before it."""
         piece = self.pieces[-1]
-        self.pieces[-1] = piece._replace(tokens=max(0, piece.tokens + self._seam(before, piece.text)))
+        if piece.form == "content":
+            self.pieces[-1] = piece._replace(tokens=piece.tokens + self._seam(before, piece.text))
 
     def _seam(self, before: str, after: str) -> int:
         """How many more tokens two texts make together than apart."""

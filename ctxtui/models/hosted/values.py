@@ -2,11 +2,12 @@
 
 import json
 from collections.abc import Mapping
+from functools import cache
 from typing import Any, Literal, NamedTuple
 
 from ctxtui.transcript import Block, Request
 
-FUNCTION_TYPES = (None, "function", "custom")
+FUNCTION_TYPES = ("", "function", "custom")
 
 
 class Tool(NamedTuple):
@@ -28,7 +29,7 @@ class Choice(NamedTuple):
 
 
 def mapping(value: Any) -> Mapping[str, Any]:
-    return value if isinstance(value, Mapping) else {}
+    return value if isinstance(value, (dict, Mapping)) else {}
 
 
 def listed(value: Any) -> list[Any]:
@@ -42,10 +43,17 @@ def string(value: Any) -> str:
 def at(value: Any, *path: str) -> Any:
     """The value down a path of snake_case keys, each of which may be spelt in camelCase."""
     for key in path:
+        if not value:
+            return None
         record = mapping(value)
-        first, *rest = key.split("_")
-        value = record[key] if key in record else record.get(first + "".join(map(str.title, rest)))
+        value = record[key] if key in record else record.get(_camel_case(key))
     return value
+
+
+@cache
+def _camel_case(key: str) -> str:
+    first, *rest = key.split("_")
+    return first + "".join(map(str.title, rest))
 
 
 def parsed(text: str) -> Any:
@@ -71,7 +79,8 @@ def compact(value: Any) -> str:
 def tool_of(block: Block) -> Tool:
     data, raw = mapping(block.part.data), mapping(block.part.raw)
     description = string(data.get("description")) if data else block.text
-    builtin = "" if raw.get("type") in FUNCTION_TYPES else string(raw["type"])
+    kind = string(raw.get("type")).strip().lower()
+    builtin = "" if kind in FUNCTION_TYPES else kind
     if len(raw) == 1 and isinstance(raw.get(block.name), Mapping):
         builtin = block.name
     return Tool(string(data.get("name")) or block.name, description, mapping(data.get("parameters")), raw, builtin)

@@ -9,6 +9,8 @@ from threading import Thread
 
 import splintr
 
+from ctxtui.models.tokenizers.protocol import PARALLEL_CHARACTERS, Tokenizer
+
 NAMES = (
     "o200k_base", "cl100k_base", "gpt_oss", "llama2", "llama3", "qwen3", "gemma2", "gemma3", "gemma4", "mistral_v1",
     "mistral_v2", "mistral_v3", "deepseek_v3", "glm4", "kimi_k2", "phi4", "olmo2", "kimi_k3", "codellama",
@@ -25,11 +27,9 @@ MORE_MARKERS = {
     "mistral_v3": {"[SYSTEM_PROMPT]": 17, "[/SYSTEM_PROMPT]": 18},
 }  # fmt: skip
 GEMMA_CONTROLS = ("<start_of", "<end_of", "<unused", "<mask>", "<2mass>", "[@BOS@]", "[multimodal]", "[toxicity")
-# Below this, starting the worker threads costs more than they save.
-PARALLEL_CHARACTERS = 100_000
 
 
-class BuiltinTokenizer:
+class BuiltinTokenizer(Tokenizer):
     def __init__(self, name: str) -> None:
         self.name = name
         self._vocabulary = splintr.Tokenizer.from_pretrained(name)
@@ -42,15 +42,16 @@ class BuiltinTokenizer:
             return self._vocabulary.encode_raw(text)
         return self._vocabulary.encode_ordinary(self._normal(text))
 
-    def count_all(self, texts: Sequence[str]) -> list[int]:
+    def encode_all(self, texts: Sequence[str]) -> Sequence[Sequence[int]]:
         if sum(map(len, texts)) < PARALLEL_CHARACTERS:
-            return [len(self.encode(text)) for text in texts]
+            return [self.encode(text) for text in texts]
         # The batch call uses every core and frees the interpreter, but reads special tokens as such.
         special = [bool(self._special.search(text)) for text in texts]
         plain = ["" if spelt else self._normal(text) for text, spelt in zip(texts, special, strict=True)]
-        offsets = memoryview(self._vocabulary.encode_batch_flat(plain)[1]).cast("Q")
+        flat, cuts = self._vocabulary.encode_batch_flat(plain)
+        ids, offsets = memoryview(flat).cast("I"), memoryview(cuts).cast("Q")
         return [
-            len(self.encode(text)) if spelt else end - start
+            self.encode(text) if spelt else ids[start:end]
             for text, spelt, (start, end) in zip(texts, special, pairwise(offsets), strict=True)
         ]
 

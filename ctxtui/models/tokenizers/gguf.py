@@ -35,7 +35,7 @@ SPLITS = {
 WHOLE_WORDS = ("llama3", "llama-v3", "llama-bpe", "falcon3", "tekken", "pixtral", "lfm2")
 
 
-class SentencePiece:
+class SentencePiece(Tokenizer):
     def __init__(self, name: str, header: Mapping[str, Any]) -> None:
         self.name = name
         tokens, scores = header["tokenizer.ggml.tokens"], header.get("tokenizer.ggml.scores")
@@ -53,8 +53,8 @@ class SentencePiece:
     def encode(self, text: str) -> list[int]:
         return self._vocabulary.encode_ordinary(self._lead + text)[self._skipped :]
 
-    def count_all(self, texts: Sequence[str]) -> list[int]:
-        return [len(self.encode(text)) for text in texts]
+    def encode_all(self, texts: Sequence[str]) -> Sequence[Sequence[int]]:
+        return [ids[self._skipped :] for ids in self._vocabulary.encode_batch([self._lead + text for text in texts])]
 
     def token_bytes(self, id: int) -> bytes:
         return self._vocabulary.decode_token_bytes(id) or self._tokens[id].encode()

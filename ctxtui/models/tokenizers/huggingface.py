@@ -11,9 +11,10 @@ import tokenizers
 from tokenizers.piece_normalizers import Metaspace
 
 from ctxtui.errors import InputError
+from ctxtui.models.tokenizers.protocol import Tokenizer
 
 
-class JsonTokenizer:
+class JsonTokenizer(Tokenizer):
     def __init__(self, name: str, source: str, exact: bool = True) -> None:
         self.name, self.exact = name, exact
         try:
@@ -27,6 +28,12 @@ class JsonTokenizer:
 
     def encode(self, text: str) -> list[int]:
         return self._compiled.encode(text, add_special_tokens=False, encode_special_tokens=True).ids
+
+    def encode_all(self, texts: Sequence[str]) -> Sequence[Sequence[int]]:
+        return [
+            each.ids
+            for each in self._compiled.encode_batch(texts, add_special_tokens=False, encode_special_tokens=True)
+        ]
 
     def count_all(self, texts: Sequence[str]) -> list[int]:
         return list(map(len, self._compiled.encode_batch(texts, add_special_tokens=False, encode_special_tokens=True)))

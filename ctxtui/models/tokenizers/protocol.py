@@ -3,6 +3,9 @@
 from collections.abc import Mapping, Sequence
 from typing import Protocol, runtime_checkable
 
+# Below this, starting the worker threads costs more than they save.
+PARALLEL_CHARACTERS = 100_000
+
 
 class Tokenizer(Protocol):
     """Text that spells a special token is ordinary text, and no token is added around it.
@@ -11,14 +14,17 @@ class Tokenizer(Protocol):
     and `after_marker`, as in huggingface.py.
     """
 
-    @property
-    def name(self) -> str: ...
+    name: str
 
     def encode(self, text: str) -> list[int]: ...
 
+    def encode_all(self, texts: Sequence[str]) -> Sequence[Sequence[int]]:
+        """The same for many texts, on every core."""
+        ...
+
     def count_all(self, texts: Sequence[str]) -> list[int]:
         """The length of each text. Long work lets other threads run."""
-        ...
+        return list(map(len, self.encode_all(texts)))
 
     def token_bytes(self, id: int) -> bytes: ...
 

@@ -12,7 +12,7 @@ import splintr
 import tiktoken
 
 from ctxtui.errors import CtxtuiError, InputError, suggestion
-from ctxtui.models.tokenizers.builtin import PARALLEL_CHARACTERS
+from ctxtui.models.tokenizers.protocol import PARALLEL_CHARACTERS, Tokenizer
 
 # A rank file does not say how text is split into words before merging, but its size tells whose it is.
 PATTERNS = {
@@ -30,7 +30,7 @@ LONGEST_RUN = 100_000
 DOWNLOAD_SECONDS = 60
 
 
-class RankTokenizer:
+class RankTokenizer(Tokenizer):
     def __init__(self, name: str, encoding: tiktoken.Encoding, exact: bool = True) -> None:
         self.name, self.exact = name, exact
         self._encoding = encoding
@@ -38,11 +38,11 @@ class RankTokenizer:
     def encode(self, text: str) -> list[int]:
         return [id for stretch in _stretches(text) for id in self._encoding.encode_ordinary(stretch)]
 
-    def count_all(self, texts: Sequence[str]) -> list[int]:
+    def encode_all(self, texts: Sequence[str]) -> Sequence[Sequence[int]]:
         if sum(map(len, texts)) < PARALLEL_CHARACTERS:
-            return [len(self.encode(text)) for text in texts]
+            return [self.encode(text) for text in texts]
         with ThreadPoolExecutor() as pool:
-            return list(map(len, pool.map(self.encode, texts)))
+            return list(pool.map(self.encode, texts))
 
     def token_bytes(self, id: int) -> bytes:
         return self._encoding.decode_single_token_bytes(id)

@@ -6,11 +6,12 @@ from typing import Any, NamedTuple
 from ctxtui.formats.agents.branches import Branches, Segment
 from ctxtui.formats.agents.claude import attachments
 from ctxtui.formats.agents.claude.setup import Setup
+from ctxtui.formats.agents.claude.window import Window
 from ctxtui.formats.agents.injected import all_injected, injected, mark_injected
 from ctxtui.formats.agents.pieces import CLEARED, recast
 from ctxtui.formats.builder import ThreadBuilder
 from ctxtui.formats.wire import anthropic
-from ctxtui.formats.wire.common import as_count, as_name, as_text
+from ctxtui.formats.wire.common import as_count, as_name, as_text, type_of
 from ctxtui.transcript import Message, Request, Usage
 
 SUMMARY_OPENING = "This session is being continued from a previous conversation"
@@ -30,6 +31,7 @@ class Agent:
     def __init__(self, thread: ThreadBuilder, parent: "Agent | None" = None) -> None:
         self.thread = thread
         thread.request = Request("anthropic")
+        self.window = Window(thread)
         self._parent = parent
         self._branches = Branches(thread)
         self._setup = Setup(thread)
@@ -49,12 +51,12 @@ class Agent:
         return uuid in self._segments or uuid in self._unsent
 
     def read(self, record: dict[str, Any]) -> None:
-        uuid, kind = record.get("uuid"), record.get("type")
+        uuid, kind = record.get("uuid"), type_of(record)
         if uuid in self._blocks:
             self._repeated(record)
             return
         if kind == "system":
-            kind = record.get("subtype")
+            kind = as_text(record.get("subtype"))
         ids = None
         if kind == "assistant":
             ids = self._assistant(record)
@@ -62,7 +64,7 @@ class Agent:
             ids = self._user(record)
         elif kind in ("api-request", "api-request-shape"):
             self._setup.request(record)
-        elif kind == "attachment" and record["attachment"].get("type") == "prompt_snapshot":
+        elif kind == "attachment" and type_of(record["attachment"]) == "prompt_snapshot":
             self._setup.snapshot(record["attachment"])
         elif kind == "attachment" and (message := attachments.message(record)):
             ids = self._follow(record, message)
@@ -127,6 +129,7 @@ class Agent:
             ids = thread.reply(message, usage, as_name(raw.get("model")))
         if usage.prompt:
             self._billed.add((id, usage.prompt))
+            self.window.called(usage.prompt)
         running.segment.added += ids
         self._answered = False
         return ids
@@ -183,6 +186,7 @@ class Agent:
         return ids
 
     def _compact(self, details: dict[str, Any]) -> list[int]:
+        self.window.compacted(details)
         listed = details.get("preservedMessages") or details.get("preserved_messages") or {}
         span = details.get("preservedSegment") or details.get("preserved_segment") or {}
         uuids = listed.get("allUuids") or listed.get("uuids") or self._between(span)

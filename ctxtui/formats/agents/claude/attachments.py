@@ -5,6 +5,7 @@ from typing import Any
 
 from ctxtui.formats.agents.injected import all_injected, injected, mark_injected
 from ctxtui.formats.wire import anthropic
+from ctxtui.formats.wire.common import type_of
 from ctxtui.transcript import Message
 
 SENT = {
@@ -40,14 +41,14 @@ PROMPT_HOOKS = ("SessionStart", "UserPromptSubmit")
 
 
 def is_known(record: dict[str, Any]) -> bool:
-    kind = record["attachment"].get("type")
+    kind = type_of(record["attachment"])
     return kind in SENT or kind in UNSENT or kind == "queued_command" or "rendered" in record
 
 
 def message(record: dict[str, Any]) -> Message | None:
     """What the model is sent for an attachment record, if anything. Wording that the log lacks stays hidden."""
     attachment = record["attachment"]
-    kind = attachment.get("type")
+    kind = type_of(attachment)
     if kind == "queued_command":
         queued = anthropic.message({"role": "user", "content": attachment.get("prompt")})
         typed = attachment.get("commandMode", "prompt") == "prompt" and not attachment.get("isMeta")

@@ -7,7 +7,7 @@ from ctxtui.formats.agents.claude.team import Team
 from ctxtui.formats.agents.claude_code import BOOKKEEPING, CHAINED
 from ctxtui.formats.agents.pieces import is_plain_name
 from ctxtui.formats.reading import Reading
-from ctxtui.formats.wire.common import as_text
+from ctxtui.formats.wire.common import as_text, type_of
 
 TITLES_BEST_FIRST = ("customTitle", "aiTitle", "summary")
 
@@ -24,7 +24,7 @@ class StoredLog:
         reading.on_snapshot = self.catch_up
 
     def read(self, record: dict[str, Any]) -> None:
-        kind, team = record.get("type"), self.team
+        kind, team = type_of(record), self.team
         if kind not in CHAINED:
             if kind not in BOOKKEEPING:
                 self.reading.unknown(kind)
@@ -38,7 +38,7 @@ class StoredLog:
         self.has_main = self.has_main or kind in ("user", "assistant")
         team.read(team.main, record)
         data = record.get("data") if kind == "progress" else None
-        if isinstance(data, dict) and data.get("type") in ("agent_progress", "skill_progress"):
+        if isinstance(data, dict) and type_of(data) in ("agent_progress", "skill_progress"):
             self._progress(data, as_text(record.get("parentToolUseID")))
 
     def _sidechain(self, record: dict[str, Any]) -> str | None:

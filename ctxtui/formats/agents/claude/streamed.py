@@ -5,7 +5,7 @@ from typing import Any
 from ctxtui.formats.agents.claude.team import Team
 from ctxtui.formats.agents.claude_code_stream import KINDS
 from ctxtui.formats.reading import Reading
-from ctxtui.formats.wire.common import as_count, as_name, as_text
+from ctxtui.formats.wire.common import as_count, as_name, as_text, type_of
 
 
 class StreamedLog:
@@ -19,7 +19,7 @@ class StreamedLog:
         reading.on_snapshot = self.catch_up
 
     def read(self, record: dict[str, Any]) -> None:
-        kind, team = record.get("type"), self.team
+        kind, team = type_of(record), self.team
         starter = as_text(record.get("parent_tool_use_id"))
         if kind not in KINDS:
             self.reading.unknown(kind)
@@ -28,7 +28,7 @@ class StreamedLog:
                 self.windows[model] = as_count(usage.get("contextWindow"))
         elif kind == "stream_event":
             agent = team.subagents.get(starter) if starter else team.main
-            if agent and record["event"].get("type") == "message_delta":
+            if agent and type_of(record["event"]) == "message_delta":
                 agent.finish_reply(record["event"].get("usage") or {})
         elif record.get("subtype") == "init":
             self._start(as_text(record.get("session_id")), as_text(record.get("model")))
@@ -52,4 +52,5 @@ class StreamedLog:
         for agent in (self.team.main, *self.team.subagents.values()):
             model = agent.thread.model or ""
             asked_for = self.launched if agent is self.team.main and self.launched.startswith(f"{model}[") else model
-            agent.thread.window = self.windows.get(asked_for) or self.windows.get(model)
+            if window := self.windows.get(asked_for) or self.windows.get(model):
+                agent.window.state(window)

@@ -6,7 +6,7 @@ from typing import Any
 from ctxtui.formats.agents.claude.agent import Agent
 from ctxtui.formats.agents.sidecar import Sidecar, json_object
 from ctxtui.formats.reading import Reading
-from ctxtui.formats.wire.common import as_text, content_items
+from ctxtui.formats.wire.common import as_text, content_items, type_of
 
 
 class Team:
@@ -27,7 +27,7 @@ class Team:
 
     def read(self, agent: Agent, record: dict[str, Any]) -> None:
         agent.read(record)
-        if record.get("type") == "assistant":
+        if type_of(record) == "assistant":
             for item in content_items(record["message"].get("content")):
                 task = item.get("input")
                 if item.get("name") in ("Task", "Agent") and isinstance(task, dict):

@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 
 from ctxtui.formats.exchanges import parsed
 from ctxtui.formats.readers.otel.spans import Event
-from ctxtui.formats.wire.common import ROLES, as_count, as_name, as_object, as_text, content_items
+from ctxtui.formats.wire import media
+from ctxtui.formats.wire.common import ROLES, as_count, as_name, as_object, as_text, content_items, type_of
 from ctxtui.transcript import Usage
 
 Raw = dict[str, Any]
@@ -178,7 +179,7 @@ def _messages(listed: Iterable[Raw], default_role: str) -> Iterator[Raw]:
             calls.append(_call({"id": legacy.get("name"), **legacy}))
         message: Raw = {"role": role, "content": []}
         for part in content_items(content or None):
-            shape = as_text(part.get("type")).replace("-", "_")
+            shape = type_of(part).replace("-", "_")
             if shape in ("tool_call", "tool_use") or part.get("function_call"):
                 calls.append(_call(part.get("function_call") or part))
             elif shape in ("tool_call_response", "tool_result") or part.get("function_response"):
@@ -209,17 +210,14 @@ def _result(part: Raw) -> Raw:
     call_id = part.get("id") or part.get("tool_use_id") or part.get("toolCallId")
     if "toolCallId" in part and as_object(result).keys() == {"type", "value"}:
         result = as_object(result)["value"]
-    return {"role": "tool", "tool_call_id": call_id, "content": as_text(result)}
+    with_media = isinstance(result, list) and any(media.of_any_shape(as_object(item)) for item in result)
+    return {"role": "tool", "tool_call_id": call_id, "content": result if with_media else as_text(result)}
 
 
 def _content(part: Raw) -> Raw:
-    shape = as_text(part.get("type"))
+    shape = type_of(part)
     if shape.endswith("text") or (not shape and "text" in part):
         return {"type": "text", "text": as_text(part.get("content", part.get("text")))}
     if "image" not in shape + as_text(part.get("modality")) + as_text(part.get("mime_type")):
         return {"type": "file", "file": {"filename": part.get("mime_type") or shape}}
-    source: Any = part
-    while isinstance(source, dict):
-        keys = ("image_url", "image", "source", "url", "uri", "data", "content")
-        source = next((source[key] for key in keys if key in source), None)
-    return {"type": "image_url", "image_url": {"url": source}}
+    return {"type": "image_url", "image_url": {"url": media.source_in(part)[0]}}

@@ -1,4 +1,4 @@
-"""ChatML, as Qwen and others use it."""
+"""ChatML, as Qwen and others use it, and the formats that differ from it only in their markers."""
 
 from ctxtui.models.framing.chat import Turn, arguments_of, function_for_ollama, thinks, to_json, tool_of
 from ctxtui.models.framing.dialects.writer import Writer
@@ -8,7 +8,7 @@ from ctxtui.transcript import Block
 
 class ChatML(Writer):
     markers = r"<\|im_\w+\|>|</?tool_call>"
-    after_role, after_turn = "\n", "\n"
+    header, end = "<|im_start|>{}\n", "<|im_end|>\n"
     default_system = 0
     """The size of the system prompt that is put in when there is none."""
     tool_prompt = (35, 42)
@@ -20,13 +20,13 @@ class ChatML(Writer):
             self._opening()
         for run in self.runs():
             turn = run[0]
-            self.frame(turn.owners[0], f"<|im_start|>{'user' if turn.role == 'tool' else turn.role}{self.after_role}")
+            self.frame(turn.owners[0], self.header.format("user" if turn.role == "tool" else turn.role))
             if turn.role == "tool":
                 self._results(run)
             else:
                 self._message(turn)
-            self.frame(run[-1].owners[-1], f"<|im_end|>{self.after_turn}")
-        self.frame(None, f"<|im_start|>assistant{self.after_role}{self.reply_start()}")
+            self.frame(run[-1].owners[-1], self.end)
+        self.frame(None, self.header.format("assistant") + self.reply_start())
 
     def reply_start(self) -> str:
         return ""
@@ -40,7 +40,7 @@ class ChatML(Writer):
 
     def _opening(self) -> None:
         owner = self.system_owner
-        self.frame(owner, f"<|im_start|>system{self.after_role}")
+        self.frame(owner, self.header.format("system"))
         if self.has_system:
             self.system_text()
         elif self.default_system:
@@ -50,7 +50,7 @@ class ChatML(Writer):
             self.injected(self.tools[0], "the template's introduction to the tools", self.tool_prompt[0])
             self.listed(self.tools, self.definition, "\n", "\n")
             self.injected(self.tools[-1], "the template's instructions for calling tools", self.tool_prompt[1])
-        self.frame(owner, f"<|im_end|>{self.after_turn}")
+        self.frame(owner, self.end)
 
     def _message(self, turn: Turn) -> None:
         if self.reads_thinking:
@@ -119,7 +119,17 @@ class SmolLM2(ChatML):
 
 
 class Phi4(ChatML):
-    after_role, after_turn = "<|im_sep|>", ""
+    header, end = "<|im_start|>{}<|im_sep|>", "<|im_end|>"
+
+
+class Phi3(ChatML):
+    markers = r"<\|\w+\|>"
+    header, end = "<|{}|>", "<|end|>"
+
+
+class Olmo2(ChatML):
+    markers = r"<\|endoftext\|>"
+    header, end = "<|{}|>\n", "\n"
 
 
 DIALECTS = {
@@ -132,5 +142,8 @@ DIALECTS = {
     "qwen3@ollama": Qwen3OnOllama,
     "qwen3.5": Qwen35,
     "smollm2": SmolLM2,
+    "phi3": Phi3,
     "phi4": Phi4,
+    "phi4-mini": Phi3,
+    "olmo2": Olmo2,
 }

@@ -125,6 +125,9 @@ class DialectFraming:
         self._weigh = Weigher()
         self.additive = dialect.additive
 
+    def reads_as_it_stands(self, block: Block) -> bool:
+        return False
+
     def lay_out(self, blocks: Sequence[Block], request: Request, count: Counter) -> list[Piece]:
         writer = self._dialect(chat_of(blocks, request), request, self._system)
         try:

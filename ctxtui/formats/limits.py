@@ -1,0 +1,35 @@
+"""How much input is read. docs/limits.md lists these."""
+
+from typing import NamedTuple
+
+from ctxtui.errors import InputError
+
+MB, GB = 1 << 20, 1 << 30
+
+
+class Limit(NamedTuple):
+    size: int
+    of: str
+    fix: str
+
+    def check(self, size: int, line: int = 0) -> None:
+        if size > self.size:
+            figure = f"{self.size // GB} GB" if self.size >= GB else f"{self.size // MB} MB"
+            raise InputError(f"it is past the limit of {figure} for {self.of}. {self.fix}", line)
+
+
+INPUT = Limit(8 * GB, "one input, unpacked", "Open a part of it.")
+RECORD = Limit(GB, "one line or JSON document", "Split it into a record a line.")
+TEXT = Limit(256 * MB, "text that is not JSON", "Open a part of it.")
+YAML = Limit(32 * MB, "YAML", "Write it as JSON.")
+NESTING = 500
+"""Always read. What is deeper is refused where Python's stack ends."""
+MOST_EXPANSION, FREE_EXPANSION = 500, 32 * MB
+
+
+def check_expansion(packed: int, unpacked: int) -> None:
+    INPUT.check(unpacked)
+    if unpacked > max(FREE_EXPANSION, MOST_EXPANSION * packed):
+        raise InputError(
+            f"it unpacks past the limit of {MOST_EXPANSION} times its size. If that is right, unpack it first."
+        )
