@@ -4,6 +4,7 @@ python3 scripts/dev.py run [ARGS]    ctxtui with ARGS, or playing a sample
 python3 scripts/dev.py test [ARGS]   ruff, mypy, import-linter, then pytest with ARGS
 """
 
+import compileall
 import hashlib
 import os
 import subprocess
@@ -28,6 +29,8 @@ def install(target: str) -> None:
         venv.create(VENV, with_pip=True)
     pip = [str(BIN / "python"), "-m", "pip", "install", "--quiet", "--disable-pip-version-check"]
     subprocess.run([*pip, "--editable", target], cwd=ROOT, check=True, stdin=subprocess.DEVNULL, stdout=sys.stderr)
+    # As pip does for an ordinary install. Without it, PYTHONDONTWRITEBYTECODE makes every start slow.
+    compileall.compile_dir(ROOT / "ctxtui", quiet=1)
     stamp.touch()
 
 

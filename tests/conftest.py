@@ -11,6 +11,14 @@ for name in ("NO_COLOR", "FORCE_COLOR", "TEXTUAL_ANIMATIONS"):
     os.environ.pop(name, None)
 
 
+REAL_HOME = str(Path.home())
+
+
+@pytest.fixture
+def real_home():
+    return REAL_HOME
+
+
 @pytest.fixture(autouse=True)
 def scratch_home(tmp_path_factory, monkeypatch):
     """No test sees the user's own logs, models or settings. Downloads stay cached."""

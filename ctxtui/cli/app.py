@@ -15,7 +15,6 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ctxtui.cli import report
 from ctxtui.cli.options import add_conversation_options, additions_of, input_words, path_of, scenario_of
 from ctxtui.cli.terminal import drawing_on_the_terminal, take_pipe
 from ctxtui.errors import CtxtuiError
@@ -42,6 +41,8 @@ def configure(parser: ArgumentParser) -> None:
 def run(options: Namespace) -> int:
     log = _latest(options) if options.last else None
     if not sys.stdout.isatty():
+        from ctxtui.cli import report
+
         return report.run(Namespace(**vars(options), json=False))
     from ctxtui.live.engine import Question
     from ctxtui.tui.app import ContextApp
@@ -62,6 +63,8 @@ def run(options: Namespace) -> int:
 
 def run_in_terminal(app: "ContextApp") -> int:
     app.restrict(ascii_only=sys.stdout.encoding.lower().replace("-", "") != "utf8")
+    # A key passes through three threads, and each waits this long for one that is counting.
+    sys.setswitchinterval(0.001)
     for name in ("SIGTERM", "SIGHUP", "SIGINT"):
         if number := getattr(signal, name, None):
             signal.signal(number, lambda number, _: app.stop(128 + number))

@@ -1,6 +1,7 @@
 """The options that every command reading a conversation takes, and the reading itself."""
 
 import os
+import re
 import sys
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Iterator
@@ -98,7 +99,7 @@ def warn(profile: Profile) -> None:
 
 
 def said(error: CtxtuiError, options: Namespace) -> str:
-    """An error's message, less the names of files under --redact."""
+    """An error's message, less the names of files and all that it quotes under --redact."""
     message = str(error)
     if getattr(options, "redact", False):
         given = (word for value in vars(options).values() for word in (value if isinstance(value, list) else [value]))
@@ -109,6 +110,7 @@ def said(error: CtxtuiError, options: Namespace) -> str:
         }
         for path in sorted(paths - {"."}, key=len, reverse=True):
             message = message.replace(path, "file")
+        message = re.sub(r"(?<!\w)(['\"]).*\1", "…", message)
     return plain(message)
 
 

@@ -35,7 +35,7 @@ def listing(moment: Moment, unfolded: Collection[int]) -> Listing:
     copied = {stream.blocks[id].origin for id in held}
     past = [
         id
-        for id, first in _first_calls(profile)
+        for id, first in first_calls(profile)
         if first <= number
         and id not in replying
         and (id in held or (stream.blocks[id].origin is None and id not in copied))
@@ -81,7 +81,7 @@ def block_list(
 
 
 @lru_cache(maxsize=2)
-def _first_calls(profile: Profile) -> list[tuple[int, int]]:
+def first_calls(profile: Profile) -> list[tuple[int, int]]:
     """Each block that reached a call, in window order, with that call."""
     reached = [block for block in profile.blocks if block.stays or block.turned_away]
     reached.sort(key=lambda block: block.block.place)

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from functools import lru_cache
 
 from ctxtui.analysis.find import Match, Position
 from ctxtui.analysis.moment import Moment
@@ -39,6 +40,7 @@ def prompt_size(call: CallProfile) -> str:
     return amount(call.prompt, call.quality == "estimated")
 
 
+@lru_cache(maxsize=4)
 def departure(moment: Moment) -> str:
     """What left at this call, or ''."""
     call, blocks = moment.call, moment.profile.stream.blocks
@@ -65,6 +67,7 @@ def departure(moment: Moment) -> str:
     return f"{what} {reason}, {size} tokens" + "".join(f"; {count} {why}" for why, count in others.items())
 
 
+@lru_cache(maxsize=4)
 def trouble(moment: Moment) -> str:
     """Why this call cannot be sent as it stands, or ''."""
     call = moment.call

@@ -174,14 +174,16 @@ def _figures(moment: Moment) -> Figures:
 def _key(moment: Moment, id: int) -> Key:
     block = moment.profile.stream.blocks[id]
     part = moment.call.part_of(block)
-    by_turn = part in ("history", "tool_results", "documents") and len(moment.profile.blocks) <= TURN_SLICE_BLOCKS
+    by_turn = (
+        part in ("history", "tool_results", "documents") and len(moment.profile.stream.blocks) <= TURN_SLICE_BLOCKS
+    )
     return Key(part, block.turn if by_turn else 0)
 
 
 def _slices(moment: Moment) -> dict[Key, float]:
     call, scale = moment.call, moment.scale
     slices: dict[Key, float] = {Key(part): max(0, tokens) * scale for part, tokens in call.parts.items()}
-    if len(moment.profile.blocks) <= TURN_SLICE_BLOCKS:
+    if len(moment.profile.stream.blocks) <= TURN_SLICE_BLOCKS:
         for block in moment.window:
             key = _key(moment, block.id)
             if key.turn:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import lru_cache
+from itertools import pairwise
 from typing import NamedTuple
 
 from ctxtui.analysis.moment import BAR_ORDER, is_event
@@ -123,33 +124,41 @@ def _steps() -> list[int]:
     return [factor * 10**power for power in range(9) for factor in (1, 2, 5)]
 
 
-@lru_cache(maxsize=16)
-def _marks(profile: Profile, columns: Columns) -> dict[int, tuple[str, int]]:
-    marks: dict[int, tuple[str, int]] = {}
+@lru_cache(maxsize=8)
+def outline(profile: Profile) -> tuple[list[int], list[tuple[int, str]]]:
+    """Each call's prompt, and the calls to mark, with their glyphs."""
+    marked = []
     for call in profile.calls:
         entry = call.entry
         if (entry.removed or entry.turned_away or entry.call.compactions or call.overflow) and is_event(
             profile, call.call
         ):
             compacted = entry.call.compactions or "compacted" in entry.removed.values()
-            glyph = "▼" if compacted else "╳" if call.overflow else "✕"
-            cell = columns.first_cell(call.call)
-            if cell not in marks or compacted:
-                marks[cell] = glyph, call.call
+            marked.append((call.call, "▼" if compacted else "╳" if call.overflow else "✕"))
+    return [call.prompt for call in profile.calls], marked
+
+
+@lru_cache(maxsize=16)
+def _marks(profile: Profile, columns: Columns) -> dict[int, tuple[str, int]]:
+    marks: dict[int, tuple[str, int]] = {}
+    for call, glyph in outline(profile)[1]:
+        cell = columns.first_cell(call)
+        if cell not in marks or glyph == "▼":
+            marks[cell] = glyph, call
     return marks
 
 
 @lru_cache(maxsize=4)
 def _chart(profile: Profile, columns: Columns, rows: int, palette: Palette) -> Chart:
-    peak = max(profile.calls, key=lambda call: call.prompt)
+    prompts = outline(profile)[0]
+    peak = profile.calls[prompts.index(max(prompts))]
     window = profile.model.window
     # Against a window far above every prompt, the columns would be flat.
     top = max(1, peak.prompt, window if window and window <= 2 * peak.prompt else 0)
     fullest: dict[range, CallProfile] = {}
-    for call in profile.calls:
-        cells = columns.cells(call.call)
-        if cells not in fullest or call.prompt > fullest[cells].prompt:
-            fullest[cells] = call
+    ends = sorted({columns.call_at(cell) for cell in range(columns.width)})
+    for start, end in pairwise([0, *ends]):
+        fullest[columns.cells(end)] = profile.calls[prompts.index(max(prompts[start:end]), start)]
     wall_row = rows - 1 - min(rows - 1, int(window * rows / top)) if window and window <= top else -1
     charts = []
     for fade in (0, 0.7):

@@ -29,6 +29,8 @@ class Window:
         self.limit = self.prompt = self.hidden = self.framing = self.compactions = 0
         self.rejected = False
         self.note = ""
+        self.careless = False
+        """Set by a step that can part a tool call from its result."""
         self.lasting = True
         """If False, what a step does is undone before the next call."""
         self.places: dict[int, float] = {}
@@ -109,7 +111,7 @@ class Window:
     def evict(self, ids: Iterable[int], reason: Reason = "evicted") -> None:
         for id in list(ids):
             if id in self._shown:
-                if self.blocks[id].part.call_id:
+                if self.careless and self.blocks[id].part.call_id:
                     self._orphans.update(self.with_partners(id))
                 self._alter(id, None, reason)
 

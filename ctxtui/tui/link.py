@@ -2,7 +2,10 @@
 
 from collections.abc import Callable
 
+from ctxtui.draw.block_list import first_calls
+from ctxtui.draw.legend import parts_shown
 from ctxtui.draw.playback import Playhead
+from ctxtui.draw.timeline import outline
 from ctxtui.errors import CtxtuiError
 from ctxtui.ledger.profile import Profile
 from ctxtui.live.engine import Answer, Engine, Failure, Input, News, Question, Working
@@ -18,7 +21,7 @@ class Link:
         self.problem = ""
         """Why the last question or the last change to the input got no answer."""
         self._other_side: Scenario | None = None
-        self._engine = Engine(source, question, tell)
+        self._engine = Engine(source, question, lambda news: tell(_prepared(news)))
         self.start, self.stop = self._engine.start, self._engine.stop
 
     @property
@@ -93,3 +96,11 @@ class Link:
         if self.answer and failure.question == self.question:
             self.ask(self.answer.question)
         self.problem = "That could not be done." if self.scenario.redact else str(failure.error)
+
+
+def _prepared(news: News) -> News:
+    """Works out, on the engine's thread, what the first picture of a profile needs from all of its calls."""
+    if isinstance(news, Answer) and news.profile:
+        for prepare in (first_calls, outline, parts_shown):
+            prepare(news.profile)
+    return news

@@ -1,6 +1,7 @@
 """What every view shares: the playhead, the selection and the look."""
 
 from collections.abc import Callable
+from functools import lru_cache
 
 from ctxtui.analysis.moment import Extent, Moment
 from ctxtui.draw.block_list import HIDDEN
@@ -57,5 +58,10 @@ class State:
     def zoom(self) -> int | None:
         """The length that the bar shows in place of the window, if it does."""
         if self.zoomed or self.moment.call.window is None:
-            return max(call.prompt + call.reserve for call in self.profile.calls)
+            return _longest(self.profile)
         return None
+
+
+@lru_cache(maxsize=2)
+def _longest(profile: Profile) -> int:
+    return max(call.prompt + call.reserve for call in profile.calls)

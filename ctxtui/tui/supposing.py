@@ -1,6 +1,7 @@
 """The viewer's what-if actions: each asks the engine for another scenario."""
 
 from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 from ctxtui.draw.numbers import amount
 from ctxtui.draw.text import plain
@@ -8,18 +9,20 @@ from ctxtui.live.engine import Answer
 from ctxtui.policies.policy import split_policy
 from ctxtui.profiler import NO_POLICY
 from ctxtui.tui.dialogs import Ask
-from ctxtui.tui.editor import Editor
 from ctxtui.tui.explorer import Explorer
 from ctxtui.tui.pickers import model_picker, policy_picker
 from ctxtui.tui.viewer import HEADER_ROWS
 from ctxtui.units import parse_tokens
+
+if TYPE_CHECKING:
+    from ctxtui.tui.editor import Editor
 
 # The editor lays out all of its text at each keystroke.
 LONGEST_EDIT = 200_000
 
 
 class Supposer(Explorer):
-    _editing: tuple[Editor, int | None] | None = None
+    _editing: "tuple[Editor, int | None] | None" = None
 
     @property
     def _steps(self) -> list[str]:
@@ -127,6 +130,8 @@ class Supposer(Explorer):
         )
 
     def _edit(self, title: str, text: str, original: str, id: int | None, typed: Callable[[str], object]) -> None:
+        from ctxtui.tui.editor import Editor
+
         def rows() -> int:
             width, height = self.size
             return max(4, height - HEADER_ROWS - self.views.window.upper_rows(width, height - HEADER_ROWS - 1, leave=7))

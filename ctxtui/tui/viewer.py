@@ -101,7 +101,7 @@ class Viewer(Screen[None]):
     def on_mount(self) -> None:
         self._frames = self.set_interval(FRAME_SECONDS, self.tick, pause=True)
         self.set_timer(QUIET_LOAD_SECONDS, self.repaint)
-        self.link.start()
+        self.call_after_refresh(self.link.start)
 
     def on_unmount(self) -> None:
         self.link.stop()

@@ -9,9 +9,13 @@ from ctxtui.draw.palette import load_palette
 from ctxtui.draw.spans import text_of
 from ctxtui.live.engine import Input, Question
 from ctxtui.profiler import Scenario
+from ctxtui.tui import viewer
 from ctxtui.tui.app import ContextApp
 from ctxtui.tui.canvas import Canvas
 from ctxtui.tui.viewer import Start
+
+# Frames are drawn when a test lets time pass, and not by the real clock as well.
+viewer.FRAME_SECONDS = 3600
 
 
 class Driver:

@@ -39,7 +39,7 @@ def wasteful_encoding(subject: Subject) -> Iterator[Finding]:
         (block, block.block.text, kind == "tool_result")
         for kind in ("tool_result", "document", "user", "system")
         for block in subject.of_kind[kind]
-        if block.tokens >= SMALLEST_BLOCK
+        if block.tokens >= max(SMALLEST_BLOCK, subject.smallest_scanned)
     ]
     for name, fix, stretches_of, mended in ENCODINGS:
         found = [(block, stretches) for block, text, of_tool in blocks if (stretches := stretches_of(text, of_tool))]

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from functools import cached_property
+from itertools import accumulate
 from typing import NamedTuple
 
 from ctxtui.analysis.naming import ToolCalls, original_of
@@ -12,6 +13,8 @@ from ctxtui.transcript import Kind
 # A saving is worth a finding from this share of the prompt, kept within these bounds.
 FLOOR_SHARE = 0.01
 FLOOR_TOKENS = (100, 500)
+# The rules that read every character read this many tokens, which is more than any model's window.
+SCANNED_TOKENS = 2_000_000
 
 
 class Finding(NamedTuple):
@@ -44,6 +47,14 @@ class Subject:
         for block in self.window:
             kinds[block.block.kind].append(block)
         return kinds
+
+    @cached_property
+    def smallest_scanned(self) -> int:
+        """In a longer prompt they read the largest blocks."""
+        sizes = (
+            sorted((block.tokens for block in self.window), reverse=True) if self.call.prompt > SCANNED_TOKENS else []
+        )
+        return next((size for size, read in zip(sizes, accumulate(sizes), strict=True) if read > SCANNED_TOKENS), 0)
 
     def name(self, block: BlockProfile) -> str:
         return self.tool_calls.describe(block.block)

@@ -38,7 +38,7 @@ def repeated_content(subject: Subject) -> Iterator[Finding]:
     for block in subject.window:
         if block.tokens >= smallest and not block.block.part.opaque and block.block.text:
             equal.setdefault(block.block.text, []).append(block)
-    groups = list(_near_copies(equal, subject.floor))
+    groups = list(_near_copies(equal, max(subject.floor * COMPARED_FLOOR, subject.smallest_scanned)))
     groups += [[Copy(block, 1, True) for block in blocks] for blocks in equal.values() if len(blocks) > 1]
     for copies in groups:
         finding = _finding(subject, sorted(copies, key=lambda copy: copy.block.block.place))
@@ -46,9 +46,9 @@ def repeated_content(subject: Subject) -> Iterator[Finding]:
             yield finding
 
 
-def _near_copies(equal: dict[str, list[BlockProfile]], floor: int) -> Iterator[list[Copy]]:
+def _near_copies(equal: dict[str, list[BlockProfile]], smallest: float) -> Iterator[list[Copy]]:
     """Takes the texts that it groups out of `equal`."""
-    large = [blocks for blocks in equal.values() if blocks[0].tokens >= floor * COMPARED_FLOOR]
+    large = [blocks for blocks in equal.values() if blocks[0].tokens >= smallest]
     large = [blocks for blocks in large if blocks[0].block.kind != "tool_definition"]
     large.sort(key=lambda blocks: -blocks[0].tokens)
     texts = [unescaped(blocks[0].block.text) for blocks in large]

@@ -11,6 +11,7 @@ def drop_messages(spare: Collection[str] = ("system", "last"), middle: bool = Fa
     """Drop single messages until the rest fit, whether or not that parts a tool call from its result."""
 
     def step(window: Window) -> None:
+        window.careless = True
         if window.excess > 0 and "system" not in spare:
             window.evict(id for id in window.kept if window.blocks[id].standing and window.blocks[id].kind == "system")
         if window.excess <= 0:
@@ -32,6 +33,7 @@ def cut_tokens(keep: int = 4, no_bos: Collection[str] = ()) -> Step:
     """Cut a full prompt to its first few tokens and the last half-window, whatever they belong to."""
 
     def step(window: Window) -> None:
+        window.careless = True
         if window.prompt < window.size:
             return
         order = window.ordered()

@@ -1,0 +1,197 @@
+"""The installed command in a real pseudo-terminal."""
+
+import json
+import os
+import select
+import signal
+import struct
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pyte
+import pytest
+
+from tests.conversations import SAMPLES, chat, claude_log
+
+pty, fcntl, termios = (pytest.importorskip(name) for name in ("pty", "fcntl", "termios"))
+PROGRAM = str(Path(sys.executable).with_name("ctxtui"))
+
+
+class Terminal:
+    def __init__(self, *words, piped=False, cwd=None, **settings):
+        self.ours, self.theirs = pty.openpty()
+        fcntl.ioctl(self.theirs, termios.TIOCSWINSZ, struct.pack("4H", 24, 100, 0, 0))
+        self.modes, self.written = termios.tcgetattr(self.theirs), b""
+        self.screen = pyte.Screen(100, 24)
+        self.stream = pyte.ByteStream(self.screen)
+        self.process = subprocess.Popen(
+            [PROGRAM, *map(str, words)],
+            stdin=subprocess.PIPE if piped else self.theirs,
+            stdout=self.theirs,
+            stderr=subprocess.PIPE,
+            cwd=cwd,
+            env=os.environ | {"TERM": "xterm-256color"} | settings,
+        )
+
+    def read(self):
+        if select.select([self.ours], [], [], 0.02)[0]:
+            data = os.read(self.ours, 1 << 16)
+            self.written += data
+            # pyte would print the tail of these private sequences.
+            self.stream.feed(data.replace(b"\x1b[>", b"\x1b[?").replace(b"\x1b[<u", b""))
+            return True
+        return False
+
+    def shows(self, text):
+        deadline = time.monotonic() + 30
+        while text not in "\n".join(self.screen.display):
+            assert time.monotonic() < deadline, "\n".join([f"never showed {text!r}:", *self.screen.display])
+            self.read()
+
+    def press(self, keys):
+        os.write(self.ours, keys.encode())
+
+    def pipe(self, text, end=False):
+        self.process.stdin.write(text.encode())
+        self.process.stdin.close() if end else self.process.stdin.flush()
+
+    def ends(self):
+        """Its exit status and error output, once the terminal is seen to be as it was."""
+        deadline = time.monotonic() + 30
+        while self.read() or self.process.poll() is None:
+            assert time.monotonic() < deadline
+        assert termios.tcgetattr(self.theirs) == self.modes
+        assert self.written.rfind(b"\x1b[?1049l") >= self.written.rfind(b"\x1b[?1049h")
+        assert self.written.rfind(b"\x1b[?25h") >= self.written.rfind(b"\x1b[?25l")
+        return self.process.returncode, self.process.stderr.read().decode()
+
+
+@pytest.fixture
+def terminal():
+    opened = []
+
+    def start(*words, **options):
+        opened.append(Terminal(*words, **options))
+        return opened[-1]
+
+    yield start
+    for each in opened:
+        each.process.kill()
+        each.process.wait()
+        os.close(each.ours)
+        os.close(each.theirs)
+
+
+def log_lines(tmp_path, calls):
+    steps = [(f"Question {n}", "Yes.", 9000 + 10 * n, 3) for n in range(calls)]
+    return claude_log(tmp_path / "whole.jsonl", steps).read_text().splitlines(keepends=True)
+
+
+def test_a_piped_transcript_shows_and_the_keyboard_works(terminal):
+    app = terminal("-w", 2000, "-r", 400, "--bare", piped=True)
+    app.pipe(json.dumps(chat(5)), end=True)
+    app.shows("W 2,000 = S 400 + H 1,000 + D 0 + M 200 + R 400 + free 0")
+    app.shows("turn 1 evicted")
+    app.press("\x1b[D")
+    app.shows("call 5 of 6")
+    app.press("/apple\r")
+    app.shows("1 of 12: block 0 entered at call 1")
+    app.press("q")
+    assert app.ends() == (0, "")
+
+
+def test_an_open_pipe_updates_as_lines_arrive(terminal, tmp_path):
+    app, lines = terminal(piped=True), log_lines(tmp_path, 2)
+    app.shows("Waiting for input")
+    app.pipe("".join(lines[:2]) + lines[2][:40])
+    app.shows("prompt 9,000")
+    app.shows("LIVE")
+    app.pipe(lines[2][40:] + lines[3])
+    app.shows("prompt 9,010")
+    app.press("\x03")
+    assert app.ends() == (0, "")
+
+
+def test_following_a_file_that_another_process_writes_replaces_and_deletes(terminal, tmp_path):
+    log, lines = tmp_path / "log.jsonl", log_lines(tmp_path, 6)
+    log.write_text("".join(lines[:2]))
+    app = terminal(log, "--follow")
+    app.shows("call 1 of 1")
+    writer = "import sys,time\nwith open(sys.argv[1],'a') as f:\n t=sys.stdin.read()\n for i in range(0,len(t),170): f.write(t[i:i+170]); f.flush(); time.sleep(0.02)"
+    subprocess.run([sys.executable, "-c", writer, log], input="".join(lines[2:]), text=True, check=True)
+    app.shows("prompt 9,050")
+    app.shows("call 6 of 6")
+    (tmp_path / "new").write_text("".join(lines[:4]))
+    (tmp_path / "new").replace(log)
+    app.shows("call 2 of 2")
+    log.unlink()
+    app.shows("a followed file is gone")
+    app.press("q")
+    assert app.ends() == (0, "")
+
+
+def test_following_a_prompt_saved_from_an_editor(terminal, tmp_path):
+    system, request = tmp_path / "system.md", tmp_path / "request.json"
+    system.write_text("one two three")
+    request.write_text(json.dumps(chat(0, system=0, question=10), indent=1))
+    app = terminal(request, "--system", system, "--follow", "--bare")
+    app.shows("S 3 + H 0 + D 0 + M 10")
+    system.write_text("one two three four five")
+    app.shows("S 5 + H 0 + D 0 + M 10")
+    request.write_text('{"messages": [')
+    app.shows("JSON ends")
+    request.write_text(json.dumps(chat(0, system=0, question=12)))
+    app.shows("S 5 + H 0 + D 0 + M 12")
+
+
+@pytest.mark.parametrize(
+    ("text", "words", "cause"),
+    [
+        ("", (), "it is empty"),
+        ('{"messages": [{"ro', (), "ends inside a string"),
+        ("hi", ("-m", "gpt-4oo"), "Did you mean"),
+    ],
+)
+def test_bad_input_closes_the_app_with_its_cause(terminal, text, words, cause):
+    app = terminal(*words, piped=True)
+    app.pipe(text, end=True)
+    status, errors = app.ends()
+    assert status == 2 and cause in errors and errors.count("\n") == 1
+
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT])
+def test_a_signal_during_a_load_restores_the_terminal(terminal, number):
+    app = terminal(piped=True)
+    app.shows("Waiting for input")
+    app.process.send_signal(number)
+    assert app.ends() == (128 + number, "")
+
+
+def test_the_picker_filters_the_agents_logs_and_last_opens_the_newest(terminal, tmp_path, scratch_home):
+    folder = scratch_home / ".claude" / "projects" / "".join(c if c.isalnum() else "-" for c in str(tmp_path))
+    folder.mkdir(parents=True)
+    for age, (name, prompt) in enumerate({"checkout": 7000, "invoices": 8000}.items()):
+        os.utime(claude_log(folder / f"{name}.jsonl", [(f"Fix the {name}", "Done.", prompt, 3)]), (0, 1e9 - age))
+    app = terminal()
+    app.shows("Fix the invoices")
+    app.press("invoi")
+    app.shows("▶ ")
+    app.press("\r")
+    app.shows("prompt 8,000")
+    terminal("--last", cwd=tmp_path).shows("prompt 7,000")
+
+
+def test_no_color_sends_none(terminal):
+    app = terminal(SAMPLES / "trip.json", NO_COLOR="1")
+    app.shows("▓▓")
+    assert b"[38;" not in app.written and b";38;" not in app.written and b"48;" not in app.written
+
+
+def test_ascii_sends_nothing_else(terminal):
+    app = terminal(SAMPLES / "trip.json", "--ascii")
+    app.shows("Blocks")
+    app.press("m")
+    app.shows("gpt-4o")
+    assert app.written.isascii()

@@ -1,0 +1,188 @@
+"""The app under real keys and clicks."""
+
+import json
+import random
+
+import pytest
+
+from ctxtui.settings import config_folder, remembered_theme
+from ctxtui.tui.keys import ACTIONS
+from ctxtui.tui.themes import first_palette, palette_named, theme_names
+from tests.conversations import SAMPLES, chat, claude_log, words
+from tests.tui.driving import Driver
+
+pytestmark = pytest.mark.anyio
+
+
+@pytest.fixture
+def budget(tmp_path):
+    (tmp_path / "chat.json").write_text(json.dumps(chat(5)))
+    return lambda **options: Driver(tmp_path / "chat.json", **{"window": 2000, "reserve": 400, "bare": True, **options})
+
+
+def where(app, text):
+    return next((line.index(text), y) for y, line in enumerate(app.text.split("\n")) if text in line)
+
+
+async def test_an_overflowing_conversation_opens_as_a_what_if_and_one_key_shows_the_record(budget):
+    async with budget().running() as app:
+        assert "WHAT-IF" in app.text and "drop-oldest" in app.text and "left at 6" in app.text
+        await app.do("r", 2)
+        assert "AS WRITTEN" in app.text and "H 1,250" in app.text and "128,000" in app.text
+        await app.do("r", 2)
+        assert "H 1,000" in app.text
+
+
+async def test_the_next_token_s_cost_ticks_with_the_reply(budget):
+    async with budget(call=1).running((120, 36)) as app:
+        assert "180,300" in app.text and "601" in app.text
+        await app.do("space", 0.4 + 25 / 120)
+        assert "25 of 50" in app.text and "876" in app.text
+
+
+async def test_window_reserve_and_policy_change_from_the_keyboard(budget):
+    async with budget().running() as app:
+        await app.do("right_square_bracket", "left_curly_bracket", 1)
+        assert "W 3,000 = S 400 + H 1,250 + D 0 + M 200 + R 300" in app.text
+        await app.do("w", "enter", *"1.9k", "enter", "down", "down", "left", 2)
+        assert "free 0" in app.text and "-w 1900 -r 300 -p truncate" in app.text.replace(" │\n│ ", " ").replace(
+            "  ", " "
+        )
+
+
+async def test_an_impossible_setting_is_explained_and_undone(budget):
+    async with budget().running() as app:
+        await app.do("w", "down", "enter", *"9k", "enter")
+        await app.until(lambda: app.app.viewer.link.problem)
+        await app.settle()
+        assert "reserve of 9,000 is larger" in app.text and "R 400" in app.text
+
+
+async def test_the_model_picker_is_fuzzy(budget):
+    async with budget().running() as app:
+        await app.do("m", *"llama 3.1 8b", "enter")
+        assert app.state.profile.model.name == "llama-3.1-8b"
+
+
+async def test_the_mouse_moves_the_playhead_selects_and_drags_the_slider(budget):
+    async with budget().running((120, 36)) as app:
+        x, y = where(app, "0└")
+        await app.pilot.click(offset=(x + 3 + 12, y - 1))
+        assert app.state.moment.number == 2
+        await app.do(1)
+        await app.pilot.click(offset=(4, 4))
+        assert app.state.selected == 0
+        await app.do("w")
+        x, y = where(app, "━●")
+        await app.pilot.mouse_down(offset=(x + 12, y))
+        await app.settle()
+        assert app.state.profile.model.window > 4000
+
+
+async def test_enter_opens_a_block_s_whole_text_as_text(tmp_path):
+    (tmp_path / "a.json").write_text(
+        json.dumps([{"role": "user", "content": "\x1b[2J[b]top[/b]\n" + "line\n" * 99 + "bottom"}])
+    )
+    async with Driver(tmp_path / "a.json").running() as app:
+        await app.do("enter")
+        assert "␛[2J[b]top[/b]" in app.text and "bottom" not in app.text
+        await app.do("end")
+        assert "bottom" in app.text
+
+
+async def test_the_token_cursor_gives_text_id_position_and_keys(tmp_path):
+    (tmp_path / "a.txt").write_text("Quantization makes models smaller. 🦀")
+    async with Driver(tmp_path / "a.txt", model="qwen3-1.7b").running((120, 36)) as app:
+        await app.do("2", "l")
+        assert all(fact in app.text for fact in ("'ization'", "id 2022", "position 2 ", "attends to 2 keys"))
+        await app.do(*"lllll")
+        assert "part of a character" in app.text
+        await app.do("c", *"gemma4", "enter")
+        assert "gemma4" in app.text and app.text.count("Quantization") == 2
+
+
+async def test_pinning_switching_off_editing_and_typing_never_write_the_file(budget, tmp_path):
+    driver, before = budget(), (tmp_path / "chat.json").read_bytes()
+    async with driver.running() as app:
+        app.state.selected = 1
+        await app.do("P", 2)
+        assert "pinned" in app.text and app.state.profile.policy == "pin:1,drop-oldest"
+        await app.do("P", "d", 2)
+        assert app.state.profile.blocks[1].reason == "switched off"
+        app.state.selected = 0
+        await app.do("C", "space", *"apple")
+        assert app.state.moment.call.parts["system"] == 401
+        await app.do("escape", "greater_than_sign", *"apple")
+        assert app.state.moment.call.parts["message"] == 201
+    assert (tmp_path / "chat.json").read_bytes() == before
+
+
+async def test_the_comparison_shows_what_each_policy_loses_and_enter_takes_one():
+    async with Driver("trip.json", reserve=300).running((120, 36)) as app:
+        await app.do("6")
+        await app.until(lambda: "keep-last" in app.text)
+        assert "do not fit" in app.text and app.text.count("I am allergic") == 3
+        await app.do("down", "down", "enter")
+        assert app.state.profile.policy == "summarize"
+
+
+async def test_a_subagent_has_its_own_window(tmp_path):
+    task = [{"type": "tool_use", "id": "t", "name": "Task", "input": {"prompt": "Look"}}]
+    parent = claude_log(tmp_path / "a.jsonl", [("Go", task, 9000, 9)]).read_text()
+    child = claude_log(tmp_path / "b.jsonl", [("Look", words(5), 4000, 5)], "claude-haiku-4-5").read_text()
+    child = (
+        child.replace('"sessionId"', '"isSidechain": true, "sessionId"')
+        .replace('"u0"', '"v0"')
+        .replace('"u1"', '"v1"')
+        .replace('"m0"', '"n0"')
+    )
+    (tmp_path / "a.jsonl").write_text(parent + child)
+    async with Driver(tmp_path / "a.jsonl").running((120, 36)) as app:
+        await app.do("a", 1)
+        assert "prompt 4,000" in app.text and "claude-haiku-4-5" in app.text
+        await app.do("escape", 1)
+        assert "prompt 9,000" in app.text
+
+
+async def test_a_theme_is_remembered_and_a_damaged_memory_is_harmless(budget):
+    async with budget().running() as app:
+        await app.do("t")
+    assert remembered_theme() == first_palette(None).name == "light"
+    (config_folder() / "state.toml").write_bytes(b"\xff=")
+    assert first_palette(None).name == "dark"
+
+
+async def test_every_theme_keeps_the_parts_apart_and_a_user_s_own_is_found():
+    (config_folder() / "themes").mkdir(parents=True)
+    (config_folder() / "themes" / "mine.toml").write_text((SAMPLES.parent / "themes" / "dark.toml").read_text())
+    assert {"mine", "nord", "high-contrast", "colour-blind"} < set(theme_names())
+    for name in theme_names():
+        theme = palette_named(name)
+        assert (
+            len({theme.system, theme.history, theme.documents, theme.reply, theme.overflow, theme.background}) == 6
+        ), name
+
+
+@pytest.mark.parametrize("seed", range(3))
+async def test_any_keys_clicks_and_resizes_leave_it_alive(seed, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    chance = random.Random(seed)
+    keys = [*(set(ACTIONS) - {"q", "ctrl+p", "o"}), *"bfuv0"]
+    async with Driver(
+        chance.choice(["trip.json", "lease.json", "checkout.json"]), window=chance.choice([None, 900])
+    ).running() as app:
+        for _ in range(150):
+            width, height = app.app.size
+            if chance.random() < 0.05:
+                await app.pilot.resize_terminal(chance.randint(5, 200), chance.randint(3, 60))
+            elif chance.random() < 0.1:
+                await app.pilot.click(offset=(chance.randrange(width - 1), chance.randrange(height - 1)))
+            else:
+                await app.pilot.press(
+                    chance.choice(sorted(keys))
+                    if app.app.screen is app.app.viewer
+                    else chance.choice(["escape", "enter", "down", "7"])
+                )
+            app.now += chance.random()
+            app.app.viewer.tick()
+        assert app.app.is_running and app.app.return_code is None
