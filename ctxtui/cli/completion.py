@@ -29,10 +29,11 @@ def complete(parser: ArgumentParser, commands: Iterable[str]) -> None:
     from ctxtui.formats.registry import FORMATS
     from ctxtui.models.catalogue import catalogue
     from ctxtui.policies.policy import policy_choices
+    from ctxtui.scenes.script import BUNDLED
 
     values: dict[str, Callable[[], Iterable[str]]] = {
         "model": catalogue, "stand_in": catalogue, "policy": policy_choices, "theme": theme_files,
-        "format": lambda: FORMATS, "file": lambda: commands,
+        "format": lambda: FORMATS, "file": lambda: commands, "scene": lambda: BUNDLED,
     }  # fmt: skip
 
     def completer(prefix: str, action: Namespace, **_: object) -> list[str]:

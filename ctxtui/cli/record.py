@@ -44,7 +44,7 @@ SET_BY_A_SCENE = (
 def configure(parser: ArgumentParser) -> None:
     add = parser.add_argument_group("recording").add_argument
     add("-o", "--output", type=Path, metavar="OUT", help="a .cast or .gif that plays, or an .svg of one call")
-    add("--size", type=_size, default=(100, 36), metavar="COLUMNSxROWS", help="default 100x36")
+    add("--size", type=_size, default=(120, 36), metavar="COLUMNSxROWS", help="default 120x36")
     add("--theme", default="dark", help="default dark")
     add("--font-size", type=_between(8, 48), default=16, metavar="PIXELS", help="of a GIF (default 16)")
     add("--view", choices=VIEWS, metavar="VIEW", help=", ".join(VIEWS))

@@ -8,6 +8,9 @@ from ctxtui.analysis.moment import Moment, is_event
 from ctxtui.draw.motion import ARRIVE, REST, SETTLE, Transition
 from ctxtui.draw.playback import Playhead
 
+BRIEF_SECONDS = 0.2
+"""Calls briefer than this would flicker, so they are shown settled, and one at a time for this long."""
+
 
 class Run(NamedTuple):
     after: int
@@ -49,6 +52,12 @@ class Director(Playhead):
         if index == len(starts) - 1:
             self.halt()
             self.go(after + index, animate=False)
+            return
+        if starts[index + 1] - starts[index] < BRIEF_SECONDS:
+            number = after + bisect_right(starts, self._now // BRIEF_SECONDS * BRIEF_SECONDS)
+            self._transition, self._playing_call = None, 0
+            if number != self.moment.number:
+                self.moment = Moment(self.moment.profile, number)
             return
         if (number := after + index + 1) != self._playing_call:
             self._begin(number)

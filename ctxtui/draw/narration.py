@@ -99,8 +99,11 @@ def presenter_rows(
     room, moment, figures = width - 2 * margin, frame.moment, frame.figures
     scale = scale_for(frame, room, zoom)
     size = [Span("prompt ", palette.muted), Span(amount(figures.prompt, figures.total_estimated), effect="bold")]
-    place = f"{captions.badge(moment.profile, moment.call)} · call {moment.number:,} of {len(moment.profile.calls):,}"
-    above = [spread(size, [Span(place, palette.muted)], room), *[[]] * airy]
+    badge = Span(f" {captions.badge(moment.profile, moment.call)} ", palette.muted)
+    if moment.profile.origin == "what-if":
+        badge = badge._replace(colour=palette.documents, effect="reverse")
+    place = Span(f"  call {moment.number:,} of {len(moment.profile.calls):,}", palette.muted)
+    above = [spread(size, [badge, place], room), *[[]] * airy]
     below = [ruler(frame, scale, palette, lit), centred(caption(frame, palette), room)]
     for line in (equation(figures, room, palette), readout_line(frame, room, palette)):
         below += [*[[]] * airy, centred(line, room)]

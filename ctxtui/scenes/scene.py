@@ -96,7 +96,7 @@ class Rehearsal:
         scenario = self._base
         # One setting at a time, so that a fault is put down to the one that has it.
         for key in filter(now.__contains__, SETTINGS):
-            scenario = scenario._replace(**{key: now[key]})
+            scenario = scenario._replace(**{key: _beside(now[key], script.path.parent)})
             with script.at(index, key):
                 self._profiler.profile(transcript, thread, scenario)
         with script.at(index, *SETTINGS):
@@ -138,6 +138,12 @@ class Rehearsal:
             parser.finish()
             self._conversations[name] = source, parser.transcript()
         return self._conversations[name]
+
+
+def _beside(setting: Any, folder: Path) -> Any:
+    """A policy's or a tokenizer's file is looked for beside the scene first."""
+    is_file = isinstance(setting, str) and setting.endswith((".toml", ".json")) and (folder / setting).is_file()
+    return str(folder / setting) if is_file else setting
 
 
 def _found(name: str, beside: Path) -> Path:

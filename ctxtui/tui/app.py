@@ -152,7 +152,7 @@ class ContextApp(App[CtxtuiError | None]):
 
     def get_system_commands(self, screen: Screen[object]) -> Iterator[SystemCommand]:
         if isinstance(screen, Viewer):
-            for key in (key for keys in KEYS.values() for key in keys):
+            for key in (key for keys in (screen.own_keys, *KEYS.values()) for key in keys):
                 yield SystemCommand(key.does, key.shown, partial(screen.run_action, key.action))
             for name, does in screen.view.keys.items() if screen.view else ():
                 if does:

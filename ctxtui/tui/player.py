@@ -13,8 +13,9 @@ from ctxtui.draw.spans import Line, Span, pad
 from ctxtui.live.engine import Question
 from ctxtui.profiler import Scenario
 from ctxtui.scenes.scene import Scene, Step, load_scene
-from ctxtui.scenes.script import scene_list
+from ctxtui.scenes.script import TOUR, scene_list
 from ctxtui.tui.dialogs import Choice, Chooser, Look
+from ctxtui.tui.keys import Key
 from ctxtui.tui.stage import Stage
 from ctxtui.tui.viewer import HEADER_ROWS, Start
 from ctxtui.tui.views.tokens import TokensView
@@ -23,26 +24,26 @@ BEAT_SECONDS = 1 / 30
 SLIDE_SECONDS = 1.2
 # The Window view gives up its borders with fewer rows than this.
 BORDERED_ROWS = 24
-SCENE_KEYS = {
-    "right": "scene_move(1)", "pagedown": "scene_move(1)", "down": "scene_move(1)",
-    "left": "scene_move(-1)", "pageup": "scene_move(-1)", "up": "scene_move(-1)",
-    "home": "scene_step(0)", "end": "scene_step(-1)", "space": "scene_play", "enter": "scene_explore",
-    "escape": "scene_pause", "z": "scene_presenter", "L": "scene_choose",
-}  # fmt: skip
-BYSTANDERS = ("scene_", "app.", "press", "help", "save_screen", "open")
+SCENE_KEYS = (
+    Key("right,down,pagedown", "→ pgdn", "scene_move(1)", "Next step"),
+    Key("left,up,pageup", "← pgup", "scene_move(-1)", "Previous step"),
+    Key("home", "home", "scene_step(0)", "First step"),
+    Key("end", "end", "scene_step(-1)", "Last step"),
+    Key("space", "space", "scene_play", "Play or pause the scene"),
+    Key("enter", "enter", "scene_explore", "Stop and explore, with every key of the app"),
+    Key("escape", "esc", "scene_resume", "Resume the scene"),
+    Key("z", "z", "scene_presenter", "Presenter mode"),
+    Key("L", "L", "scene_choose", "Choose a lesson"),
+)
+SCENE_ACTIONS = {name: key.action for key in SCENE_KEYS for name in key.keys.split(",")}
+BYSTANDERS = ("scene_", "app.", "help", "save_screen", "open", "redact")
 """Actions that leave the scene as it is. Any other starts exploring."""
 PRESENTER_HINT = "←→ step · space play or pause · z whole app · q quit"
-SCENE_HELP = (
-    ("← →", "Previous or next step; also pgup and pgdn"),
-    ("space", "Play or pause the scene"),
-    ("enter", "Stop and explore, with all the keys below"),
-    ("esc", "Resume the scene"),
-    ("z", "Presenter mode"),
-    ("L", "Choose a lesson"),
-)
 
 
 class Player(Stage):
+    own_keys = SCENE_KEYS
+
     def __init__(
         self,
         scene: Scene,
@@ -86,12 +87,13 @@ class Player(Stage):
 
     def enter(self, index: int, *, animate: bool = True) -> None:
         before, step = self.step, self.scene.steps[index]
+        scenario = step.scenario._replace(redact=self.link.scenario.redact)
         if self.exploring or step.source is not self.link.source:
-            self.reopen(step.source, Question(step.scenario))
+            self.reopen(step.source, Question(scenario))
         elif self.view:
             self.director.halt()
         afresh = self.view is None or not self._begun
-        self.link.suppose(step.scenario)
+        self.link.suppose(scenario)
         self.wait()
         director, state = self.director, self.state
         if animate and step.after < step.call:
@@ -143,7 +145,7 @@ class Player(Stage):
     def beat(self) -> None:
         """The scene's own clock. It stands still under a dialog, and repaints only for a change that shows."""
         before, self._beat_at = self._beat_at, self._clock()
-        if self.is_current and self.app.screen is self and not self.exploring:
+        if self.is_active and not self.exploring:
             shown = self._showing()
             self._roll(min(self._beat_at - before, self.step.seconds))
             if self._slide_from is not None or self._showing() != shown:
@@ -166,16 +168,17 @@ class Player(Stage):
         return super().check_action(action, parameters) and self._begun
 
     async def action_press(self, key: str) -> None:
-        if not self.exploring and key in SCENE_KEYS:
+        resumes = key == "escape" and self.view is not self.views.what_if
+        if key in SCENE_ACTIONS and (resumes or not self.exploring):
             self.said = self.link.problem = ""
-            await self.run_action(SCENE_KEYS[key])
-        elif self.exploring and key == "escape" and self.view is not self.views.what_if:
-            self.said = self.link.problem = ""
-            self.action_scene_step(self.index, animate=False)
+            await self.run_action(SCENE_ACTIONS[key])
         else:
             await super().action_press(key)
 
     async def run_action(self, action: str) -> None:  # type: ignore[override]
+        if not self.exploring and action.startswith("move("):
+            # A brush of the wheel is no reason to stop a talk.
+            return
         if self._begun and not action.startswith(BYSTANDERS):
             self.action_scene_explore()
         await super().run_action(action)
@@ -195,17 +198,19 @@ class Player(Stage):
         if 0 <= self.index + steps < len(self.scene.steps):
             self.enter(self.index + steps, animate=steps > 0)
 
-    def action_scene_step(self, index: int, animate: bool = True) -> None:
-        self.rolling = self.rolling and self.exploring
-        self.enter(index % len(self.scene.steps), animate=animate)
+    def action_scene_step(self, index: int) -> None:
+        self.rolling = False
+        self.enter(index % len(self.scene.steps))
+
+    def action_scene_resume(self) -> None:
+        if self.exploring:
+            self.enter(self.index, animate=False)
 
     def action_scene_play(self) -> None:
+        self.action_scene_resume()
         if self.ended:
             self.enter(0)
         self.rolling = not self.rolling
-
-    def action_scene_pause(self) -> None:
-        self.rolling = False
 
     def action_scene_explore(self) -> None:
         if not self.exploring:
@@ -225,13 +230,13 @@ class Player(Stage):
         self.open(_scene_picker(self.look), play)
 
     def _help(self, width: int) -> Iterator[Line]:
-        own = [[Span(pad(key, 7), effect="bold"), Span(does)] for key, does in SCENE_HELP]
+        own = [[Span(pad(key.shown, 7), effect="bold"), Span(key.does)] for key in SCENE_KEYS]
         return iter([[Span("In a scene", self.look().reply, effect="bold")], *own, [], *super()._help(width)])
 
     def _hints(self) -> list[Hint]:
         usual = super()._hints()
         if self.exploring:
-            back = [Hint("esc", "resume", f"scene_step({self.index}, False)")] * (self.view is not self.views.what_if)
+            back = [Hint("esc", "resume", "scene_resume")] * (self.view is not self.views.what_if)
             return [*back, *(hint for hint in usual if not back or hint.key != "esc")]
         play = Hint("space", "pause" if self.rolling else "replay" if self.ended else "play", "scene_play")
         return [
@@ -277,8 +282,9 @@ class Player(Stage):
         elif self._squeezed(width, rows):
             return self._whole_panels(width, rows)
         else:
-            cut = HEADER_ROWS * self.presenter
-            lines = self._app_rows(width, rows + cut)[cut:]
+            # A presenter has no use for the tabs.
+            lines = self._app_rows(width, rows + self.presenter)
+            del lines[1 : 1 + self.presenter]
         return [*lines, *[[]] * rows][:rows]
 
     def _squeezed(self, width: int, rows: int) -> bool:
@@ -297,6 +303,11 @@ class Player(Stage):
         said, self.said = self.said, ""
         lines, self.said = super()._paint(width, max(SMALLEST[1], rows + 1)), said
         return lines[:-1][:rows]
+
+
+def tour(look: Look, clock: Callable[[], float] = time.monotonic, *, animated: bool = True) -> Player:
+    """A screen to push in place of a conversation's."""
+    return Player(load_scene(TOUR), look, clock, animated=animated)
 
 
 def _scene_picker(look: Look) -> Chooser[str]:

@@ -71,6 +71,8 @@ class Views(NamedTuple):
 
 class Viewer(Screen[None]):
     BINDINGS: ClassVar[list[BindingType]] = list(keys.BINDINGS)
+    own_keys: tuple[keys.Key, ...] = ()
+    """What a kind of screen adds to the command palette."""
 
     class Heard(Message):
         def __init__(self, news: News) -> None:
