@@ -111,7 +111,8 @@ class Player(Stage):
         if animate and director.animated and not afresh and step.slider is not None:
             resting = None if step.page == "dilution" else state.moment.call.prompt
             self._slide_from = before.slider if before.slider is not None and before.page == step.page else resting
-        self.index, self.exploring, self._begun, self.said = index, False, True, ""
+        self.index, self.exploring, self._begun = index, False, True
+        self.said = "" if self.said == PRESENTER_HINT else self.said
         self._played = self._slid = 0
         self.views.cost.key("0")
         self._slide()
