@@ -14,7 +14,7 @@ from ctxtui.ledger.tally import Tally
 from ctxtui.models.catalogue import chosen_model, logged_model, shape_of
 from ctxtui.models.counter import Progress
 from ctxtui.models.entries import as_served
-from ctxtui.models.meter import Meter, meter_for
+from ctxtui.models.meter import Meter, characters_to_count, meter_for
 from ctxtui.models.model import Limit, Model
 from ctxtui.transcript import Thread, Transcript, with_message
 
@@ -113,7 +113,7 @@ class Profiler:
         bare = scenario.bare or thread.bare
         key = (model.name, scenario.tokenizer, bare)
         if key not in self._meters:
-            characters = sum(len(block.text) for block in thread.blocks)
+            characters = characters_to_count(thread)
             meter = meter_for(model, scenario.tokenizer, bare=bare, offline=scenario.offline, characters=characters)
             # Models with one vocabulary share their counts.
             counters = (

@@ -95,7 +95,9 @@ def unreadable(token: Token) -> Token:
 
 def recounted(page: Page, meter: Meter) -> Page:
     """The page's own text, without framing, under another vocabulary."""
-    pieces = [piece._replace(tokens=meter.count(piece.text)) for piece in page.pieces if piece.form == "content"]
+    # A piece's text can carry the ids that its own vocabulary gave it. A plain copy does not.
+    texts = [str(piece.text) for piece in page.pieces if piece.form == "content"]
+    pieces = [Piece(page.block, meter.count(text), text) for text in texts]
     return Page(page.block, pieces, 0, sum(piece.tokens for piece in pieces))
 
 

@@ -5,7 +5,7 @@ from itertools import groupby
 from typing import NamedTuple
 
 from ctxtui.analysis.moment import Extent
-from ctxtui.draw.motion import Frame, Key
+from ctxtui.draw.motion import SUMMARY, Frame, Key
 from ctxtui.draw.numbers import amount, short
 from ctxtui.draw.palette import Palette, mix
 from ctxtui.draw.spans import Line, Span, joined, write
@@ -140,10 +140,13 @@ def _label(cells: Line, keys: list[Key], ends: list[int], frame: Frame, palette:
         indexes = list(run)
         turns = [index for index in indexes if keys[index].turn]
         by_turn = part == "history" and len(turns) > 1 and all(ends[i] - starts[i] >= 40 for i in turns)
-        for group in [[index] for index in turns] if by_turn else [indexes]:
-            turn = keys[group[0]].turn
-            words = (f"turn {turn}", f"t{turn}") if by_turn else LABELS[part]
-            _centre(cells, starts[group[0]], ends[group[-1]], words, palette)
+        if not by_turn:
+            _centre(cells, starts[indexes[0]], ends[indexes[-1]], LABELS[part], palette)
+        roomy = by_turn and all(ends[i] - starts[i] >= 8 * (8 + len(str(keys[i].turn))) for i in turns)
+        for index in turns if by_turn else ():
+            turn = keys[index].turn
+            words = ("summary", "sum") if turn == SUMMARY else (f"turn {turn}" if roomy else f"t{turn}",)
+            _centre(cells, starts[index], ends[index], words, palette)
     if frame.window:
         _centre(cells, starts[-1], len(cells) * 8, LABELS["free"], palette, palette.muted)
 
@@ -157,7 +160,9 @@ def _centre(cells: Line, start: int, end: int, words: tuple[str, ...], palette: 
             under = cells[column]
             solid = under.colour == under.background or under.text in RIGHTWARD
             colour = ink or (palette.background if solid and not palette.textured else palette.text)
-            cells[column] = Span(character, colour, under.background, "" if ink else "bold")
+            # A cell that two slices share keeps the colour of the larger.
+            ground = under.colour if under.text in RIGHTWARD[5:] else under.background
+            cells[column] = Span(character, colour, ground, "" if ink else "bold")
 
 
 def _gutter(total: float, frame: Frame, scale: Scale, palette: Palette, labelled: bool) -> Line:

@@ -27,10 +27,13 @@ class Listing(NamedTuple):
     """By its first block, each run of departed blocks that shows as one row."""
     gone: int
     largest: int
+    longest: int
+    """No row has more tokens."""
 
 
 def listing(moment: Moment, unfolded: Collection[int]) -> Listing:
-    profile, held, reply = moment.profile, moment.held, moment.call.entry.call.reply
+    profile, held = moment.profile, moment.held
+    reply = () if moment.call.rejected else moment.call.entry.call.reply
     number, stream, replying = moment.number, profile.stream, set(reply)
     copied = {stream.blocks[id].origin for id in held}
     past = [
@@ -52,7 +55,11 @@ def listing(moment: Moment, unfolded: Collection[int]) -> Listing:
             run = run[:3] + run[-4:]
         rows += run
     largest = max((stream.tokens[id] for id in held), default=1)
-    return Listing(moment, [*rows, *reply], folds, len(past) - len(held), max(1, largest))
+    longest = max(
+        moment.call.parts["hidden"],
+        sum(map(stream.tokens.__getitem__, (*past, *reply))) if folds else max(stream.tokens, default=0),
+    )
+    return Listing(moment, [*rows, *reply], folds, len(past) - len(held), max(1, largest), max(longest, largest))
 
 
 def natural_top(listed: Listing, height: int) -> int:
@@ -108,9 +115,9 @@ def _row(listed: Listing, id: int, frame: Frame, width: int, palette: Palette) -
     row = _facts(listed, id, frame)
     ink = palette.text if row.part else palette.muted
     digits = len(str(len(listed.moment.profile.blocks)))
-    fate_cells, meter_cells = (22, 10) if width >= 100 else (10, 8) if width >= 72 else (10, 0)
+    fate_cells, meter_cells = (22, 10) if width >= 100 else (10, 6) if width >= 76 else (10, 0)
     fate = next((words for words in row.fate if len(words) <= fate_cells), row.fate[-1])
-    size = amount(row.tokens, row.estimated).rjust(9)
+    size = amount(row.tokens, row.estimated).rjust(len(amount(listed.longest, True)) + 1)
     label_cells = width - digits - len(size) - meter_cells - fate_cells - 17
     label = clip(row.label, label_cells)
     eighths = min(8 * meter_cells, -(-row.tokens * 8 * meter_cells // listed.largest))
@@ -137,7 +144,7 @@ def _facts(listed: Listing, id: int, frame: Frame) -> _Row:
         calls = str(first) if first == last else f"{first}–{last}"
         tokens, estimated = sum(block.tokens for block in run), any(block.estimated for block in run)
         fate = [f"left at call {calls}", f"left {calls}", calls]
-        return _Row("", f"▸ {len(run):,} more", "enter shows them", tokens, estimated, "", fate)
+        return _Row("", "▸ folded", f"{len(run):,} more: enter shows them", tokens, estimated, "", fate)
     block = blocks[id]
     part: str = moment.call.part_of(block.block)
     if id in moment.held or (id in moment.leaving and frame.stage == "arriving"):
@@ -157,9 +164,7 @@ def _facts(listed: Listing, id: int, frame: Frame) -> _Row:
         call, reason = _departure(block, moment.number)
         part, fate = "", [f"{reason.removeprefix('thinking ')} at call {call}", f"left at {call}", f"left {call}"]
         fate = ["switched off", "off"] if reason == "switched off" else fate
-    label = ("↳ " if id in _starters(moment.profile) else "…" if block.block.origin is not None else "") + label_of(
-        block
-    )
+    label = "↳ " * (id in _starters(moment.profile)) + label_of(block)
     return _Row(str(id), kind_name(block), label, block.tokens, block.estimated, part, fate)
 
 

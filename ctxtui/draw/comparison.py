@@ -25,22 +25,25 @@ class Rival(NamedTuple):
     loss: Loss
 
 
-def rival_rows(rival: Rival, scale: Scale, width: int, tall: bool, chosen: bool, palette: Palette) -> list[Line]:
-    """Its name and bar, what it loses and spends, and with `tall` the calls at which it loses."""
+def rival_rows(rival: Rival, scale: Scale, width: int, height: int, chosen: bool, palette: Palette) -> list[Line]:
+    """Its name and bar, what it loses and spends, and if there is room the calls at which it loses."""
     frame, call, result = still(rival.moment), rival.moment.call, rival.outcome
     own = scale_for(frame, scale.width)
     # Windows that differ are drawn to one scale, each with its wall where it falls.
     track = max(2, round(scale.track * own.tokens / scale.tokens)) if own.walled and own.tokens <= scale.tokens else 0
-    drawn = bar(frame, own._replace(track=track) if track else scale._replace(walled=False), 1, palette)[0]
+    drawn = bar(
+        frame, own._replace(track=track) if track else scale._replace(walled=False), max(1, height - 3), palette
+    )
     name = [Span(pad(f"{'▶' if chosen else ' '} {plain(rival.name)}", NAME_CELLS), palette.text, effect="bold")]
     money = "no price" if result.usd is None else dollars(result.usd, result.usd_estimated)
     spent = Span(f"{short(result.sent_tokens, result.estimated):>7} sent {money:>9}", palette.text)
     size = Span(pad(f"  prompt {captions.prompt_size(call)}", NAME_CELLS + 1), palette.muted)
     rows = [
-        [*(selected(name, palette) if chosen else name), Span(" "), *drawn],
+        [*(selected(name, palette) if chosen else name), Span(" "), *drawn[0]],
+        *([Span(" " * (NAME_CELLS + 1)), *row] for row in drawn[1:]),
         spread([size, *_harm(rival, palette)], [spent], width),
     ]
-    if tall:
+    if height > 2:
         rows.append([Span(" " * (NAME_CELLS + 1)), *strip(result.profile, call.call, scale.track, palette)])
     return [fit(row, width) for row in rows]
 

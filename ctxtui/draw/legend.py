@@ -44,7 +44,7 @@ def legend(profile: Profile, figures: Figures, width: int, palette: Palette) -> 
     if figures.window is not None:
         entries.append(("free" if figures.free >= 0 else "over", abs(figures.free), figures.total_estimated))
     rows, columns = legend_shape(profile, width)
-    gap = 2 if width < 100 else 4
+    gap = 2 if width < 90 else 3 if width < 110 else 4
     cells = min(38, (width - gap * (columns - 1)) // columns)
     lines: list[Line] = [[] for _ in range(rows)]
     for index, (part, tokens, estimated) in enumerate(entries):

@@ -10,6 +10,8 @@ from ctxtui.ledger.profile import PartName
 # Beyond this many blocks a turn is thinner than a cell, and the bar is drawn from the running sums alone.
 TURN_SLICE_BLOCKS = 2_000
 ORDER = {part: index for index, part in enumerate((*BAR_ORDER, "reply", "reserve"))}
+SUMMARY = -1
+"""In place of a turn."""
 
 Style = Literal["glide", "arrive", "evict", "squeeze"]
 Beat = tuple[float, float]
@@ -177,7 +179,7 @@ def _key(moment: Moment, id: int) -> Key:
     by_turn = (
         part in ("history", "tool_results", "documents") and len(moment.profile.stream.blocks) <= TURN_SLICE_BLOCKS
     )
-    return Key(part, block.turn if by_turn else 0)
+    return Key(part, 0 if not by_turn else SUMMARY if block.kind == "summary" else block.turn)
 
 
 def _slices(moment: Moment) -> dict[Key, float]:

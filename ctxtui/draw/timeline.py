@@ -86,7 +86,7 @@ def strip(profile: Profile, call: int, width: int, palette: Palette) -> Line:
     cells = [Span("·", palette.border)] * width
     for cell, (glyph, _) in _marks(profile, columns).items():
         cells[cell] = Span(glyph, palette.overflow if glyph == "╳" else palette.muted)
-    here = columns.first_cell(call)
+    here = columns.cells(call)[max(0, (len(columns.cells(call)) - 1) // 2 - 1)]
     cells[here] = Span("│" if cells[here].text == "·" else cells[here].text, palette.text, effect="bold")
     return joined(cells)
 
@@ -142,7 +142,9 @@ def outline(profile: Profile) -> tuple[list[int], list[tuple[int, str]]]:
 def _marks(profile: Profile, columns: Columns) -> dict[int, tuple[str, int]]:
     marks: dict[int, tuple[str, int]] = {}
     for call, glyph in outline(profile)[1]:
-        cell = columns.first_cell(call)
+        # Just before the call's number on the axis.
+        cells = columns.cells(call)
+        cell = cells[max(0, (len(cells) - 1) // 2 - 1)]
         if cell not in marks or glyph == "▼":
             marks[cell] = glyph, call
     return marks
@@ -154,7 +156,7 @@ def _chart(profile: Profile, columns: Columns, rows: int, palette: Palette) -> C
     peak = profile.calls[prompts.index(max(prompts))]
     window = profile.model.window
     # Against a window far above every prompt, the columns would be flat.
-    top = max(1, peak.prompt, window if window and window <= 2 * peak.prompt else 0)
+    top = max(1, peak.prompt, window if window and window <= (10 if profile.policy else 3) * peak.prompt else 0)
     fullest: dict[range, CallProfile] = {}
     ends = sorted({columns.call_at(cell) for cell in range(columns.width)})
     for start, end in pairwise([0, *ends]):

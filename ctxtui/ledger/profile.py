@@ -138,6 +138,8 @@ class BlockProfile(NamedTuple):
         words = " ".join(block.text[: LABEL_CHARACTERS * 8].split(None, LABEL_CHARACTERS // 2)[: LABEL_CHARACTERS // 2])
         if block.kind == "tool_definition":
             words = ""
+        elif block.kind == "document" and block.name and words.startswith("<"):
+            words = words.partition(">")[2].strip() or words
         elif block.part.pixels:
             words = "{}×{}".format(*block.part.pixels)
         label = f"{block.name} {words}".strip() or ("(text not in the log)" if block.part.opaque else "(empty)")

@@ -93,6 +93,12 @@ class ContextApp(App[CtxtuiError | None]):
     def _open(self, log: "FoundLog | None") -> None:
         if log is None:
             self.exit() if self.viewer is None else None
+        elif log.format == "tour":
+            from ctxtui.tui.player import tour
+
+            self._close_viewer()
+            self.viewer = tour(lambda: self.palette, self._clock, animated=self._start.animated)
+            self.push_screen(self.viewer)
         elif log.path.is_dir():
             self._folder = log.path
             self.action_pick()

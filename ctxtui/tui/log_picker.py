@@ -20,6 +20,7 @@ SAMPLES = {
     "lease.json": "A question under seven documents",
     "checkout.json": "A coding agent and its tools",
 }
+TOUR = FoundLog(Path(), "tour", 0, 0)
 METER_CELLS = 8
 REFRESH_SECONDS = 0.15
 
@@ -60,6 +61,12 @@ class LogPicker(Chooser[FoundLog]):
                         FoundLog(bundled("samples") / name, "", 0, 0), partial(self._plain_row, about, "made-up sample")
                     )
                 )
+        if not self._folder and all(word in "demo tour watch a window overflow" for word in words):
+            # Enter is for the newest log, where there is one.
+            found.insert(
+                len(found) * bool(self._logs),
+                Choice(TOUR, partial(self._plain_row, "Watch a window overflow", "a tour")),
+            )
         if (path := _typed_path(query)) is not None:
             found.insert(0, Choice(FoundLog(path, "", 0, 0), partial(self._plain_row, str(path), "as typed")))
         return found

@@ -5,6 +5,7 @@ import random
 
 import pytest
 
+from ctxtui.models.tokenizers.loading import load_tokenizer
 from ctxtui.settings import config_folder, remembered_theme
 from ctxtui.tui.keys import ACTIONS
 from ctxtui.tui.themes import first_palette, palette_named, theme_names
@@ -99,6 +100,14 @@ async def test_the_token_cursor_gives_text_id_position_and_keys(tmp_path):
         assert "part of a character" in app.text
         await app.do("c", *"gemma4", "enter")
         assert "gemma4" in app.text and app.text.count("Quantization") == 2
+
+
+async def test_a_second_vocabulary_splits_a_framed_message_afresh(tmp_path):
+    (tmp_path / "a.json").write_text(json.dumps([{"role": "user", "content": "Καλημέρα κόσμε"}]))
+    async with Driver(tmp_path / "a.json", model="qwen3-1.7b").running((120, 36)) as app:
+        await app.do("c", *"o200k", "enter")
+        count = len(load_tokenizer("o200k_base").encode("Καλημέρα κόσμε"))
+        assert app.text.count("Καλημέρα·κόσμε") == 2 and f"this text: {count} tokens" in app.text
 
 
 async def test_pinning_switching_off_editing_and_typing_never_write_the_file(budget, tmp_path):

@@ -63,8 +63,8 @@ class CompareView(View):
         rows = Area(0, calls.height, width, height - calls.height)
         self._calls, self._rows = calls.inside, rows.inside
         rivals = self._keep_up()
-        self._row_height = max(2, min(4, self._rows.height // len(self.changes)))
-        fitting = max(1, self._rows.height // self._row_height)
+        self._row_height = max(2, min(6, self._rows.height // len(self.changes)))
+        fitting = max(1, (self._rows.height + (self._row_height > 3)) // self._row_height)
         self._top = min(max(self._top, self._chosen - fitting + 1), self._chosen)
         scale = common_scale(list(rivals.values()), self._rows.width) if rivals else None
         lines: list[Line] = []
@@ -79,7 +79,7 @@ class CompareView(View):
             ]
             if scale and change in rivals:
                 drawn = rival_rows(
-                    rivals[change], scale, self._rows.width, self._row_height > 2, index == self._chosen, palette
+                    rivals[change], scale, self._rows.width, self._row_height, index == self._chosen, palette
                 )
             lines += [*drawn, *[[]] * self._row_height][: self._row_height]
         title = [Span("◆ Compare", palette.documents, effect="bold"), Span(" · each row is a replay", palette.muted)]

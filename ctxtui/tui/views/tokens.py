@@ -157,8 +157,9 @@ class TokensView(View):
         if (page is None or block is None) and newest:
             blocks = [index for index, page in enumerate(self._pages) if page.block >= 0]
             page = blocks[-1] if blocks else 0
-        if page is not None:
-            self._page, self._token, self._top = page, 0, Place(page, 0)
+        if page is not None and self._pages:
+            content = (index for index, token in enumerate(self._tokens(page)) if token.form == "content")
+            self._page, self._token, self._top = page, next(content, 0), Place(page, 0)
 
     def _block_at(self, page: int) -> int | None:
         block = self._pages[page].block
