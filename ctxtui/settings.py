@@ -2,19 +2,24 @@
 
 import json
 import os
-import tomllib
+import sys
 from contextlib import suppress
 from pathlib import Path
 
 
 def config_folder() -> Path:
-    from platformdirs import user_config_path
-
-    return user_config_path("ctxtui", appauthor=False)
+    if sys.platform == "win32":
+        above = os.environ.get("LOCALAPPDATA") or "~/AppData/Local"
+    else:
+        usual = "~/Library/Application Support" if sys.platform == "darwin" else "~/.config"
+        above = os.environ.get("XDG_CONFIG_HOME") or usual
+    return Path(os.path.expanduser(above), "ctxtui")  # noqa: PTH111 (Path's own raises where there is no home)
 
 
 def remembered_theme() -> str | None:
     """None if there is none, or if the file is damaged: a theme is not worth refusing to start."""
+    import tomllib
+
     try:
         theme = tomllib.loads((config_folder() / "state.toml").read_text("utf-8-sig")).get("theme")
     except (OSError, ValueError, RuntimeError):

@@ -86,6 +86,8 @@ class Conversation:
         self._known: dict[int, Unit] = {}
         self._held: Units | None = None
         self._first_call = 0
+        self._settings: list[int] | None = None
+        """The keys of the instructions and tools, once a request has continued this conversation."""
         self._send(prompt, prompt.messages, answered=answered)
 
     def note(self, note: str) -> None:
@@ -99,7 +101,13 @@ class Conversation:
 
     def append(self, prompt: Prompt) -> None:
         """A request that holds only what is new, since the server keeps the rest. Settings are not kept."""
-        old, new = self.held(), units_of(self._reading.beyond_given(message) for message in prompt.messages)
+        new = units_of(self._reading.beyond_given(message) for message in prompt.messages)
+        added = _messages(new.all[new.start :])
+        if _settings(new) == self._settings and not self._waiting and added and added[0].role != "assistant":
+            self._forget_history()
+            self._send(prompt, added, answered=True)
+            return
+        old = self.held()
         whole = _parted([*new.all[: new.start], *old.all[old.start :], *new.all[new.start :]])
         kept = [(i, i - old.start + new.start) for i in range(old.start, len(old.all))]
         self.continue_with(prompt, whole, kept, answered=True)
@@ -140,12 +148,12 @@ class Conversation:
         )
         if not related or strangers > 2 * len(pairs) or (contradicted and chance):
             return None
-        same_settings = [unit.key for unit in old.all[: old.start]] == [unit.key for unit in new.all[: new.start]]
+        same_settings = _settings(old) == _settings(new)
         return Fit(self, pairs, (len(pairs), last_old >= asked, len(pairs) - len(old.history_keys), same_settings))
 
     def continue_with(self, prompt: Prompt, new: Units, history: list[Pair], *, answered: bool) -> None:
         old = self.held()
-        pairs = [*_settings_kept(old, new), *history]
+        pairs, self._settings = [*_settings_kept(old, new), *history], _settings(new)
         if self._waiting:
             self.answer(Answer(()))
         self._forget_history()
@@ -264,9 +272,13 @@ def _resembles(old: Part, new: Part) -> bool:
     return old.kind == new.kind == "user" and 2 * len(shorter) >= TELLING_CHARACTERS and shorter in longer
 
 
+def _settings(units: Units) -> list[int]:
+    return [unit.key for unit in units.all[: units.start]]
+
+
 def _settings_kept(old: Units, new: Units) -> list[Pair]:
     """The 0 stands for the history, so that the last tool is not taken for a new question."""
-    return align([unit.key for unit in old.all[: old.start]], [*(unit.key for unit in new.all[: new.start]), 0])
+    return align(_settings(old), [*_settings(new), 0])
 
 
 def _reply_in(units: Sequence[Unit], start: int, *, carried: bool) -> tuple[int, int]:

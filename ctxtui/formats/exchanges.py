@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from ctxtui.formats.shapes import as_body, is_message, messages_api, request_api, response_api, wire
 from ctxtui.formats.wire import openai_chat
-from ctxtui.formats.wire.common import Answer, as_count, as_name, as_object
+from ctxtui.formats.wire.common import Answer, as_count, as_name, as_object, type_of
 from ctxtui.transcript import Message, Part
 
 REQUEST_KEYS = (
@@ -75,7 +75,7 @@ def find_response(value: Any, depth: int = DEPTH) -> Response | None:
         return None
     if api := response_api(value):
         return Response(wire(api).answer(value), as_name(value.get("id")))
-    if value.get("role") == "assistant":
+    if type_of(value, "role") == "assistant":
         return Response(Answer([openai_chat.message(value)]))
     for key in RESPONSE_KEYS if depth else ():
         if value.get(key) and (inner := find_response(value[key], depth - 1)):

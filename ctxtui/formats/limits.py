@@ -22,7 +22,7 @@ INPUT = Limit(8 * GB, "one input, unpacked", "Open a part of it.")
 RECORD = Limit(GB, "one line or JSON document", "Split it into a record a line.")
 TEXT = Limit(256 * MB, "text that is not JSON", "Open a part of it.")
 YAML = Limit(32 * MB, "YAML", "Write it as JSON.")
-NESTING = 500
+NESTING = 200
 """Always read. What is deeper is refused where Python's stack ends."""
 MOST_EXPANSION, FREE_EXPANSION = 500, 32 * MB
 

@@ -116,7 +116,7 @@ def _chat_api(body: dict[str, Any]) -> str:
         return "anthropic"
     if any("function" in as_object(tool) for tool in tools):
         return "openai-chat"
-    opens_with_system = bool(messages) and str(as_object(messages[0]).get("role")).lower() in ("system", "developer")
+    opens_with_system = bool(messages) and type_of(as_object(messages[0]), "role") in ("system", "developer")
     return "anthropic" if str(body.get("model")).startswith("claude") and not opens_with_system else "openai-chat"
 
 

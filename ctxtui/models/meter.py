@@ -1,5 +1,6 @@
 """A model's vocabulary and framing, put together."""
 
+import sys
 from collections.abc import Iterable, Sequence
 from importlib import import_module
 from typing import NamedTuple
@@ -13,7 +14,7 @@ from ctxtui.models.hosted.families import CLAUDE_VOCABULARIES, PROVIDERS, hosted
 from ctxtui.models.model import Model
 from ctxtui.models.spelling import Token, spell
 from ctxtui.models.tokenizers.loading import TIKTOKEN, load_tokenizer
-from ctxtui.transcript import Block, Request
+from ctxtui.transcript import Block, Request, Thread
 
 __all__ = ["Meter", "Token", "meter_for"]
 
@@ -56,6 +57,12 @@ def meter_for(
     own = tokenizer is None or tokenizer.removeprefix(TIKTOKEN) == model.tokenizer
     exact = ((bare and tokenizer is not None) or (model.exact and own)) and getattr(vocabulary, "exact", True)
     return Meter(Counter(vocabulary), BareFraming() if bare else _framing(model), exact, hosted)
+
+
+def characters_to_count(thread: Thread) -> int:
+    """For `meter_for`. A log with usage is sized by that, and may grow, so a slow tokenizer is never worth its wait."""
+    reported = any(call.usage for call in thread.calls)
+    return sys.maxsize if reported else sum(len(block.text) for block in thread.blocks)
 
 
 def _framing(model: Model) -> Framing:

@@ -9,6 +9,7 @@ from ctxtui.errors import CtxtuiError, InputError, suggestion
 from ctxtui.models.architecture import architecture_of
 from ctxtui.models.model import Model
 from ctxtui.models.prices import Price, Rates
+from ctxtui.models.sources.paths import existing_path
 from ctxtui.settings import config_folder
 from ctxtui.units import parse_tokens
 
@@ -50,8 +51,8 @@ class UserModel(NamedTuple):
         if "window" in changes:
             base = base._replace(input_cap=None, long_window=None, limits=(), notes=(), window_is_set=True)
         if tokenizer := self.entry.get("tokenizer"):
-            beside = self.file.parent / Path(tokenizer).expanduser()
-            changes |= {"tokenizer": str(beside) if beside.exists() else tokenizer, "exact": False}
+            beside = existing_path(tokenizer if tokenizer.startswith("~") else str(self.file.parent / tokenizer))
+            changes |= {"tokenizer": str(beside or tokenizer), "exact": False}
         if "shape" in self.entry:
             changes["architecture"] = architecture_of(self.entry["shape"])
         return base._replace(name=self.name, counts_like=base.name, **changes)
@@ -63,12 +64,8 @@ def user_file() -> Path:
 
 def user_models() -> dict[str, UserModel]:
     """By lower-case name. The file is read each time, so that an edit shows without a restart."""
-    try:
-        file = user_file()
-        if not file.exists():
-            return {}
-    except (OSError, RuntimeError):
-        # There is no home folder, or it is closed to us.
+    file = user_file()
+    if not existing_path(str(file)):
         return {}
     import tomllib
 

@@ -205,3 +205,14 @@ def test_the_models_command(command):
     assert len(command("models").stdout.splitlines()) == len(catalogue()) + 1
     nothing = command("models", "zzzz")
     assert (nothing.returncode, nothing.stdout, "unknown model" in nothing.stderr) == (1, "", True)
+
+
+@pytest.mark.parametrize("name", ["phi3", "phi3.5", "phi4-mini", "codellama", "gemma3n", "qwen2", "olmo2"])
+def test_common_ollama_names_need_no_download(laid, name):
+    model = chosen_model(name, offline=True)
+    assert model.window and laid(model, [{"role": "user", "content": "Hello"}]).total > 3
+
+
+def test_our_price_overrides_the_librarys_under_any_spelling():
+    price = price_of("models/gemini-2.5-pro")
+    assert price.at(200_001).input == 2 * price.at(200_000).input

@@ -7,6 +7,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
+from ctxtui import load
 from ctxtui.errors import CtxtuiError
 from ctxtui.models.catalogue import chosen_model, logged_model
 from ctxtui.models.framing.protocol import TAIL
@@ -169,6 +170,14 @@ def test_an_installed_tag_wins_over_the_catalogue_and_its_go_template_makes_esti
     model = chosen_model("llama3.1:8b")
     assert (model.window, model.exact, dict(model.limits)["Ollama's default"]) == (32_768, False, 4096)
     assert "<|end_header_id|>\n\nSay arr.<|eot_id|>" in laid(model, HELLO).text
+
+
+def test_a_request_gets_the_installed_num_ctx_and_not_the_default(install):
+    install("pirate", params=b'{"num_ctx": 32768}')
+    body = {"model": "pirate", "options": {}, "messages": HELLO}
+    assert (load(body).model.window, load({**body, "model": "llama3.1"}).model.window) == (32_768, 4096)
+    assert not any("is assumed" in note for note in load(body).notes)
+    assert load({**body, "options": {"num_ctx": 2000}}).model.window == 2000
 
 
 def test_a_damaged_manifest_is_an_error_but_stops_no_log(install):

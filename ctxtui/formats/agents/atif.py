@@ -42,7 +42,7 @@ class Trajectory:
             thread.notes.append(f"The run goes on in {following}.")
 
     def _step(self, step: dict[str, Any]) -> None:
-        thread, source = self.thread, as_text(step.get("source")).lower()
+        thread, source = self.thread, type_of(step, "source")
         results = as_object(step.get("observation")).get("results") or []
         for result in results:
             for link in result.get("subagent_trajectory_ref") or ():

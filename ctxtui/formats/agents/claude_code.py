@@ -21,7 +21,7 @@ CHAINED = ("user", "assistant", "system", "attachment", "progress")
 def recognizes(record: dict[str, Any]) -> bool:
     kind = type_of(record)
     if kind in CHAINED:
-        wraps_message = isinstance(record.get("message"), dict) and record["message"].get("role") == kind
+        wraps_message = isinstance(record.get("message"), dict) and type_of(record["message"], "role") == kind
         return "parentUuid" in record or wraps_message or ("sessionId" in record and "uuid" in record)
     return kind in BOOKKEEPING and any(key in record for key in ("sessionId", "leafUuid", "snapshot"))
 

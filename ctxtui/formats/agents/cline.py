@@ -99,7 +99,8 @@ def _model(entry: dict[str, Any]) -> str | None:
 
 
 def _cut(thread: ThreadBuilder, history: dict[int, list[int]], deleted: range) -> None:
-    for position in [position for position in history if position in deleted] if deleted else ():
+    shorter, longer = (deleted, history) if deleted.stop - deleted.start < len(history) else (history, deleted)
+    for position in [position for position in shorter if position in longer]:
         thread.remove(history.pop(position), "dropped")
 
 

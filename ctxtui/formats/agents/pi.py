@@ -22,7 +22,7 @@ def recognizes(record: dict[str, Any]) -> bool:
     if type_of(record) == "session":
         return "id" in record and any(key in record for key in ("cwd", "version", "modelId"))
     message = as_object(record.get("message"))
-    is_own = "parentId" in record or "stopReason" in message or message.get("role") == "toolResult"
+    is_own = "parentId" in record or "stopReason" in message or type_of(message, "role") == "toolResult"
     return type_of(record) == "message" and "role" in message and is_own
 
 
@@ -77,7 +77,7 @@ class Session:
         segment.added += thread.add_first(Message("user", [Part("summary", text, "compaction")]))
 
     def _message(self, raw: dict[str, Any]) -> list[int]:
-        role, thread = as_text(raw.get("role")).lower(), self.thread
+        role, thread = type_of(raw, "role"), self.thread
         if role == "assistant":
             return self._reply(raw)
         if role == "toolresult":

@@ -99,9 +99,9 @@ def _read_mini(record: dict[str, Any], thread: ThreadBuilder) -> None:
             thread.reply(Message("assistant", ()), answer.usage)
             for message in answer.messages:
                 thread.extend_reply(message)
-        elif "type" in entry and entry.get("role") != "exit":
+        elif "type" in entry and type_of(entry, "role") != "exit":
             thread.add(openai_responses.message({key: value for key, value in entry.items() if key != "extra"}))
-        elif entry.get("role") != "exit":
+        elif type_of(entry, "role") != "exit":
             message = _chat_message(entry, thread)
             if message.role == "assistant":
                 thread.reply(message, usage, thread.model or as_name(response.get("model")))

@@ -6,7 +6,16 @@ from typing import Any
 from ctxtui.formats.readers.trees import Node, write_tree
 from ctxtui.formats.reading import Reading
 from ctxtui.formats.wire import media
-from ctxtui.formats.wire.common import TEXT_KINDS, as_count, as_name, as_object, as_text, content_items, role_of
+from ctxtui.formats.wire.common import (
+    TEXT_KINDS,
+    as_count,
+    as_name,
+    as_object,
+    as_text,
+    content_items,
+    role_of,
+    type_of,
+)
 from ctxtui.transcript import Kind, Message, Part
 
 NOTE = "An export holds neither ChatGPT's system prompt nor what it left out of a long chat, so this is the chat alone."
@@ -69,7 +78,7 @@ def _call_answered(name: str | None, mapping: dict[str, Any]) -> str:
     """One call can have a run of results."""
     for _ in range(100):
         node = as_object(mapping.get(name or ""))
-        if as_object(as_object(node.get("message")).get("author")).get("role") != "tool":
+        if type_of(as_object(as_object(node.get("message")).get("author")), "role") != "tool":
             break
         name = as_name(node.get("parent"))
     return name or ""

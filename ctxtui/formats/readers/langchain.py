@@ -66,7 +66,7 @@ def _listed(record: Any) -> list[Any]:
 def _class(raw: Any) -> str:
     raw = as_object(raw)
     name = raw["id"][-1] if raw.get("lc") else type_of(raw)
-    return as_text(name).lower().removesuffix("chunk").removesuffix("message")
+    return as_text(name).strip().lower().removesuffix("chunk").removesuffix("message")
 
 
 def _fields(raw: dict[str, Any]) -> dict[str, Any]:

@@ -38,7 +38,10 @@ def reader(reading: Reading) -> Callable[[Any], None]:
 def _messages(turns: list[dict[str, Any]]) -> Iterator[dict[str, Any]]:
     waiting: list[str] = []
     for number, turn in enumerate(turns):
-        speaker, text = as_text(turn.get("from") or turn.get("role")).lower(), turn.get("value", turn.get("content"))
+        speaker, text = (
+            as_text(turn.get("from") or turn.get("role")).strip().lower(),
+            turn.get("value", turn.get("content")),
+        )
         calls = parsed(text) if speaker == "function_call" else None
         if isinstance(calls, dict | list):
             made = [

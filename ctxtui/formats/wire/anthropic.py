@@ -42,7 +42,7 @@ def usage(raw: Any, final: bool = True) -> Usage | None:
     if not isinstance(raw, dict):
         return None
     # With several iterations the outer figures are their sum, which no one prompt ever held.
-    iterations = [step for step in raw.get("iterations") or () if step.get("type", "message") == "message"]
+    iterations = [step for step in raw.get("iterations") or () if type_of(step) in ("", "message")]
     raw = iterations[-1] if iterations else raw
     fresh, read, written = (
         as_count(raw.get(key)) or 0

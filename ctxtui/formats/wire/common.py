@@ -55,9 +55,9 @@ def role_of(name: Any) -> Role:
     return role
 
 
-def type_of(item: dict[str, Any]) -> str:
-    """The `type` of a record or a part, in lower case. Empty if it has none."""
-    return as_text(item.get("type")).strip().lower()
+def type_of(item: dict[str, Any], key: str = "type") -> str:
+    """The `type` of a record or a part, or another keyword in it, in lower case. Empty if it has none."""
+    return as_text(item.get(key)).strip().lower()
 
 
 def as_text(value: Any) -> str:

@@ -8,9 +8,9 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
-from ctxtui.models.framing.chat import to_json
 from ctxtui.models.framing.protocol import TAIL
 from ctxtui.models.framing.spans import Span
+from ctxtui.models.values import dumped
 from ctxtui.transcript import Block
 
 # Unicode keeps these for a program's own use: they are never assigned, and no text should hold them.
@@ -76,7 +76,7 @@ def stretches_found(blocks: Sequence[Block], prompt: str) -> list[Stretch]:
         text = block.name if block.kind in ("tool_definition", "tool_call") else block.text.strip()
         # A miss reads to the end of the prompt, so after many the search stays close by.
         limit = len(prompt) if misses < 50 else position + len(text) + 10_000
-        for spelling in filter(None, dict.fromkeys((text, to_json(text)[1:-1]))):
+        for spelling in filter(None, dict.fromkeys((text, dumped(text)[1:-1]))):
             if (start := prompt.find(spelling, position, limit)) >= 0:
                 positions[series] = start + len(spelling)
                 found.append(Stretch(block.id, start, start + len(spelling)))

@@ -1,11 +1,10 @@
 """A window of blocks, from any wire shape, as the turns and tools that an open model is given."""
 
-import json
 from collections.abc import Sequence
 from itertools import groupby
 from typing import Any, NamedTuple
 
-from ctxtui.models.hosted.values import mapping, parsed, schema_of
+from ctxtui.models.values import mapping, sorted_out
 from ctxtui.transcript import Block, Request
 
 # Its true size depends on the model's vision tower, which no template or header describes. Ollama plans with this.
@@ -34,10 +33,8 @@ class Chat(NamedTuple):
 
 
 def chat_of(blocks: Sequence[Block], request: Request) -> Chat:
-    chat = Chat([], [], [])
-    spoken: list[Block] = []
-    for block in blocks:
-        (chat.tools if block.kind == "tool_definition" else chat.schemas if schema_of(block) else spoken).append(block)
+    tools, schemas, spoken = sorted_out(blocks)
+    chat = Chat([], tools, schemas)
     called = {block.part.call_id for block in spoken if block.kind == "tool_call"}
     for (_, role, _), run in groupby(spoken, key=lambda block: _place(block, called)):
         turn = Turn(role, [], [], [])
@@ -52,7 +49,7 @@ def chat_of(blocks: Sequence[Block], request: Request) -> Chat:
     return chat
 
 
-def tool_of(block: Block) -> dict[str, Any]:
+def chat_tool(block: Block) -> dict[str, Any]:
     """A definition in the chat shape: as it was sent, if it was sent in that shape."""
     raw = block.part.raw
     if isinstance(raw, dict) and isinstance(raw.get("function"), dict):
@@ -65,7 +62,7 @@ def tool_of(block: Block) -> dict[str, Any]:
 
 def function_for_ollama(block: Block) -> dict[str, Any]:
     """Ollama reads a definition into a fixed structure, and what does not fit is lost."""
-    function = tool_of(block)["function"]
+    function = chat_tool(block)["function"]
     schema = mapping(function.get("parameters"))
     kept = {key: schema[key] for key in ("type", "$defs", "items", "required") if key in schema}
     kept["properties"] = {
@@ -73,15 +70,6 @@ def function_for_ollama(block: Block) -> dict[str, Any]:
         for name, member in mapping(schema.get("properties")).items()
     }
     return {"name": block.name, "description": function.get("description") or "", "parameters": kept}
-
-
-def arguments_of(block: Block) -> dict[str, Any]:
-    arguments = parsed(block.text or "{}")
-    return arguments if isinstance(arguments, dict) else {"input": block.text}
-
-
-def to_json(value: Any, **options: Any) -> str:
-    return json.dumps(value, **{"ensure_ascii": False, "default": str, **options})
 
 
 def thinks(request: Request) -> bool | None:

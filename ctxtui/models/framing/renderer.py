@@ -1,6 +1,6 @@
 """A process that renders chat templates. It is run as a file, and imports nothing of ours so that it starts at once.
 
-A template can build a text of any size in a few steps, and minijinja aborts when memory runs out. So it runs here.
+The fuel for a long conversation would pay for gigabytes of text, and only a process can be held to a size and a time.
 """
 
 import faulthandler

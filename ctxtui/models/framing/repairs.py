@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 from zlib import crc32
 
-from ctxtui.models.framing.chat import to_json
+from ctxtui.models.values import dumped
 
 Message = dict[str, Any]
 
@@ -36,11 +36,11 @@ def _usual_order(conversation: Conversation) -> None:
 def _tools_as_text(conversation: Conversation) -> None:
     messages, tools = conversation
     for message in messages:
-        calls = [to_json(call["function"]) for call in message.pop("tool_calls", ())]
+        calls = [dumped(call["function"]) for call in message.pop("tool_calls", ())]
         message["content"] = "\n".join(filter(None, [message["content"], *calls]))
         message["role"] = "user" if message["role"] == "tool" else message["role"]
     if tools:
-        messages.insert(0, {"role": "system", "content": "\n".join(map(to_json, tools))})
+        messages.insert(0, {"role": "system", "content": "\n".join(map(dumped, tools))})
         tools.clear()
     _merge_neighbours(messages)
 

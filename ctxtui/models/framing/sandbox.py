@@ -15,9 +15,9 @@ from typing import Any
 
 from ctxtui.errors import CtxtuiError
 
+# Each limit grows with what the template is given.
 BASE_FUEL = 2_000_000
 MOST_FUEL = 200_000_000
-# Each of these grows with what the template is given.
 BASE_MEMORY = 1 << 30
 BASE_CHARACTERS = 1_000_000
 BASE_SECONDS = 10
@@ -42,8 +42,8 @@ def render(source: str, context: Mapping[str, Any], items: int, wrapped: Sequenc
         size = len(pickle.dumps(context))
     except (pickle.PicklingError, TypeError, AttributeError):
         raise CtxtuiError("the request holds a value that is not JSON") from None
-    # Some templates look through all the later messages for each one.
-    fuel = min(MOST_FUEL, BASE_FUEL + 20_000 * items + 10 * items**2)
+    # Some templates look through all the later messages for each one. Copying text uses fuel too.
+    fuel = min(MOST_FUEL, BASE_FUEL + 20_000 * items + 10 * items**2) + 2 * size
     memory, seconds = BASE_MEMORY + 32 * size, BASE_SECONDS + fuel // 4_000_000 + size // 1_000_000
     characters = BASE_CHARACTERS + 10_000 * items + 16 * size
     job = {"source": _standard(source), "context": context, "wrapped": wrapped}

@@ -8,13 +8,14 @@ from typing import Any
 from ctxtui.errors import CtxtuiError
 from ctxtui.models.counter import Counter
 from ctxtui.models.framing import attribution
-from ctxtui.models.framing.chat import IMAGE_TOKENS, Chat, Turn, arguments_of, chat_of, thinks, tool_of
+from ctxtui.models.framing.chat import IMAGE_TOKENS, Chat, Turn, chat_of, chat_tool, thinks
 from ctxtui.models.framing.protocol import TAIL, Piece
 from ctxtui.models.framing.repairs import REPAIRS, Conversation, Message
 from ctxtui.models.framing.sandbox import Refusal, render
 from ctxtui.models.framing.spans import Span, Weigher
 from ctxtui.models.model import ChatTemplate
 from ctxtui.models.tokenizers.protocol import markers_of
+from ctxtui.models.values import arguments_of
 from ctxtui.transcript import Block, Request, whole_characters
 
 Owners = list[tuple[Any, int]]
@@ -169,7 +170,7 @@ def _call(block: Block, quote: Quote, owners: Owners) -> Message:
 
 
 def _tool(block: Block, quote: Quote, owners: Owners) -> Message:
-    tool: Message = _whole(tool_of(block))
+    tool: Message = _whole(chat_tool(block))
     function = tool["function"]
     function |= {
         key: quote(function[key], block.id) for key in ("name", "description") if type(function.get(key)) is str

@@ -5,7 +5,7 @@ from typing import Any
 
 from ctxtui.models.framing.protocol import TAIL
 from ctxtui.models.hosted.layout import Layout
-from ctxtui.models.hosted.values import at, choice_of, dumped, listed, parsed, schema_of, string, tool_of
+from ctxtui.models.values import arguments_of, at, choice_of, dumped, listed, schema_of, string, tool_of
 from ctxtui.transcript import Block
 
 # A thinking text is taken for a summary when its signature holds this many times as much.
@@ -104,8 +104,7 @@ class AnthropicLayout(Layout):
             self.content(block)
 
     def _call(self, block: Block) -> None:
-        rules, arguments = self.rules["call"], parsed(block.text or "{}")
-        arguments = arguments if isinstance(arguments, dict) else {"input": block.text}
+        rules, arguments = self.rules["call"], arguments_of(block)
         first = self._calls.get(block.id, [block])[0] is block
         tags = rules["call" if first else "next_call"] + rules["argument"] * len(arguments)
         self.unseen(block.id, tags, "the tags around a call")

@@ -6,7 +6,7 @@ from ctxtui.models.framing.protocol import Piece
 from ctxtui.models.hosted import gemini_tools
 from ctxtui.models.hosted.layout import Layout
 from ctxtui.models.hosted.schemas import expanded
-from ctxtui.models.hosted.values import at, dumped, mapping, parsed, schema_of, string, tool_of
+from ctxtui.models.values import at, dumped, mapping, parsed, schema_of, string, tool_of
 from ctxtui.transcript import Block
 
 RECURSIONS = 5

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from ctxtui.models.hosted.schemas import DEEPEST, Schema, expanded, properties, required, types, variants
-from ctxtui.models.hosted.values import Tool, at, compact, dumped, listed, mapping, string
+from ctxtui.models.values import Tool, at, compact, dumped, listed, mapping, string
 
 PYTHON_TYPES = {"string": "str", "integer": "int", "number": "float", "boolean": "bool", "null": "None"}
 QUOTE = "<escape>"

@@ -9,7 +9,7 @@ from ctxtui.models.counter import Counter
 from ctxtui.models.framing.protocol import Piece
 from ctxtui.models.hosted.images import USUAL_PIXELS, image_tokens
 from ctxtui.models.hosted.rules import Rules, overridden
-from ctxtui.models.hosted.values import Tool, at, listed, mapping, schema_of, string
+from ctxtui.models.values import Tool, at, listed, mapping, sorted_out, string
 from ctxtui.transcript import Block, Kind, Request
 
 CHARACTERS_A_TOKEN = 4
@@ -29,14 +29,7 @@ class Layout(ABC):
         self.pieces: list[Piece] = []
         self._uncounted: dict[int, Sequence[str]] = {}
         """The texts whose tokens a piece still lacks, by its index. They are counted together, on every core."""
-        self.tools: list[Block] = []
-        self.schemas: list[Block] = []
-        self.spoken: list[Block] = []
-        """All but the tools and response schemas."""
-        for block in blocks:
-            (
-                self.tools if block.kind == "tool_definition" else self.schemas if schema_of(block) else self.spoken
-            ).append(block)
+        self.tools, self.schemas, self.spoken = sorted_out(blocks)
 
     @abstractmethod
     def write(self) -> None: ...

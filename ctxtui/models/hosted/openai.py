@@ -6,7 +6,7 @@ from itertools import groupby
 from ctxtui.models.framing.protocol import TAIL
 from ctxtui.models.hosted import typescript
 from ctxtui.models.hosted.layout import Layout
-from ctxtui.models.hosted.values import Tool, at, choice_of, compact, dumped, parsed, schema_of, string, tool_of
+from ctxtui.models.values import Tool, at, choice_of, compact, dumped, parsed, schema_of, string, tool_of
 from ctxtui.transcript import Block
 
 END = "<|im_end|>"

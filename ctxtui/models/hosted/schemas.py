@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from ctxtui.models.hosted.values import listed, mapping, string
+from ctxtui.models.values import listed, mapping, string
 
 Schema = Mapping[str, Any]
 

@@ -3,7 +3,7 @@
 from typing import Any, NamedTuple
 
 from ctxtui.models.hosted.schemas import DEEPEST, Schema, expanded, properties, required, types, variants
-from ctxtui.models.hosted.values import Tool, compact, function_of, listed, mapping, string
+from ctxtui.models.values import Tool, compact, function_of, listed, mapping, string
 
 SCALARS = {"string": "string", "integer": "number", "number": "number", "boolean": "boolean", "null": "null"}
 # The decoder enforces these, so the model is not shown them.

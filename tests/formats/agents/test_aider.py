@@ -32,3 +32,10 @@ def test_a_lint_complaint_is_the_next_calls_message():
 def test_each_start_with_a_message_is_a_conversation():
     threads = chats("> Model: gpt-4o with diff$", "", "#### q1$", "", HEADING, "", HEADING, "", "#### q2$")
     assert [(thread.model, windows(thread)) for thread in threads] == [("gpt-4o", [["q1"]]), (None, [["q2"]])]
+
+
+def test_a_figure_in_thousands_is_marked_as_rounded():
+    turn = "#### Hi  \n\nHello.\n\n> Tokens: {} sent, 9 received.  \n\n"
+    log = f"# aider chat started at noon\n\n{turn.format('850')}{turn.format('7.7k')}"
+    usages = [call.usage for call in parse(log.encode()).conversations[0].calls]
+    assert [(usage.prompt, usage.rounded) for usage in usages] == [(850, False), (7700, True)]

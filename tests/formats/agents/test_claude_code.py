@@ -307,3 +307,20 @@ def test_a_call_has_the_shape_that_its_request_names_without_deferred_tools():
     request = {"type": "api-request", "shapeHash": "main"}
     thread = thread_of(TWO_TURNS[0], shape("main"), shape("side"), copy, request, TWO_TURNS[1])
     assert windows(thread) == [["main", "q1"]]
+
+
+@pytest.mark.parametrize(
+    ("trigger", "size", "later", "window"),
+    [
+        ("auto", 167_000, {}, 200_000),
+        ("manual", 167_000, {}, None),
+        ("auto", 967_000, {}, None),
+        ("auto", 60_000, {}, None),
+        ("auto", 167_000, {"prompt": 300_000}, None),
+        ("auto", 167_000, {"model": "claude-b"}, None),
+    ],
+)
+def test_an_automatic_compaction_tells_the_window_until_the_log_says_otherwise(trigger, size, later, window):
+    compaction = boundary("b", trigger=trigger, preTokens=size)
+    thread = thread_of(*TWO_TURNS, compaction, user("q3", "b"), reply("a3", "q3", **later))
+    assert (thread.window, bool(thread.notes)) == (window, bool(window))

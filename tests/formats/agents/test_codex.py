@@ -1,5 +1,6 @@
 import pytest
 
+from ctxtui.errors import InputError
 from tests.formats.agents.logs import jsonl, kinds, parse, prompts, reasons, thread_of, windows, write
 
 
@@ -114,3 +115,9 @@ def test_a_usage_record_and_its_event_are_one_call_and_a_compactions_record_is_a
     compacted = line("compacted", message="so far")
     items = [call("a"), usage(100), output("a"), FIRST, usage(400), compacted, FIRST, ANSWER, SECOND, usage(150)]
     assert prompts(thread_of(HEADER, say("user", "q"), *items)) == [100, 400, 150]
+
+
+def test_the_output_of_exec_points_to_the_rollout():
+    events = [{"type": "thread.started", "thread_id": "t"}, {"type": "turn.completed", "usage": {"input_tokens": 9}}]
+    with pytest.raises(InputError, match="rollout file"):
+        parse(jsonl(events))

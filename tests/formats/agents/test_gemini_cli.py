@@ -1,3 +1,4 @@
+from ctxtui import load
 from tests.formats.agents.logs import jsonl, kinds, parse, prompts, reasons, thread_of, windows, write
 
 HEADER = {"sessionId": "main", "projectHash": "0"}
@@ -74,3 +75,8 @@ def test_a_subagent_is_read_from_the_folder_named_for_its_parent(tmp_path):
     thread = parse(write(tmp_path / "session-1.jsonl", jsonl(main))).conversations[0]
     (subagent,) = thread.subagents
     assert (prompts(subagent.thread), thread.blocks[subagent.started_by].kind) == ([900], "tool_call")
+
+
+def test_the_hidden_part_of_a_real_log_stays_level_through_long_results(real_data):
+    hidden = [call.parts["hidden"] for call in load(real_data / "transcripts/gemini-cli/session.json").calls]
+    assert max(hidden) - min(hidden) < 20

@@ -1,6 +1,6 @@
 from ctxtui.models.hosted import gemini_tools, typescript
 from ctxtui.models.hosted.schemas import expanded
-from ctxtui.models.hosted.values import function_of
+from ctxtui.models.values import function_of
 
 TIDE = function_of(
     {

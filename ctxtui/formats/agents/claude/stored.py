@@ -52,7 +52,7 @@ class StoredLog:
         if self.own_agent is not None and (not self.has_main or self.team.main.knows(parent)):
             return None
         known = (key for key, agent in reversed(self.team.subagents.items()) if agent.knows(parent))
-        return next(known, None) or as_text(record.get("uuid"))
+        return (next(known, None) if parent else None) or as_text(record.get("uuid"))
 
     def _progress(self, data: dict[str, Any], call_id: str) -> None:
         key, inner = as_text(data.get("agentId")) or call_id, data.get("message")

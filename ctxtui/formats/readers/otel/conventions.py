@@ -169,7 +169,7 @@ def _with_lists(node: Any) -> Any:
 
 def _messages(listed: Iterable[Raw], default_role: str) -> Iterator[Raw]:
     for item in listed:
-        name = as_text(item.get("role") or default_role).lower().removeprefix("messagerole.")
+        name = (type_of(item, "role") or default_role).removeprefix("messagerole.")
         role = ROLES.get(name) or ("assistant" if name == "tool-call" else "user")
         content = item.get("parts") or item.get("contents") or item.get("content")
         if isinstance(typed := parsed(content), list) and typed and all("type" in as_object(part) for part in typed):

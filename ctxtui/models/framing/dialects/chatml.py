@@ -1,8 +1,8 @@
 """ChatML, as Qwen and others use it, and the formats that differ from it only in their markers."""
 
-from ctxtui.models.framing.chat import Turn, arguments_of, function_for_ollama, thinks, to_json, tool_of
+from ctxtui.models.framing.chat import Turn, chat_tool, function_for_ollama, thinks
 from ctxtui.models.framing.dialects.writer import Writer
-from ctxtui.models.hosted.values import compact
+from ctxtui.models.values import arguments_of, compact, dumped
 from ctxtui.transcript import Block
 
 
@@ -32,10 +32,10 @@ class ChatML(Writer):
         return ""
 
     def definition(self, block: Block) -> str:
-        return to_json(tool_of(block))
+        return dumped(chat_tool(block))
 
     def call(self, block: Block) -> None:
-        self.wrapped(block, f'<tool_call>\n{{"name": "{block.name}", "arguments": ', to_json(arguments_of(block)))
+        self.wrapped(block, f'<tool_call>\n{{"name": "{block.name}", "arguments": ', dumped(arguments_of(block)))
         self.frame(block, "}\n</tool_call>")
 
     def _opening(self) -> None:
@@ -94,7 +94,7 @@ class Qwen35(Qwen3):
         return super().reply_start() or "<think>\n"
 
     def call(self, block: Block) -> None:
-        values = {key: each if isinstance(each, str) else to_json(each) for key, each in arguments_of(block).items()}
+        values = {key: each if isinstance(each, str) else dumped(each) for key, each in arguments_of(block).items()}
         text = "".join(f"<parameter={key}>\n{value}\n</parameter>\n" for key, value in values.items())
         self.wrapped(block, f"<tool_call>\n<function={block.name}>\n", text, "</function>\n</tool_call>")
 

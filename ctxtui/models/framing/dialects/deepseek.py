@@ -1,8 +1,8 @@
 """DeepSeek V3, R1 and V4."""
 
-from ctxtui.models.framing.chat import Turn, arguments_of, thinks, to_json, tool_of
+from ctxtui.models.framing.chat import Turn, chat_tool, thinks
 from ctxtui.models.framing.dialects.writer import Writer
-from ctxtui.models.hosted.values import choice_of
+from ctxtui.models.values import arguments_of, choice_of, dumped
 from ctxtui.transcript import Block
 
 
@@ -36,7 +36,7 @@ class DeepSeek(Writer):
     def instructions(self) -> None:
         if self.tools and choice_of(self.request).mode != "none":
             self.injected(self.tools[0], "the template's instructions for calling tools", self.tool_prompt)
-            self.listed(self.tools, lambda block: to_json(tool_of(block)["function"]), "\n", "\n\n")
+            self.listed(self.tools, lambda block: dumped(chat_tool(block)["function"]), "\n", "\n\n")
 
     def reply(self, turn: Turn, answering: bool) -> None:
         """`answering` is whether it follows tool results."""
@@ -48,7 +48,7 @@ class DeepSeek(Writer):
                 "<｜tool▁calls▁begin｜>" * (block is turn.calls[0]) + f"<｜tool▁call▁begin｜>{block.name}<｜tool▁sep｜>"
             )
             after = "<｜tool▁call▁end｜>" + "<｜tool▁calls▁end｜>" * (block is turn.calls[-1])
-            self.wrapped(block, before, to_json(arguments_of(block)), after)
+            self.wrapped(block, before, dumped(arguments_of(block)), after)
 
     def results(self, run: list[Turn]) -> None:
         for turn in run:
@@ -103,8 +103,8 @@ class DeepSeekV4(DeepSeek):
         self.frame(block, f'<｜DSML｜invoke name="{block.name}">\n')
         for key, value in arguments_of(block).items():
             is_text = isinstance(value, str)
-            before = f'<｜DSML｜parameter name="{key}" string="{to_json(is_text)}">'
-            self.wrapped(block, before, value if is_text else to_json(value), "</｜DSML｜parameter>\n")
+            before = f'<｜DSML｜parameter name="{key}" string="{dumped(is_text)}">'
+            self.wrapped(block, before, value if is_text else dumped(value), "</｜DSML｜parameter>\n")
         self.frame(block, "</｜DSML｜invoke>\n")
 
 

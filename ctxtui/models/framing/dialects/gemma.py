@@ -1,10 +1,10 @@
 """Gemma 2, 3 and 4."""
 
-from ctxtui.models.framing.chat import arguments_of, thinks, to_json, tool_of
+from ctxtui.models.framing.chat import chat_tool, thinks
 from ctxtui.models.framing.dialects.writer import Writer
-from ctxtui.models.hosted import values
 from ctxtui.models.hosted.gemini_tools import QUOTE, declaration, literal
 from ctxtui.models.hosted.schemas import expanded
+from ctxtui.models.values import arguments_of, dumped, tool_of
 from ctxtui.transcript import Block
 
 
@@ -23,7 +23,7 @@ class Gemma(Writer):
             self.frame(self.turns[0].owners[0] if asked else self.system_owner, "<start_of_turn>user\n")
             self.system_text()
             self.frame(self.system_owner, "\n\n" if self.has_system else "")
-            self.listed(self.tools, lambda block: to_json(tool_of(block)), "\n", "\n\n")
+            self.listed(self.tools, lambda block: dumped(chat_tool(block)), "\n", "\n\n")
             self.frame(self.system_owner, "" if asked else "<end_of_turn>\n")
             opening = asked
         for turn in self.turns:
@@ -32,7 +32,7 @@ class Gemma(Writer):
             self.unread(turn.thinking)
             self.texts(turn.texts)
             for block in turn.calls:
-                self.wrapped(block, f'{{"name": "{block.name}", "parameters": ', to_json(arguments_of(block)), "}")
+                self.wrapped(block, f'{{"name": "{block.name}", "parameters": ', dumped(arguments_of(block)), "}")
             self.frame(turn.owners[-1], "<end_of_turn>\n")
             opening = False
         self.frame(None, "<start_of_turn>model\n")
@@ -53,7 +53,7 @@ class Gemma4(Writer):
             self.frame(None, "<|think|>\n" if thinking else "")
             self.system_text()
             for block in self.tools:
-                tool = values.tool_of(block)
+                tool = tool_of(block)
                 self._structured(block, "<|tool>", declaration(tool, expanded(tool.parameters)), "<tool|>")
             self.frame(self.system_owner, "<turn|>\n")
         # Calls and their results are all inside one turn of the model's.

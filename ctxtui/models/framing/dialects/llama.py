@@ -1,8 +1,8 @@
 """Llama 3 and 4."""
 
-from ctxtui.models.framing.chat import arguments_of, function_for_ollama, to_json, tool_of
+from ctxtui.models.framing.chat import chat_tool, function_for_ollama
 from ctxtui.models.framing.dialects.writer import Writer
-from ctxtui.models.hosted.values import choice_of, compact
+from ctxtui.models.values import arguments_of, choice_of, compact, dumped
 from ctxtui.transcript import Block
 
 
@@ -27,10 +27,10 @@ class Llama3(Writer):
         self.frame(None, self.header.format("assistant"))
 
     def definition(self, block: Block) -> str:
-        return to_json(tool_of(block), indent=4)
+        return dumped(chat_tool(block), indent=4)
 
     def call(self, block: Block) -> None:
-        self.wrapped(block, f'{{"name": "{block.name}", "parameters": ', to_json(arguments_of(block)), "}")
+        self.wrapped(block, f'{{"name": "{block.name}", "parameters": ', dumped(arguments_of(block)), "}")
 
     def _opening(self) -> None:
         owner = None if self.dates else self.system_owner
@@ -70,7 +70,7 @@ class Llama4(Llama3):
         super().write()
 
     def definition(self, block: Block) -> str:
-        return to_json(tool_of(block)["function"])
+        return dumped(chat_tool(block)["function"])
 
 
 DIALECTS = {

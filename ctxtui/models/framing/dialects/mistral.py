@@ -1,8 +1,8 @@
 """Mistral's formats, and Llama 2's, from which they grew."""
 
-from ctxtui.models.framing.chat import Turn, arguments_of, to_json, tool_of
+from ctxtui.models.framing.chat import Turn, chat_tool
 from ctxtui.models.framing.dialects.writer import Writer
-from ctxtui.models.hosted.values import parsed
+from ctxtui.models.values import arguments_of, dumped, parsed
 from ctxtui.transcript import Block
 
 # The API wants call ids of nine letters and digits, and the older formats show them to the model.
@@ -23,7 +23,7 @@ class Mistral(Writer):
             self.frame(self.system_owner, "[/SYSTEM_PROMPT]")
         self.available_tools()
         if effort := self.request.body.get("reasoning_effort"):
-            self.frame(None, f"[MODEL_SETTINGS]{to_json({'reasoning_effort': effort})}[/MODEL_SETTINGS]")
+            self.frame(None, f"[MODEL_SETTINGS]{dumped({'reasoning_effort': effort})}[/MODEL_SETTINGS]")
         for turn in self.turns:
             self.turn(turn)
 
@@ -46,7 +46,7 @@ class Mistral(Writer):
         self.thought(turn, "[THINK]", "[/THINK]")
         self.texts(turn.texts)
         for block in turn.calls:
-            self.wrapped(block, f"[TOOL_CALLS]{block.name}[ARGS]", to_json(arguments_of(block)))
+            self.wrapped(block, f"[TOOL_CALLS]{block.name}[ARGS]", dumped(arguments_of(block)))
 
 
 class Mistral2024(Mistral):
@@ -83,9 +83,9 @@ class Mistral2024(Mistral):
 
     def _result(self, turn: Turn) -> None:
         first, *attached = turn.texts
-        self.wrapped(first, '[TOOL_RESULTS]{"content": ', to_json(parsed(first.text)))
+        self.wrapped(first, '[TOOL_RESULTS]{"content": ', dumped(parsed(first.text)))
         self.texts(attached)
-        self.frame(first, f', "call_id": {to_json(first.part.call_id[-ID_LENGTH:])}}}[/TOOL_RESULTS]')
+        self.frame(first, f', "call_id": {dumped(first.part.call_id[-ID_LENGTH:])}}}[/TOOL_RESULTS]')
 
 
 class Mistral2023(Mistral2024):
@@ -98,17 +98,17 @@ class Mistral2023(Mistral2024):
 
 
 def _definition(block: Block) -> str:
-    function = tool_of(block)["function"]
+    function = chat_tool(block)["function"]
     shown = {
         "name": block.name,
         "description": function.get("description") or "",
         "parameters": function.get("parameters") or {},
     }
-    return to_json({"type": "function", "function": shown})
+    return dumped({"type": "function", "function": shown})
 
 
 def _call(block: Block) -> str:
-    return to_json({"name": block.name, "arguments": arguments_of(block), "id": block.part.call_id[-ID_LENGTH:]})
+    return dumped({"name": block.name, "arguments": arguments_of(block), "id": block.part.call_id[-ID_LENGTH:]})
 
 
 DIALECTS = {

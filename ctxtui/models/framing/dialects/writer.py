@@ -9,7 +9,7 @@ from ctxtui.models.counter import Counter
 from ctxtui.models.framing.chat import IMAGE_TOKENS, Chat, Turn, chat_of
 from ctxtui.models.framing.protocol import TAIL, Piece
 from ctxtui.models.framing.spans import Span, Weigher
-from ctxtui.models.hosted.values import at
+from ctxtui.models.values import at
 from ctxtui.transcript import Block, Request
 
 

@@ -1,7 +1,7 @@
 """Reads what a request holds, in any provider's shape. A value of the wrong type reads as empty."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import cache
 from typing import Any, Literal, NamedTuple
 
@@ -94,6 +94,19 @@ def schema_of(block: Block) -> Mapping[str, Any] | None:
     """The name and schema of a block that is a response schema."""
     data = block.part.data
     return data if data and block.kind == "system" and isinstance(data, Mapping) and "schema" in data else None
+
+
+def sorted_out(blocks: Iterable[Block]) -> tuple[list[Block], list[Block], list[Block]]:
+    """The tool definitions, the response schemas, and all the rest."""
+    tools, schemas, spoken = list[Block](), list[Block](), list[Block]()
+    for block in blocks:
+        (tools if block.kind == "tool_definition" else schemas if schema_of(block) else spoken).append(block)
+    return tools, schemas, spoken
+
+
+def arguments_of(block: Block) -> dict[str, Any]:
+    arguments = parsed(block.text or "{}")
+    return arguments if isinstance(arguments, dict) else {"input": block.text}
 
 
 def choice_of(request: Request) -> Choice:
