@@ -79,6 +79,8 @@ class Profiler:
         # With no window to measure against, what was assumed is more than a remark.
         doubts = model.notes if budget.window is None else ()
         notes = [*thread.notes, *(note for note in model.notes if note not in doubts), *_limits(model, budget)]
+        if not thread.notes and any(call.request.is_partial and not call.usage for call in thread.calls[-1:]):
+            notes.append("The request continues a prompt that the server has stored, which is not counted.")
         notes += [f"Approximate: {policy.approximate}"] if policy and policy.approximate else []
         profile = Profile(
             Source(transcript.name, transcript.format, len(transcript.conversations)),

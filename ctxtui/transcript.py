@@ -1,5 +1,6 @@
 """The facts of a conversation. Token counts depend on the model, so they live in the ledger."""
 
+import json
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from types import MappingProxyType
@@ -16,6 +17,7 @@ Reason = Literal[
 ]  # fmt: skip
 
 NOTHING: Mapping[Any, Any] = MappingProxyType({})
+SERVER_HELD = ("previous_response_id", "conversation", "cachedContent", "cached_content")
 
 
 class Part(NamedTuple):
@@ -96,6 +98,12 @@ class Request(NamedTuple):
     """The wire shape: "openai-chat", "openai-responses", "anthropic", "gemini" and so on."""
     body: Mapping[str, Any] = NOTHING
     output_cap: int | None = None
+
+    @property
+    def is_partial(self) -> bool:
+        """Whether the server puts in front of it a prompt that it has stored."""
+        return any(map(self.body.get, SERVER_HELD))
+
     server: str = ""
     """What served it, where that changes its window or its bill: "ollama" or "vertex"."""
 
@@ -156,8 +164,16 @@ def whole_characters(text: str) -> str:
 
 
 def phrase_pattern(phrase: str) -> re.Pattern[str]:
-    """Letter case and line breaks do not matter. Nothing in the phrase is special."""
-    return re.compile(r"\s+".join(map(re.escape, phrase.split())), re.IGNORECASE)
+    """Letter case, line breaks and JSON's escapes do not matter. Nothing in the phrase is special."""
+
+    def spellings(character: str) -> str:
+        escapes = {json.dumps(case)[1:-1] for case in (character, character.swapcase())} - {
+            character,
+            character.swapcase(),
+        }
+        return f"(?:{'|'.join(map(re.escape, [character, *sorted(escapes)]))})" if escapes else re.escape(character)
+
+    return re.compile(r"(?:\s|\\[nrt])+".join("".join(map(spellings, word)) for word in phrase.split()), re.IGNORECASE)
 
 
 def with_message(thread: Thread, text: str) -> Thread:

@@ -1,8 +1,12 @@
 """A phrase's story: when it entered the window, where it sat, and when and why it left."""
 
+from collections.abc import Callable, Collection, Iterator
+from itertools import accumulate
 from typing import NamedTuple
 
-from ctxtui.ledger.profile import BlockProfile, Profile, Stay
+from ctxtui.analysis.caching import ranks_of
+from ctxtui.analysis.sums import Sums
+from ctxtui.ledger.profile import BlockProfile, CallProfile, Profile, Stay
 from ctxtui.transcript import Reason, phrase_pattern
 
 EXCERPT_CHARACTERS = 28
@@ -77,15 +81,33 @@ def positions(profile: Profile, matches: list[Match], number: int) -> list[Posit
         if match.holder.stays:
             wanted.setdefault(number if match.holder.held_by(number) else match.holder.stays[-1].last, []).append(index)
     found: list[Position | None] = [None] * len(matches)
-    for call, window in profile.windows(sorted(wanted)):
-        starts, total = {}, max(0, call.parts["hidden"])
-        for block in window:
-            starts[block.id], total = total, total + block.tokens
+    for call, starts in _starts(profile, wanted):
+        hidden = max(0, call.parts["hidden"])
+        total = call.prompt - call.parts["hidden"] - call.entry.framing + hidden
         for index in wanted[call.call]:
             holder = matches[index].holder
-            share = (starts[holder.id] + holder.tokens * matches[index].offset / len(holder.text)) / max(1, total)
+            share = (hidden + starts(holder.id) + holder.tokens * matches[index].offset / len(holder.text)) / max(
+                1, total
+            )
             found[index] = Position(call.call, round(share * call.prompt) + 1, share)
     return found
+
+
+def _starts(profile: Profile, calls: Collection[int]) -> Iterator[tuple[CallProfile, Callable[[int], float]]]:
+    """For each of these calls, the tokens before a block."""
+    stream = profile.stream
+    if len(calls) == 1 or any(entry.moved for entry in stream.entries):
+        for call, window in profile.windows(sorted(calls)):
+            ends = accumulate(block.tokens for block in window)
+            yield call, {block.id: end - block.tokens for block, end in zip(window, ends, strict=True)}.__getitem__
+        return
+    ranks, held = ranks_of(stream.blocks), Sums(len(stream.blocks))
+    for call in profile.calls[: max(calls, default=0)]:
+        for ids, sign in ((call.entry.removed, -1), (call.entry.added, 1)):
+            for id in ids:
+                held.add(ranks[id], sign * stream.tokens[id])
+        if call.call in calls:
+            yield call, lambda id: held.before(ranks[id])
 
 
 def _joined(stays: list[Stay]) -> list[Stay]:

@@ -96,6 +96,6 @@ def is_event(profile: Profile, number: int) -> bool:
     """Whether something left or overflowed at this call. Dropped thinking is routine, and does not count."""
     call = profile.calls[number - 1]
     entry = call.entry
-    if entry.turned_away or entry.call.compactions or any(why != "thinking dropped" for why in entry.removed.values()):
+    if entry.losses or entry.call.compactions:
         return True
     return call.overflow > 0 and (number == 1 or not profile.calls[number - 2].overflow)

@@ -3,7 +3,9 @@
 import json
 import math
 import re
+import sys
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from io import BufferedReader
 
 from ctxtui.analysis.length import Length, at_length
 from ctxtui.analysis.memory import BYTES_PER_VALUE, Serving
@@ -46,7 +48,7 @@ def run(options: Namespace) -> int:
 def _length(options: Namespace) -> Length:
     """Without --tokens, the length is a file's prompt, or else the model's window."""
     rough = False
-    if options.file:
+    if options.file or (options.tokens is None and _is_piped()):
         profile = load_profile(options)
         call = pick_call(profile, options.call)
         model, tokens, rough = profile.model, call.prompt, call.quality == "estimated"
@@ -91,3 +93,12 @@ def _rate(typed: str) -> float:
     if not 0.001 <= rate < math.inf:
         raise ArgumentTypeError(f"{typed!r} is not a rate. Give the tokens read each second, such as 550")
     return rate
+
+
+def _is_piped() -> bool:
+    """Whether there is input to read. A script's standard input is often an empty one."""
+    return (
+        isinstance(stream := getattr(sys.stdin, "buffer", None), BufferedReader)
+        and not stream.isatty()
+        and bool(stream.peek(1))
+    )

@@ -44,6 +44,13 @@ def run(options: Namespace) -> int:
             body, ensure_ascii=sys.stdout.isatty() or not _encodable(body), indent=2 if sys.stdout.isatty() else None
         )
     )
+    request, last = call.entry.call.request, profile.thread.calls[-1]
+    if options.call is None and last.sent and not last.usage and request.output_cap:
+        _say(profile, "its last message is the assistant's, and so was left out as the reply to this request")
+    if call.window and profile.model.reserve_counts and (request.output_cap or 0) > call.window - call.prompt:
+        _say(
+            profile, f"the output cap is lowered from {request.output_cap:,} to the {call.window - call.prompt:,} left"
+        )
     if (size := _size(body, scenario_of(options))) != call.prompt:
         _say(profile, f"this body counts {size:,} where the call has {call.prompt:,}: {_cause(profile, call)}")
     return 0
@@ -76,7 +83,9 @@ def _cause(profile: Profile, call: CallProfile) -> str:
         return "a request adds framing to bare text"
     if any(other.reported for other in profile.calls):
         return "the call's sizes were fitted to the usage in the log"
-    return "it was rebuilt from another shape, with other framing and without media that the API cannot take as it was"
+    if call.entry.call.request.body:
+        return "the API needs what is left to be framed otherwise"
+    return "it was rebuilt from another shape, without the thinking and media that the API cannot take as they were"
 
 
 def _say(profile: Profile, words: str) -> None:

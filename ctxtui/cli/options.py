@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from io import BufferedReader
 from pathlib import Path
+from typing import cast
 
 from ctxtui.api import pick_conversation
 from ctxtui.draw.text import plain
@@ -67,8 +68,7 @@ def input_stream(options: Namespace) -> Iterator[BufferedReader | None]:
     elif sys.stdin is None or (options.file is None and sys.stdin.isatty()):
         yield None
     else:
-        with open(sys.stdin.fileno(), "rb", closefd=False) as pipe:
-            yield pipe
+        yield cast(BufferedReader, sys.stdin.buffer)
 
 
 def load_transcript(options: Namespace) -> Transcript:

@@ -100,7 +100,7 @@ class Transition:
         self._journeys: Sequence[tuple[Extent, Extent]] = ()
         earlier, entry = before.moment if before else None, after.call.entry
         if earlier is None or (earlier.profile is after.profile and earlier.number == after.number - 1):
-            reasons = {*entry.removed.values(), *entry.turned_away.values()} - {"thinking dropped", "restored"}
+            reasons = entry.losses
             self.style: Style = "evict" if entry.asked else "squeeze" if reasons else "arrive"
             if self.style != "arrive":
                 self._start = _marked(self._start, earlier, after.leaving) if earlier else {}

@@ -9,15 +9,21 @@ from ctxtui.export.outgoing import Item, Json, Outgoing
 THINKING_KEYS = ("reasoning_content", "reasoning", "thinking", "reasoning_details")
 
 
+def _paragraphs(items: Sequence[Item]) -> str:
+    return "\n\n".join(item.text for item in items)
+
+
 class Dialect(NamedTuple):
     list_key: str
     messages: Callable[[Outgoing], list[Json]]
-    tools: Callable[[Sequence[Json]], Any]
+    tool: Callable[[Json], Json]
     """From {"name", "description", "parameters"}."""
     cap_paths: Sequence[Sequence[str]]
     system_keys: Sequence[str] = ()
     """Where the system prompt goes, if it is no message."""
-    system: Callable[[Sequence[str]], Any] = "\n\n".join
+    system: Callable[[Sequence[Item]], Any] = _paragraphs
+    tool_list: Callable[[list[Json], Any], Any] = lambda tools, own: tools
+    """From the tools, and what the request had in their place."""
     tools_key: str = "tools"
     parts_key: str = ""
     """Set where neighbours of one role must be one message."""
@@ -194,51 +200,57 @@ def _described(tool: Json, schema_key: str = "parameters") -> Json:
     }
 
 
-def _chat_tools(tools: Sequence[Json]) -> list[Json]:
-    return [{"type": "function", "function": _described(tool)} for tool in tools]
+def _chat_tool(tool: Json) -> Json:
+    return {"type": "function", "function": _described(tool)}
 
 
-def _bedrock_tools(tools: Sequence[Json]) -> Json:
-    specs = [_described(tool, "inputSchema") for tool in tools]
-    return {"tools": [{"toolSpec": {**spec, "inputSchema": {"json": spec["inputSchema"]}}} for spec in specs]}
+def _bedrock_tool(tool: Json) -> Json:
+    spec = _described(tool, "inputSchema")
+    return {"toolSpec": {**spec, "inputSchema": {"json": spec["inputSchema"]}}}
+
+
+def _gemini_tools(tools: list[Json], own: Any) -> list[Json]:
+    functions = [tool for tool in tools if "name" in tool]
+    return [{"functionDeclarations": functions}] * bool(functions) + [tool for tool in tools if "name" not in tool]
 
 
 DIALECTS = {
-    "openai-chat": Dialect("messages", _chat, _chat_tools, [["max_completion_tokens"], ["max_tokens"]]),
-    "ollama": Dialect(
-        "messages", lambda message: _chat(message, plain=True), _chat_tools, [["options", "num_predict"]]
-    ),
+    "openai-chat": Dialect("messages", _chat, _chat_tool, [["max_completion_tokens"], ["max_tokens"]]),
+    "ollama": Dialect("messages", lambda message: _chat(message, plain=True), _chat_tool, [["options", "num_predict"]]),
     "anthropic": Dialect(
         "messages",
         _anthropic,
-        lambda tools: [_described(tool, "input_schema") for tool in tools],
+        lambda tool: _described(tool, "input_schema"),
         [["max_tokens"]],
         ["system"],
+        lambda items: [_text_item(item, type="text") for item in items],
         parts_key="content",
     ),
     "openai-responses": Dialect(
         "input",
         _responses,
-        lambda tools: [{"type": "function", **_described(tool)} for tool in tools],
+        lambda tool: {"type": "function", **_described(tool)},
         [["max_output_tokens"]],
         ["instructions"],
     ),
     "gemini": Dialect(
         "contents",
         _gemini,
-        lambda tools: [{"functionDeclarations": [_described(tool) for tool in tools]}],
+        _described,
         [["generationConfig", "maxOutputTokens"], ["generation_config", "max_output_tokens"]],
         ["systemInstruction", "system_instruction"],
-        lambda texts: {"parts": [{"text": text} for text in texts]},
+        lambda items: {"parts": [_text_item(item) for item in items]},
+        _gemini_tools,
         parts_key="parts",
     ),
     "bedrock": Dialect(
         "messages",
         _bedrock,
-        _bedrock_tools,
+        _bedrock_tool,
         [["inferenceConfig", "maxTokens"]],
         ["system"],
-        lambda texts: [{"text": text} for text in texts],
+        lambda items: [_text_item(item) for item in items],
+        lambda tools, own: {**(own or {}), "tools": tools},
         "toolConfig",
         "content",
     ),

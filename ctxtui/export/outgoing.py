@@ -48,7 +48,15 @@ def outgoing(profile: Profile, number: int, native: bool) -> list[Outgoing]:
             first, *rest = stretches
             text = "".join(block.text for block in (first, *rest))
             original = first.part if first.origin is None else recorded[first.origin].part
-            items.append(Item(first.part, text, text != original.text or first.part.kind != original.kind))
+            # An agent that writes its commands as text gets their output back as text, which answers no call.
+            unasked = first.part.kind == "tool_result" and not first.part.call_id and not native
+            items.append(
+                Item(
+                    first.part._replace(kind="user") if unasked else first.part,
+                    text,
+                    text != original.text or first.part.kind != original.kind,
+                )
+            )
         message = blocks[0].message
         intact = len(items) == len(message.parts) and not any(item.changed for item in items)
         raw = message.raw if native and isinstance(message.raw, dict) else {}
@@ -59,15 +67,16 @@ def outgoing(profile: Profile, number: int, native: bool) -> list[Outgoing]:
 def _blocks(profile: Profile, number: int) -> list[Block]:
     """The window, and the earlier thinking that a request carries although the provider leaves it out."""
     window = [block.block for block in profile.window(number)]
-    if "drop-thinking" in (profile.policy or ""):
+    if profile.stream.without_thinking:
         return window
     held = {block.id for block in window}
     waiting: dict[int, list[Block]] = {}
     for block in profile.blocks:
-        if block.kind == "thinking" and block.id not in held and block.reason in (None, "thinking dropped"):
+        if block.kind == "thinking" and block.id not in held and block.reason == "thinking dropped":
             waiting.setdefault(block.block.exchange, []).append(block.block)
     blocks: list[Block] = []
     for exchange, run in groupby(window, lambda block: block.exchange):
-        together, thoughts = list(run), waiting.pop(exchange, [])
+        together = list(run)
+        thoughts = waiting.pop(exchange, []) if any(block.message.role == "assistant" for block in together) else []
         blocks += sorted([*together, *thoughts], key=lambda block: block.place) if thoughts else together
     return blocks

@@ -1,10 +1,11 @@
 """One call as a request body of the API that it came from. What a policy left alone passes through untouched."""
 
 from collections.abc import Sequence
-from typing import Any
 
+from ctxtui.errors import CtxtuiError
 from ctxtui.export.dialects import DIALECTS, Dialect
 from ctxtui.export.outgoing import Json, Outgoing, outgoing
+from ctxtui.export.settings import capped, write_system, write_tools
 from ctxtui.ledger.profile import CallProfile, Profile
 
 # A stored completion has its response beside its request.
@@ -13,69 +14,48 @@ DEFAULT_CAP = 1_024
 
 
 def request_body(profile: Profile, call: CallProfile) -> Json:
+    """Raises CtxtuiError if what is left is no valid request."""
     request = call.entry.call.request
     api = request.api if request.api in DIALECTS else "openai-chat"
-    native = api == request.api and bool(request.body) and "prompt" not in request.body
+    native = api == request.api and bool(request.body)
     dialect, body = DIALECTS[api], dict(request.body) if native else {}
     if "choices" in body:
         body = {key: value for key, value in body.items() if key not in RESPONSE_KEYS and value is not None}
     messages = outgoing(profile, call.call, native)
-    tools = [message for message in messages if message.of("tool_definition")]
-    schemas = [message for message in messages if message.role == "system" and message.items[0].part.data]
-    spoken = [message for message in messages if not any(message is other for other in (*tools, *schemas))]
-    _write_tools(body, tools, dialect, profile)
+    write_tools(body, [message for message in messages if message.of("tool_definition")], dialect, profile.thread)
+    # Tools and response schemas are the parts that carry data, and are no messages.
+    spoken = [message for message in messages if not (message.role == "system" and message.items[0].part.data)]
     if dialect.system_keys:
-        spoken = _write_system(body, spoken, dialect)
+        spoken = write_system(body, spoken, dialect)
     if not native or ("model" not in body and api not in ("gemini", "bedrock") and profile.thread.model):
         body = {"model": profile.thread.model or profile.model.name, **body}
     written = _write_messages(spoken, dialect, merge=not native or api == "bedrock")
-    if not (
-        isinstance(body.get(dialect.list_key), str) and all(message.intact for message in spoken) and len(spoken) == 1
-    ):
-        body[dialect.list_key] = _without_orphaned_ids(written, profile) if api == "openai-responses" else written
+    if not written:
+        raise CtxtuiError(f"call {call.call} has no message left under {profile.policy or 'no policy'}.")
+    _put_messages(body, written, api, profile, untouched=all(message.intact and message.raw for message in spoken))
     if api == "anthropic" and not native:
         body["max_tokens"] = max(1, min(max(call.reserve, DEFAULT_CAP), call.reserve + (call.free or 0)))
-    if call.window is not None and call.prompt + (request.output_cap or 0) > call.window and call.reserve:
-        body = _capped(body, dialect, call.reserve)
-    return body
+    room = call.reserve + (call.free or 0)
+    refused = call.window is not None and profile.model.reserve_counts and (request.output_cap or 0) > room
+    return capped(body, dialect, room) if refused else body
 
 
-def _write_tools(body: Json, tools: Sequence[Outgoing], dialect: Dialect, profile: Profile) -> None:
-    """The request's own stay as they are, unless some were switched off or added."""
-    key = "functions" if "functions" in body else dialect.tools_key
-    own = body.get(key) or (body.get("config") or {}).get(key)
-    recorded = {id(block.message) for block in profile.thread.blocks if block.kind == "tool_definition"}
-    if own and len(tools) == 1 and tools[0].intact and (len(recorded) == 1 or tools[0].message.raw == own):
-        return
-    items = [item for message in tools for item in message.items]
-    if isinstance(own, list) and all(item.raw in own for item in items):
-        body[key] = [item.raw for item in items]
-    elif items:
-        body.pop(key, None)
-        body[dialect.tools_key] = dialect.tools([item.part.data for item in items])
-    if not items and own:
-        for name in (key, "tool_choice", "parallel_tool_calls"):
+def _put_messages(body: Json, written: list[Json], api: str, profile: Profile, untouched: bool) -> None:
+    key, first = DIALECTS[api].list_key, written[0]
+    if api == "ollama" and "prompt" in body:
+        # A generate request has one prompt. With more than that, it becomes a chat.
+        if [message["role"] for message in written if message["role"] != "system"] == ["user"]:
+            body |= {"prompt" if message["role"] == "user" else "system": message["content"] for message in written}
+            return
+        for name in ("prompt", "system", "images"):
             body.pop(name, None)
-
-
-def _write_system(body: Json, messages: Sequence[Outgoing], dialect: Dialect) -> list[Outgoing]:
-    """Takes the system prompt out of the messages and into its own field. Returns the rest."""
-    key = next((key for key in dialect.system_keys if key in body), dialect.system_keys[0])
-    own = body.get(key) or next(
-        (config[key] for key in dialect.system_keys if key in (config := body.get("config") or {})), None
-    )
-    listed = body.get(dialect.list_key)
-
-    def is_setting(message: Outgoing) -> bool:
-        inline = isinstance(listed, list) and bool(message.raw) and message.raw in listed
-        return message.role in ("system", "developer") and not inline
-
-    settings = [message for message in messages if is_setting(message)]
-    if not (own and len(settings) == 1 and settings[0].intact and settings[0].raw):
-        texts = [item.text for message in settings for item in message.items if item.text]
-        body.pop(key, None) if own else None
-        body |= {key: dialect.system(texts)} if texts else {}
-    return [message for message in messages if not is_setting(message)]
+    if api == "openai-responses":
+        written = _without_orphaned_ids(written, profile)
+    elif api in ("gemini", "bedrock") and first.get("role") in ("model", "assistant") and profile.policy:
+        # These refuse a history that opens with a reply.
+        written = [{"role": "user", DIALECTS[api].parts_key: [{"text": "…"}]}, *written]
+    if not (isinstance(body.get(key), str) and untouched and len(written) == 1):
+        body[key] = written
 
 
 def _write_messages(messages: Sequence[Outgoing], dialect: Dialect, merge: bool) -> list[Json]:
@@ -113,20 +93,3 @@ def _without_orphaned_ids(items: list[Json], profile: Profile) -> list[Json]:
         if block.exchange in bereft and block.message.role == "assistant" and isinstance(block.message.raw, dict)
     }
     return [{key: value for key, value in item.items() if key != "id" or value not in orphans} for item in items]
-
-
-def _capped(body: Json, dialect: Dialect, reserve: int) -> Json:
-    """The request's output cap, lowered to the reserve that there is room for."""
-
-    def lowered(value: Any, path: Sequence[str]) -> Any:
-        if not path:
-            return min(value, reserve) if isinstance(value, int) else value
-        return (
-            {**value, path[0]: lowered(value[path[0]], path[1:])}
-            if isinstance(value, dict) and path[0] in value
-            else value
-        )
-
-    for path in dialect.cap_paths:
-        body = lowered(body, path)
-    return body

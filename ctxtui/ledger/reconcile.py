@@ -5,11 +5,11 @@ reply. Sizes bend to fit them as far as a tokenizer could be wrong. Any more tha
 not show entering or leaving, and moves the hidden part.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from ctxtui.ledger.sizes import Sizer, apportion
 from ctxtui.ledger.stream import Entry
-from ctxtui.transcript import Block, Call, Reason, Usage
+from ctxtui.transcript import NOTHING, Block, Call, Reason, Usage
 
 # How far a size may be off: a share of it, and some tokens of framing for each block.
 ESTIMATE_ERROR = 0.4
@@ -65,8 +65,10 @@ class Reconciler:
             if block.kind == "thinking":
                 self.thinking[id] = None
         gap = usage.prompt - self.visible - tail - self.hidden if usage and self.anchored else None
+        turned_away: Mapping[int, Reason] = NOTHING
         if self.thinking and self.turn != turn and (stale := self._stale_thinking(gap, new)):
             removed = {**removed, **self._drop(stale, set(added))}
+            turned_away = {id: "thinking dropped" for id in added if id in stale}
             added, new = [id for id in added if id not in stale], [id for id in new if id not in stale]
         if usage:
             if self.anchored and not usage.rounded:
@@ -75,7 +77,8 @@ class Reconciler:
             self.anchored = True
         self.fixed.update(new)
         reply, reported = self._size_reply(call.reply, usage), usage is not None and not usage.rounded
-        return Entry(call, added, removed, tail, self.hidden, reply, reported, self.anchored and not reported)
+        approximate = not reported and (self.anchored or call.request.is_partial)
+        return Entry(call, added, removed, tail, self.hidden, reply, reported, approximate, turned_away)
 
     def _stale_thinking(self, gap: int | None, new: Sequence[int]) -> set[int]:
         """The thinking that a new turn drops. Where the usage tells whether it did, that beats the model's rule."""

@@ -21,13 +21,20 @@ class Entry(NamedTuple):
     """The prompt is the one that the provider sized."""
     approximate: bool = False
     turned_away: Mapping[int, Reason] = NOTHING
-    """New blocks that a policy removed before this call could hold them."""
+    """New blocks that were removed before this call could hold them."""
     asked: Mapping[int, int] = NOTHING
     """What the prompt had before its policy acted: tokens by block, negative for a block that the policy wrote."""
     moved: Mapping[int, float] = NOTHING
     """New places for blocks, from this call on."""
     rejected: bool = False
     note: str = ""
+
+    @property
+    def losses(self) -> set[Reason]:
+        """Why blocks left at this call, routine and returns aside."""
+        if not self.removed and not self.turned_away:
+            return set()
+        return {*self.removed.values(), *self.turned_away.values()} - {"thinking dropped", "restored"}
 
 
 class Stream(NamedTuple):
@@ -36,3 +43,5 @@ class Stream(NamedTuple):
     estimated: Sequence[bool]
     entries: Sequence[Entry]
     pinned: Collection[int] = ()
+    without_thinking: bool = False
+    """A policy removes thinking, that which the provider leaves out by itself too."""

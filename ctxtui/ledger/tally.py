@@ -55,7 +55,9 @@ class _Sums:
             parts = sums.copy()
             question = questions.get(turn, 0)
             parts["history"] -= question
-            parts["message"] = question + entry.framing
+            parts["message"] = question
+            # Framing that a cut saved is taken off the largest part, which can bear it.
+            parts["message" if entry.framing >= 0 else max(parts, key=parts.__getitem__)] += entry.framing
             parts["hidden"] = entry.hidden
             prompt = sum(parts.values())
             rough = guesses > 0 or entry.approximate

@@ -17,7 +17,8 @@ class Level(NamedTuple):
     offset: int
 
     def tokens(self, window: Window) -> int:
-        return round(window.capacity * self.share) + self.offset
+        # A margin that was chosen for a large window must not swallow a small one.
+        return round(window.capacity * self.share) + max(self.offset, -window.capacity // 2)
 
     def reached(self, window: Window) -> bool:
         return window.prompt >= self.tokens(window) or window.excess > 0

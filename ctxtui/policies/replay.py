@@ -35,7 +35,7 @@ def replay(
         _run(steps, window, exactly)
         rough = not exactly and not fitted and (window.reshaped or not meter.framing.additive)
         entries.append(window.end(entry._replace(approximate=True) if rough else entry))
-    return Stream(window.blocks, window.tokens, window.estimated, entries, window.pinned)
+    return Stream(window.blocks, window.tokens, window.estimated, entries, window.pinned, window.without_thinking)
 
 
 def _run(steps: list[Step], window: Window, exactly: bool) -> None:

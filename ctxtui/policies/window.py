@@ -3,6 +3,7 @@
 Steps name a block by its recorded id, whatever copy now stands in its place.
 """
 
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 
 from ctxtui.ledger.sizes import lay_out
@@ -29,6 +30,7 @@ class Window:
         self.limit = self.prompt = self.hidden = self.framing = self.compactions = 0
         self.rejected = False
         self.note = ""
+        self.without_thinking = False
         self.careless = False
         """Set by a step that can part a tool call from its result."""
         self.lasting = True
@@ -38,7 +40,8 @@ class Window:
         """Whether a step has done what can change framing: more than remove whole messages."""
         self._request = Request()
         self._shown: dict[int, int] = {}
-        self._altered: dict[int, None] = {}
+        self._altered: dict[int, Reason] = {}
+        self._summarized: set[tuple[int, str]] = set()
         self._written: set[int] = set()
         self._undo: dict[int, int | None] = {}
         self._harm: dict[int, str] = {}
@@ -97,10 +100,22 @@ class Window:
                 if waits == waited and id in self._shown and id not in self.kept:
                     yield id
 
+    def queue(self, waiting: deque[int], kind: Kind) -> None:
+        """Add the blocks of a kind that are due, keeping the oldest first though some may be returning."""
+        due = [id for id in self.due(earlier=False) if self.blocks[id].kind == kind]
+        waiting.extend(due)
+        if not self._new.issuperset(due):
+            ordered = self.ordered(set(waiting))
+            waiting.clear()
+            waiting.extend(ordered)
+
     def with_partners(self, id: int) -> list[int]:
         """A tool call with its results, or any other block alone."""
         block = self.blocks[id]
-        others = (*self.turns.exchange(block), *(other for other in self.pinned if other in self.kept))
+        others = (
+            *self.turns.blocks((block.turn, block.exchange)),
+            *(other for other in self.pinned if other in self.kept),
+        )
         pair = (block.part.call_id, block.exchange)
         if not block.part.call_id:
             return [id]
@@ -193,24 +208,41 @@ class Window:
             self._altered.pop(id, None)
             self.places.pop(id, None)
             self._show(id, None, reason)
-        if upheaval := {"rewound", "compacted"}.intersection(entry.removed.values()):
-            # That frees room, so all that steps did is judged again.
-            for id in self._written:
-                self._show(id, None, min(upheaval))  # type: ignore[arg-type]
-            self._fresh, self._altered, self._written = [*self._altered], {}, set()
+        upheaval = {"rewound", "compacted"}.intersection(entry.removed.values())
+        for id in self._written if upheaval else ():
+            self._show(id, None, "rewound" if "rewound" in upheaval else "compacted")
+        self._written = set() if upheaval else self._written
+        if entry.losses:
+            # That frees room, so what steps did is judged again. Only a summary outlives a small change.
+            self._fresh = [id for id, reason in self._altered.items() if upheaval or reason != "compacted"]
+            for id in self._fresh:
+                del self._altered[id]
+            self._summarized = set() if upheaval else self._summarized
         self._fresh += entry.added
         self._new = set(entry.added)
-        latest = max((self.blocks[id].turn for id in self._fresh), default=0)
-        if latest > self.turns.latest:
-            self._aged = self.turns.turn(self.turns.latest)
-        for id in self._fresh:
-            self._show(id, id, "restored")
-        if upheaval:
-            latest = max((self.blocks[id].turn for id in self._shown), default=0)
-        self.turns.latest = latest if upheaval else max(latest, self.turns.latest)
+        self._enter(bool(upheaval))
         # A negative hidden part says that some text was not sent, but not which: a replay starts from all of it.
         self.prompt += entry.framing + max(0, entry.hidden) - self.framing - self.hidden
         self.framing, self.hidden = entry.framing, max(0, entry.hidden)
+
+    def _enter(self, upheaval: bool) -> None:
+        turns, fresh = self.turns, [self.blocks[id] for id in self._fresh]
+        latest = max((block.turn for block in fresh), default=0)
+        if latest > turns.latest:
+            self._aged = sorted(set(turns.turn(turns.latest)).difference(self._fresh))
+        for block in fresh:
+            self._show(block.id, block.id, "restored")
+            # The app has rewritten a result whose call is in a summary.
+            if block.part.call_id and (block.exchange, block.part.call_id) in self._summarized:
+                self._alter(block.id, None, "compacted")
+        turns.latest = (
+            max((self.blocks[id].turn for id in self._shown), default=0) if upheaval else max(latest, turns.latest)
+        )
+        answered = [
+            (block.turn, block.exchange) for block in fresh if block.kind == "tool_result" and block.id in self._new
+        ]
+        newest = next((unit for unit in reversed(turns.units) if unit[1]), None) if answered else None
+        turns.pending = newest if newest in answered else None
 
     def recount(self) -> None:
         """Lay the window out whole, since framing can depend on a block's neighbours."""
@@ -224,7 +256,7 @@ class Window:
         self._fresh, self._aged = [], []
 
     def end(self, entry: Entry) -> Entry:
-        added, removed, turned_away = [], {}, {}
+        added, removed, turned_away = [], {}, dict(entry.turned_away)
         for id, before in self._before.items():
             after = self._shown.get(id)
             if after != before:
@@ -300,7 +332,9 @@ class Window:
         elif shown == id:
             del self._altered[id]
         else:
-            self._altered[id] = None
+            self._altered[id] = reason
+            if reason == "compacted" and self.blocks[id].kind == "tool_call":
+                self._summarized.add((self.blocks[id].exchange, self.blocks[id].part.call_id))
 
     def _protected(self, id: int) -> str:
         block = self.blocks[id]

@@ -83,11 +83,7 @@ def _findings(profile: Profile, number: int, width: int) -> list[str]:
 
 
 def _departures(profile: Profile, number: int, width: int) -> list[str]:
-    calls = [
-        call
-        for call in profile.calls[:number]
-        if call.entry.turned_away or any(why != "thinking dropped" for why in call.entry.removed.values())
-    ]
+    calls = [call for call in profile.calls[:number] if call.entry.losses]
     rows = []
     for call in calls if len(calls) <= LISTED else [calls[0], *calls[2 - LISTED :]]:
         moment = Moment(profile, call.call)

@@ -206,3 +206,13 @@ def test_every_real_log_gives_its_expected_values(real_data):
             name: row[name] for name in found if row[name]
         }, row["file"]
         assert not row["probe"] or report.find(row["probe"])
+
+
+def test_find_sees_through_json_escapes():
+    report = ctxtui.load([{"role": "user", "content": json.dumps({"note": 'Zürich\n"café" 🦀'})}])
+    assert report.find('ZÜRICH "café" 🦀') and not report.find("Zurich")
+
+
+def test_cost_at_a_length_takes_it_from_a_pipe(command):
+    done = command("cost", "-m", "qwen3-8b", "--slots", 1, "--json", stdin=words(30))
+    assert json.loads(done.stdout)["tokens"] == 30

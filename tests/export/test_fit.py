@@ -79,9 +79,10 @@ def test_a_tool_that_is_switched_off_leaves_the_request():
     assert names == ["read_file", "edit_file", "search", "run"]
 
 
-def test_the_cap_is_lowered_to_the_reserve_only_when_it_would_be_refused():
+def test_the_cap_is_lowered_to_the_room_left_only_when_it_would_be_refused():
     request = {"model": "gpt-4o", "max_tokens": 1000, "messages": chat(9)}
-    assert [ctxtui.fit(request, window=window, reserve=400)["max_tokens"] for window in (2000, 20_000)] == [400, 1000]
+    options = {"reserve": 400, "bare": True}
+    assert [ctxtui.fit(request, window=window, **options)["max_tokens"] for window in (2000, 20_000)] == [400, 1000]
 
 
 def test_a_log_becomes_a_request_and_the_command_says_what_differs(tmp_path, command):
@@ -97,3 +98,44 @@ def test_what_cannot_fit_gives_no_body_and_names_what_is_too_big(command):
     done = command("fit", "-w", 500, "--bare", stdin=json.dumps(chat(0)))
     assert (done.returncode, done.stdout) == (1, "")
     assert "still 100 over: block 0 (system) takes 400" in done.stderr
+
+
+def test_added_tools_and_instructions_leave_the_request_s_own_whole(tmp_path):
+    (tmp_path / "tools").write_text('[{"name": "g"}]')
+    (tmp_path / "system").write_text("More.")
+    search = {"type": "web_search_20250305", "name": "web_search", "max_uses": 2}
+    request = REQUESTS["anthropic"] | {"tools": [search]}
+    body = ctxtui.fit(request, tools=tmp_path / "tools", system=tmp_path / "system")
+    assert body["tools"] == [{"name": "g", "input_schema": SCHEMA}, search]
+    assert body["system"] == [{"type": "text", "text": "More."}, *request["system"]]
+
+
+@pytest.mark.parametrize("policy", ["drop-thinking", "off:kind=thinking", "keep-last:0"])
+def test_thinking_that_a_policy_removes_does_not_come_back(policy):
+    assert "signature" not in json.dumps(ctxtui.fit(REQUESTS["anthropic"], policy=policy))
+
+
+def test_an_ollama_generate_request_stays_one():
+    request = {
+        "model": "llama3.2",
+        "system": "Be brief.",
+        "prompt": "Why?",
+        "options": {"num_ctx": 512},
+        "stream": False,
+    }
+    assert ctxtui.fit(request) == request
+
+
+def test_a_choice_of_a_tool_that_is_gone_goes_too():
+    tools = [{"type": "function", "function": {"name": name}} for name in "fg"]
+    request = {
+        "messages": chat(0, system=0),
+        "tools": tools,
+        "tool_choice": {"type": "function", "function": {"name": "f"}},
+    }
+    assert ["tool_choice" in ctxtui.fit(request, policy=f"off:{id}") for id in (0, 1)] == [False, True]
+
+
+def test_a_request_with_no_message_left_is_refused():
+    with pytest.raises(ctxtui.CtxtuiError, match="no message left"):
+        ctxtui.fit(chat(0), window=100, policy="langchain")

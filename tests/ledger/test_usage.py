@@ -118,3 +118,10 @@ def test_a_growing_log_gives_what_loading_it_whole_gives(tmp_path):
 def test_the_hidden_part_of_a_real_log_stays_put(real_data):
     figures = hidden(ctxtui.load(real_data / "transcripts/claude-code/attachments.jsonl"))
     assert max(figures) - min(figures) < 1000
+
+
+def test_a_request_that_continues_a_stored_prompt_is_no_count():
+    report = ctxtui.load(
+        {"contents": [{"role": "user", "parts": [{"text": "Hi"}]}], "cachedContent": "cachedContents/a"}
+    )
+    assert report.calls[0].quality == "estimated" and "stored" in " ".join(report.notes)

@@ -59,9 +59,9 @@ def test_a_call_is_left_over_only_when_nothing_more_may_go(request, step, window
     report = ctxtui.load(request, window=window, reserve=20, policy=step)
     for call in report.calls:
         if call.overflow:
-            assert all(
-                b.block.standing or (b.block.turn, b.block.exchange) == (call.turn, 0) for b in report.window(call.call)
-            )
+            window = [block.block for block in report.window(call.call) if not block.block.standing]
+            newest = max(block.exchange for block in window)
+            assert all(block.turn == call.turn and block.exchange in (0, newest) for block in window)
 
 
 @many

@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 import ctxtui
@@ -190,3 +192,45 @@ def test_a_bad_policy_file_gives_the_place(tmp_path, text, message):
     (tmp_path / "p.toml").write_text(text)
     with pytest.raises(CtxtuiError, match=message):
         last(chat(1), str(tmp_path / "p.toml"))
+
+
+@pytest.mark.parametrize("policy", ["drop-oldest", "middle-out", "summarize"])
+def test_the_results_that_a_call_is_made_to_read_are_never_forgotten(policy):
+    _, call, window = last(agent(2, size=2000), policy)
+    assert window[-1].tokens == 2000 and call.overflow > 0
+
+
+def test_truncate_shortens_them():
+    _, call, window = last(agent(2, size=2000), "truncate")
+    assert (window[-1].kind, call.prompt) == ("tool_result", 1600)
+
+
+def test_they_stay_when_the_user_speaks_again_before_they_are_read():
+    _, _, window = last([*agent(3), say("user", 5)], "drop-oldest", window=800)
+    assert [block.kind for block in window] == ["system", "user", "tool_call", "tool_result", "user"]
+
+
+def series(tmp_path, *requests):
+    (tmp_path / "series.jsonl").write_text(
+        "\n".join(json.dumps({"model": "gpt-4o", "messages": each}) for each in requests)
+    )
+    return tmp_path / "series.jsonl"
+
+
+def test_what_was_evicted_returns_when_the_app_itself_frees_room(tmp_path):
+    turns = [say("user", 10, "zed"), say("assistant", 5), say("user", 6), say("assistant", 7), say("user", 8)]
+    requests = [[say("system", size), *turns[:count]] for size, count in ((5, 1), (90, 3), (6, 5))]
+    report, _, _ = last(series(tmp_path, *requests), "drop-oldest", window=110, reserve=5)
+    assert report.blocks[1].spans == [(1, 1), (3, 3)]
+
+
+@pytest.mark.parametrize("policy", ["drop-oldest", "summarize:text=Read."])
+def test_a_result_that_the_app_rewrites_shares_its_call_s_fate(tmp_path, policy):
+    before, after = agent(4), agent(5)
+    after[3]["content"] = "(omitted)"
+    report, _, _ = last(series(tmp_path, before, after), policy, window=700, reserve=10)
+    for call in report.calls:
+        window = report.window(call.call)
+        assert sum(block.kind == "tool_call" for block in window) == sum(
+            block.kind == "tool_result" for block in window
+        )

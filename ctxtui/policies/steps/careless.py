@@ -1,9 +1,10 @@
 """What real servers and libraries do, harm included. The presets are made of these."""
 
 from collections.abc import Collection
-from itertools import groupby
+from itertools import chain, groupby
 
 from ctxtui.policies.cutting import shortened
+from ctxtui.policies.turns import Unit
 from ctxtui.policies.window import Step, Window
 
 
@@ -13,18 +14,21 @@ def drop_messages(spare: Collection[str] = ("system", "last"), middle: bool = Fa
     def step(window: Window) -> None:
         window.careless = True
         if window.excess > 0 and "system" not in spare:
-            window.evict(id for id in window.kept if window.blocks[id].standing and window.blocks[id].kind == "system")
-        if window.excess <= 0:
+            standing = [window.blocks[id] for id in window.kept if window.blocks[id].standing]
+            window.evict(block.id for block in standing if not block.part.data)
+        units = window.turns.units
+        if window.excess <= 0 or not units:
             return
-        turns = [*window.turns.earlier(), window.turns.latest]
-        spared = _messages(window, turns[-1])[-1:] * ("last" in spare) + _messages(window, turns[0])[:1] * (
+        spared = _messages(window, units[-1])[-1:] * ("last" in spare) + _messages(window, units[0])[:1] * (
             "first" in spare
         )
-        while window.excess > 0 and turns:
-            turn = turns.pop((len(turns) - 1) // 2 if middle else 0)
-            loose = [message for message in _messages(window, turn) if message not in spared]
-            while window.excess > 0 and loose:
-                window.evict(loose.pop(len(loose) // 2 if middle and turn == window.turns.latest else 0))
+        while window.excess > 0:
+            start = len(units) // 2 * middle
+            nearest = (units[at] for at in chain(range(start, len(units)), reversed(range(start))))
+            loose = next((ids for unit in nearest for ids in _messages(window, unit) if ids not in spared), None)
+            if loose is None:
+                return
+            window.evict(loose)
 
     return step
 
@@ -60,8 +64,8 @@ def cut_tokens(keep: int = 4, no_bos: Collection[str] = ()) -> Step:
     return step
 
 
-def _messages(window: Window, turn: int) -> list[list[int]]:
-    order = window.ordered(window.turns.turn(turn))
+def _messages(window: Window, unit: Unit) -> list[list[int]]:
+    order = window.ordered(window.turns.blocks(unit))
     return [list(run) for _, run in groupby(order, lambda block: id(window.blocks[block].message))]
 
 

@@ -79,7 +79,11 @@ def edges(documents: int = 4) -> Step:
 
     def step(window: Window) -> None:
         changed = library.update(window) is not None
-        if not changed and window.pinned.isdisjoint(window.arrivals()) and window.turns.work():
+        if (
+            not changed
+            and window.pinned.isdisjoint(window.arrivals())
+            and not any(map(window.is_question, window.arrivals()))
+        ):
             return
         pinned = [
             id for id in window.kept if id in window.pinned and _movable(window, id) and not window.is_question(id)
@@ -92,7 +96,8 @@ def edges(documents: int = 4) -> Step:
         last = max(question, key=lambda id: window.blocks[id].place)
         end = window.blocks[last].place + (-0.4 if window.is_question(last) else 0.4)
         start = (
-            min(window.blocks[id].place for id in (*window.turns.oldest(whole_turns=False), *question, *pinned)) - 0.4
+            min(window.blocks[id].place for id in (*window.turns.blocks(window.turns.units[0]), *question, *pinned))
+            - 0.4
         )
         wanted = {id: start + rank / 1000 for rank, id in enumerate([*sorted(pinned), *best[::2]])}
         wanted |= {id: end - rank / 1000 for rank, id in enumerate(best[1::2])}

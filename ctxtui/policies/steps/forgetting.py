@@ -25,7 +25,7 @@ def drop_oldest() -> Step:
     """Forget whole turns, oldest first, then the oldest tool exchanges of the latest turn."""
 
     def step(window: Window) -> None:
-        while window.excess > 0 and (oldest := window.turns.oldest(whole_turns=True)):
+        while window.excess > 0 and (oldest := window.turns.oldest()):
             window.evict(oldest)
 
     return step
@@ -35,18 +35,17 @@ def truncate() -> Step:
     """Cut just the excess off the oldest text, in the middle of a block if need be."""
 
     def step(window: Window) -> None:
-        while window.excess > 0 and (oldest := window.turns.oldest(whole_turns=True)):
+        turns = window.turns
+        while window.excess > 0 and (oldest := turns.oldest()):
             turn = window.blocks[oldest[0]].turn
-            if turn != window.turns.latest and window.tokens_of(oldest) > window.excess:
-                _cut_into(window, window.turns.exchanges(turn))
-            if window.excess > 0 and not (turn == window.turns.latest and _cut(window, oldest)):
+            if turn < turns.current and window.tokens_of(oldest) > window.excess:
+                _cut_into(window, turns.exchanges(turn))
+            if window.excess > 0 and not (turn >= turns.current and _cut(window, oldest)):
                 window.evict(oldest)
         if window.excess > 0:
-            attached = [
-                id for id in window.ordered(window.turns.question()) if window.bare or not window.is_question(id)
-            ]
-            if not _cut(window, attached):
-                window.evict(id for id in attached if not window.is_question(id))
+            # The question's documents and the results just come are shortened, if that is enough, but never lost.
+            newest = [*turns.question(), *turns.blocks(turns.pending)]
+            _cut(window, [id for id in newest if window.bare or not window.is_question(id)])
 
     return step
 
@@ -55,12 +54,8 @@ def middle_out() -> Step:
     """Forget turns from the middle outward, so that the first and the newest go last."""
 
     def step(window: Window) -> None:
-        earlier = window.turns.earlier() if window.excess > 0 else []
-        while window.excess > 0 and earlier:
-            window.evict(window.turns.turn(earlier.pop(len(earlier) // 2)))
-        work = window.turns.work() if window.excess > 0 else []
-        while window.excess > 0 and work:
-            window.evict(work.pop((len(work) - 1) // 2))
+        while window.excess > 0 and (middle := window.turns.middle()):
+            window.evict(middle)
 
     return step
 
@@ -84,7 +79,8 @@ def drop_thinking() -> Step:
     waiting: deque[int] = deque()
 
     def step(window: Window) -> None:
-        waiting.extend(id for id in window.due(earlier=False) if window.blocks[id].kind == "thinking")
+        window.without_thinking = True
+        window.queue(waiting, "thinking")
         newest = window.blocks[waiting[-1]] if waiting else None
         answered = newest and newest.turn == window.turns.latest and window.turns.is_newest(newest)
         while waiting and not (newest and answered and window.blocks[waiting[0]].exchange == newest.exchange):
@@ -97,6 +93,7 @@ def off(blocks: Collection[int] = (), kind: Collection[str] = (), earlier: bool 
     """Switch blocks off, by id or by kind. A tool call and its result go together."""
 
     def step(window: Window) -> None:
+        window.without_thinking = window.without_thinking or "thinking" in kind
         named = [id for id in window.arrivals() if id in blocks]
         for id in [*named, *(id for id in window.due(earlier) if window.blocks[id].kind in kind)]:
             paired = window.blocks[id].kind in ("tool_call", "tool_result")
@@ -148,7 +145,7 @@ def _cut(window: Window, ids: list[int]) -> bool:
             if kept := shortened(text, max(0, keep), count, keep_end=True):
                 window.rewrite(id, kept, "clipped")
             elif window.blocks[id].kind == "tool_result":
-                window.rewrite(id, "", "clipped")
+                window.rewrite(id, "…", "clipped")
             else:
                 window.evict([id])
     return window.excess <= 0

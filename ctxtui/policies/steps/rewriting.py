@@ -54,7 +54,7 @@ def clear_tool_results(keep: int = 3, above: Level | None = None, text: str = CL
     results: deque[int] = deque()
 
     def step(window: Window) -> None:
-        results.extend(id for id in window.due(earlier=False) if window.blocks[id].kind == "tool_result")
+        window.queue(results, "tool_result")
         if above is not None and not above.reached(window):
             return
         while len(results) > keep:

@@ -32,15 +32,15 @@ def summarize(
             return
         written = text if text is not None else extract([window.block(id) for id in folded], min(size, room), count)
         first = window.blocks[folded[0]]
-        before_question = [window.place(id) for id in folded if window.blocks[id].turn != window.turns.latest]
+        before_question = [window.place(id) for id in folded if window.blocks[id].turn < window.turns.current]
         place = max([*before_question, *map(window.place, spared)], default=None)
         if place is None:
-            place = min(map(window.place, window.turns.question()), default=first.place) - 0.25
+            place = min(map(window.place, window.turns.turn(window.turns.current)), default=first.place) - 0.25
         window.evict(folded, "compacted")
         for id, kept in spared.items():
             window.rewrite(id, kept, "clipped")
         name = "given summary" if text is not None else "simulated"
-        window.write_summary(written, name, min(first.turn, window.turns.latest - 1), place + 1e-7)
+        window.write_summary(written, name, min(first.turn, window.turns.current - 1), place + 1e-7)
         window.compactions += 1
 
     return step
@@ -49,15 +49,14 @@ def summarize(
 def _old_history(window: Window, recent: float, needed: int) -> list[int]:
     """All but the newest share of the history, and more if that saves less than `needed`."""
     turns = window.turns
-    earlier = [turns.turn(number) for number in turns.earlier()]
-    units = [*earlier, *turns.work()]
+    # An agent that keeps nothing recent folds even the results that it has not read yet.
+    units = [*map(turns.turn, turns.earlier()), *turns.work(), *[turns.blocks(turns.pending)] * (not recent)]
     sizes = [window.tokens_of(unit) for unit in units]
     wanted = max(needed, sum(sizes) * (1 - recent))
     folded: list[int] = []
     saved = 0
-    for number, (unit, size) in enumerate(zip(units, sizes, strict=True), 1):
-        # The newest tool result is what the call is about, so it stays if it can.
-        if saved >= wanted or (recent and number == len(units) > len(earlier) and saved >= needed):
+    for unit, size in zip(units, sizes, strict=True):
+        if saved >= wanted:
             break
         folded += unit
         saved += size
