@@ -124,6 +124,13 @@ def test_a_templates_limits_leave_room_for_a_long_message():
     assert len(sandbox.render(source, {"text": "a" * (10 * MB)}, 1)) == 10 * MB + 20
 
 
+@on_linux
+def test_many_values_on_a_line_that_is_cut_off_are_read():
+    status, output, errors = capped("count", "-", pieces=[json.dumps(user("hi")).encode() * 30_000, b'{"role": "us'])
+    assert (status, "cut off" in errors) == (0, True)
+    assert int(output) > 30_000
+
+
 def tool(name, parameters):
     return {"type": "function", "function": {"name": name, "description": "Gives a tide.", "parameters": parameters}}
 
@@ -203,7 +210,7 @@ def back_ends(tmp_path, model_folder, gguf_bytes):  # noqa: F811
 
 @each_awkward
 def test_every_back_end_takes_awkward_input(back_ends, name):
-    body = awkward(name, share={"one line": 20, "tiny messages": 50}.get(name, 1))
+    body = awkward(name, share={"one line": 20, "tiny messages": 250}.get(name, 1))
     for options in back_ends:
         report = load(body, window="100m", **options)
         assert report.calls[-1].prompt > 0, options

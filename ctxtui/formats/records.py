@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 from ctxtui.errors import InputError
@@ -112,8 +113,14 @@ class Records:
         except InputError as error:
             damage = error
         else:
-            self._documents += 1
-            return [Record(self._line, value)], end
+            records, line_end = [Record(self._line, value)], _line_end(text, start)
+            # The whole values of a line that breaks further on are taken together, so that it is parsed only twice.
+            with suppress(InputError):
+                while (after := _skip_space(text, end)) < line_end and text[after] in "{[":
+                    value, end = _value(text, after, self._line)
+                    records.append(Record(self._line, value))
+            self._documents += len(records)
+            return records, end
         following = None if self._by_line else re.compile(NEXT_DOCUMENT).search(text, start)
         if following and not _lines_follow(text[start : following.start()]):
             return [Record(self._line, damage)], following.end()

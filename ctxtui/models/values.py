@@ -80,7 +80,7 @@ def tool_of(block: Block) -> Tool:
     data, raw = mapping(block.part.data), mapping(block.part.raw)
     description = string(data.get("description")) if data else block.text
     kind = string(raw.get("type")).strip().lower()
-    builtin = "" if kind in FUNCTION_TYPES else kind
+    builtin = "" if kind in FUNCTION_TYPES or ("name" in raw and "parameters" in raw) else kind
     if len(raw) == 1 and isinstance(raw.get(block.name), Mapping):
         builtin = block.name
     return Tool(string(data.get("name")) or block.name, description, mapping(data.get("parameters")), raw, builtin)

@@ -46,3 +46,14 @@ def test_an_image_written_into_markdown_is_an_image(opening):
     thread = only(f'{opening}Look: ![chart]({URL} "Tides") What is it?')
     assert said(thread) == [("user", "Look: "), ("image", ""), ("user", " What is it?")]
     assert thread.blocks[1].part.pixels == (64, 48)
+
+
+def test_a_tools_answer_that_only_names_a_file_is_text():
+    thread = only(request({"role": "tool", "content": {"file": "tides.csv", "line": 3}}))
+    assert said(thread) == [("tool_result", '{"file":"tides.csv","line":3}')]
+
+
+def test_a_pdf_that_the_server_fetched_is_no_text():
+    pdf = {"type": "document", "source": {"type": "base64", "media_type": "application/pdf", "data": DATA}}
+    result = {"type": "web_fetch_tool_result", "content": {"type": "web_fetch_result", "content": pdf}}
+    assert said(only({"system": "a", "messages": [user([result])]}))[1:] == [("tool_result", ""), ("document", "")]

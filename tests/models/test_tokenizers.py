@@ -1,6 +1,7 @@
 import json
 from base64 import b64encode
 from hashlib import sha1
+from pathlib import Path
 
 import pytest
 import tiktoken
@@ -9,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ctxtui.errors import CtxtuiError
-from ctxtui.models.tokenizers import builtin
+from ctxtui.models.tokenizers import builtin, stretches
 from ctxtui.models.tokenizers.loading import load_tokenizer
 
 RANKS = {"o200k_base": 199_998, "cl100k_base": 100_256}
@@ -155,3 +156,11 @@ def test_tiktoken_s_download_is_refused_offline_and_explained_when_it_fails(monk
         load_tokenizer("p50k_base")
     with pytest.raises(CtxtuiError, match="Did you mean o200k_base"):
         load_tokenizer("o200k")
+
+
+@pytest.mark.parametrize("name", [*builtin.SENTENCEPIECE, "o200k_base"])
+def test_a_long_text_has_the_same_tokens_when_it_is_cut_between_words(monkeypatch, name):
+    monkeypatch.setattr(stretches, "STRETCH_CHARACTERS", 50)
+    tokenizer = load_tokenizer(name)
+    texts = [Path(__file__).read_text("utf-8") * 20, "", "a <start_of_turn> b <s> <td> c 潮 汐 é d " * 20]
+    assert list(map(list, tokenizer.encode_all(texts))) == list(map(tokenizer.encode, texts))

@@ -28,13 +28,16 @@ OPENINGS = {
     "[TASK RESUMPTION]": "reminder",
     "[ERROR] You did not use a tool": "reminder",
 }
+_OPENINGS = tuple(OPENINGS)
 # A tag that a person writes about stands in mid-sentence; a harness starts a line with it.
 OPENING_TAG = r"(?m)(?:^[ \t]*|(?<=>))<([a-z_-]+)(?: [^<>\n]{0,200})?>"
 
 
 def mark_injected(message: Message) -> Message:
     """The message, with each stretch of harness text as a named part of kind "system". No character is lost."""
-    if message.role != "user":
+    if message.role != "user" or not any(
+        "</" in part.text or part.text.startswith(_OPENINGS) for part in message.parts
+    ):
         return message
     parts = [piece for part in message.parts for piece in (_pieces(part) if part.kind == "user" else [part])]
     return message._replace(parts=parts)

@@ -10,6 +10,7 @@ from ctxtui.formats.wire.common import (
     Prompt,
     as_count,
     as_name,
+    as_object,
     as_text,
     content_items,
     read_messages,
@@ -86,6 +87,9 @@ def _result(item: dict[str, Any]) -> Iterator[Part]:
     for inner in content_items(item.get("content")):
         if type_of(inner) in ("image", "document", "search_result"):
             attached += list(_parts(inner, "tool_result", call_id))
+        elif type_of(as_object(as_object(inner.get("content")).get("source"))) == "base64":
+            # A PDF that the server fetched.
+            attached.append(_document(inner["content"], call_id))
         elif "text" in inner:
             texts.append(as_text(inner["text"]))
         elif not type_of(inner).endswith("result") and (part := media.of_any_shape(inner, call_id)):

@@ -68,12 +68,12 @@ def as_text(value: Any) -> str:
 
 
 def as_count(value: Any) -> int | None:
-    """A token count, which some logs write as a string or a float."""
+    """A token count or a time, which some logs write as a string or a float."""
     try:
         count = int(value)
     except (TypeError, ValueError, OverflowError):
         return None
-    return count if count >= 0 and not isinstance(value, bool) else None
+    return count if 0 <= count < 1e24 and not isinstance(value, bool) else None
 
 
 def as_name(value: Any) -> str | None:

@@ -20,6 +20,8 @@ SOURCE_KEYS = (
     "resource", "source", "file_data", "blob", "base64", "data", "url", "uri", "content",
 )  # fmt: skip
 DIGITS = r"[A-Za-z0-9+/=_-]"
+# A tool's answer can have a key such as "file" too.
+SOURCE = r"data:|https?://|[A-Za-z0-9+/]{60}"
 MARKDOWN_IMAGE = (
     rf"!\[[^\[\]\n]{{0,500}}\]\(<?(data:image/[\w.+-]{{1,40}};base64,(?:{DIGITS}++\s*+)++)[^()\n]{{0,500}}\)"
 )
@@ -42,7 +44,7 @@ def attachment(source: Any, name: str = "", raw: Any = None, call_id: str = "") 
 def of_any_shape(item: dict[str, Any], call_id: str = "") -> Part | None:
     """A part in the shape of another API, or of MCP, if it is media."""
     source, labels = source_in(item)
-    if not any(word in labels for word in MEDIA_WORDS):
+    if not (any(word in labels for word in MEDIA_WORDS) and isinstance(source, str) and re.match(SOURCE, source)):
         return None
     if "image" in labels:
         return image(source, item, call_id)
@@ -57,7 +59,7 @@ def source_in(item: dict[str, Any]) -> tuple[Any, str]:
         key = next((key for key in SOURCE_KEYS if key in source), "")
         labels += [key, *(as_text(source.get(name)) for name in ("type", "modality", "mimeType", "mime_type"))]
         source = source.get(key)
-    return source, " ".join(labels).lower() if source else ""
+    return source, " ".join(labels).lower()
 
 
 def with_inline_images(part: Part) -> list[Part]:

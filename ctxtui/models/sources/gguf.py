@@ -49,6 +49,7 @@ def gguf_model(path: Path, name: str) -> Model:
 
 def _shape(family: str, own: Mapping[str, Any], header: Mapping[str, Any]) -> dict[str, Any]:
     shape = {ours: own[theirs] for ours, theirs in SHAPE_KEYS.items() if theirs in own}
+    shape["hidden"] = positive(shape.get("hidden"))
     shape |= {"feed_forward": positive(own.get("feed_forward_length")), "parameters": positive(header.get(PARAMETERS))}
     pattern = own.get("attention.sliding_window_pattern") or GLOBAL_EVERY.get(family)
     if isinstance(pattern, list):

@@ -10,6 +10,7 @@ from threading import Thread
 import splintr
 
 from ctxtui.models.tokenizers.protocol import PARALLEL_CHARACTERS, Tokenizer
+from ctxtui.models.tokenizers.stretches import BETWEEN_WORDS, in_stretches
 
 NAMES = (
     "o200k_base", "cl100k_base", "gpt_oss", "llama2", "llama3", "qwen3", "gemma2", "gemma3", "gemma4", "mistral_v1",
@@ -26,6 +27,7 @@ MORE_MARKERS = {
     },
     "mistral_v3": {"[SYSTEM_PROMPT]": 17, "[/SYSTEM_PROMPT]": 18},
 }  # fmt: skip
+SENTENCEPIECE = ("llama2", "codellama", "gemma2", "gemma3", "mistral_v1", "mistral_v2")
 GEMMA_CONTROLS = ("<start_of", "<end_of", "<unused", "<mask>", "<2mass>", "[@BOS@]", "[multimodal]", "[toxicity")
 
 
@@ -37,14 +39,23 @@ class BuiltinTokenizer(Tokenizer):
         Thread(target=self._vocabulary.encode_batch_flat, args=(["Qzxvjk"],)).start()
 
     def encode(self, text: str) -> list[int]:
+        raw, ordinary = self._vocabulary.encode_raw, self._vocabulary.encode_ordinary
+        if self.name not in ("gemma2", "gemma3"):
+            return ordinary(self._normal(text))
         # Gemma has tokens for HTML tags, which are ordinary text to it and which `encode_ordinary` would split.
-        if self.name in ("gemma2", "gemma3") and not self._special.search(text):
-            return self._vocabulary.encode_raw(text)
-        return self._vocabulary.encode_ordinary(self._normal(text))
+        if not self._special.search(text):
+            return raw(text)
+        words = re.split(f"(?={BETWEEN_WORDS})", text)
+        return [id for word in words for id in (ordinary if self._special.search(word) else raw)(word)]
 
     def encode_all(self, texts: Sequence[str]) -> Sequence[Sequence[int]]:
         if sum(map(len, texts)) < PARALLEL_CHARACTERS:
             return [self.encode(text) for text in texts]
+        if self.name in SENTENCEPIECE:
+            return in_stretches(self._batch, texts, adds_space=not self.name.startswith("gemma"))
+        return self._batch(texts)
+
+    def _batch(self, texts: Sequence[str]) -> Sequence[Sequence[int]]:
         # The batch call uses every core and frees the interpreter, but reads special tokens as such.
         special = [bool(self._special.search(text)) for text in texts]
         plain = ["" if spelt else self._normal(text) for text, spelt in zip(texts, special, strict=True)]

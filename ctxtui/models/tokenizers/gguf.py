@@ -1,6 +1,8 @@
 """The vocabulary in a GGUF header."""
 
+import re
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -8,7 +10,8 @@ import splintr
 
 from ctxtui.errors import InputError
 from ctxtui.models.sources.gguf_header import read_header
-from ctxtui.models.tokenizers.protocol import Tokenizer
+from ctxtui.models.tokenizers.protocol import PARALLEL_CHARACTERS, Tokenizer
+from ctxtui.models.tokenizers.stretches import in_stretches
 
 CONTROL, USER_DEFINED = 3, 4
 CJK = "[一-龥ࠀ-一가-퟿]+"
@@ -54,6 +57,15 @@ class SentencePiece(Tokenizer):
         return self._vocabulary.encode_ordinary(self._lead + text)[self._skipped :]
 
     def encode_all(self, texts: Sequence[str]) -> Sequence[Sequence[int]]:
+        if sum(map(len, texts)) < PARALLEL_CHARACTERS or self._spans_words:
+            return self._batch(texts)
+        return in_stretches(self._batch, texts, adds_space=bool(self._spaced))
+
+    @cached_property
+    def _spans_words(self) -> bool:
+        return re.search(r"[^\W\d_]▁", "\n".join(self._tokens)) is not None
+
+    def _batch(self, texts: Sequence[str]) -> Sequence[Sequence[int]]:
         return [ids[self._skipped :] for ids in self._vocabulary.encode_batch([self._lead + text for text in texts])]
 
     def token_bytes(self, id: int) -> bytes:
