@@ -16,8 +16,8 @@ from ctxtui.draw.text import plain
 from ctxtui.errors import CtxtuiError, InputError
 from ctxtui.formats.additions import Additions
 from ctxtui.formats.files import chunks
+from ctxtui.formats.json_lines import json_lines
 from ctxtui.formats.parser import Parser
-from ctxtui.formats.records import json_lines
 from ctxtui.profiler import Profiler
 
 USAGE = "[FILE] [options]"

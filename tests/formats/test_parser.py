@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 from ctxtui.errors import CtxtuiError, InputError
 from ctxtui.formats.additions import Additions
 from ctxtui.formats.files import free_text
+from ctxtui.formats.json_lines import json_lines
 from ctxtui.formats.parser import Parser
-from ctxtui.formats.records import json_lines
 from tests.formats.loading import assistant, lines, only, read, request, said, user
 
 LOG = lines(user("one"), assistant("two"), user("three"))

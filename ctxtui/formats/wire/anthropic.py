@@ -5,7 +5,6 @@ from typing import Any
 
 from ctxtui.formats.wire import media
 from ctxtui.formats.wire.common import (
-    TEXT_KINDS,
     Answer,
     Prompt,
     as_count,
@@ -13,8 +12,8 @@ from ctxtui.formats.wire.common import (
     as_object,
     as_text,
     content_items,
+    message_of,
     read_messages,
-    role_of,
     type_of,
 )
 from ctxtui.formats.wire.tools import response_schema, tool_definitions
@@ -53,10 +52,7 @@ def usage(raw: Any, final: bool = True) -> Usage | None:
 
 
 def message(raw: dict[str, Any]) -> Message:
-    role = role_of(raw.get("role"))
-    kind = TEXT_KINDS[role]
-    parts = [part for item in content_items(raw.get("content")) for part in _parts(item, kind)]
-    return Message(role, parts or [Part(kind)], raw)
+    return message_of(raw, raw.get("content"), _parts)
 
 
 def _parts(item: dict[str, Any], kind: Kind, call_id: str = "") -> Iterator[Part]:

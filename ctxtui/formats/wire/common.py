@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 
 from ctxtui.errors import InputError
-from ctxtui.transcript import Kind, Message, Request, Role, Usage
+from ctxtui.transcript import Kind, Message, Part, Request, Role, Usage
 
 ROLES: dict[str, Role] = {
     "system": "system", "developer": "developer", "user": "user", "human": "user", "assistant": "assistant",
@@ -45,6 +45,13 @@ def read_messages(raws: Any, read: Callable[[Any], Message]) -> list[Message]:
         except InputError as error:
             raise InputError(f"message {number}: {error.cause}") from None
     return messages
+
+
+def message_of(raw: dict[str, Any], content: Any, read: Callable[[dict[str, Any], Kind], Iterable[Part]]) -> Message:
+    """`read` gives the parts in one item of its content. An empty message has one part, of no text."""
+    role = role_of(raw.get("role"))
+    kind = TEXT_KINDS[role]
+    return Message(role, [part for item in content_items(content) for part in read(item, kind)] or [Part(kind)], raw)
 
 
 def role_of(name: Any) -> Role:

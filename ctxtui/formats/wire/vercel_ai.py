@@ -5,15 +5,14 @@ from typing import Any
 
 from ctxtui.formats.wire import media
 from ctxtui.formats.wire.common import (
-    TEXT_KINDS,
     Prompt,
     as_count,
     as_name,
     as_object,
     as_text,
     content_items,
+    message_of,
     read_messages,
-    role_of,
     type_of,
 )
 from ctxtui.formats.wire.tools import tool_definitions
@@ -36,10 +35,7 @@ def prompt(body: dict[str, Any]) -> Prompt:
 
 
 def message(raw: dict[str, Any]) -> Message:
-    role = role_of(raw.get("role"))
-    kind = TEXT_KINDS[role]
-    parts = [part for item in content_items(raw.get("parts") or raw.get("content")) for part in _parts(item, kind)]
-    return Message(role, parts or [Part(kind)], raw)
+    return message_of(raw, raw.get("parts") or raw.get("content"), _parts)
 
 
 def _steps(whole: Message) -> Iterator[Message]:
