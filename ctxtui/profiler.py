@@ -57,9 +57,9 @@ class Profiler:
         same_model = thread.model is None or model.name == logged.name
         model = _with_recorded_window(as_served(model, thread), thread) if same_model else model
         own_window, window = model.window, scenario.window
-        if window is None and policy and policy.window and not thread.window:
+        if window is None and policy and policy.window and (not thread.window or policy.reserve):
             named = scenario.model or thread.model
-            window = min(policy.window, own_window) if named and own_window else policy.window
+            window = min(policy.window, own_window) if named and own_window and not thread.window else policy.window
         as_recorded = same_model and (own_window is None or window in (None, own_window))
         budget = _budget(model._replace(window=own_window if window is None else window), scenario, policy, as_recorded)
 

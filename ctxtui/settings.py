@@ -2,18 +2,14 @@
 
 import json
 import os
-import sys
 from contextlib import suppress
 from pathlib import Path
 
 
 def config_folder() -> Path:
-    if sys.platform == "win32":
-        above = os.environ.get("LOCALAPPDATA") or "~/AppData/Local"
-    else:
-        usual = "~/Library/Application Support" if sys.platform == "darwin" else "~/.config"
-        above = os.environ.get("XDG_CONFIG_HOME") or usual
-    return Path(os.path.expanduser(above), "ctxtui")  # noqa: PTH111 (Path's own raises where there is no home)
+    from platformdirs import user_config_path
+
+    return user_config_path("ctxtui", appauthor=False)
 
 
 def remembered_theme() -> str | None:

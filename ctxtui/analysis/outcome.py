@@ -9,7 +9,6 @@ from ctxtui.ledger.profile import Profile
 class Outcome(NamedTuple):
     profile: Profile
     sent_tokens: int
-    """The prompts of all the calls that go through."""
     estimated: bool
     failed_calls: int
     """Rejected, or too long for the window."""
@@ -25,14 +24,13 @@ class Loss(NamedTuple):
 
 
 def outcome(profile: Profile) -> Outcome:
-    going = [call for call in profile.calls if not call.rejected and call.prompt <= (call.window or call.prompt)]
-    billed = bills(profile)
-    due = [bill for call in going if billed and (bill := billed[call.call - 1]).due]
+    billed, calls = bills(profile), profile.calls
+    due = [bill for bill in billed or () if bill.due]
     return Outcome(
         profile,
-        sum(call.prompt for call in going),
-        any(call.quality == "estimated" for call in going),
-        len(profile.calls) - len(going),
+        sum(call.prompt for call in calls),
+        any(call.quality == "estimated" for call in calls),
+        sum(call.rejected or call.prompt > (call.window or call.prompt) for call in calls),
         sum(bill.usd for bill in due) if billed else None,
         any(bill.estimated for bill in due),
     )

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from ctxtui.analysis.moment import Extent
 from ctxtui.draw.motion import SUMMARY, Frame, Key
-from ctxtui.draw.numbers import amount, short
+from ctxtui.draw.numbers import amount, short, times
 from ctxtui.draw.palette import Palette, mix
 from ctxtui.draw.spans import Line, Span, joined, write
 from ctxtui.draw.stack import RIGHTWARD, UPWARD, Fill, edges, fill_of, stacked
@@ -17,6 +17,7 @@ LABELS = {
     "tool_results": ("tool results", "results", "D"), "message": ("message", "M"),
     "reply": ("reply", "R"), "reserve": ("reply", "R"), "free": ("free",),
 }  # fmt: skip
+FAR_OVER = 0.3
 
 
 class Scale(NamedTuple):
@@ -34,7 +35,8 @@ class Scale(NamedTuple):
 def scale_for(frame: Frame, width: int, zoom: int | None = None) -> Scale:
     """`zoom` is a length to show in place of the window."""
     track = max(1, width - max(9, width // 9))
-    if frame.window and not zoom:
+    # Far past the wall, most of the prompt would be out of sight, so the wall comes inside instead.
+    if frame.window and not zoom and frame.moment.call.overflow <= FAR_OVER * frame.window:
         return Scale(frame.window, track, width, True)
     return Scale(max(1, zoom or 0, frame.figures.prompt + frame.figures.reserve), track, width, False)
 
@@ -62,6 +64,11 @@ def bar(frame: Frame, scale: Scale, height: int, palette: Palette, lit: Extent |
         labelled = row == (height - 1) // 2
         if labelled:
             _label(cells, keys, ends, frame, palette)
+        if (wall := _inner_wall(frame, scale)) is not None:
+            if row == height - 1 > 0:
+                end = max(wall, -(-max(ends, default=0) // 8))
+                cells[wall:end] = [fill_of("over", palette).cell] * (end - wall)
+            cells[wall] = Span("┃", palette.overflow, palette.background, "bold")
         rows.append(joined([*cells, *_gutter(total, frame, scale, palette, labelled)]))
     return rows
 
@@ -79,6 +86,15 @@ def ruler(frame: Frame, scale: Scale, palette: Palette, lit: Extent | None = Non
     end = round(frame.figures.window or 0) if scale.walled else round(scale.tokens)
     label = amount(end) if len(amount(end)) < scale.width - scale.track else short(end)
     write(cells, scale.track, f"╵{label}", Span("", palette.text if scale.walled else palette.muted))
+    if (wall := _inner_wall(frame, scale)) is not None:
+        label = f"╵{amount(frame.figures.window or 0)} is the window "
+        label = label if wall + len(label) < scale.track else "╵"
+        write(
+            cells,
+            max(0, wall - 6),
+            " " * min(6, wall) + label.ljust(len(label) + 4 * (len(label) > 1))[: scale.track - wall],
+            Span("", palette.overflow),
+        )
     for extent in frame.fallen if dropped else ():
         first, last = _columns(Extent(*extent), scale)
         write(cells, first, "▚" * (last - first), Span("", palette.faded(palette.muted, round(frame.fade, 2))))
@@ -89,6 +105,12 @@ def ruler(frame: Frame, scale: Scale, palette: Palette, lit: Extent | None = Non
         first, last = _columns(lit, scale)
         write(cells, first, "▔" * (last - first), Span("", palette.text))
     return joined(cells)
+
+
+def _inner_wall(frame: Frame, scale: Scale) -> int | None:
+    if scale.walled or not frame.window or not frame.moment.call.overflow or frame.window >= scale.tokens:
+        return None
+    return min(scale.track - 1, int(scale.cells(frame.window)))
 
 
 def _columns(extent: Extent, scale: Scale) -> tuple[int, int]:
@@ -158,8 +180,11 @@ def _centre(cells: Line, start: int, end: int, words: tuple[str, ...], palette: 
         at = first + (last - first - len(word) - 2) // 2
         for column, character in enumerate(f" {word} ", at):
             under = cells[column]
+            if palette.textured and not ink:
+                cells[column] = Span(character, under.colour, None, "reverse")
+                continue
             solid = under.colour == under.background or under.text in RIGHTWARD
-            colour = ink or (palette.background if solid and not palette.textured else palette.text)
+            colour = ink or (palette.background if solid else palette.text)
             # A cell that two slices share keeps the colour of the larger.
             ground = under.colour if under.text in RIGHTWARD[5:] else under.background
             cells[column] = Span(character, colour, ground, "" if ink else "bold")
@@ -169,7 +194,9 @@ def _gutter(total: float, frame: Frame, scale: Scale, palette: Palette, labelled
     room = scale.width - scale.track - 1
     cells = [Span(" ")] * room
     if not scale.walled:
-        if labelled and frame.figures.window:
+        if labelled and frame.window and _inner_wall(frame, scale) is not None:
+            write(cells, 0, times(round(total / frame.window, 1)), Span("", palette.overflow, effect="bold"))
+        elif labelled and frame.figures.window:
             write(cells, 0, f"→ {short(frame.figures.window)}", Span("", palette.muted))
         return [Span(" "), *cells]
     excess = total - scale.tokens

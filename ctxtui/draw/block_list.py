@@ -165,7 +165,7 @@ def _facts(listed: Listing, id: int, frame: Frame) -> _Row:
         part, fate = "", [f"{reason.removeprefix('thinking ')} at call {call}", f"left at {call}", f"left {call}"]
         fate = ["switched off", "off"] if reason == "switched off" else fate
     label = "↳ " * (id in _starters(moment.profile)) + label_of(block)
-    return _Row(str(id), kind_name(block), label, block.tokens, block.estimated, part, fate)
+    return _Row(str(moment.profile.recorded_id(id)), kind_name(block), label, block.tokens, block.estimated, part, fate)
 
 
 def _departure(block: BlockProfile, number: int) -> tuple[int, str]:

@@ -148,5 +148,5 @@ def about(table: Table, row: Row, palette: Palette) -> list[Line]:
         facts = [f"in {facts[0]}"] if node.kind == "field" else facts
     if not table.signed and (carried := table.accounts.of(node)) and node.kind != "hidden":
         price = "" if carried.usd is None else f", {dollars(carried.usd)}"
-        facts.append(f"{amount(carried.tokens, carried.estimated)} tokens sent over all calls{price}")
+        facts.append(f"as input so far, these came to {amount(carried.tokens, carried.estimated)} tokens{price}")
     return [[Span(" · ".join(facts[:kept]), palette.muted)] for kept in (2, 1)]

@@ -7,7 +7,7 @@ from functools import lru_cache
 from ctxtui.analysis.find import Match, Position
 from ctxtui.analysis.moment import Moment
 from ctxtui.analysis.pace import pace
-from ctxtui.draw.numbers import amount, counted, runs
+from ctxtui.draw.numbers import amount, counted, runs, short
 from ctxtui.draw.text import plain
 from ctxtui.ledger.profile import BlockProfile, CallProfile, Profile, Stay
 from ctxtui.transcript import Reason
@@ -62,6 +62,8 @@ def departure(moment: Moment) -> str:
     if whole_turns and reason != "compacted" and 0 not in turns:
         what = f"turn{'s' * (len(turns) > 1)} {runs(list(turns))}"
     others = Counter(why for why in reasons.values() if why not in (reason, "restored", "thinking dropped"))
+    if reason == "compacted" and any(blocks[id].name == "simulated" for id in call.entry.added):
+        return f"{what} folded into a simulated summary, {size} tokens"
     if reason == "restored":
         return ""
     return f"{what} {reason}, {size} tokens" + "".join(f"; {count} {why}" for why, count in others.items())
@@ -95,13 +97,20 @@ def outlook(profile: Profile, call: CallProfile) -> list[str]:
     if call.history_room is None:
         return ["window unknown"]
     room = f"room for history {amount(call.history_room, call.parts_estimated)}"
+    brief = f"history room {short(call.history_room, call.parts_estimated)}"
     rate = pace(profile, call.call)
     if rate is None:
         return [room]
     fit = f"{rate.more:,} more {rate.unit}{' fits' if rate.more == 1 else 's fit'}"
     fit = fit if rate.more else f"no more {rate.unit}s fit"
     each = f"at ~{amount(rate.tokens)} a {rate.unit}"
-    return [f"{room} · {fit} {each}", f"{room} · {fit}", fit]
+    return [
+        f"{room} · {fit} {each}",
+        f"{room} · {fit}",
+        f"{brief} · {fit}",
+        f"{brief} · {counted(rate.more, 'more ' + rate.unit)}",
+        fit,
+    ]
 
 
 def life_story(block: BlockProfile) -> str:

@@ -17,9 +17,13 @@ class Hint(NamedTuple):
     action: str = ""
 
 
-def title_row(name: str, moment: Moment | None, live: bool, width: int, palette: Palette) -> Line:
+def title_row(name: str, within: str, moment: Moment | None, live: str, width: int, palette: Palette) -> Line:
+    """`within` says which thread of the file it is. Only names are ever cut."""
     logo = Span(" ctxtui  ", palette.reply, effect="bold")
-    status = [Span("LIVE", palette.reply, effect="bold"), Span("  ")] if live else []
+    status = [
+        Span(live, palette.reply if live == "LIVE" else palette.muted, None, "bold", "end(1)"),
+        Span("  "),
+    ] * bool(live)
     if moment is None:
         return spread([logo, Span(plain(name), palette.text)], status, width)
     profile, call = moment.profile, moment.call
@@ -27,33 +31,26 @@ def title_row(name: str, moment: Moment | None, live: bool, width: int, palette:
     if profile.origin == "what-if":
         status.append(Span(f" {words} ", palette.documents, palette.background, "reverse", "flip"))
     else:
-        status.append(Span(words, palette.text, effect="bold", action="what_if"))
-    qualities = [[*status, Span(f"  {words} ", palette.muted)] for words in captions.quality(call)]
-    right = qualities[0] if width >= 110 else qualities[-1]
-    model, dot = Span(plain(profile.model.name), palette.text, action="choose_model"), Span(" · ", palette.muted)
-    size = "unknown" if call.window is None else amount(call.window)
-    window = Span(size, palette.text, action="what_if")
-    own = (
-        [Span(f" of {amount(profile.own_window)}", palette.muted)]
-        if profile.own_window and profile.own_window != call.window
-        else []
-    )
-    policy = [dot, Span(plain(profile.policy), palette.text, action="what_if")] if profile.policy else []
-    labelled = [dot, model, dot, Span("window ", palette.muted), window]
-    rests = [
-        [*labelled, *own, *policy],
-        [*labelled, *policy],
-        [dot, model, dot, window, *policy],
-        labelled,
-        [dot, model, dot, window],
-    ]
-    room = width - width_of(right) - 1
-    start = logo if width >= 80 else Span(" ")
-    rest = first_fitting(rests, room - len(start.text) - min(len(name), 16))
-    file = Span(
-        clip(plain(name), max(8, room - len(start.text) - width_of(rest))), palette.text, effect="bold", action="open"
-    )
-    return spread([start, file, *rest], right, width)
+        status.append(Span(words, palette.text, effect="bold", action="flip"))
+    right = [*status, Span(f"  {captions.quality(call)[0 if width >= 110 else -1]} ", palette.muted)]
+
+    def fact(text: str, action: str, label: str = "") -> Line:
+        return [Span(f" · {label}", palette.muted), Span(plain(text), palette.text, action=action)] * bool(text)
+
+    size, steps = amount(call.window) if call.window else "unknown", (profile.policy or "").split(",")
+    window = fact(size, "what_if", "window ")
+    other = profile.own_window if profile.own_window != call.window else None
+    own = [Span(f" of {amount(other)}", palette.muted)] if other else []
+    model, policy = fact(profile.model.name, "choose_model"), fact(profile.policy or "", "what_if")
+    last_step = fact(clip(steps[-1].partition(":")[0], 18) + f" +{len(steps) - 1}" * (len(steps) > 1), "what_if")
+    rests = [[*model, *window, *own, *policy], [*model, *window, *policy], [*model, *window, *last_step]]
+    rests += [[*model, *fact(size, "what_if"), *last_step], [*model, *last_step], model, []]
+    room = width - width_of(right) - 1 - len(within)
+    least = min(len(name), 14)
+    start = logo if width_of(rests[3]) + len(logo.text) + least <= room else Span(" ")
+    rest = first_fitting(rests, room - len(start.text) - least)
+    file = Span(clip(plain(name), room - len(start.text) - width_of(rest)), palette.text, effect="bold", action="open")
+    return spread([start, file, Span(within, palette.documents), *rest], right, width)
 
 
 def tab_row(tabs: Sequence[str], current: int, moment: Moment | None, state: str, width: int, palette: Palette) -> Line:
@@ -96,7 +93,15 @@ def footer(hints: Sequence[Hint], width: int, palette: Palette) -> Line:
             span
             for key, does, action in shown
             for span in (
-                Span(key, palette.text, None, "bold", action),
+                # Of a pair of arrows, the first goes the other way.
+                Span(
+                    key[:1],
+                    palette.text,
+                    None,
+                    "bold",
+                    action.replace("(1)", "(-1)") if key in ("←→", "↑↓") else action,
+                ),
+                Span(key[1:], palette.text, None, "bold", action),
                 Span(f" {does}{gap}", palette.muted, None, "", action),
             )
         ]

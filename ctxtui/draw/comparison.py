@@ -32,11 +32,14 @@ def rival_rows(rival: Rival, scale: Scale, width: int, height: int, chosen: bool
     # Windows that differ are drawn to one scale, each with its wall where it falls.
     track = max(2, round(scale.track * own.tokens / scale.tokens)) if own.walled and own.tokens <= scale.tokens else 0
     drawn = bar(
-        frame, own._replace(track=track) if track else scale._replace(walled=False), max(1, height - 3), palette
+        frame,
+        own._replace(track=track) if track else own if call.overflow else scale._replace(walled=False),
+        max(1, height - 3),
+        palette,
     )
     name = [Span(pad(f"{'▶' if chosen else ' '} {plain(rival.name)}", NAME_CELLS), palette.text, effect="bold")]
     money = "no price" if result.usd is None else dollars(result.usd, result.usd_estimated)
-    spent = Span(f"{short(result.sent_tokens, result.estimated):>7} sent {money:>9}", palette.text)
+    spent = Span(f"{short(result.sent_tokens, result.estimated):>7} tokens {money:>9}", palette.text)
     size = Span(pad(f"  prompt {captions.prompt_size(call)}", NAME_CELLS + 1), palette.muted)
     rows = [
         [*(selected(name, palette) if chosen else name), Span(" "), *drawn[0]],
@@ -60,11 +63,16 @@ def common_scale(rivals: Sequence[Rival], width: int) -> Scale:
 
 def _harm(rival: Rival, palette: Palette) -> Line:
     call, loss, failed = rival.moment.call, rival.loss, rival.outcome.failed_calls
-    if failed:
-        return [Span(f"{counted(failed, 'call')} {'does' if failed == 1 else 'do'} not fit", palette.overflow)]
-    if call.entry.note:
-        return [Span(call.entry.note, palette.overflow)]
+    line = [Span(f"{counted(failed, 'call')} {'does' if failed == 1 else 'do'} not fit  ", palette.overflow)] * bool(
+        failed
+    )
+    if call.entry.note and not call.rejected:
+        return [*line, Span(call.entry.note, palette.overflow)]
     if loss.first is None:
-        return [Span("loses nothing", palette.muted)]
+        return line or [Span("loses nothing", palette.muted)]
     first = captions.label_of(rival.moment.profile.blocks[loss.first])
-    return [Span(f"loses {amount(loss.tokens, call.parts_estimated)}", palette.text), Span(f": {first}", palette.muted)]
+    return [
+        *line,
+        Span(f"loses {amount(loss.tokens, call.parts_estimated)}", palette.text),
+        Span(f": {first}", palette.muted),
+    ]

@@ -71,8 +71,14 @@ def equation(figures: Figures, width: int, palette: Palette) -> Line:
         elif figures.window is not None:
             line += [Span(" +", palette.muted), *_term("free", free, palette.muted, palette)]
         choices.append(line)
-    tight = [span._replace(text=span.text.replace(" ", "")) if span.effect == "" else span for span in choices[-1]]
-    return first_fitting([*choices, tight], width)
+    # Terms of nothing go first, each with its letter and its plus.
+    last = choices[-1]
+    zeros = {at + step for at, span in enumerate(last[:-3]) if span.text == " 0" and at > 2 for step in (-1, 0, 1)}
+    terse = [span for at, span in enumerate(last) if at not in zeros]
+    tight = [span._replace(text=span.text.replace(" ", "")) for span in terse]
+    tight = [span._replace(text=" + " if span.text == "+" else span.text) for span in tight]
+    tightest = [span._replace(text=span.text.strip()) for span in tight]
+    return first_fitting([*choices, terse, tight, tightest], width)
 
 
 def _term(letter: str, figure: str, colour: str, palette: Palette) -> Line:

@@ -14,7 +14,7 @@ from ctxtui.draw.motion import Frame
 from ctxtui.draw.numbers import amount
 from ctxtui.draw.palette import Palette, mix
 from ctxtui.draw.readout import readout_line
-from ctxtui.draw.spans import Line, Span, centred, clickable, joined, spread, width_of
+from ctxtui.draw.spans import Line, Span, centred, clickable, first_fitting, joined, spread, width_of
 from ctxtui.draw.text import plain
 from ctxtui.draw.window_panel import caption
 from ctxtui.draw.wrap import wrapped
@@ -104,7 +104,7 @@ def presenter_rows(
         badge = badge._replace(colour=palette.documents, effect="reverse")
     place = Span(f"  call {moment.number:,} of {len(moment.profile.calls):,}", palette.muted)
     above = [spread(size, [badge, place], room), *[[]] * airy]
-    below = [ruler(frame, scale, palette, lit), centred(caption(frame, palette), room)]
+    below = [ruler(frame, scale, palette, lit), centred(first_fitting(caption(frame, palette) or [[]], room), room)]
     for line in (equation(figures, room, palette), readout_line(frame, room, palette)):
         below += [*[[]] * airy, centred(line, room)]
     rows = max(1, min(height - len(above) - len(below) - 2 * airy, height // 2))

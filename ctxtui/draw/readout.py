@@ -44,7 +44,7 @@ def readout(
         for _, names, values, action in (rows[index] for index in kept)
     ]
     number = Span(f"no. {amount(call.prompt + frame.written + 1, rough)}", palette.muted)
-    footer = [[Span("per head, with full attention", palette.muted)]]
+    footer = [[Span(words, palette.muted)] for words in ("pairs: per head, full attention", "pairs are per head")]
     return Box(lines, [[Span("Next token", palette.text, effect="bold")]], [[number]], footer)
 
 

@@ -13,7 +13,7 @@ from ctxtui.draw.stack import UPWARD, Fill, edges, fill_of, stacked
 from ctxtui.ledger.profile import CallProfile, Profile
 
 AXIS_CELLS = 6
-WIDEST_COLUMN = 12
+WIDEST_COLUMN = 20
 
 
 class Columns(NamedTuple):
@@ -106,7 +106,14 @@ def _axis(columns: Columns, chart: Chart, call: int, lifetime: Sequence[tuple[in
     at = max(0, min(here[(len(here) - 1) // 2], columns.width - 1))
     if at + len(label) > columns.width:
         label, at = f"{call}▲", at - len(str(call))
-    taken = {*range(at - 1, at + len(label) + 1), *chart.marks}
+    mark = next((glyph for glyph, number in chart.marks.values() if number == call), "")
+    if mark and label[0] == "▲" and at:
+        label, at = mark + label, at - 1
+    # Where nearly every call has a mark, the numbers come first.
+    crowded = len(chart.marks) * 2 > columns.width
+    taken = {*range(at - 1, at + len(label) + 1), *(() if crowded else chart.marks)}
+    for cell, (glyph, _) in chart.marks.items():
+        cells[cell] = Span(glyph, palette.overflow if glyph == "╳" else palette.border if crowded else palette.text)
     digits = len(str(columns.calls))
     step = next(s for s in _steps() if s * columns.width / columns.calls >= (digits + 2 if s == 1 else digits + 6))
     for number in range(step, columns.calls + 1, step):
@@ -114,8 +121,6 @@ def _axis(columns: Columns, chart: Chart, call: int, lifetime: Sequence[tuple[in
         needed = range(middle, middle + len(str(number)))
         if taken.isdisjoint(needed) and needed.stop <= columns.width:
             write(cells, middle, str(number), Span("", palette.muted))
-    for cell, (glyph, _) in chart.marks.items():
-        cells[cell] = Span(glyph, palette.overflow if glyph == "╳" else palette.text)
     write(cells, at, label, Span("", palette.text, effect="bold"))
     return joined(cells)
 
@@ -167,6 +172,13 @@ def _chart(profile: Profile, columns: Columns, rows: int, palette: Palette) -> C
         grid = [[Span("╌" if row == wall_row else " ", palette.border)] * columns.width for row in range(rows)]
         for cells, call in fullest.items():
             for row, cell in enumerate(reversed(_column(call, top, rows, fade, palette))):
+                if row < wall_row and cell.text != " ":
+                    red = palette.faded(palette.overflow, fade)
+                    cell = (
+                        Span(cell.text, red, palette.background)
+                        if cell.background == palette.background
+                        else fill_of("over", palette, red).cell
+                    )
                 if cell.text != " ":
                     grid[row][cells.start : cells.stop] = [cell] * len(cells)
         charts.append(grid)

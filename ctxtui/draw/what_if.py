@@ -58,7 +58,7 @@ def before_and_after(sides: Sequence[tuple[Outcome, Loss]], number: int, palette
                 heading,
                 prompt_size(calls[number - 1]) if number <= len(calls) else "",
                 amount(loss.tokens, result.estimated),
-                short(sum(call.prompt for call in calls), result.estimated),
+                short(result.sent_tokens, result.estimated),
                 "no price" if result.usd is None else dollars(result.usd, result.usd_estimated),
             ]
         )

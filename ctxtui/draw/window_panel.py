@@ -19,26 +19,33 @@ def window_panel(frame: Frame, scale: Scale, bar_rows: int, palette: Palette, li
         centred(equation(frame.figures, width, palette), width),
     ]
     aside = [[Span(words, palette.muted)] for words in captions.outlook(profile, frame.moment.call)]
-    words = caption(frame, palette)
-    return Box(lines, _titles(frame, palette), aside, [words] if words else ())
+    return Box(lines, _titles(frame, palette), aside, caption(frame, palette))
 
 
-def caption(frame: Frame, palette: Palette) -> Line:
-    """What is happening at this call."""
+def caption(frame: Frame, palette: Palette) -> list[Line]:
+    """What is happening at this call, fullest wording first. Trouble outlasts the rest."""
     moment = frame.moment
     if frame.stage == "arriving":
         over = amount(-frame.figures.free, frame.figures.total_estimated)
-        return [Span(f"{over} over the window", palette.overflow, effect="bold")] if frame.figures.free < 0 else []
-    line = []
-    if left := captions.departure(moment):
-        line.append(Span(f"{'▼' if 'compacted' in left else '✕'} {left}", palette.text, effect="bold"))
+        return [[Span(f"{over} over the window", palette.overflow, effect="bold")]] * (frame.figures.free < 0)
+    left, entry = captions.departure(moment), moment.call.entry
+    mark = (
+        "▼ "
+        if "compacted" in entry.losses or entry.call.compactions
+        else "✕ "
+        if entry.removed or entry.turned_away
+        else ""
+    )
+    gone = [Span(mark + left, palette.text, effect="bold")] if left else []
+    dot = [Span(" · ", palette.muted)] * bool(gone)
     if frame.stage == "settled" and (trouble := captions.trouble(moment)):
-        line += [Span(" · " * bool(line), palette.muted), Span(trouble, palette.overflow, effect="bold")]
-        if moment.call.overflow and not moment.profile.policy:
-            line.append(Span(": p tries a policy", palette.muted, action="cycle_policy"))
-    elif moment.call.window is None:
-        line += [Span(" · " * bool(line), palette.muted), Span("w sets the window", palette.muted, action="what_if")]
-    return line
+        line = [Span(trouble, palette.overflow, effect="bold")]
+        hint = [Span(" · p tries a policy", palette.muted, action="cycle_policy")]
+        hint *= bool(moment.call.overflow and not moment.profile.policy)
+        return [[*gone, *dot, *line, *hint], [*line, *hint], line, [line[0]._replace(text=trouble.partition(":")[0])]]
+    if moment.call.window is None:
+        return [[*gone, *dot, Span("w sets the window", palette.muted, action="what_if")]]
+    return [gone, [gone[0]._replace(text=gone[0].text.partition(";")[0])]] if gone else []
 
 
 def _titles(frame: Frame, palette: Palette) -> list[Line]:

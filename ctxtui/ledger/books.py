@@ -26,7 +26,7 @@ class Books:
         start, end = len(sizer.tails), len(thread.calls)
         pause = max(start, settled(end))
         self._meter.prepare(thread.blocks[sizer.known :], progress)
-        sizer.measure(thread, pause)
+        sizer.measure(thread, pause, progress)
         saved = forked(sizer)
         sizer.measure(thread, end)
         sizer.measure_unsent(thread)

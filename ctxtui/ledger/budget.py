@@ -21,13 +21,16 @@ class Budget(NamedTuple):
         if self.by_the_server:
             return self._wanted(entry, 0) if self.reserve_counts and self._stated(entry) else 0
         wanted = self._wanted(entry, largest_reply)
-        # A cap that nobody enforces is no reason to forget; the reply itself still needs its room.
-        return min(wanted, entry.reply or largest_reply) if self._yields(entry) else wanted
+        # A lavish cap that nobody enforces is no reason to forget; the reply itself still needs its room.
+        lavish = self._yields(entry) and wanted * 4 > (self.window or 0)
+        return min(wanted, entry.reply or largest_reply) if lavish else wanted
 
     def reserve_for(self, entry: Entry, largest_reply: int, prompt: int) -> int:
         wanted = self._wanted(entry, largest_reply)
         if self.window is None:
             return wanted
+        if entry.rejected and not self.by_the_server:
+            return self.demand(entry, largest_reply)
         if self.input_cap and self.input_cap < min(prompt, self.window) and not entry.as_reported:
             # Such a model sets the rest of its window aside however short the reply.
             return max(wanted, self.window - self.input_cap)

@@ -6,6 +6,8 @@ from ctxtui.models.meter import Meter
 from ctxtui.transcript import in_order
 
 RECOUNTED_TOKENS = 500_000
+# Laying out a block takes about as long as this many tokens do.
+BLOCK_TOKENS = 50
 
 
 def recount(stream: Stream, meter: Meter) -> Stream:
@@ -23,7 +25,7 @@ def recount(stream: Stream, meter: Meter) -> Stream:
             continue
         prompt = sum(piece.tokens for piece in lay_out(in_order(stream.blocks, held), entry.call.request, meter))
         entries.append(entry._replace(framing=prompt - sum(stream.tokens[id] for id in held)))
-        spent += prompt
+        spent += prompt + BLOCK_TOKENS * len(held)
         held.difference_update(entry.added)
         held.update(entry.removed)
     return stream._replace(entries=entries[::-1])

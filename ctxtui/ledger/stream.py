@@ -31,10 +31,10 @@ class Entry(NamedTuple):
 
     @property
     def losses(self) -> set[Reason]:
-        """Why blocks left at this call, routine and returns aside."""
+        """Why blocks left at this call, but for routine, returns and the user's own edits."""
         if not self.removed and not self.turned_away:
             return set()
-        return {*self.removed.values(), *self.turned_away.values()} - {"thinking dropped", "restored"}
+        return {*self.removed.values(), *self.turned_away.values()} - {"thinking dropped", "restored", "edited"}
 
 
 class Stream(NamedTuple):

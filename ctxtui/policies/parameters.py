@@ -1,6 +1,7 @@
 """Reads a step's parameters, from the command line or from TOML. A name means the same in every step."""
 
 import re
+import warnings
 from collections.abc import Callable
 from typing import Any, NamedTuple, get_args
 
@@ -70,7 +71,8 @@ def among(*choices: str) -> Callable[[Any], list[str]]:
 
 def pattern(value: Any) -> re.Pattern[str]:
     try:
-        return re.compile(str(value))
+        with warnings.catch_warnings(action="ignore"):
+            return re.compile(str(value))
     except (re.error, RecursionError, OverflowError) as error:
         raise CtxtuiError(f"{value!r} is not a regular expression: {error}") from None
 

@@ -2,16 +2,15 @@
 
 import asyncio
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar
 
 from textual import events
-from textual.app import App, SystemCommand
+from textual.app import App
 from textual.binding import Binding, BindingType
 from textual.filter import LineFilter, NoColor
-from textual.screen import Screen
 
 from ctxtui.draw.palette import Palette, theme_files
 from ctxtui.draw.text import plain
@@ -19,16 +18,16 @@ from ctxtui.errors import CtxtuiError
 from ctxtui.live.engine import Input, Question
 from ctxtui.profiler import Scenario
 from ctxtui.settings import remember_theme
-from ctxtui.tui.keys import KEYS, key_label
+from ctxtui.tui.dialogs import Ask, Chooser
 from ctxtui.tui.pickers import theme_picker
 from ctxtui.tui.supposing import Supposer
-from ctxtui.tui.themes import AsciiOnly, for_terminal, palette_named, textual_theme
+from ctxtui.tui.themes import AsciiOnly, NearestOf256, for_terminal, palette_named, textual_theme
 from ctxtui.tui.viewer import Start, Viewer
 
 if TYPE_CHECKING:
     from ctxtui.formats.discovery import FoundLog
 
-OPENING_POLLS = 200
+OPENING_POLLS, CLOSING_POLLS = 200, 40
 
 
 class ContextApp(App[CtxtuiError | None]):
@@ -36,6 +35,7 @@ class ContextApp(App[CtxtuiError | None]):
 
     TITLE = "ctxtui"
     ALLOW_SELECT = False
+    ENABLE_COMMAND_PALETTE = False
     BINDINGS: ClassVar[list[BindingType]] = [Binding("ctrl+c", "quit", priority=True, show=False)]
 
     def __init__(
@@ -62,13 +62,20 @@ class ContextApp(App[CtxtuiError | None]):
             self._show(source, self._start)
 
     async def on_event(self, event: events.Event) -> None:
-        """Keys that arrive in a burst, as from a paste or a script, wait for the screen that an earlier one opened."""
+        """Keys in a burst, as from a script, wait while an earlier one opens or closes a dialog."""
         if isinstance(event, events.Key) and not event.is_forwarded:
             for _ in range(OPENING_POLLS):
                 if self.screen.is_mounted:
                     break
                 await asyncio.sleep(0.005)
+        screen = (
+            self.screen if isinstance(event, events.Key) and event.key == "enter" and not event.is_forwarded else None
+        )
         await super().on_event(event)
+        for _ in range(CLOSING_POLLS if isinstance(screen, Ask | Chooser) else 0):
+            if self.screen is not screen:
+                break
+            await asyncio.sleep(0.005)
 
     def stop(self, status: int) -> None:
         """Leave with the terminal restored. Safe to call from a signal handler."""
@@ -129,14 +136,14 @@ class ContextApp(App[CtxtuiError | None]):
 
     def action_next_theme(self) -> None:
         names = list(theme_files())
-        self._choose_theme(
+        self.action_set_theme(
             names[(names.index(self.palette.name) + 1) % len(names) if self.palette.name in names else 0]
         )
 
     def action_choose_theme(self) -> None:
-        self.push_screen(theme_picker(lambda: self.palette), self._choose_theme)
+        self.push_screen(theme_picker(lambda: self.palette), self.action_set_theme)
 
-    def _choose_theme(self, name: str | None) -> None:
+    def action_set_theme(self, name: str | None) -> None:
         if name is None or self.viewer is None:
             return
         try:
@@ -151,18 +158,11 @@ class ContextApp(App[CtxtuiError | None]):
         """Keep to what this terminal can show."""
         self._terminal = self.console.color_system, self.no_color, ascii_only
         self._limits = [*[AsciiOnly()] * ascii_only, *[NoColor()] * self.no_color]
+        self._limits += [NearestOf256()] * (self.console.color_system == "256" and not self.no_color)
         self._wear(self.palette)
 
     def get_line_filters(self) -> Sequence[LineFilter]:
         return [*super().get_line_filters(), *self._limits]
-
-    def get_system_commands(self, screen: Screen[object]) -> Iterator[SystemCommand]:
-        if isinstance(screen, Viewer):
-            for key in (key for keys in (screen.own_keys, *KEYS.values()) for key in keys):
-                yield SystemCommand(key.does, key.shown, partial(screen.run_action, key.action))
-            for name, does in screen.view.keys.items() if screen.view else ():
-                if does:
-                    yield SystemCommand(does, key_label(name), partial(screen.run_action, f"view_key({name!r})"))
 
     def _wear(self, palette: Palette) -> None:
         self.palette = for_terminal(palette, *self._terminal)

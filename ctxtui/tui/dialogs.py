@@ -22,6 +22,17 @@ Value = TypeVar("Value")
 Look = Callable[[], Palette]
 
 
+class Field(Input):
+    def __init__(self, placeholder: str) -> None:
+        super().__init__(placeholder=placeholder, compact=True)
+        self.cursor_blink = False
+
+    def key_enter(self, event: events.Key) -> None:
+        """Input's own binding goes by way of the app, by which time later keys have been typed in."""
+        event.stop()
+        self.post_message(self.Submitted(self, self.value))
+
+
 class Pager(ModalScreen[str]):
     """Scrolls lines that are made only as they are reached. It closes with an action for the screen under it."""
 
@@ -30,7 +41,7 @@ class Pager(ModalScreen[str]):
     Pager > Canvas { width: 100%; max-width: 124; height: 100%; margin: 1 2; }
     """
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("escape,enter,q,question_mark,i", "dismiss('')"),
+        Binding("escape,enter,q,question_mark,i", "dismiss('')", priority=True),
         Binding("2", "dismiss('view(1)')"),
         Binding("up,k", "scroll_by(-1)"),
         Binding("down,j", "scroll_by(1)"),
@@ -104,7 +115,7 @@ class Chooser(ModalScreen[Value | None]):
     Chooser Canvas { height: 1fr; }
     """
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("escape", "dismiss"),
+        Binding("escape", "dismiss", priority=True),
         Binding("up", "move(-1)"),
         Binding("down", "move(1)"),
         Binding("pageup", "move(-10)"),
@@ -117,8 +128,7 @@ class Chooser(ModalScreen[Value | None]):
         super().__init__()
         self._heading, self._search, self._look = title, search, look
         self._hint = hint or "↑↓ move · enter choose · esc close"
-        self._field = Input(placeholder=placeholder, compact=True)
-        self._field.cursor_blink = False
+        self._field = Field(placeholder)
         self._canvas = Canvas(self._paint, look)
         self._choices: Sequence[Choice[Value]] = ()
         self._index = self._top = 0
@@ -187,13 +197,12 @@ class Ask(ModalScreen[str | None]):
     Ask Label { padding: 0 1; text-style: bold; color: $primary; }
     Ask Input { width: 1fr; }
     """
-    BINDINGS: ClassVar[list[BindingType]] = [Binding("escape", "dismiss")]
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("escape", "dismiss", priority=True)]
 
     def __init__(self, label: str, placeholder: str) -> None:
         super().__init__()
         self._label = label
-        self._field = Input(placeholder=placeholder, compact=True)
-        self._field.cursor_blink = False
+        self._field = Field(placeholder)
 
     def compose(self) -> ComposeResult:
         with Horizontal():

@@ -1,6 +1,6 @@
 """The viewer's actions that open something over it or ask the engine another question."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import TypeVar
 
 from textual.screen import Screen
@@ -16,8 +16,10 @@ from ctxtui.models.catalogue import chosen_model
 from ctxtui.models.meter import meter_for
 from ctxtui.tui.dialogs import Ask, Pager
 from ctxtui.tui.help import help_lines
-from ctxtui.tui.pickers import model_picker, thread_picker, tokenizer_picker
-from ctxtui.tui.viewer import Viewer
+from ctxtui.tui.keys import KEYS, key_label
+from ctxtui.tui.navigating import Navigator
+from ctxtui.tui.pickers import Command, command_picker, model_picker, thread_picker, tokenizer_picker
+from ctxtui.tui.themes import theme_names
 
 Value = TypeVar("Value")
 
@@ -28,7 +30,7 @@ HIDDEN_TEXT = (
 )
 
 
-class Explorer(Viewer):
+class Explorer(Navigator):
     _phrase = ""
 
     def open(self, dialog: Screen[Value | None], then: Callable[[Value], object]) -> None:
@@ -72,6 +74,32 @@ class Explorer(Viewer):
                 f"Saved {path} in {'the current folder' if self.link.scenario.redact else path.absolute().parent}"
             )
 
+    def action_commands(self) -> None:
+        listed = [(title, key) for title, keys in {"Scene": self.own_keys, **KEYS}.items() for key in keys]
+        commands = [
+            (f"{title}: {key.does}", key.shown, (key.action,)) for title, key in listed if key.action != "commands"
+        ]
+        entries: list[Command] = [
+            *commands,
+            *((f"Theme: {name}", "", (f"app.set_theme({name!r})",)) for name in theme_names()),
+        ]
+        for view in self.views:
+            there = f"view({self.views.tabs.index(view)})" if view in self.views.tabs else "what_if"
+            for key, does in view.keys.items():
+                entries.append(
+                    (
+                        f"{view.title}: {does}",
+                        key_label(key),
+                        (*[there] * (view is not self.view), f"view_key({key!r})"),
+                    )
+                )
+
+        def run(actions: Sequence[str]) -> None:
+            for action in actions:
+                self.call_later(self.run_action, action)
+
+        self.open(command_picker(entries, self.look), run)
+
     def action_redact(self) -> None:
         question = self.link.question
         self.link.ask(question._replace(scenario=question.scenario._replace(redact=not question.scenario.redact)))
@@ -88,8 +116,13 @@ class Explorer(Viewer):
             )
         elif block := self.state.block:
             size = f"{amount(block.tokens, block.estimated)} tokens"
-            title = f"Block {block.id} · {captions.kind_name(block)}"
-            self._read(title, [f"{size} · {captions.life_story(block)}", size], block.text or block.label, "2 tokens")
+            title = f"Block {self.state.profile.recorded_id(block.id)} · {captions.kind_name(block)}"
+            self._read(
+                title,
+                [f"{size} · {captions.life_story(block)}", size],
+                block.text or block.label,
+                "press 2 for its tokens",
+            )
 
     def action_back(self) -> None:
         if self.view and self.view.back():
@@ -103,8 +136,8 @@ class Explorer(Viewer):
 
     def action_go_to(self) -> None:
         def go(typed: str) -> None:
-            if not typed.strip().isdecimal():
-                raise CtxtuiError(f"{typed!r} is not a call's number.")
+            if not typed.strip().isdecimal() or not 1 <= int(typed[:12]) <= len(self.state.profile.calls):
+                raise CtxtuiError(f"There is no call {typed}. Choose from 1 to {len(self.state.profile.calls)}.")
             self.go(int(typed[:12]))
 
         self.open(Ask("call", f"1 to {len(self.state.profile.calls)}"), go)
@@ -182,7 +215,7 @@ class Explorer(Viewer):
         if tokens.other and self.view is tokens:
             tokens.other = None
         else:
-            self.open(tokenizer_picker(self.look), load)
+            self.open(tokenizer_picker(self.look, self.state.profile.tokenizer), load)
 
     def action_show(self, block: int) -> None:
         """Select a block in the Window view, at a call that has reached it."""

@@ -1,15 +1,16 @@
 """The help screen's text."""
 
 from collections.abc import Iterator, Sequence
+from itertools import zip_longest
 
 from ctxtui.draw.palette import Palette
-from ctxtui.draw.spans import Line, Span, fit, pad
+from ctxtui.draw.spans import Line, Span, fit
 from ctxtui.draw.stack import fill_of
 from ctxtui.draw.wrap import wrapped
 from ctxtui.tui.keys import KEYS, key_label
 from ctxtui.tui.views.view import View
 
-COLUMN_CELLS = 50
+COLUMN_CELLS = 36
 PARTS = {
     "system": ("S", "system prompt, tool definitions and text that a harness injects"),
     "hidden": ("S", "not in the log: what the provider billed beyond the visible blocks"),
@@ -32,31 +33,28 @@ def help_lines(width: int, palette: Palette, views: Sequence[View]) -> Iterator[
     def heading(words: str) -> Line:
         return [Span(words, palette.reply, effect="bold")]
 
-    def entry(name: Line, words: str) -> Iterator[Line]:
-        for number, row in enumerate(wrapped(words, width - 10)):
-            yield [*fit([] if number else name, 10), Span(row)]
+    def entry(name: Line, words: str, indent: int = 10, room: int = width) -> Iterator[Line]:
+        for number, row in enumerate(wrapped(words, room - indent)):
+            yield [*fit([] if number else name, indent), Span(row)]
 
     listed = {title: [(key.shown, key.does) for key in keys] for title, keys in KEYS.items()}
     listed |= {
         f"In {view.title}": [(key_label(key), does) for key, does in view.keys.items() if does] for view in views
     }
-    sections = [
-        [heading(title), *([Span(pad(key, 7), effect="bold"), Span(does)] for key, does in keys), []]
-        for title, keys in listed.items()
-        if keys
-    ]
-    if width >= 2 * COLUMN_CELLS:
-        left, right = ([line for section in sections[side::2] for line in section] for side in (0, 1))
-        for row in range(max(len(left), len(right))):
-            yield [span for side in (left, right) for span in fit(side[row] if row < len(side) else [], COLUMN_CELLS)]
-    else:
-        yield from (line for section in sections for line in section)
     yield heading("The window W = S + H + D + M + R + free")
     for part, (letter, words) in PARTS.items():
         yield from entry([fill_of(part, palette).cell, Span(f" {letter}", palette.colour(part), effect="bold")], words)
     yield from ([], heading("Marks"))
     for mark, words in MARKS.items():
         yield from entry([Span(mark, effect="bold")], words)
-    yield from ([], heading("Mouse"))
+    yield []
+    columns: list[list[Line]] = [[] for _ in range(1 + (width >= 2 * COLUMN_CELLS))]
+    cells = width // len(columns)
+    for title, keys in listed.items():
+        rows = [row for key, does in keys for row in entry([Span(key, effect="bold")], does, 7, cells - 2)]
+        min(columns, key=len).extend([heading(title), *rows, []] if rows else [])
+    for row in zip_longest(*columns, fillvalue=[]):
+        yield [span for line in row for span in fit(line, cells)]
+    yield heading("Mouse")
     mouse = "Click or drag the timeline, the bar, a row, a token or a slider. Double-click opens a block."
     yield from ([Span(row)] for row in wrapped(mouse, width))

@@ -27,7 +27,7 @@ REFRESH_SECONDS = 0.15
 
 class LogPicker(Chooser[FoundLog]):
     def __init__(self, folder: Path | None, look: Look, *, redact: bool = False) -> None:
-        hint = "↑↓ choose · enter open · esc close · or pipe one in: cat chat.json | ctxtui"
+        hint = "enter open · esc close · or pipe: cat chat.json | ctxtui"
         super().__init__("Open a conversation", "type to filter, or paste a path", self._matching, look, hint)
         self._folder, self._redact = folder, redact
         self._logs: Sequence[FoundLog] | None = None
@@ -69,6 +69,8 @@ class LogPicker(Chooser[FoundLog]):
             )
         if (path := _typed_path(query)) is not None:
             found.insert(0, Choice(FoundLog(path, "", 0, 0), partial(self._plain_row, str(path), "as typed")))
+        elif not found and ("/" in query or "\\" in query):
+            self.complaint = "There is no such file."
         return found
 
     def _shows(self, log: FoundLog, words: list[str]) -> bool:
@@ -89,11 +91,22 @@ class LogPicker(Chooser[FoundLog]):
     def _row(self, log: FoundLog, width: int) -> Line:
         palette = self._look()
         preview, window = self._previews.get(log, (Preview(title="…"), None))
-        project = log.path.name if self._folder else Path(preview.project or log.project).name or log.path.name
+        project = (
+            str(log.path.relative_to(self._folder))
+            if self._folder and log.path.is_relative_to(self._folder)
+            else Path(preview.project or log.project).name or log.path.name
+        )
         if self._redact:
             project, preview = "", preview._replace(title=blanked(preview.title), model=None)
-        name = [Span(pad(plain(project), 20 if width > 100 else 13) + " ", palette.system), Span(plain(preview.title))]
-        model = pad(plain(preview.model or preview.format or log.format), 20) if width > 70 else ""
+        name = [
+            Span(pad(plain(project), width // (3 if self._folder else 6)) + " ", palette.system),
+            Span(plain(preview.title)),
+        ]
+        model = (
+            pad(plain(preview.model or preview.format or log.format), 20)
+            if width > 70 and not (self._folder and width < 100)
+            else ""
+        )
         facts = [Span(f"{model}{_age(time.time() - log.mtime):>8} ", palette.muted)]
         if preview.prompt and window:
             cells, edge = divmod(max(1, round(preview.prompt / window * METER_CELLS * 8)), 8)

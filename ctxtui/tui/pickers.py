@@ -16,6 +16,8 @@ from ctxtui.transcript import Thread
 from ctxtui.tui.dialogs import Choice, Chooser, Look
 from ctxtui.tui.themes import palette_named, theme_names
 
+Command = tuple[str, str, Sequence[str]]
+"""Its name, its key and its actions."""
 NEED_PARAMETERS = ("off", "replace")
 
 
@@ -36,9 +38,9 @@ def model_picker(look: Look, *, open_only: bool = False) -> Chooser[str]:
     return Chooser("Model", "type to search, or give a hub id, folder or .gguf file", search, look)
 
 
-def tokenizer_picker(look: Look) -> Chooser[str]:
+def tokenizer_picker(look: Look, in_use: str) -> Chooser[str]:
     def search(query: str) -> list[Choice[str]]:
-        names = [name for name in NAMES if query.lower() in name]
+        names = [name for name in NAMES if query.lower() in name and name != in_use]
         return [Choice(name, partial(_row, name, "built in", look)) for name in names] + _as_typed(query, names, look)
 
     return Chooser("Compare with", "type to search, or give a hub id or a tokenizer file", search, look)
@@ -57,6 +59,17 @@ def policy_picker(title: str, look: Look) -> Chooser[str]:
         return [Choice(name, partial(row, name, offered[name])) for name in names] + _as_typed(query, names, look)
 
     return Chooser(title, "type to search, or write steps such as clip:tokens=500,drop-oldest", search, look)
+
+
+def command_picker(commands: Sequence[Command], look: Look) -> Chooser[Sequence[str]]:
+    def search(query: str) -> list[Choice[Sequence[str]]]:
+        return [
+            Choice(actions, partial(_row, name, key, look))
+            for name, key, actions in commands
+            if all(word in name.lower() for word in query.lower().split())
+        ]
+
+    return Chooser("Commands", "type to search", search, look)
 
 
 def theme_picker(look: Look) -> Chooser[str]:

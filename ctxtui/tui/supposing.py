@@ -7,7 +7,7 @@ from ctxtui.draw.numbers import amount
 from ctxtui.draw.text import plain
 from ctxtui.live.engine import Answer
 from ctxtui.policies.policy import split_policy
-from ctxtui.profiler import NO_POLICY
+from ctxtui.profiler import NO_POLICY, Scenario
 from ctxtui.tui.dialogs import Ask
 from ctxtui.tui.explorer import Explorer
 from ctxtui.tui.pickers import model_picker, policy_picker
@@ -37,7 +37,12 @@ class Supposer(Explorer):
         self.view = self.views.window if self.view is self.views.what_if else self.views.what_if
 
     def action_flip(self) -> None:
-        self.link.flip()
+        if self.state.profile.origin == "recorded" and self.link.scenario == Scenario(
+            offline=self.link.scenario.offline
+        ):
+            self.view = self.views.what_if
+        else:
+            self.link.flip()
 
     def action_resize(self, name: str, steps: int) -> None:
         self.views.what_if.change(name, steps)

@@ -1,7 +1,12 @@
 """Joins our themes and Textual's, and fits either to what the terminal can show."""
 
+import math
+from functools import cache, lru_cache
+
+from rich.color import Color as RichColor
 from rich.segment import Segment
-from textual.color import Color
+from rich.style import Style
+from textual.color import Color, Lab, rgb_to_lab
 from textual.filter import LineFilter
 from textual.theme import BUILTIN_THEMES, Theme
 
@@ -73,3 +78,30 @@ def textual_theme(palette: Palette) -> Theme:
 class AsciiOnly(LineFilter):
     def apply(self, segments: list[Segment], background: Color) -> list[Segment]:
         return [segment._replace(text=asciified(segment.text)) for segment in segments]
+
+
+class NearestOf256(LineFilter):
+    """Rich rounds each channel alone, which turns a dark grey-blue into navy and a dark amber into red."""
+
+    def apply(self, segments: list[Segment], background: Color) -> list[Segment]:
+        return [segment._replace(style=_indexed(segment.style)) if segment.style else segment for segment in segments]
+
+
+@lru_cache(maxsize=4096)
+def _indexed(style: Style) -> Style:
+    ink, ground = (
+        _nearest(colour.triplet) if colour and colour.triplet else colour for colour in (style.color, style.bgcolor)
+    )
+    return style + Style.from_color(ink, ground)
+
+
+@lru_cache(maxsize=1024)
+def _nearest(rgb: tuple[int, int, int]) -> RichColor:
+    wanted, table = rgb_to_lab(Color(*rgb)), _xterm_colours()
+    return RichColor.from_ansi(min(table, key=lambda number: math.dist(table[number], wanted)))
+
+
+@cache
+def _xterm_colours() -> dict[int, Lab]:
+    """The first sixteen are the user's own, and could be anything."""
+    return {number: rgb_to_lab(Color(*RichColor.from_ansi(number).get_truecolor())) for number in range(16, 256)}

@@ -1,17 +1,15 @@
-"""The screen of one conversation: header, view and footer, the clock, and the keys that every view shares."""
+"""The screen of one conversation: its header, view and footer, and its clock. Subclasses add the actions."""
 
 import time
 from collections.abc import Callable
 from itertools import islice
 from typing import ClassVar, NamedTuple
 
-from textual import events
 from textual.app import ComposeResult
 from textual.binding import BindingType
 from textual.message import Message
 from textual.screen import Screen
 
-from ctxtui.analysis.moment import is_event
 from ctxtui.api import pick_call
 from ctxtui.draw import captions, chrome
 from ctxtui.draw.bar import bar, scale_for
@@ -95,7 +93,7 @@ class Viewer(Screen[None]):
         """A line for the user, which the next key clears."""
         self._opened = clock()
         self._last_tick: float | None = None
-        self._dragging = False
+        self._landed = False
 
     def compose(self) -> ComposeResult:
         yield self.canvas
@@ -136,6 +134,12 @@ class Viewer(Screen[None]):
             )
             if start.play:
                 state.playhead.toggle()
+        if not answer.growing and not self._landed:
+            self._landed, playhead, calls = True, self.state.playhead, profile.calls
+            # A log often ends with a tool result that was never sent. The last call that was billed says more.
+            billed = len(calls) > 1 and calls[-2].reported and not calls[-1].sent and not self.link.source.words
+            if billed and start.call is None and playhead.at_end and not playhead.playing:
+                playhead.go(len(calls) - 1, animate=False)
         if start.ask_which and answer.complete:
             self._start = start._replace(ask_which=False)
             if len(answer.transcript.conversations) > 1:
@@ -199,100 +203,20 @@ class Viewer(Screen[None]):
         assert self.view
         return self.view.state
 
-    def action_step(self, calls: int) -> None:
-        if self.view is self.views.what_if:
-            self.view.slide(calls)
-        else:
-            self.go(self.state.moment.number + calls)
-
-    def go(self, number: int) -> None:
-        """A key never waits: while an animation runs, as under a held key, it cuts straight to the call."""
-        playhead = self.state.playhead
-        playhead.playing, hurried = False, playhead.moving
-        playhead.go(number, animate=not hurried)
-
-    def action_end(self, direction: int) -> None:
-        self.go(1 if direction < 0 else len(self.state.profile.calls))
-
-    def action_event(self, direction: int) -> None:
-        profile, number = self.state.profile, self.state.moment.number
-        later = range(number + 1, len(profile.calls) + 1) if direction > 0 else range(number - 1, 0, -1)
-        event = next((call for call in later if is_event(profile, call)), None)
-        if event is None:
-            self.said = (
-                f"Nothing is evicted, compacted or overflows {'after' if direction > 0 else 'before'} this call."
-            )
-            return
-        self.state.playhead.playing = False
-        self.state.playhead.go(event - 1, animate=False)
-        self.state.playhead.go(event)
-
-    def action_play(self) -> None:
-        self.state.playhead.toggle()
-
-    def action_speed(self, steps: int) -> None:
-        self.state.playhead.change_speed(steps)
-
-    def action_move(self, rows: int) -> None:
-        assert self.view
-        self.view.move(rows)
-
-    def action_slide(self, steps: int) -> None:
-        assert self.view
-        self.view.slide(steps)
-
-    def action_leap(self, direction: int) -> None:
-        assert self.view
-        self.view.leap(direction)
-
-    async def action_enter(self) -> None:
-        assert self.view
-        if action := self.view.enter():
-            await self.run_action(action)
-
-    def action_view(self, index: int) -> None:
-        self.view = self.views.tabs[index]
-
-    def action_zoom(self) -> None:
-        self.state.zoomed = not self.state.zoomed
-
-    def action_tall_bar(self) -> None:
-        self.state.tall_bar = not self.state.tall_bar
-
-    async def on_mouse_down(self, event: events.MouseDown) -> None:
-        self.said = ""
-        if action := self.canvas.action_at(event.screen_x, event.screen_y):
-            await self.run_action(action)
-        elif self.view and event.screen_y >= HEADER_ROWS:
-            self._dragging = True
-            self.view.press(event.screen_x, event.screen_y - HEADER_ROWS, dragging=False)
-        self.repaint()
-
-    def on_mouse_move(self, event: events.MouseMove) -> None:
-        self._dragging = self._dragging and bool(event.button)
-        if self.view and self._dragging:
-            self.view.press(event.screen_x, event.screen_y - HEADER_ROWS, dragging=True)
-            self.repaint()
-
-    async def on_click(self, event: events.Click) -> None:
-        if event.chain == 2 and self.view and self.view.opens_at(event.screen_x, event.screen_y - HEADER_ROWS):
-            await self.run_action("enter")
-
-    on_mouse_scroll_down = lambda self: self.run_action("move(1)")  # noqa: E731
-    on_mouse_scroll_up = lambda self: self.run_action("move(-1)")  # noqa: E731
-
     def _paint(self, width: int, height: int) -> list[Line]:
         palette, view = self.look(), self.view
         if view and (width < SMALLEST[0] or height < SMALLEST[1]):
             frame = view.state.playhead.frame()
             total = f"{captions.prompt_size(frame.moment.call)} tokens"
-            sliver = bar(frame, scale_for(frame, width, view.state.zoom), 1, palette)
+            sliver = bar(frame, scale_for(frame, max(12, width), view.state.zoom), 1, palette)
             return [*sliver, [Span(total)], [Span("needs {}×{}".format(*SMALLEST), palette.muted)]]
         moment, answer = view.state.moment if view else None, self.link.answer
-        live = bool(answer and answer.growing and answer.complete)
+        live = ""
+        if answer and answer.growing and answer.complete and not self.link.problem:
+            live = "LIVE" if view is None or view.state.playhead.at_end else "PAUSED: end rejoins"
         tabs = self.views.tabs if view else ()
         header = [
-            chrome.title_row(self._title(), moment, live, width, palette),
+            chrome.title_row(self.link.title, self._within(), moment, live, width, palette),
             chrome.tab_row(
                 [tab.title for tab in tabs],
                 tabs.index(view) if view in tabs else 0,
@@ -312,16 +236,12 @@ class Viewer(Screen[None]):
         lines[end - len(message) : end] = message
         return lines
 
-    def _title(self) -> str:
-        answer, title = self.link.answer, self.link.title
+    def _within(self) -> str:
+        answer = self.link.answer
         if answer is None or answer.profile is None:
-            return title
+            return ""
         count, question = len(answer.transcript.conversations), answer.question
-        return (
-            title
-            + (f" {question.conversation}/{count}" if count > 1 else "")
-            + " ↳ subagent" * bool(question.subagents)
-        )
+        return f" {question.conversation or count}/{count}" * (count > 1) + " ↳ subagent" * bool(question.subagents)
 
     def _status(self) -> str:
         if self.view is None:
@@ -345,35 +265,36 @@ class Viewer(Screen[None]):
             [Hint("s", "whole window" if self.state.zoomed else "zoom", "zoom")] if small or self.state.zoomed else []
         )
         here += [Hint("o", "conversations", "open")] if profile.source.conversations > 1 else []
-        later = [Hint("/", "find", "find"), Hint("r", "recorded", "flip")][: 1 + (profile.origin == "what-if")]
-        first, rest = self.view.hints[:1], self.view.hints[1:]
-        return [
-            Hint("←→", "call", "step(1)"),
-            play,
-            *first,
-            *here,
-            Hint("w", "what-if", "what_if"),
-            *rest,
-            *later,
-            *always,
-        ]
+        shared = [Hint("r", "recorded", "flip")] * (profile.origin == "what-if")
+        shared += [Hint("w", "what-if", "what_if"), Hint("/", "find", "find")]
+        own = [*self.view.hints, *here]
+        # The first view is where people learn what there is; the others need their own keys first.
+        middle = (
+            [play, *here[:1], *shared, *self.view.hints, *here[1:]]
+            if self.view is self.views.window
+            else [*own, play, *shared]
+        )
+        return [Hint("←→", "call", "step(1)"), *middle, *self.view.later_hints, *always]
 
     def _message(self, width: int) -> list[Line]:
         palette = self.look()
         if self.link.problem:
             return [[Span(f" {row}", palette.overflow)] for row in islice(wrapped(self.link.problem, width - 2), 3)]
         if self.said:
-            first, *rest = (f" {plain(row)}" for row in self.said.split("\n", 1))
-            return [[Span(first, palette.text)], *([Span(row, palette.muted)] for row in rest)]
+            first, _, aside = self.said.partition("\n")
+            rows = [[Span(f" {row}", palette.text)] for row in islice(wrapped(first, width - 2), 3)]
+            return rows + [[Span(f" {plain(aside)}", palette.muted)]] * bool(aside)
         return []
 
     def _notes(self, width: int) -> list[Line]:
         palette = self.look()
         notes = [*self.state.profile.warnings, *self.state.profile.notes] if self.view else []
-        if not notes:
+        # The limits matter where the window is being changed.
+        shown = [note for note in notes if not note.startswith("Limits:") or self.view is self.views.what_if]
+        if not shown:
             return []
         more = [Span("i", palette.text, effect="bold"), Span(f" {counted(len(notes), 'note')} ", palette.muted)]
-        return [clickable(spread([Span(f" {plain(notes[0])}", palette.muted, effect="italic")], more, width), "notes")]
+        return [clickable(spread([Span(f" {plain(shown[0])}", palette.muted, effect="italic")], more, width), "notes")]
 
     def _waiting(self, width: int) -> list[Line]:
         palette, answer, source = self.look(), self.link.answer, self.link.source

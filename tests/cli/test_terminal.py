@@ -96,8 +96,8 @@ def test_a_piped_transcript_shows_and_the_keyboard_works(terminal):
     app.shows("turn 1 evicted")
     app.press("\x1b[D")
     app.shows("call 5 of 6")
-    app.press("/apple\r")
-    app.shows("1 of 12: block 0 entered at call 1")
+    app.press("/apple\rn")
+    app.shows("2 of 12: block 1 entered at call 1, left at call 6: evicted")
     app.press("q")
     assert app.ends() == (0, "")
 

@@ -65,10 +65,30 @@ async def test_the_model_picker_is_fuzzy(budget):
         assert app.state.profile.model.name == "llama-3.1-8b"
 
 
+async def test_the_palette_has_every_view_s_actions_and_the_themes(budget):
+    async with budget().running() as app:
+        await app.do("ctrl+p", *"breakdown group", "enter")
+        assert "[3 Breakdown]" in app.text and "by source" not in app.text
+        await app.do("ctrl+p", *"theme: light", "enter")
+        assert app.app.palette.name == "light"
+
+
+async def test_far_past_the_wall_the_whole_prompt_still_shows():
+    async with Driver("checkout.json", window=2000, reserve=0, policy="none").running((120, 36)) as app:
+        assert " tool results " in app.text.split("\n")[4] and "2,000 is the window" in app.text
+
+
+async def test_a_log_opens_on_its_last_billed_call(tmp_path):
+    lines = claude_log(tmp_path / "a.jsonl", [("One?", "Yes.", 9000, 3), ("Two?", "No.", 9012, 3)]).read_text()
+    (tmp_path / "a.jsonl").write_text("".join(lines.splitlines(keepends=True)[:3]))
+    async with Driver(tmp_path / "a.jsonl").running() as app:
+        assert "call 1 of 2" in app.text and "RECORDED" in app.text
+
+
 async def test_the_mouse_moves_the_playhead_selects_and_drags_the_slider(budget):
     async with budget().running((120, 36)) as app:
         x, y = where(app, "0└")
-        await app.pilot.click(offset=(x + 3 + 12, y - 1))
+        await app.pilot.click(offset=(x + 3 + 20, y - 1))
         assert app.state.moment.number == 2
         await app.do(1)
         await app.pilot.click(offset=(4, 4))

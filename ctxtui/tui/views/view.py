@@ -15,6 +15,8 @@ FAR = 1 << 30
 class View(ABC):
     title: str
     hints: Sequence[Hint] = ()
+    later_hints: Sequence[Hint] = ()
+    """Shown only if there is room after the hints that every view shares."""
     keys: Mapping[str, str] = MappingProxyType({})
     """Keys that mean something of their own here, and what they do."""
 

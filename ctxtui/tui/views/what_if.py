@@ -29,8 +29,8 @@ SMALLEST_WINDOW = 100
 class WhatIfView(View):
     title = "What if"
     hints = (
-        Hint("↑↓", "setting", "move(1)"), Hint("←→", "change", "slide(1)"), Hint("enter", "type or choose", "enter"),
-        Hint("esc", "close", "back"), Hint("+", "add step", "choose_policy('add')"), Hint("r", "recorded", "flip"),
+        Hint("↑↓", "setting", "move(1)"), Hint("←→", "change", "slide(1)"), Hint("esc", "close", "back"),
+        Hint("enter", "set", "enter"), Hint("+", "add step", "choose_policy('add')"), Hint("r", "recorded", "flip"),
         Hint("y", "copy command", "copy_command"),
     )  # fmt: skip
     keys = MappingProxyType({"plus": "Add a step", "minus": "Remove the last step"})
@@ -132,7 +132,7 @@ class WhatIfView(View):
         }
         words = [str(word) for flag, value in flags.items() if value is not None for word in (flag, value)]
         source = [*[str(link.source.path)] * bool(link.source.path), *link.source.words]
-        return shlex.join(
+        return "… | " * (link.source.pipe is not None) + shlex.join(
             ["ctxtui", *(["FILE", "--redact"] if scenario.redact else source), *words, *["--bare"] * scenario.bare]
         )
 

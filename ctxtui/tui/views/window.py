@@ -11,7 +11,7 @@ from ctxtui.draw.layout import Area, assembled, window_layout
 from ctxtui.draw.legend import equation, legend, legend_shape
 from ctxtui.draw.motion import Frame
 from ctxtui.draw.readout import readout, readout_line
-from ctxtui.draw.spans import Box, Line, Span, boxed
+from ctxtui.draw.spans import Box, Line, Span, boxed, first_fitting
 from ctxtui.draw.timeline import call_clicked, timeline
 from ctxtui.draw.window_panel import caption, window_panel
 from ctxtui.draw.wrap import wrapped
@@ -24,7 +24,8 @@ NOWHERE = Area(0, 0, 0, 0)
 
 class WindowView(View):
     title = "Window"
-    hints = (Hint("↑↓", "block", "move(1)"), Hint("enter", "open", "enter"), Hint("e", "next event", "event(1)"))
+    hints = (Hint("↑↓", "block", "move(1)"),)
+    later_hints = (Hint("enter", "open", "enter"), Hint("e", "next event", "event(1)"))
 
     def __init__(self, state: State) -> None:
         super().__init__(state)
@@ -44,6 +45,7 @@ class WindowView(View):
 
     def paint(self, width: int, height: int) -> list[Line]:
         state, palette = self.state, self.state.palette
+        self._follow_the_selection()
         frame = state.playhead.frame()
         layout = window_layout(width, height, legend_shape(state.profile, width - 4)[0], state.tall_bar)
         if layout is None:
@@ -115,12 +117,20 @@ class WindowView(View):
             under = (id for id, (start, end) in state.moment.extents.items() if start <= at < end)
             state.selected = next(under, HIDDEN if at < state.moment.call.parts["hidden"] else None)
 
+    def _follow_the_selection(self) -> None:
+        """A copy that takes the selected block's place takes the selection too."""
+        state, profile = self.state, self.state.profile
+        if state.block and state.block.id not in state.moment.held and state.selected not in self.listed.rows:
+            recorded = profile.recorded_id(state.block.id)
+            copies = (block.id for block in state.moment.window if block.block.origin == recorded)
+            state.selected = next(copies, recorded)
+
     def _paint_small(self, frame: Frame, width: int, height: int) -> list[Line]:
         state, palette, room = self.state, self.state.palette, width - 2
         self._scale = scale_for(frame, room, state.zoom)
         lines = [
             *bar(frame, self._scale, 1, palette, state.lit),
-            caption(frame, palette) or ruler(frame, self._scale, palette, state.lit),
+            first_fitting(caption(frame, palette) or [ruler(frame, self._scale, palette, state.lit)], room),
             *legend(state.profile, frame.figures, room, palette),
             equation(frame.figures, room, palette),
         ]
