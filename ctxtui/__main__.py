@@ -1,3 +1,3 @@
-from ctxtui.cli.main import run
+from ctxtui.cli.start import run
 
 run()

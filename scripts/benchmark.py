@@ -90,7 +90,9 @@ def main() -> None:
             files[size].write_text(subprocess.check_output(maker, text=True) if options.maker else made_up(size, seed))
         print(f"Medians of {options.runs} runs, taken in turn, on {os.cpu_count()} cores.\n")
         print(
-            "| Tokens | ctxtui | tokenprof | Floor | Faster by | Peak memory: ctxtui | tokenprof |\n|--:|--:|--:|--:|--:|--:|--:|"
+            "| Tokens | ctxtui | tokenprof | Floor | Faster by | Peak memory: ctxtui | tokenprof |",
+            "|--:" * 7 + "|",
+            sep="\n",
         )
         for size, file in files.items():
             commands = [[CTXTUI, "report"], [peer, "analyze"], [sys.executable, "-c", FLOOR]]

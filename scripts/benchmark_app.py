@@ -81,9 +81,7 @@ def first_frame(command: Sequence[str], home: Path) -> float:
 
 
 def time_the_app(ctxtui: str, files: Mapping[int, Path], home: Path) -> None:
-    print(
-        "\n| Tokens | First frame | Against an empty app | Loaded | Key, 95th percentile | Frames a second | New policy |"
-    )
+    print("\n| Tokens | First frame | Of an empty app's | Loaded | Key, 95% | Frames a second | New policy |")
     print("|--:|--:|--:|--:|--:|--:|--:|")
     for size, file in files.items():
         commands = [[ctxtui, str(file)], [sys.executable, "-c", EMPTY_APP]]
@@ -94,7 +92,7 @@ def time_the_app(ctxtui: str, files: Mapping[int, Path], home: Path) -> None:
             screen.rest(1)
             keys = [
                 screen.press(key)
-                for key in [LEFT, LEFT, RIGHT, RIGHT] * 5 + [UP, UP, "j", "j"] * 3 + ["w", "]", "[", "w"] * 3
+                for key in [LEFT, LEFT, RIGHT, RIGHT] * 5 + [UP] * 3 + [UP, "j"] * 5 + ["w", "]", "[", "w"] * 3
             ]
             policy = statistics.median(screen.press("p", name) for name in ("middle-out", "summarize"))
             screen.press("\x1b[H")

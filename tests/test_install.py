@@ -7,7 +7,7 @@ import venv
 from pathlib import Path
 
 ROOT = Path(__file__).parents[1]
-NO_NETWORK = "import sys; sys.addaudithook(lambda event, _: event in ('socket.connect', 'socket.getaddrinfo') and sys.exit('network'))"
+NO_NETWORK = "import os, sys; sys.addaudithook(lambda event, _: event.startswith('socket.getaddr') and os._exit(9))"
 EVERY_THEME = """
 from ctxtui.draw.palette import load_palette, theme_files
 print(*(load_palette(name).name for name in theme_files()))

@@ -25,12 +25,21 @@ def private(tmp_path):
         "system": f"Never say {MARK}.",
         "tools": [{"name": f"mcp__{MARK}__{name}", "description": FILLER} for name in ("read", "unused")],
         "messages": [
-            {"role": "user", "content": [{"type": "compaction", "content": MARK}, document, image, {"type": "text", "text": f"Never use {MARK}."}]},
-            *use("a"), *use("b"),
+            {
+                "role": "user",
+                "content": [
+                    {"type": "compaction", "content": MARK},
+                    document,
+                    image,
+                    {"type": "text", "text": f"Never use {MARK}."},
+                ],
+            },
+            *use("a"),
+            *use("b"),
             {"role": "assistant", "content": f"{MARK} done"},
             {"role": "user", "content": f"<system-reminder>{MARK}</system-reminder>{MARK}?"},
         ],
-    }  # fmt: skip
+    }
     (tmp_path / MARK).mkdir()
     file = tmp_path / MARK / f"{MARK}.json"
     file.write_text(json.dumps(request) + "\n" + json.dumps({MARK: 1}) + "\n{" + MARK)
@@ -39,11 +48,22 @@ def private(tmp_path):
 
 POLICY = f"pin:matching={MARK} done,replace:pattern={MARK}7:text={MARK},summarize:text={MARK}"
 COMMANDS = [
-    ["report"], ["report", "--json"], ["report", "-w", "22k", "-p", POLICY], ["report", "--json", "-w", "22k", "-p", POLICY],
-    ["find", MARK], ["find", MARK, "--json"], ["cost"], ["cost", "--json"], ["count", "--lines"], ["report", "--call", 99],
-    ["check", "-w", "9k", "--fail-on", "all", "--keep", f"{MARK} nowhere"], ["check", "--json", "-w", "9k", "--fail-on", "all"],
-    ["diff", "FILE"], ["diff", "FILE", "--json"], ["fit"],
-]  # fmt: skip
+    ["report"],
+    ["report", "--json"],
+    ["report", "-w", "22k", "-p", POLICY],
+    ["report", "--json", "-w", "22k", "-p", POLICY],
+    ["find", MARK],
+    ["find", MARK, "--json"],
+    ["cost"],
+    ["cost", "--json"],
+    ["count", "--lines"],
+    ["report", "--call", 99],
+    ["check", "-w", "9k", "--fail-on", "all", "--keep", f"{MARK} nowhere"],
+    ["check", "--json", "-w", "9k", "--fail-on", "all"],
+    ["diff", "FILE"],
+    ["diff", "FILE", "--json"],
+    ["fit"],
+]
 
 
 @pytest.mark.parametrize("words", COMMANDS, ids=lambda words: " ".join(map(str, words))[:30])

@@ -2,6 +2,7 @@
 
 from functools import cached_property
 from itertools import accumulate
+from operator import attrgetter
 from typing import NamedTuple
 
 from ctxtui.ledger.profile import BlockProfile, PartName, Profile
@@ -27,7 +28,7 @@ class Moment:
 
     @cached_property
     def held(self) -> frozenset[int]:
-        return frozenset(block.id for block in self.window)
+        return frozenset(map(attrgetter("id"), self.window))
 
     @cached_property
     def places(self) -> dict[int, float]:

@@ -1,26 +1,33 @@
 """What a scenario comes to over a whole conversation, for setting it beside another."""
 
+from collections.abc import Iterator, Sequence
+from heapq import heappop, heappush
 from typing import NamedTuple
 
 from ctxtui.analysis.money import bills
 from ctxtui.ledger.profile import Profile
 
 
+class Loss(NamedTuple):
+    """What the recorded call holds and the what-if does not, whole or in part."""
+
+    tokens: int
+    first: int | None
+    """The oldest block that is gone or cut."""
+
+
 class Outcome(NamedTuple):
     profile: Profile
     sent_tokens: int
+    longest: int
+    """The most that a call takes, with its reserve."""
     estimated: bool
     failed_calls: int
     """Rejected, or too long for the window."""
     usd: float | None
     usd_estimated: bool
-
-
-class Loss(NamedTuple):
-    blocks: int
-    tokens: int
-    first: int | None
-    """The oldest block that is gone or cut."""
+    losses: Sequence[Loss]
+    """One for each call."""
 
 
 def outcome(profile: Profile) -> Outcome:
@@ -29,24 +36,36 @@ def outcome(profile: Profile) -> Outcome:
     return Outcome(
         profile,
         sum(call.prompt for call in calls),
+        max(call.prompt + call.reserve for call in calls),
         any(call.quality == "estimated" for call in calls),
         sum(call.rejected or call.prompt > (call.window or call.prompt) for call in calls),
         sum(bill.usd for bill in due) if billed else None,
         any(bill.estimated for bill in due),
+        list(_losses(profile)),
     )
 
 
-def loss(profile: Profile, number: int) -> Loss:
-    """What the recorded call holds and this one does not, whole or in part."""
+def _losses(profile: Profile) -> Iterator[Loss]:
+    blocks = profile.blocks
     recorded: set[int] = set()
-    for call in profile.thread.calls[:number]:
+    kept: dict[int, int] = {}
+    lost: dict[int, int] = {}
+    oldest: list[int] = []
+    total = 0
+    for call, entry in zip(profile.thread.calls, profile.stream.entries, strict=True):
         recorded.difference_update(call.removed)
         recorded.update(call.added)
-    kept = {profile.recorded_id(block.id): block.tokens for block in profile.window(number)}
-    blocks = profile.blocks
-    lost = {
-        id: blocks[id].tokens - kept.get(id, 0)
-        for id in recorded
-        if blocks[id].tokens > kept.get(id, 0) and blocks[id].reason not in (None, "thinking dropped")
-    }
-    return Loss(len(lost), sum(lost.values()), min(lost, default=None))
+        gone, come = (
+            {profile.recorded_id(id): blocks[id].tokens for id in ids} for ids in (entry.removed, entry.added)
+        )
+        kept |= dict.fromkeys(gone, 0) | come
+        for id in {*call.removed, *call.added, *gone, *come}:
+            total -= lost.pop(id, 0)
+            missing = blocks[id].tokens - kept.get(id, 0)
+            if missing > 0 and id in recorded and blocks[id].reason != "thinking dropped":
+                lost[id] = missing
+                total += missing
+                heappush(oldest, id)
+        while oldest and oldest[0] not in lost:
+            heappop(oldest)
+        yield Loss(total, oldest[0] if oldest else None)

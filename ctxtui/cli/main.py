@@ -1,7 +1,6 @@
 """Finds the command, runs it, and turns failures into a message and an exit status."""
 
 import codecs
-import gc
 import os
 import sys
 from argparse import Action, ArgumentParser, RawDescriptionHelpFormatter
@@ -27,8 +26,6 @@ COMMANDS = {
     "models": "list the models, with window, tokenizer and count quality",
     "completion": "print a script for completion in the shell",
 }
-COUNTING = ("report", "count", "find", "fit", "check", "diff")
-NO_HEAD_START = ("-m", "--model", "--tokenizer", "-h", "--help")
 
 
 class Arguments(ArgumentParser):
@@ -67,9 +64,6 @@ def _run_command(words: list[str]) -> int:
     completing = "_ARGCOMPLETE" in os.environ
     words = os.environ.get("COMP_LINE", "").split(" ")[1:-1] if completing else words
     name = words[0] if words and words[0] in COMMANDS else ""
-    if name in COUNTING and not completing and not any(word.startswith(NO_HEAD_START) for word in words):
-        # Most files need this vocabulary, and it gets ready on another core while the rest is imported and parsed.
-        import_module("ctxtui.models.tokenizers.builtin").builtin_tokenizer("o200k_base")
     command = import_module(f"ctxtui.cli.{name or 'app'}")
     listing = "commands:\n" + "\n".join(f"  {word:12}{does}" for word, does in COMMANDS.items())
     parser = Arguments(
@@ -119,12 +113,3 @@ def _fail(message: str) -> int:
     with suppress(OSError):
         print(f"ctxtui: {plain(message)}", file=sys.stderr)
     return 2
-
-
-def run() -> NoReturn:
-    # A transcript is millions of objects with no cycles; the default threshold scans them over and over.
-    gc.set_threshold(200_000, 50, 1_000)
-    status = main(sys.argv[1:])
-    # Taking those objects apart one by one would be the slowest thing that a short command does.
-    gc.freeze()
-    sys.exit(status)

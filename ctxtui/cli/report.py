@@ -5,7 +5,9 @@ from argparse import ArgumentParser, Namespace
 
 from ctxtui.api import pick_call
 from ctxtui.cli.options import add_conversation_options, load_profile
+from ctxtui.cli.printing import output_palette, output_width, print_lines
 from ctxtui.report.json import report_json
+from ctxtui.report.text import report_text
 
 USAGE = "[FILE] [--json] [options]"
 
@@ -21,8 +23,5 @@ def run(options: Namespace) -> int:
     if options.json:
         print(json.dumps(report_json(profile, call.call), check_circular=False))
     else:
-        from ctxtui.cli.printing import output_palette, output_width, print_lines
-        from ctxtui.report.text import report_text
-
         print_lines(report_text(profile, call.call, output_width(), output_palette()))
     return 0

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from ctxtui.analysis.moment import Moment
-from ctxtui.analysis.outcome import Loss, Outcome
+from ctxtui.analysis.outcome import Outcome
 from ctxtui.draw import captions
 from ctxtui.draw.bar import Scale, bar, scale_for
 from ctxtui.draw.cost.words import dollars
@@ -22,7 +22,6 @@ class Rival(NamedTuple):
     name: str
     outcome: Outcome
     moment: Moment
-    loss: Loss
 
 
 def rival_rows(rival: Rival, scale: Scale, width: int, height: int, chosen: bool, palette: Palette) -> list[Line]:
@@ -53,7 +52,7 @@ def rival_rows(rival: Rival, scale: Scale, width: int, height: int, chosen: bool
 
 def common_scale(rivals: Sequence[Rival], width: int) -> Scale:
     """The largest window that is near the prompts. One far above them would flatten every bar."""
-    peak = max(call.prompt + call.reserve for rival in rivals for call in rival.outcome.profile.calls)
+    peak = max(rival.outcome.longest for rival in rivals)
     windows = [window for rival in rivals if (window := rival.moment.call.window)]
     near = [window for window in windows if window <= 2 * peak]
     room = width - NAME_CELLS - 1
@@ -62,7 +61,7 @@ def common_scale(rivals: Sequence[Rival], width: int) -> Scale:
 
 
 def _harm(rival: Rival, palette: Palette) -> Line:
-    call, loss, failed = rival.moment.call, rival.loss, rival.outcome.failed_calls
+    call, loss, failed = rival.moment.call, rival.outcome.losses[rival.moment.number - 1], rival.outcome.failed_calls
     line = [Span(f"{counted(failed, 'call')} {'does' if failed == 1 else 'do'} not fit  ", palette.overflow)] * bool(
         failed
     )

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from ctxtui.analysis.outcome import Loss, Outcome
+from ctxtui.analysis.outcome import Outcome
 from ctxtui.draw.captions import prompt_size
 from ctxtui.draw.cost.words import dollars
 from ctxtui.draw.numbers import amount, short
@@ -48,16 +48,16 @@ def setting(name: str, value: Line, chosen: bool, palette: Palette) -> Line:
     return [*(selected([label], palette) if chosen else [label]), Span(" "), *value]
 
 
-def before_and_after(sides: Sequence[tuple[Outcome, Loss]], number: int, palette: Palette) -> list[Line]:
+def before_and_after(sides: Sequence[Outcome], number: int, palette: Palette) -> list[Line]:
     """The recorded conversation beside the what-if, in five rows."""
     columns = [[f"call {number}", "prompt", "tokens lost", "all prompts", "all calls"]]
-    for heading, (result, loss) in zip(("recorded", "what-if"), sides, strict=False):
+    for heading, result in zip(("recorded", "what-if"), sides, strict=False):
         calls = result.profile.calls
         columns.append(
             [
                 heading,
                 prompt_size(calls[number - 1]) if number <= len(calls) else "",
-                amount(loss.tokens, result.estimated),
+                amount(result.losses[number - 1].tokens, result.estimated) if number <= len(calls) else "",
                 short(result.sent_tokens, result.estimated),
                 "no price" if result.usd is None else dollars(result.usd, result.usd_estimated),
             ]

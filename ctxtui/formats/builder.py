@@ -67,11 +67,15 @@ class ThreadBuilder:
     def reply(self, message: Message, usage: Usage | None = None, model: str | None = None) -> list[int]:
         """Record a call whose prompt is all that is held, and whose answer is `message`."""
         self.model = whole_characters(model) if model else self.model
-        self.calls.append(self._pending()._replace(sent=True, usage=_reported(usage)))
+        added, removed, compactions = tuple(self._added), self._removed, self._compactions
         self._added, self._removed, self._compactions = {}, {}, 0
         self._exchange += 1
         self._asking = False
-        return self.extend_reply(message)
+        ids = self._store(message, None)
+        self.calls.append(
+            Call(added, removed, tuple(ids), self.request, _reported(usage), self.model, True, compactions)
+        )
+        return ids
 
     def extend_reply(self, message: Message) -> list[int]:
         """More of the last call's answer. Tool results may have come in between."""

@@ -229,7 +229,7 @@ class Profile:
     def windows(self, calls: Iterable[int]) -> Iterator[tuple[CallProfile, list[BlockProfile]]]:
         """The same for several calls, given in rising order, in one pass."""
         held: set[int] = set()
-        places: dict[int, float] = {}
+        places = self._places
         blocks, done = self.blocks, 0
         for call in calls:
             for entry in self.stream.entries[done:call]:
@@ -237,7 +237,12 @@ class Profile:
                     held.difference_update(entry.removed)
                 held.update(entry.added)
                 if entry.moved:
-                    places.update(entry.moved)
+                    places = list(places) if places is self._places else places
+                    for id, place in entry.moved.items():
+                        places[id] = place
             done = call
-            order = sorted(held, key=lambda id: places.get(id, blocks[id].block.place))
-            yield self.calls[call - 1], [blocks[id] for id in order]
+            yield self.calls[call - 1], list(map(blocks.__getitem__, sorted(held, key=places.__getitem__)))
+
+    @cached_property
+    def _places(self) -> list[float]:
+        return [block.place for block in self.stream.blocks]

@@ -81,9 +81,9 @@ def _breaks_the_run(call: Call, blocks: Sequence[Block]) -> bool:
 
 def lay_out(window: Sequence[Block], request: Request, meter: Meter) -> list[Piece]:
     """The meter's layout, with each part that was split into blocks framed whole so that its total stands."""
-    parts = [list(run) for _, run in groupby(window, key=lambda block: id(block.part))]
-    if len(parts) == len(window) and all(block.kind == block.part.kind for block in window):
+    if len({id(block.part) for block in window if block.kind == block.part.kind}) == len(window):
         return meter.lay_out(window, request)
+    parts = [list(run) for _, run in groupby(window, key=lambda block: id(block.part))]
     split = {run[0].id: run for run in parts if len(run) > 1}
     whole = [run[0]._replace(text="".join(block.text for block in run), kind=run[0].part.kind) for run in parts]
     pieces: list[Piece] = []

@@ -14,6 +14,7 @@ Progress = Callable[[int, int], object]
 class Counter:
     def __init__(self, tokenizer: Tokenizer) -> None:
         self.tokenizer = tokenizer
+        self.token_bytes = cache(tokenizer.token_bytes)
         self._counts = {"": 0}
 
     def __call__(self, text: str) -> int:

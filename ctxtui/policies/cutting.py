@@ -2,19 +2,38 @@
 
 from ctxtui.models.counter import Counter
 
+# Only the stretch around the cut is tokenized. Few texts have more characters a token than this.
+CHARACTERS_A_TOKEN = 6
+
 
 def shortened(text: str, tokens: int, count: Counter, *, keep_end: bool) -> str:
     """The start or the end of `text`, in at most `tokens`."""
-    if count(text) <= tokens:
+    excess = count(text) - tokens
+    if excess <= 0:
         return text
-    ids, data = count.tokenizer.encode(text), text.encode()
-    # A stand-in vocabulary has another number of tokens than the count.
-    keep = tokens * len(ids) // count(text)
-    while keep > 0:
-        size = sum(len(count.tokenizer.token_bytes(id)) for id in (ids[-keep:] if keep_end else ids[:keep]))
-        kept = (data[-size:] if keep_end else data[:size]).decode(errors="ignore")
-        excess = count.tokenizer.count_all([kept])[0] - tokens
-        if excess <= 0:
-            return kept
-        keep -= excess
+    if tokens < excess:
+        kept = _characters(text, tokens, count, from_end=keep_end)
+    else:
+        kept = len(text) - _characters(text, excess, count, from_end=not keep_end)
+    size = count(text[-kept:] if keep_end else text[:kept]) if kept else 0
+    if abs(size - tokens) > 4 and size:
+        # The ids are a stand-in's, and go at another rate than the count.
+        kept = min(len(text), kept * tokens // size)
+    while kept > 0:
+        part = text[-kept:] if keep_end else text[:kept]
+        if (excess := count(part) - tokens) <= 0:
+            return part
+        kept -= max(1, _characters(part, excess, count, from_end=not keep_end))
     return ""
+
+
+def _characters(text: str, tokens: int, count: Counter, *, from_end: bool) -> int:
+    """The length of the first or the last tokens of a text."""
+    tokenizer, reach = count.tokenizer, (tokens + 4) * CHARACTERS_A_TOKEN
+    while tokens > 0:
+        ids = tokenizer.encode(text[-reach:] if from_end else text[:reach])
+        if len(ids) > tokens + 1 or reach >= len(text):
+            spelt = b"".join(map(count.token_bytes, ids[-tokens:] if from_end else ids[:tokens]))
+            return min(len(text), len(spelt.decode(errors="ignore")))
+        reach *= 4
+    return 0

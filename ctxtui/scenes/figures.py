@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 from ctxtui.analysis import attention, dilution, memory, money
 from ctxtui.analysis.find import find
 from ctxtui.analysis.moment import Moment
-from ctxtui.analysis.outcome import loss
+from ctxtui.analysis.outcome import outcome
 from ctxtui.draw import captions
 from ctxtui.draw.legend import TERMS
 from ctxtui.errors import CtxtuiError
@@ -105,7 +105,7 @@ FIGURES: dict[str, Callable[[Shown], Figure | str]] = {
     "room": lambda s: s.part(s.moment.call.history_room),
     "asked": lambda s: s.total(s.moment.call.prompt + sum(s.moment.call.entry.asked.values())),
     "left": lambda s: s.part(sum(s.moment.leaving.values())),
-    "lost": lambda s: s.part(loss(s.moment.profile, s.moment.number).tokens),
+    "lost": lambda s: s.part(outcome(s.moment.profile).losses[s.moment.number - 1].tokens),
     "summary": lambda s: s.part(sum(block.tokens for block in s.moment.window if block.kind == "summary")),
     "call": lambda s: Figure(s.moment.number),
     "calls": lambda s: Figure(len(s.moment.profile.calls)),

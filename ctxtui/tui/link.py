@@ -103,4 +103,5 @@ def _prepared(news: News) -> News:
     if isinstance(news, Answer) and news.profile:
         for prepare in (first_calls, outline, parts_shown):
             prepare(news.profile)
+        news.profile.window(1)
     return news

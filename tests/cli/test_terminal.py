@@ -17,6 +17,13 @@ from tests.conversations import SAMPLES, chat, claude_log
 
 pty, fcntl, termios = (pytest.importorskip(name) for name in ("pty", "fcntl", "termios"))
 PROGRAM = str(Path(sys.executable).with_name("ctxtui"))
+SLOW_WRITER = """
+import sys, time
+with open(sys.argv[1], "ab", buffering=0) as log:
+    while piece := sys.stdin.buffer.read(170):
+        log.write(piece)
+        time.sleep(0.02)
+"""
 
 
 class Terminal:
@@ -119,8 +126,7 @@ def test_following_a_file_that_another_process_writes_replaces_and_deletes(termi
     log.write_text("".join(lines[:2]))
     app = terminal(log, "--follow")
     app.shows("call 1 of 1")
-    writer = "import sys,time\nwith open(sys.argv[1],'a') as f:\n t=sys.stdin.read()\n for i in range(0,len(t),170): f.write(t[i:i+170]); f.flush(); time.sleep(0.02)"
-    subprocess.run([sys.executable, "-c", writer, log], input="".join(lines[2:]), text=True, check=True)
+    subprocess.run([sys.executable, "-c", SLOW_WRITER, log], input="".join(lines[2:]), text=True, check=True)
     app.shows("prompt 9,050")
     app.shows("call 6 of 6")
     (tmp_path / "new").write_text("".join(lines[:4]))

@@ -9,51 +9,76 @@ from tests.conversations import SAMPLES, chat, claude_log, words
 LONG, SCHEMA = words(600), {"type": "object", "properties": {}}
 REQUESTS = {
     "openai-chat": {
-        "model": "gpt-4o", "mystery": {"a": 1}, "tools": [{"type": "function", "function": {"name": "f", "parameters": SCHEMA}}],
+        "model": "gpt-4o",
+        "mystery": {"a": 1},
+        "tools": [{"type": "function", "function": {"name": "f", "parameters": SCHEMA}}],
         "messages": [
-            {"role": "developer", "content": "Be brief."}, {"role": "user", "content": LONG}, {"role": "assistant", "content": "Ok"},
+            {"role": "developer", "content": "Be brief."},
+            {"role": "user", "content": LONG},
+            {"role": "assistant", "content": "Ok"},
             {"role": "user", "content": "Next?", "name": "ann", "extra": 1},
-            {"role": "assistant", "tool_calls": [{"id": "a", "type": "function", "function": {"name": "f", "arguments": "{}"}}]},
+            {
+                "role": "assistant",
+                "tool_calls": [{"id": "a", "type": "function", "function": {"name": "f", "arguments": "{}"}}],
+            },
             {"role": "tool", "tool_call_id": "a", "content": LONG, "extra": 2},
         ],
     },
     "anthropic": {
-        "model": "claude-sonnet-4-5", "max_tokens": 10, "mystery": {"a": 1}, "tools": [{"name": "f", "input_schema": SCHEMA}],
+        "model": "claude-sonnet-4-5",
+        "max_tokens": 10,
+        "mystery": {"a": 1},
+        "tools": [{"name": "f", "input_schema": SCHEMA}],
         "system": [{"type": "text", "text": "Be brief.", "cache_control": {"type": "ephemeral"}}],
         "messages": [
             {"role": "user", "content": LONG},
-            {"role": "assistant", "content": [{"type": "thinking", "thinking": "Hm", "signature": "s"}, {"type": "text", "text": "Ok"}]},
+            {
+                "role": "assistant",
+                "content": [{"type": "thinking", "thinking": "Hm", "signature": "s"}, {"type": "text", "text": "Ok"}],
+            },
             {"role": "user", "content": "Next?"},
             {"role": "assistant", "content": [{"type": "tool_use", "id": "a", "name": "f", "input": {}}]},
             {"role": "user", "content": [{"type": "tool_result", "tool_use_id": "a", "content": LONG, "extra": 2}]},
         ],
     },
     "openai-responses": {
-        "model": "gpt-5", "instructions": "Be brief.", "mystery": {"a": 1}, "tools": [{"type": "function", "name": "f", "parameters": SCHEMA}],
+        "model": "gpt-5",
+        "instructions": "Be brief.",
+        "mystery": {"a": 1},
+        "tools": [{"type": "function", "name": "f", "parameters": SCHEMA}],
         "input": [
-            {"role": "user", "content": LONG}, {"role": "assistant", "content": "Ok"}, {"role": "user", "content": "Next?"},
+            {"role": "user", "content": LONG},
+            {"role": "assistant", "content": "Ok"},
+            {"role": "user", "content": "Next?"},
             {"type": "function_call", "call_id": "a", "name": "f", "arguments": "{}"},
             {"type": "function_call_output", "call_id": "a", "output": LONG, "extra": 2},
         ],
     },
     "gemini": {
-        "systemInstruction": {"parts": [{"text": "Be brief."}]}, "mystery": {"a": 1}, "tools": [{"functionDeclarations": [{"name": "f"}]}],
+        "systemInstruction": {"parts": [{"text": "Be brief."}]},
+        "mystery": {"a": 1},
+        "tools": [{"functionDeclarations": [{"name": "f"}]}],
         "contents": [
-            {"role": "user", "parts": [{"text": LONG}]}, {"role": "model", "parts": [{"text": "Ok"}]},
-            {"role": "user", "parts": [{"text": "Next?"}]}, {"role": "model", "parts": [{"functionCall": {"name": "f", "args": {}}}]},
+            {"role": "user", "parts": [{"text": LONG}]},
+            {"role": "model", "parts": [{"text": "Ok"}]},
+            {"role": "user", "parts": [{"text": "Next?"}]},
+            {"role": "model", "parts": [{"functionCall": {"name": "f", "args": {}}}]},
             {"role": "user", "parts": [{"functionResponse": {"name": "f", "response": {"output": LONG}, "extra": 2}}]},
         ],
     },
     "bedrock": {
-        "modelId": "anthropic.claude-haiku-4-5-20251001-v1:0", "system": [{"text": "Be brief."}], "mystery": {"a": 1},
+        "modelId": "anthropic.claude-haiku-4-5-20251001-v1:0",
+        "system": [{"text": "Be brief."}],
+        "mystery": {"a": 1},
         "messages": [
-            {"role": "user", "content": [{"text": LONG}]}, {"role": "assistant", "content": [{"text": "Ok"}]},
+            {"role": "user", "content": [{"text": LONG}]},
+            {"role": "assistant", "content": [{"text": "Ok"}]},
             {"role": "user", "content": [{"text": "Next?"}]},
             {"role": "assistant", "content": [{"toolUse": {"toolUseId": "a", "name": "f", "input": {}}}]},
             {"role": "user", "content": [{"toolResult": {"toolUseId": "a", "content": [{"text": LONG}], "extra": 2}}]},
         ],
     },
-}  # fmt: skip
+}
 
 
 @pytest.mark.parametrize("api", REQUESTS)
@@ -89,8 +114,10 @@ def test_a_log_becomes_a_request_and_the_command_says_what_differs(tmp_path, com
     done = command("fit", claude_log(tmp_path / "log.jsonl", [("One?", "Yes.", 9000, 3), ("Two?", "No.", 9012, 3)]))
     body = json.loads(done.stdout)
     assert [(message["role"], message["content"][0]["text"]) for message in body["messages"]] == [
-        ("user", "One?"), ("assistant", "Yes."), ("user", "Two?"),
-    ]  # fmt: skip
+        ("user", "One?"),
+        ("assistant", "Yes."),
+        ("user", "Two?"),
+    ]
     assert body["max_tokens"] > 0 and "are not in the log" in done.stderr
 
 

@@ -72,8 +72,13 @@ def test_langchain_drops_the_system_prompt_first():
 
 @pytest.mark.parametrize(
     ("preset", "window", "level"),
-    [("codex", None, 244_800), ("claude-code", 200_000, 167_000), ("claude-code", 1_000_000, 967_000), ("gemini-cli", None, 524_288)],
-)  # fmt: skip
+    [
+        ("codex", None, 244_800),
+        ("claude-code", 200_000, 167_000),
+        ("claude-code", 1_000_000, 967_000),
+        ("gemini-cli", None, 524_288),
+    ],
+)
 def test_agents_compact_at_their_documented_level(preset, window, level):
     def compactions(prompt):
         return run([say("user", 100), say("assistant", prompt - 110), say("user", 10)], preset, window=window)[
@@ -84,10 +89,13 @@ def test_agents_compact_at_their_documented_level(preset, window, level):
 
 
 def test_codex_keeps_the_newest_20_000_tokens_of_user_messages_and_no_replies():
-    _, call, window = run(chat(3, system=100, question=15_000, answer=62_000), "codex")
+    _, _, window = run(chat(3, system=100, question=15_000, answer=62_000), "codex")
     assert [(block.kind, block.tokens) for block in window if block.kind != "summary"] == [
-        ("system", 100), ("user", 5_000), ("user", 15_000), ("user", 15_000),
-    ]  # fmt: skip
+        ("system", 100),
+        ("user", 5_000),
+        ("user", 15_000),
+        ("user", 15_000),
+    ]
     assert window[-2].kind == "summary"
 
 
@@ -98,7 +106,7 @@ def test_claude_code_clears_tool_results_before_it_summarizes():
 
 
 def test_gemini_cli_keeps_the_newest_30_percent():
-    _, call, window = run(chat(10, system=0, question=100, answer=900), "gemini-cli", window=20_000)
+    _, _, window = run(chat(10, system=0, question=100, answer=900), "gemini-cli", window=20_000)
     assert sum(block.tokens for block in window if block.kind != "summary") == 3_100
 
 

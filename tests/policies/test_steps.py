@@ -182,12 +182,15 @@ def test_a_policy_file_sets_the_budget_and_composes_steps(tmp_path):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ('[[steps]]\nstep = "clip"\n\n[[steps]]\nstep = "sumarize"\n', r"p.toml:4: unknown policy 'sumarize'. Did you mean summarize"),
+        (
+            '[[steps]]\nstep = "clip"\n\n[[steps]]\nstep = "sumarize"\n',
+            r"p.toml:4: unknown policy 'sumarize'. Did you mean summarize",
+        ),
         ("\nwindw = 3\n", "p.toml:2: unknown key 'windw'"),
         ("[[steps]\n", r"p.toml: broken TOML: .*line 1"),
         ("window = 10\n", "it has no steps"),
     ],
-)  # fmt: skip
+)
 def test_a_bad_policy_file_gives_the_place(tmp_path, text, message):
     (tmp_path / "p.toml").write_text(text)
     with pytest.raises(CtxtuiError, match=message):
@@ -234,3 +237,10 @@ def test_a_result_that_the_app_rewrites_shares_its_call_s_fate(tmp_path, policy)
         assert sum(block.kind == "tool_call" for block in window) == sum(
             block.kind == "tool_result" for block in window
         )
+
+
+@pytest.mark.parametrize("window", [400, 1200])
+def test_truncate_cuts_no_more_than_it_must_where_the_vocabulary_is_a_stand_in(tmp_path, window):
+    (tmp_path / "essay.txt").write_text("The boiler, serviced in November, still rattles. " * 120)
+    call = ctxtui.load(tmp_path / "essay.txt", "claude-opus-4-7", window, 0, "truncate").calls[0]
+    assert call.overflow == 0 and call.free < window * 0.05

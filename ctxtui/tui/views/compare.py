@@ -4,7 +4,7 @@ from functools import partial
 from types import MappingProxyType
 
 from ctxtui.analysis.moment import Moment
-from ctxtui.analysis.outcome import Outcome, loss, outcome
+from ctxtui.analysis.outcome import Outcome, outcome
 from ctxtui.draw.chrome import Hint
 from ctxtui.draw.comparison import Rival, common_scale, rival_rows
 from ctxtui.draw.layout import Area
@@ -138,9 +138,7 @@ class CompareView(View):
             rival = self._rivals.get(change)
             call = min(number, len(result.profile.calls))
             if rival is None or rival.outcome is not result or rival.moment.number != call:
-                self._rivals[change] = Rival(
-                    self._name(change, result), result, Moment(result.profile, call), loss(result.profile, call)
-                )
+                self._rivals[change] = Rival(self._name(change, result), result, Moment(result.profile, call))
         return {change: self._rivals[change] for change in ready}
 
     def _replay(self, change: Change, scenario: Scenario, outcomes: dict[Change, Outcome | None]) -> None:

@@ -1,10 +1,9 @@
 """The bar, over the settings that change it and what the change comes to."""
 
 import shlex
-from functools import lru_cache
 from types import MappingProxyType
 
-from ctxtui.analysis.outcome import Loss, Outcome, loss, outcome
+from ctxtui.analysis.outcome import Outcome, outcome
 from ctxtui.draw.chrome import Hint
 from ctxtui.draw.layout import Area
 from ctxtui.draw.numbers import amount
@@ -46,7 +45,8 @@ class WhatIfView(View):
 
     def paint(self, width: int, height: int) -> list[Line]:
         palette = self.state.palette
-        upper = self._window.paint(width, height)[: self._window.upper_rows(width, height, leave=len(SETTINGS) + 4)]
+        rows = self._window.upper_rows(width, height, leave=len(SETTINGS) + 4)
+        upper = self._window.paint(width, height, rows)[:rows]
         area = Area(0, len(upper), width, height - len(upper))
         self._area = inside = area.inside
         left = inside.width - (TABLE_CELLS + 2) * (inside.width >= 76)
@@ -145,8 +145,7 @@ class WhatIfView(View):
             self.state.in_background(
                 lambda: setattr(self, "_outcomes", (outcome(self._link.recorded()), outcome(profile)))
             )
-        sides = [(side, _loss(side.profile, min(number, len(side.profile.calls)))) for side in self._outcomes or ()]
-        return before_and_after(sides, number, self.state.palette)
+        return before_and_after(self._outcomes or (), number, self.state.palette)
 
     def _size(self, name: str) -> int:
         scenario, call = self._link.scenario, self.state.moment.call
@@ -176,11 +175,6 @@ class WhatIfView(View):
 
 def _beside(current: str, names: list[str], steps: int) -> str:
     return names[(names.index(current) + steps) % len(names) if current in names else 1]
-
-
-@lru_cache(maxsize=4)
-def _loss(profile: Profile, number: int) -> Loss:
-    return loss(profile, number)
 
 
 def _about(policy: str | None) -> str:

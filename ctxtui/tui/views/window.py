@@ -17,7 +17,7 @@ from ctxtui.draw.window_panel import caption, window_panel
 from ctxtui.draw.wrap import wrapped
 from ctxtui.tui.later import Later
 from ctxtui.tui.state import State
-from ctxtui.tui.views.view import View
+from ctxtui.tui.views.view import FAR, View
 
 NOWHERE = Area(0, 0, 0, 0)
 
@@ -43,9 +43,9 @@ class WindowView(View):
             self._listing = listing(self.state.moment, self._unfolded)
         return self._listing
 
-    def paint(self, width: int, height: int) -> list[Line]:
+    def paint(self, width: int, height: int, covered_from: int = FAR) -> list[Line]:
+        """Panels that start at row `covered_from` or lower will not be seen."""
         state, palette = self.state, self.state.palette
-        self._follow_the_selection()
         frame = state.playhead.frame()
         layout = window_layout(width, height, legend_shape(state.profile, width - 4)[0], state.tall_bar)
         if layout is None:
@@ -66,8 +66,9 @@ class WindowView(View):
                     self._money(layout.readout.inside.height),
                 ),
             ),
-            (layout.blocks, self._block_list(frame)),
         ]
+        if layout.blocks.y < covered_from:
+            boxes.append((layout.blocks, self._block_list(frame)))
         if layout.text:
             boxes.append((layout.text, self._text(layout.text.inside)))
         return assembled([(area, boxed(box, area.width, area.height, palette)) for area, box in boxes], height)
@@ -149,6 +150,7 @@ class WindowView(View):
         return timeline(state.profile, state.moment.number, *self._calls[2:], state.palette, lifetime)
 
     def _block_list(self, frame: Frame) -> Box:
+        self._follow_the_selection()
         listed, chosen, height = self.listed, self.state.selected, self._blocks.height
         if chosen in listed.rows and not self.state.playhead.playing:
             index = listed.rows.index(chosen)
