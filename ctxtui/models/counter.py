@@ -1,6 +1,7 @@
 """Token counts, each text tokenized once."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cache
 
 from ctxtui.models.tokenizers.protocol import Tokenizer
 from ctxtui.transcript import whole_characters
