@@ -81,7 +81,7 @@ def first_frame(command: Sequence[str], home: Path) -> float:
 
 
 def time_the_app(ctxtui: str, files: Mapping[int, Path], home: Path) -> None:
-    print("\n| Tokens | First frame | Of an empty app's | Loaded | Key, 95% | Frames a second | New policy |")
+    print("\n| Tokens | First frame | Against an empty app | Loaded | Key, 95% | Frames a second | New policy |")
     print("|--:|--:|--:|--:|--:|--:|--:|")
     for size, file in files.items():
         commands = [[ctxtui, str(file)], [sys.executable, "-c", EMPTY_APP]]
