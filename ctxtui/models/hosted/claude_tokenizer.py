@@ -110,6 +110,6 @@ def _ctok_frame(name: str) -> int:
 
 
 def _ctok_message(text: str, name: str) -> int:
-    import ctok  # type: ignore[import-not-found, unused-ignore]
+    import ctok
 
     return int(ctok.token_count(text, CTOK_VERSIONS[name]))
