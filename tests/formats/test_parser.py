@@ -1,5 +1,6 @@
 import gzip
 import json
+import sys
 import tracemalloc
 
 import pytest
@@ -32,7 +33,8 @@ def texts(parser):
         ("[", "input:1:2: JSON ends before it is closed"),
         ('{"messages": [{"role": "user", "content": "cut', "input:1:43: JSON ends inside a string"),
         ('{\n "messages": [\n  {"role": "user" "content": "a"}\n ]\n}\n', "input:3:19: broken JSON"),
-        ('[{"role": "user", "content": "a"},]\n', "input:1:35: broken JSON"),
+        # Python 3.13 points at the comma, earlier ones at the bracket.
+        ('[{"role": "user", "content": "a"},]\n', f"input:1:{34 if sys.version_info >= (3, 13) else 35}: broken JSON"),
         ('[\n{"role": "user", "content": "a"}\n{"role": "user", "content": "b"}\n]', "input:3:1: broken JSON"),
         ('[\n{"role": "user", "content": "a"},\n{"role": "user", "content": "b"}\n', "JSON ends before it is closed"),
         ('{\n"messages": [{"role": "user", "content": "a"}]\n},\n"tools": []\n}', "input:3:2: broken JSON"),

@@ -25,7 +25,7 @@ def test_the_calibrated_count_is_near_one_recorded_from_ctok(name, by_ctok):
 def test_the_calibrated_count_follows_ctok_on_code(name):
     pytest.importorskip("ctok")
     code = inspect.getsource(argparse)[:20_000]
-    assert calibrated(name).count(code) == pytest.approx(claude.ctok_count(code, name), rel=0.02)
+    assert calibrated(name).count_all([code]) == [pytest.approx(claude.ctok_count(code, name), rel=0.02)]
 
 
 def test_the_tokens_shown_spell_the_text():
