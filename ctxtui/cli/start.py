@@ -12,7 +12,7 @@ def run() -> None:
     counting = bool(words) and words[0] in COUNTING
     # A transcript is millions of objects with no cycles, which the collector would scan over and over.
     # The app collects more often, since a long pause would show as a dropped frame.
-    gc.set_threshold(2_000_000 if counting else 20_000, 1, 10_000)
+    gc.set_threshold(2_000_000 if counting else 5_000, 1, 40_000)
     if counting and not any(word.startswith(OTHER_VOCABULARY) for word in words):
         from ctxtui.models.tokenizers.builtin import builtin_tokenizer
 

@@ -1,8 +1,8 @@
 """The blocks of a call in window order, with those that have left still in their places."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence, Set
 from functools import lru_cache
-from itertools import groupby
+from itertools import compress, count, groupby
 from typing import NamedTuple
 
 from ctxtui.analysis.moment import Moment
@@ -19,45 +19,50 @@ HIDDEN = -1
 FOLD_FROM = 12
 
 
+class Fold(NamedTuple):
+    """A run of departed blocks that shows as one row."""
+
+    ids: Sequence[int]
+    tokens: int
+    estimated: bool
+
+
 class Listing(NamedTuple):
     moment: Moment
     rows: Sequence[int]
     """Block ids."""
-    folds: dict[int, Sequence[int]]
-    """By its first block, each run of departed blocks that shows as one row."""
+    folds: dict[int, Fold]
+    """By their first blocks."""
     gone: int
     largest: int
     longest: int
     """No row has more tokens."""
 
 
-def listing(moment: Moment, unfolded: Collection[int]) -> Listing:
+def listing(moment: Moment, unfolded: Set[int]) -> Listing:
     profile, held = moment.profile, moment.held
     reply = () if moment.call.rejected else moment.call.entry.call.reply
-    number, stream, replying = moment.number, profile.stream, set(reply)
-    copied = {stream.blocks[id].origin for id in held}
-    past = [
-        id
-        for id, first in first_calls(profile)
-        if first <= number
-        and id not in replying
-        and (id in held or (stream.blocks[id].origin is None and id not in copied))
-    ]
+    number, stream = moment.number, profile.stream
+    copies, size = _copies(profile), stream.tokens.__getitem__
+    superseded = copies.keys() | {copies[id] for id in copies.keys() & held}
+    unlisted = (superseded - held).union(reply)
+    past = [id for id, first in first_calls(profile) if first <= number and id not in unlisted]
     if places := moment.places:
         past.sort(key=lambda id: places.get(id, stream.blocks[id].place))
     rows: list[int] = [HIDDEN] if moment.call.parts["hidden"] > 0 else []
-    folds: dict[int, Sequence[int]] = {}
+    folds: dict[int, Fold] = {}
     for is_held, group in groupby(past, held.__contains__):
         run = list(group)
-        if not is_held and len(run) >= FOLD_FROM and not any(id in unfolded for id in run):
+        if not is_held and len(run) >= FOLD_FROM and unfolded.isdisjoint(run):
             # Its ends stay in sight: the first thing said, and what left last.
-            folds[run[2]] = run[2:-4]
+            ids = run[2:-4]
+            folds[ids[0]] = Fold(ids, sum(map(size, ids)), any(map(stream.estimated.__getitem__, ids)))
             run = run[:3] + run[-4:]
         rows += run
-    largest = max((stream.tokens[id] for id in held), default=1)
+    largest = max(map(size, held), default=1)
     longest = max(
         moment.call.parts["hidden"],
-        sum(map(stream.tokens.__getitem__, (*past, *reply))) if folds else max(stream.tokens, default=0),
+        sum(map(size, (*past, *reply))) if folds else max(stream.tokens, default=0),
     )
     return Listing(moment, [*rows, *reply], folds, len(past) - len(held), max(1, largest), max(longest, largest))
 
@@ -68,8 +73,9 @@ def natural_top(listed: Listing, height: int) -> int:
     entry, blocks = listed.moment.call.entry, listed.moment.profile.stream.blocks
     reasons = {**entry.removed, **entry.turned_away, **dict.fromkeys(entry.moved, "moved")}
     reasons |= {id: "clipped" for id in entry.added if blocks[id].origin is not None}
-    left = (index for index, id in enumerate(listed.rows) if reasons.get(id, "thinking dropped") != "thinking dropped")
-    return min(end, max(0, next(left, end + 1) - (height > 3))) if reasons else end
+    notable = {id for id, reason in reasons.items() if reason != "thinking dropped"}
+    left = compress(count(), map(notable.__contains__, listed.rows))
+    return min(end, max(0, next(left, end + 1) - (height > 3))) if notable else end
 
 
 def block_list(
@@ -82,7 +88,7 @@ def block_list(
     held = f"{len(listed.moment.held):,} in the window"
     aside = f"{held} · {listed.gone:,} gone" if listed.gone else held
     above, below = top, max(0, len(listed.rows) - top - height)
-    more = "  ".join(f"{arrow} {count:,} more" for arrow, count in (("↑", above), ("↓", below)) if count)
+    more = "  ".join(f"{arrow} {rows:,} more" for arrow, rows in (("↑", above), ("↓", below)) if rows)
     footer = [[Span(more, palette.muted)]] if more else []
     return Box(lines, [[Span("Blocks", palette.text, effect="bold")]], [[Span(aside, palette.muted)]], footer)
 
@@ -93,6 +99,12 @@ def first_calls(profile: Profile) -> list[tuple[int, int]]:
     reached = [block for block in profile.blocks if block.stays or block.turned_away]
     reached.sort(key=lambda block: block.block.place)
     return [(block.id, min(block.entered or 1 << 62, (block.turned_away or (1 << 62,))[0])) for block in reached]
+
+
+@lru_cache(maxsize=2)
+def _copies(profile: Profile) -> dict[int, int]:
+    """The block that each copy was made from."""
+    return {block.id: block.origin for block in profile.stream.blocks if block.origin is not None}
 
 
 @lru_cache(maxsize=2)
@@ -139,10 +151,9 @@ def _facts(listed: Listing, id: int, frame: Frame) -> _Row:
         words = "not in the log: system prompt, tool definitions"
         return _Row("", "hidden", words, moment.call.parts["hidden"], moment.call.parts_estimated, "hidden", [""])
     if id in listed.folds:
-        run = [blocks[id] for id in listed.folds[id]]
-        first, last = (_departure(block, moment.number)[0] for block in (run[0], run[-1]))
+        run, tokens, estimated = listed.folds[id]
+        first, last = (_departure(blocks[end], moment.number)[0] for end in (run[0], run[-1]))
         calls = str(first) if first == last else f"{first}–{last}"
-        tokens, estimated = sum(block.tokens for block in run), any(block.estimated for block in run)
         fate = [f"left at call {calls}", f"left {calls}", calls]
         return _Row("", "▸ folded", f"{len(run):,} more: enter shows them", tokens, estimated, "", fate)
     block = blocks[id]

@@ -194,7 +194,7 @@ class Profile:
     def __repr__(self) -> str:
         return f"<Profile of {self.source.name}: {len(self.calls)} calls on {self.model.name}, {self.origin}>"
 
-    @property
+    @cached_property
     def compactions(self) -> int:
         return sum(call.entry.call.compactions for call in self.calls)
 
