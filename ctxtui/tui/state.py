@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import lru_cache
+from threading import Lock
 
 from ctxtui.analysis.moment import Extent, Moment
 from ctxtui.draw.block_list import HIDDEN
@@ -17,6 +18,10 @@ class State:
     def __init__(self, playhead: Playhead, palette: Callable[[], Palette], in_background: Background) -> None:
         self.in_background = in_background
         """Runs work off the UI thread, then repaints."""
+        self.background_turn = Lock()
+        """Busy threads share one interpreter, so each extra one only takes time from the keys."""
+        self.outdated = False
+        """Another profile is on its way."""
         self.playhead = playhead
         self._palette = palette
         self.selected: int | None = None

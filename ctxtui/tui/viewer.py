@@ -205,6 +205,8 @@ class Viewer(Screen[None]):
 
     def _paint(self, width: int, height: int) -> list[Line]:
         palette, view = self.look(), self.view
+        if view:
+            view.state.outdated = self.link.waiting
         if view and (width < SMALLEST[0] or height < SMALLEST[1]):
             frame = view.state.playhead.frame()
             total = f"{captions.prompt_size(frame.moment.call)} tokens"

@@ -16,8 +16,8 @@ from ctxtui.draw.chrome import Hint
 from ctxtui.draw.layout import Area, assembled
 from ctxtui.draw.panel import has_borders, inside, opening_rows, out_of_sight, panel, scrolled
 from ctxtui.draw.spans import Box, Line, Span, first_fitting, selected, spread
+from ctxtui.tui.later import Later
 from ctxtui.tui.state import State
-from ctxtui.tui.views.latest import Latest
 from ctxtui.tui.views.view import View
 
 Choice = TypeVar("Choice")
@@ -61,7 +61,7 @@ class BreakdownView(View):
         self._top = 0
         self._list = Area(0, 0, 0, 0)
         self._tree = lru_cache(maxsize=1)(_tree)
-        self._latest = Latest(self._answer, state.in_background)
+        self._latest = Later(state, self._answer)
 
     def paint(self, width: int, height: int) -> list[Line]:
         state, palette, bordered = self.state, self.state.palette, has_borders(width, height)

@@ -16,8 +16,8 @@ from ctxtui.draw.panel import has_borders, inside, opening_rows, out_of_sight, p
 from ctxtui.draw.spans import Box, Line, Span, selected, spread
 from ctxtui.draw.text import plain
 from ctxtui.draw.wrap import wrapped
+from ctxtui.tui.later import Later
 from ctxtui.tui.state import State
-from ctxtui.tui.views.latest import Latest
 from ctxtui.tui.views.view import View
 
 NOWHERE = Area(0, 0, 0, 0)
@@ -40,7 +40,7 @@ class FindingsView(View):
 
     def __init__(self, state: State) -> None:
         super().__init__(state)
-        self._latest = Latest(_answer, state.in_background)
+        self._latest = Later(state, _answer)
         self._shown: tuple[Moment, Answer] | None = None
         self._row = self._top = self._block = self._block_top = 0
         self._list = self._blocks = NOWHERE

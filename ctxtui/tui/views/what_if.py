@@ -15,6 +15,7 @@ from ctxtui.ledger.profile import Profile
 from ctxtui.models.catalogue import catalogue
 from ctxtui.policies.policy import policy_choices
 from ctxtui.profiler import NO_POLICY
+from ctxtui.tui.later import Later
 from ctxtui.tui.link import Link
 from ctxtui.tui.views.view import View
 from ctxtui.tui.views.window import WindowView
@@ -40,8 +41,7 @@ class WhatIfView(View):
         self._window, self._link = window, link
         self._area = Area(0, 0, 0, 0)
         self._slider_cells = 1
-        self._weighing: Profile | None = None
-        self._outcomes: tuple[Outcome, Outcome] | None = None
+        self._outcomes = Later(self.state, self._weigh)
 
     def paint(self, width: int, height: int) -> list[Line]:
         palette = self.state.palette
@@ -137,15 +137,12 @@ class WhatIfView(View):
         )
 
     def _table(self) -> list[Line]:
-        profile, number = self.state.profile, self.state.moment.number
-        if self._weighing is not profile and (
-            self._weighing is None or (self._outcomes and self._outcomes[1].profile is self._weighing)
-        ):
-            self._weighing = profile
-            self.state.in_background(
-                lambda: setattr(self, "_outcomes", (outcome(self._link.recorded()), outcome(profile)))
-            )
-        return before_and_after(self._outcomes or (), number, self.state.palette)
+        self._outcomes.ask(self.state.profile)
+        done = self._outcomes.done
+        return before_and_after(done[1] if done else (), self.state.moment.number, self.state.palette)
+
+    def _weigh(self, profile: Profile) -> tuple[Outcome, Outcome]:
+        return outcome(self._link.recorded()), outcome(profile)
 
     def _size(self, name: str) -> int:
         scenario, call = self._link.scenario, self.state.moment.call
