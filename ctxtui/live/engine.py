@@ -91,7 +91,7 @@ class Engine:
         self._parser: Parser | None = None
         self._transcript: Transcript | None = None
         self._received = 0
-        self._ended = self._caught_up = False
+        self._ended = self._caught_up = self._stale = False
 
     def start(self) -> None:
         for work in (self._pump, self._work):
@@ -183,19 +183,19 @@ class Engine:
             empty_is_fine = not self._ended or (source.path is None and source.additions().make_a_conversation)
             if (self._ended or not self._parser.streaming) and (self._received or not empty_is_fine):
                 self._parser.finish()
-        if self._parser:
-            self._transcript = None
+        self._stale = True
 
     def _answer(self) -> None:
-        if self._transcript is None and self._parser:
-            self._transcript = self._parser.transcript()
+        # Where the input has turned bad, questions are about its last good state.
+        if self._stale and self._parser:
+            self._transcript, self._stale = self._parser.transcript(), False
         transcript, question = self._transcript, self._question
         if transcript is None:
             return
         profile = None
         if len(transcript.conversations) >= question.conversation or (self._ended and transcript.conversations):
             profile = self.profile(transcript, question, self._counting) if transcript.conversations else None
-        complete = self._caught_up or self._source.pipe is not None
+        complete = self._caught_up or self._parser is None or self._source.pipe is not None
         self._tell(Answer(question, transcript, profile, not self._ended, complete))
 
     def profile(self, transcript: Transcript, question: Question, progress: Progress | None = None) -> Profile:

@@ -215,3 +215,15 @@ async def test_any_keys_clicks_and_resizes_leave_it_alive(seed, tmp_path, monkey
             app.now += chance.random()
             app.app.viewer.tick()
         assert app.app.is_running and app.app.return_code is None
+
+
+async def test_a_what_if_is_answered_from_the_last_good_save_of_a_followed_file(budget, tmp_path):
+    async with budget(follow=True).running() as app:
+        link, good = app.app.viewer.link, app.state.profile.thread
+        (tmp_path / "new.json").write_text('{"messages": [\n{"role": "user" "content": "a"}\n]}')
+        (tmp_path / "new.json").replace(tmp_path / "chat.json")
+        await app.until(lambda: "broken JSON" in link.problem)
+        await app.pilot.press("]")
+        await app.until(lambda: not link.waiting)
+        assert app.state.profile.model.window > 2000
+        assert app.state.profile.thread is good
