@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from heapq import heappop, heappush
 from typing import NamedTuple
 
-from ctxtui.analysis.money import bills
+from ctxtui.analysis.money import spend
 from ctxtui.ledger.profile import Profile
 
 
@@ -25,22 +25,22 @@ class Outcome(NamedTuple):
     failed_calls: int
     """Rejected, or too long for the window."""
     usd: float | None
+    """Subagents included."""
     usd_estimated: bool
     losses: Sequence[Loss]
     """One for each call."""
 
 
 def outcome(profile: Profile) -> Outcome:
-    billed, calls = bills(profile), profile.calls
-    due = [bill for bill in billed or () if bill.due]
+    spent, calls = spend(profile), profile.calls
     return Outcome(
         profile,
         sum(call.prompt for call in calls),
         max(call.prompt + call.reserve for call in calls),
         any(call.quality == "estimated" for call in calls),
         sum(call.rejected or call.prompt > (call.window or call.prompt) for call in calls),
-        sum(bill.usd for bill in due) if billed else None,
-        any(bill.estimated for bill in due),
+        spent.running[-1] if spent else None,
+        bool(spent and spent.estimated_at(len(calls))),
         list(_losses(profile)),
     )
 

@@ -10,6 +10,7 @@ import ctxtui
 from ctxtui.analysis import money
 from ctxtui.analysis.caching import cache_rule, prefixes
 from ctxtui.analysis.money import bills, block_costs, spend, total_usd
+from ctxtui.analysis.outcome import outcome
 from ctxtui.models.prices import Price, Rates, Tier
 from ctxtui.transcript import Subagent
 
@@ -112,6 +113,7 @@ class TestReportedUsage:
             subagents=[Subagent("outer", nested, profile.thread.calls[0].reply[0])]
         )
         assert spend(profile).running == pytest.approx([0.0315 + 2 * 0.0105, 0.0315 + 2 * 0.0105 + 0.0345])
+        assert outcome(profile).usd == total_usd(profile)
 
 
 @pytest.mark.usefixtures("fixed_prices")
