@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from ctxtui.analysis.caching import ranks_of
 from ctxtui.analysis.sums import Sums
-from ctxtui.ledger.profile import BlockProfile, CallProfile, Profile, Stay
+from ctxtui.ledger.profile import BlockProfile, CallProfile, Profile, Stay, entered_at, left_at, why_gone
 from ctxtui.transcript import Reason, phrase_pattern
 
 EXCERPT_CHARACTERS = 28
@@ -29,15 +29,15 @@ class Match(NamedTuple):
 
     @property
     def entered(self) -> int | None:
-        return self.stays[0].first if self.stays else None
+        return entered_at(self.stays)
 
     @property
     def left(self) -> int | None:
-        return self.stays[-1].last + 1 if self.stays and self.stays[-1].reason else None
+        return left_at(self.stays)
 
     @property
     def reason(self) -> Reason | None:
-        return self.stays[-1].reason if self.stays else self.turned_away[1] if self.turned_away else None
+        return why_gone(self.stays, self.turned_away)
 
 
 class Position(NamedTuple):

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from heapq import heappop, heappush
 from typing import NamedTuple
 
-from ctxtui.analysis.money import spend
+from ctxtui.analysis.money import spend, total_usd
 from ctxtui.ledger.profile import Profile
 
 
@@ -19,8 +19,6 @@ class Loss(NamedTuple):
 class Outcome(NamedTuple):
     profile: Profile
     sent_tokens: int
-    longest: int
-    """The most that a call takes, with its reserve."""
     estimated: bool
     failed_calls: int
     """Rejected, or too long for the window."""
@@ -36,10 +34,9 @@ def outcome(profile: Profile) -> Outcome:
     return Outcome(
         profile,
         sum(call.prompt for call in calls),
-        max(call.prompt + call.reserve for call in calls),
         any(call.quality == "estimated" for call in calls),
         sum(call.rejected or call.prompt > (call.window or call.prompt) for call in calls),
-        spent.running[-1] if spent else None,
+        total_usd(profile),
         bool(spent and spent.estimated_at(len(calls))),
         list(_losses(profile)),
     )

@@ -10,6 +10,7 @@ from ctxtui.draw.captions import kind_name, label_of
 from ctxtui.draw.motion import Frame
 from ctxtui.draw.numbers import amount
 from ctxtui.draw.palette import Palette
+from ctxtui.draw.panel import out_of_sight
 from ctxtui.draw.spans import Box, Line, Span, clip, pad, selected
 from ctxtui.draw.stack import RIGHTWARD, fill_of
 from ctxtui.ledger.profile import BlockProfile, Profile
@@ -87,8 +88,7 @@ def block_list(
         lines.append(selected(line, palette) if id == chosen else line)
     held = f"{len(listed.moment.held):,} in the window"
     aside = f"{held} · {listed.gone:,} gone" if listed.gone else held
-    above, below = top, max(0, len(listed.rows) - top - height)
-    more = "  ".join(f"{arrow} {rows:,} more" for arrow, rows in (("↑", above), ("↓", below)) if rows)
+    more = out_of_sight(top, len(listed.rows), height)
     footer = [[Span(more, palette.muted)]] if more else []
     return Box(lines, [[Span("Blocks", palette.text, effect="bold")]], [[Span(aside, palette.muted)]], footer)
 

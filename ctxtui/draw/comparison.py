@@ -52,7 +52,7 @@ def rival_rows(rival: Rival, scale: Scale, width: int, height: int, chosen: bool
 
 def common_scale(rivals: Sequence[Rival], width: int) -> Scale:
     """The largest window that is near the prompts. One far above them would flatten every bar."""
-    peak = max(rival.outcome.longest for rival in rivals)
+    peak = max(rival.outcome.profile.longest for rival in rivals)
     windows = [window for rival in rivals if (window := rival.moment.call.window)]
     near = [window for window in windows if window <= 2 * peak]
     room = width - NAME_CELLS - 1

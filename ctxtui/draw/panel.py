@@ -4,7 +4,7 @@ from itertools import islice
 
 from ctxtui.draw.layout import Area
 from ctxtui.draw.palette import Palette
-from ctxtui.draw.spans import Box, Line, Span, boxed, first_fitting, fit, spread, width_of
+from ctxtui.draw.spans import Box, Line, Span, boxed, first_fitting, fit, fit_rows, spread, width_of
 from ctxtui.draw.wrap import wrapped
 from ctxtui.ledger.profile import BlockProfile
 
@@ -24,7 +24,7 @@ def panel(box: Box, area: Area, bordered: bool, palette: Palette) -> list[Line]:
     room = area.width - 2
     aside = first_fitting(box.aside, room // 2) if box.aside else []
     title = first_fitting(box.title, room - width_of(aside) - 1) if box.title else []
-    lines = [spread(title, aside, room), *box.lines, *[[]] * area.height][: area.height]
+    lines = fit_rows([spread(title, aside, room), *box.lines], area.height)
     return [[Span(" "), *fit(line, room + 1)] for line in lines]
 
 

@@ -53,6 +53,10 @@ def fit(line: Sequence[Span], width: int) -> Line:
     return [*fitted, Span(" " * room)] if room > 0 else fitted
 
 
+def fit_rows(lines: Sequence[Line], height: int) -> list[Line]:
+    return [*lines, *[[]] * height][:height]
+
+
 def spread(left: Sequence[Span], right: Sequence[Span], width: int) -> Line:
     """`right` at the right edge, and as much of `left` as fits before it."""
     room = width - width_of(right)

@@ -1,8 +1,8 @@
 """Readers say what happened, in order; the builder turns that into blocks and calls."""
 
 from collections.abc import Callable, Container, Iterable, Sequence
-from copy import copy
 
+from ctxtui.forking import forked
 from ctxtui.transcript import (
     Block,
     Call,
@@ -168,9 +168,7 @@ class ThreadBuilder:
 
     def fork(self) -> "ThreadBuilder":
         """A copy that can be added to while this one reads on."""
-        other = copy(self)
-        vars(other).update({name: copy(value) for name, value in vars(self).items() if type(value) in (list, dict)})
-        return other
+        return forked(self)
 
     def thread(self, *, whole: bool = False) -> Thread:
         """The thread so far, with one call not yet sent if it ends unanswered, or if `whole` asks for one."""

@@ -1,6 +1,7 @@
 """From a thread to its stream: sizes first, then the usage."""
 
-from ctxtui.ledger.checkpoint import forked, settled
+from ctxtui.forking import forked
+from ctxtui.ledger.checkpoint import settled
 from ctxtui.ledger.reconcile import Reconciler
 from ctxtui.ledger.sizes import Sizer
 from ctxtui.ledger.stream import Stream

@@ -92,6 +92,20 @@ class Stay(NamedTuple):
     """Why it left after `last`. None if it is still there."""
 
 
+def entered_at(stays: Sequence[Stay]) -> int | None:
+    return stays[0].first if stays else None
+
+
+def left_at(stays: Sequence[Stay]) -> int | None:
+    return stays[-1].last + 1 if stays and stays[-1].reason else None
+
+
+def why_gone(stays: Sequence[Stay], turned_away: tuple[int, Reason] | None) -> Reason | None:
+    if stays:
+        return stays[-1].reason
+    return turned_away[1] if turned_away else None
+
+
 class BlockProfile(NamedTuple):
     id: int
     tokens: int
@@ -119,17 +133,15 @@ class BlockProfile(NamedTuple):
 
     @property
     def entered(self) -> int | None:
-        return self.stays[0].first if self.stays else None
+        return entered_at(self.stays)
 
     @property
     def left(self) -> int | None:
-        return self.stays[-1].last + 1 if self.stays and self.stays[-1].reason else None
+        return left_at(self.stays)
 
     @property
     def reason(self) -> Reason | None:
-        if self.stays:
-            return self.stays[-1].reason
-        return self.turned_away[1] if self.turned_away else None
+        return why_gone(self.stays, self.turned_away)
 
     @property
     def label(self) -> str:
@@ -197,6 +209,11 @@ class Profile:
     @cached_property
     def compactions(self) -> int:
         return sum(call.entry.call.compactions for call in self.calls)
+
+    @cached_property
+    def longest(self) -> int:
+        """The most that a call takes, with its reserve."""
+        return max(call.prompt + call.reserve for call in self.calls)
 
     @cached_property
     def blocks(self) -> Sequence[BlockProfile]:

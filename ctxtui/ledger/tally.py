@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence
 
+from ctxtui.forking import forked
 from ctxtui.ledger.budget import Budget
-from ctxtui.ledger.checkpoint import forked, settled
+from ctxtui.ledger.checkpoint import settled
 from ctxtui.ledger.profile import PART_OF_KIND, PARTS, CallProfile, Quality
 from ctxtui.ledger.stream import Stream
 

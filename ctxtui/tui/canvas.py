@@ -11,7 +11,7 @@ from textual.strip import Strip
 from textual.widget import Widget
 
 from ctxtui.draw.palette import Palette
-from ctxtui.draw.spans import Line, fit
+from ctxtui.draw.spans import Line, fit, fit_rows
 
 Painter = Callable[[int, int], list[Line]]
 
@@ -32,7 +32,7 @@ class Canvas(Widget):
         width, height = self.size
         if not width or not height:
             return
-        before, self.lines = self.lines, [*self._paint(width, height), *[[]] * height][:height]
+        before, self.lines = self.lines, fit_rows(self._paint(width, height), height)
         if self._painted != (painted := (width, height, self._palette())):
             self._painted = painted
             self.refresh()

@@ -9,7 +9,7 @@ from ctxtui.draw import chrome
 from ctxtui.draw.chrome import Hint
 from ctxtui.draw.layout import SMALLEST
 from ctxtui.draw.narration import Narration, caption_panel, panel_height, presenter_rows
-from ctxtui.draw.spans import Line, Span, pad
+from ctxtui.draw.spans import Line, Span, fit_rows, pad
 from ctxtui.live.engine import Question
 from ctxtui.profiler import Scenario
 from ctxtui.scenes.scene import Scene, Step, load_scene
@@ -286,7 +286,7 @@ class Player(Stage):
             # A presenter has no use for the tabs.
             lines = self._app_rows(width, rows + self.presenter)
             del lines[1 : 1 + self.presenter]
-        return [*lines, *[[]] * rows][:rows]
+        return fit_rows(lines, rows)
 
     def _squeezed(self, width: int, rows: int) -> bool:
         return self.view is self.views.window and width >= 80 and BORDERED_ROWS - 7 <= rows < BORDERED_ROWS - 1

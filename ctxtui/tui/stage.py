@@ -8,8 +8,7 @@ from textual.message import Message
 
 from ctxtui.api import pick_conversation
 from ctxtui.draw.director import Director
-from ctxtui.draw.spans import Line
-from ctxtui.errors import CtxtuiError
+from ctxtui.draw.spans import Line, fit_rows
 from ctxtui.live.engine import Answer, Failure, Input, News, Question
 from ctxtui.tui.dialogs import Look
 from ctxtui.tui.link import Link
@@ -97,10 +96,4 @@ class Stage(Supposer):
                 break
             while self._chores:
                 self._do(self._chores.pop(0))
-        return [*lines, *[[]] * height][:height]
-
-    def _do(self, work: Callable[[], object]) -> None:
-        try:
-            work()
-        except CtxtuiError as error:
-            self.said = str(error)
+        return fit_rows(lines, height)

@@ -1,7 +1,6 @@
 """What every view shares: the playhead, the selection and the look."""
 
 from collections.abc import Callable
-from functools import lru_cache
 from threading import Lock
 
 from ctxtui.analysis.moment import Extent, Moment
@@ -63,10 +62,5 @@ class State:
     def zoom(self) -> int | None:
         """The length that the bar shows in place of the window, if it does."""
         if self.zoomed or self.moment.call.window is None:
-            return _longest(self.profile)
+            return self.profile.longest
         return None
-
-
-@lru_cache(maxsize=2)
-def _longest(profile: Profile) -> int:
-    return max(call.prompt + call.reserve for call in profile.calls)

@@ -17,7 +17,7 @@ from ctxtui.draw.chrome import Hint
 from ctxtui.draw.layout import SMALLEST
 from ctxtui.draw.numbers import counted
 from ctxtui.draw.playback import Playhead
-from ctxtui.draw.spans import Line, Span, centred, clickable, spread
+from ctxtui.draw.spans import Line, Span, centred, clickable, fit_rows, spread
 from ctxtui.draw.stack import fill_of
 from ctxtui.draw.text import plain
 from ctxtui.draw.wrap import wrapped
@@ -147,13 +147,16 @@ class Viewer(Screen[None]):
 
     def in_background(self, work: Callable[[], object]) -> None:
         def run() -> None:
-            try:
-                work()
-            except CtxtuiError as error:
-                self.said = str(error)
+            self._do(work)
             self.call_later(self.repaint)
 
         self.run_worker(run, thread=True)
+
+    def _do(self, work: Callable[[], object]) -> None:
+        try:
+            work()
+        except CtxtuiError as error:
+            self.said = str(error)
 
     @property
     def busy(self) -> bool:
@@ -231,7 +234,7 @@ class Viewer(Screen[None]):
         footer = [*self._notes(width), chrome.footer(self._hints(), width, palette)]
         rows = height - len(header) - len(footer)
         body = view.paint(width, rows) if view else self._waiting(width)
-        lines = [*header, *[*body, *[[]] * rows][:rows], *footer]
+        lines = [*header, *fit_rows(body, rows), *footer]
         # A message lies over the last rows, so that nothing jumps when it comes and goes.
         message = self._message(width)
         end = height - (len(message) < len(footer))

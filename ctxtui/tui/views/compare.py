@@ -9,7 +9,7 @@ from ctxtui.draw.chrome import Hint
 from ctxtui.draw.comparison import Rival, common_scale, rival_rows
 from ctxtui.draw.layout import Area
 from ctxtui.draw.numbers import short
-from ctxtui.draw.spans import Box, Line, Span, boxed
+from ctxtui.draw.spans import Box, Line, Span, boxed, fit_rows
 from ctxtui.draw.timeline import call_clicked, timeline
 from ctxtui.errors import CtxtuiError
 from ctxtui.ledger.profile import Profile
@@ -81,7 +81,7 @@ class CompareView(View):
                 drawn = rival_rows(
                     rivals[change], scale, self._rows.width, self._row_height, index == self._chosen, palette
                 )
-            lines += [*drawn, *[[]] * self._row_height][: self._row_height]
+            lines += fit_rows(drawn, self._row_height)
         title = [Span("◆ Compare", palette.documents, effect="bold"), Span(" · each row is a replay", palette.muted)]
         more = len(self.changes) - self._top - fitting
         box = Box(

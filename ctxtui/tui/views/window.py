@@ -1,7 +1,5 @@
 """The bar, the timeline, the blocks and the next token."""
 
-from itertools import islice
-
 from ctxtui.analysis.money import Spend, spend
 from ctxtui.draw import captions
 from ctxtui.draw.bar import Scale, bar, ruler, scale_for
@@ -10,11 +8,11 @@ from ctxtui.draw.chrome import Hint
 from ctxtui.draw.layout import Area, assembled, window_layout
 from ctxtui.draw.legend import equation, legend, legend_shape
 from ctxtui.draw.motion import Frame
+from ctxtui.draw.panel import opening_rows, scrolled
 from ctxtui.draw.readout import readout, readout_line
 from ctxtui.draw.spans import Box, Line, Span, boxed, first_fitting
 from ctxtui.draw.timeline import call_clicked, timeline
 from ctxtui.draw.window_panel import caption, window_panel
-from ctxtui.draw.wrap import wrapped
 from ctxtui.tui.later import Later
 from ctxtui.tui.state import State
 from ctxtui.tui.views.view import FAR, View
@@ -153,8 +151,7 @@ class WindowView(View):
         self._follow_the_selection()
         listed, chosen, height = self.listed, self.state.selected, self._blocks.height
         if chosen in listed.rows and not self.state.playhead.playing:
-            index = listed.rows.index(chosen)
-            self._top = max(0, min(max(self._top, index - height + 1), index, len(listed.rows) - height))
+            self._top = scrolled(self._top, listed.rows.index(chosen), len(listed.rows), height)
         else:
             self._top = natural_top(listed, height)
         return block_list(listed, frame, self._top, chosen, self._blocks.width, height, self.state.palette)
@@ -165,6 +162,6 @@ class WindowView(View):
         block = state.block or next(reversed(state.moment.window), None)
         if block is None:
             return Box([])
-        rows = islice(wrapped(block.text[: area.width * area.height * 2] or block.label, area.width), area.height)
+        rows = opening_rows(block, area.width, area.height)
         title = [Span(f"Block {block.id}", palette.text, effect="bold")]
-        return Box([[Span(row)] for row in rows], [title], [[Span(captions.kind_name(block), palette.muted)]])
+        return Box(rows, [title], [[Span(captions.kind_name(block), palette.muted)]])
