@@ -87,7 +87,7 @@ class CompareView(View):
         box = Box(
             lines,
             [title, title[:1]],
-            [[Span("totals if every call of this thread is sent", palette.muted)]],
+            [[Span("totals if every call is sent", palette.muted)]],
             [[Span(f"↓ {more} more", palette.muted)]] * (more > 0),
         )
         clock = timeline(state.profile, state.moment.number, *self._calls[2:], palette)
