@@ -7,12 +7,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ctxtui.errors import CtxtuiError
-from ctxtui.formats.additions import read_additions
-from ctxtui.formats.files import chunks, opened
+from ctxtui.formats.overrides import read_overrides
 from ctxtui.formats.parser import Parser
 from ctxtui.ledger.profile import CallProfile, Profile
-from ctxtui.profiler import Profiler, Scenario
-from ctxtui.transcript import Thread, Transcript
+from ctxtui.profiling.profiler import Profiler, Scenario
+from ctxtui.source.files import chunks, opened
 from ctxtui.units import parse_tokens
 
 if TYPE_CHECKING:
@@ -82,30 +81,21 @@ def load(
     Raises CtxtuiError, with the cause and the fix, for input that cannot be read.
     """
     system, tools, request = (Path(file) if file else None for file in (system, tools, request))
-    additions = read_additions(system, tools, [Path(doc) for doc in docs], message, split, request)
+    overrides = read_overrides(system, tools, [Path(doc) for doc in docs], message, split, request)
     if isinstance(source, str | PathLike):
         path = Path(source)
-        parser = Parser(str(path), path, additions, format)
+        parser = Parser(str(path), path, overrides, format)
         with opened(path) as file:
             for data in chunks(file):
                 parser.feed(data)
         parser.finish()
     else:
-        parser = Parser("request", None, additions, format)
+        parser = Parser("request", None, overrides, format)
         parser.feed_value(dict(source) if isinstance(source, Mapping) else list(source))
     transcript = parser.transcript()
     sizes = [None if size is None else parse_tokens(size) for size in (window, reserve)]
     scenario = Scenario(model, tokenizer, sizes[0], sizes[1], policy, bare, offline)
-    return Report(Profiler().profile(transcript, pick_conversation(transcript, conversation), scenario))
-
-
-def pick_conversation(transcript: Transcript, number: int) -> Thread:
-    count = len(transcript.conversations)
-    if count == 0:
-        raise CtxtuiError(f"{transcript.name}: there are no messages in it.")
-    if not 1 <= number <= count:
-        raise CtxtuiError(f"{transcript.name}: there is no conversation {number}. Choose from 1 to {count}.")
-    return transcript.conversations[number - 1]
+    return Report(Profiler().profile(transcript, transcript.conversation(conversation), scenario))
 
 
 def pick_call(profile: Profile, number: int | None) -> CallProfile:

@@ -6,6 +6,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from types import MappingProxyType
 from typing import Any, Literal, NamedTuple
 
+from ctxtui.errors import CtxtuiError
+
 Kind = Literal[
     "system", "tool_definition", "user", "assistant", "thinking", "tool_call", "tool_result", "document", "image",
     "summary",
@@ -151,6 +153,15 @@ class Transcript(NamedTuple):
     format: str
     conversations: Sequence[Thread]
     warnings: Sequence[str] = ()
+
+    def conversation(self, number: int) -> Thread:
+        """The conversation with this number, from 1."""
+        count = len(self.conversations)
+        if count == 0:
+            raise CtxtuiError(f"{self.name}: there are no messages in it.")
+        if not 1 <= number <= count:
+            raise CtxtuiError(f"{self.name}: there is no conversation {number}. Choose from 1 to {count}.")
+        return self.conversations[number - 1]
 
 
 def in_order(blocks: Sequence[Block], ids: Iterable[int]) -> list[Block]:

@@ -15,7 +15,7 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
-from ctxtui.models.hosted import claude_tokenizer as claude
+from ctxtui.models.framing.hosted import claude_tokenizer as claude
 from ctxtui.models.tokenizers.loading import load_tokenizer
 from ctxtui.models.tokenizers.protocol import Tokenizer
 

@@ -15,9 +15,9 @@ import pytest
 
 from ctxtui import load
 from ctxtui.errors import CtxtuiError
-from ctxtui.formats import limits
 from ctxtui.models.framing import sandbox
 from ctxtui.models.tokenizers.huggingface import byte_alphabet
+from ctxtui.source import limits
 from tests.formats.loading import assistant, request, user
 from tests.models.conftest import gguf_bytes, model_folder, tiny_tokenizer  # noqa: F401
 from tests.tui.driving import Driver

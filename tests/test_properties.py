@@ -16,7 +16,7 @@ from ctxtui.bundled import bundled
 from ctxtui.cli.main import main
 from ctxtui.draw.palette import load_palette
 from ctxtui.errors import CtxtuiError
-from ctxtui.models.user import user_file
+from ctxtui.models.catalogue.user import user_file
 from ctxtui.settings import config_folder
 from ctxtui.tui.themes import textual_theme
 from tests.conftest import ROOT

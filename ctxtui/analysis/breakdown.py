@@ -4,10 +4,10 @@ from collections.abc import Callable, Hashable, Sequence
 from functools import cached_property, lru_cache, partial
 from typing import Any, Literal, NamedTuple
 
-from ctxtui.analysis.changes import Changes
+from ctxtui.analysis.diff import Changes
 from ctxtui.analysis.json_sizes import field_sizes, fields_of, parsed
-from ctxtui.analysis.moment import BAR_ORDER, Moment
-from ctxtui.analysis.naming import ToolCalls, opening, server_of
+from ctxtui.analysis.labels import ToolCalls, opening, server_of
+from ctxtui.ledger.call_window import BAR_ORDER, CallWindow
 from ctxtui.ledger.profile import BlockProfile, PartName, Profile
 from ctxtui.ledger.sizes import apportion
 
@@ -93,7 +93,7 @@ class Accounts:
     """Loads the prices, which takes a moment."""
 
     def __init__(self, profile: Profile) -> None:
-        from ctxtui.analysis.money import bills, block_costs
+        from ctxtui.analysis.cost.money import bills, block_costs
 
         self._costs, billed = block_costs(profile), bills(profile)
         self._sent = [
@@ -128,7 +128,7 @@ class Accounts:
 accounts = lru_cache(maxsize=2)(Accounts)
 
 
-def prompt_tree(moment: Moment, grouping: Grouping) -> Node:
+def prompt_tree(moment: CallWindow, grouping: Grouping) -> Node:
     """The root's children sum to the prompt."""
     call, builder = moment.call, _Builder(moment.profile)
     items = [Item(block, block.tokens, call.part_of(block.block)) for block in moment.window]
@@ -185,7 +185,7 @@ Grow = Callable[[Sequence[Item]], list[Node]]
 
 class _Builder:
     def __init__(self, profile: Profile) -> None:
-        self._tool_calls, self._tokenizer = ToolCalls(profile.stream.blocks), profile.meter.count.tokenizer
+        self._tool_calls, self._tokenizer = ToolCalls(profile.sized.blocks), profile.counter.count.tokenizer
 
     def grouped(self, items: Sequence[Item], grouping: Grouping) -> list[Node]:
         if grouping == "turn":

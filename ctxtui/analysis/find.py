@@ -4,8 +4,8 @@ from collections.abc import Callable, Collection, Iterator
 from itertools import accumulate
 from typing import NamedTuple
 
-from ctxtui.analysis.caching import ranks_of
-from ctxtui.analysis.sums import Sums
+from ctxtui.analysis.cost.caching import ranks_of
+from ctxtui.analysis.fenwick import Sums
 from ctxtui.ledger.profile import BlockProfile, CallProfile, Profile, Stay, entered_at, left_at, why_gone
 from ctxtui.transcript import Reason, phrase_pattern
 
@@ -48,7 +48,7 @@ class Position(NamedTuple):
 
 
 def find(profile: Profile, phrase: str) -> list[Match]:
-    pattern, blocks, searched = phrase_pattern(phrase), profile.blocks, (profile.original or profile).stream.blocks
+    pattern, blocks, searched = phrase_pattern(phrase), profile.blocks, (profile.original or profile).sized.blocks
     families: dict[int, list[tuple[BlockProfile, int, int]]] = {}
     for block in blocks:
         if (block.stays or block.block.origin is None) and (hit := pattern.search(searched[block.id].text)):
@@ -95,17 +95,17 @@ def positions(profile: Profile, matches: list[Match], number: int) -> list[Posit
 
 def _starts(profile: Profile, calls: Collection[int]) -> Iterator[tuple[CallProfile, Callable[[int], float]]]:
     """For each of these calls, the tokens before a block."""
-    stream = profile.stream
-    if len(calls) == 1 or any(entry.moved for entry in stream.entries):
+    sized = profile.sized
+    if len(calls) == 1 or any(entry.moved for entry in sized.entries):
         for call, window in profile.windows(sorted(calls)):
             ends = accumulate(block.tokens for block in window)
             yield call, {block.id: end - block.tokens for block, end in zip(window, ends, strict=True)}.__getitem__
         return
-    ranks, held = ranks_of(stream.blocks), Sums(len(stream.blocks))
+    ranks, held = ranks_of(sized.blocks), Sums(len(sized.blocks))
     for call in profile.calls[: max(calls, default=0)]:
         for ids, sign in ((call.entry.removed, -1), (call.entry.added, 1)):
             for id in ids:
-                held.add(ranks[id], sign * stream.tokens[id])
+                held.add(ranks[id], sign * sized.tokens[id])
         if call.call in calls:
             yield call, lambda id: held.before(ranks[id])
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from heapq import heappop, heappush
 from typing import NamedTuple
 
-from ctxtui.analysis.money import spend, total_usd
+from ctxtui.analysis.cost.money import spend, total_usd
 from ctxtui.ledger.profile import Profile
 
 
@@ -49,7 +49,7 @@ def _losses(profile: Profile) -> Iterator[Loss]:
     lost: dict[int, int] = {}
     oldest: list[int] = []
     total = 0
-    for call, entry in zip(profile.thread.calls, profile.stream.entries, strict=True):
+    for call, entry in zip(profile.thread.calls, profile.sized.entries, strict=True):
         recorded.difference_update(call.removed)
         recorded.update(call.added)
         gone, come = (

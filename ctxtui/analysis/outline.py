@@ -17,7 +17,7 @@ DEEPEST = 4
 MORE = "more"
 
 
-class Row(NamedTuple):
+class OutlineRow(NamedTuple):
     path: Path
     node: Node
     start: int
@@ -44,11 +44,11 @@ def descend(root: Node, path: Path) -> list[Node]:
     return trail
 
 
-def outline(trail: Sequence[Node], order: Order, accounts: Accounts, height: int) -> list[Row]:
+def outline(trail: Sequence[Node], order: Order, accounts: Accounts, height: int) -> list[OutlineRow]:
     top = trail[-1]
     shown, sort_key = _chosen(top, height - 1 - len(top.children)), _sort_key(order, accounts)
 
-    def rows(row: Row) -> Iterator[Row]:
+    def rows(row: OutlineRow) -> Iterator[OutlineRow]:
         node = row.node
         picked = shown.get(id(node), ())
         if not picked:
@@ -60,14 +60,14 @@ def outline(trail: Sequence[Node], order: Order, accounts: Accounts, height: int
         if len(rest) > 1:
             children.append(_rest(rest))
         start = row.start
-        below: list[Row] = []
+        below: list[OutlineRow] = []
         for child in children:
-            below += rows(Row((*row.path, child.key), child, start, (*row.last, child is children[-1])))
+            below += rows(OutlineRow((*row.path, child.key), child, start, (*row.last, child is children[-1])))
             start += child.weight
         yield row._replace(unfolded=[each.node for each in below if not each.unfolded])
         yield from below
 
-    return list(rows(Row(tuple(node.key for node in trail[1:]), top, 0, ())))
+    return list(rows(OutlineRow(tuple(node.key for node in trail[1:]), top, 0, ())))
 
 
 def _rest(nodes: Sequence[Node]) -> Node:

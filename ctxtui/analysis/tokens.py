@@ -7,11 +7,11 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 from typing import NamedTuple
 
-from ctxtui.analysis.moment import Moment
+from ctxtui.ledger.call_window import CallWindow
 from ctxtui.ledger.sizes import lay_out
 from ctxtui.models.framing.protocol import TAIL, Piece
-from ctxtui.models.meter import Meter
-from ctxtui.redaction import blanked
+from ctxtui.models.token_counter import TokenCounter
+from ctxtui.profiling.redact import blanked
 
 HIDDEN = -2
 PAGE_CHARACTERS = 12_000
@@ -42,28 +42,28 @@ class Token(NamedTuple):
     """The bytes of content before it on its page."""
 
 
-def pages(moment: Moment) -> list[Page]:
+def pages(moment: CallWindow) -> list[Page]:
     profile, call = moment.profile, moment.call
-    blocks = (profile.original or profile).stream.blocks
-    pieces = lay_out([blocks[block.id] for block in moment.window], call.entry.call.request, profile.meter)
+    blocks = (profile.original or profile).sized.blocks
+    pieces = lay_out([blocks[block.id] for block in moment.window], call.entry.call.request, profile.counter)
     laid_out: Counter[int] = Counter()
     for piece in pieces:
         laid_out[piece.block] += piece.tokens
     hidden = max(0, call.parts["hidden"])
     found = [Page(HIDDEN, [Piece(HIDDEN, hidden, "not in the log", "unseen")], 0, hidden)] if hidden else []
     position = float(hidden)
-    fitted = any(entry.call.usage for entry in profile.stream.entries)
+    fitted = any(entry.call.usage for entry in profile.sized.entries)
     for id, run in groupby((piece for piece in pieces if piece.tokens), lambda piece: piece.block):
         # Where usage has corrected a block's size, its tokens are spread over that size.
-        scale = profile.stream.tokens[id] / laid_out[id] * moment.scale if fitted and id != TAIL else 1
-        for page in _paged(list(run), profile.meter):
+        scale = profile.sized.tokens[id] / laid_out[id] * moment.scale if fitted and id != TAIL else 1
+        for page in _paged(list(run), profile.counter):
             tokens = sum(piece.tokens for piece in page) * scale
             found.append(Page(id, page, position, tokens))
             position += tokens
     return found
 
 
-def tokens_of(page: Page, meter: Meter) -> list[Token]:
+def tokens_of(page: Page, counter: TokenCounter) -> list[Token]:
     found: list[Token] = []
     planned, before, offset = sum(piece.tokens for piece in page.pieces) or 1, 0, 0
 
@@ -71,7 +71,7 @@ def tokens_of(page: Page, meter: Meter) -> list[Token]:
         return max(1, round(page.start + page.tokens * share / planned))
 
     for piece in page.pieces:
-        spelt = meter.spell(piece) if piece.form != "unseen" else []
+        spelt = counter.spell(piece) if piece.form != "unseen" else []
         if not spelt:
             count = max(1, position(before + piece.tokens) - (position(before) if before or page.start else 0))
             found.append(Token(piece.text, None, b"", "unseen", position(before + piece.tokens), count, offset))
@@ -93,22 +93,22 @@ def unreadable(token: Token) -> Token:
     return token._replace(text=text, id=None, bytes=text.encode() * (token.form != "unseen"))
 
 
-def recounted(page: Page, meter: Meter) -> Page:
+def recounted(page: Page, counter: TokenCounter) -> Page:
     """The page's own text, without framing, under another vocabulary."""
     # A piece's text can carry the ids that its own vocabulary gave it. A plain copy does not.
     texts = [str(piece.text) for piece in page.pieces if piece.form == "content"]
-    pieces = [Piece(page.block, meter.count(text), text) for text in texts]
+    pieces = [Piece(page.block, counter.count(text), text) for text in texts]
     return Page(page.block, pieces, 0, sum(piece.tokens for piece in pieces))
 
 
-def _paged(pieces: list[Piece], meter: Meter) -> Iterator[list[Piece]]:
+def _paged(pieces: list[Piece], counter: TokenCounter) -> Iterator[list[Piece]]:
     page: list[Piece] = []
     for piece in pieces:
         if len(piece.text) <= 2 * PAGE_CHARACTERS:
             page.append(piece)
             continue
         texts = list(_stretches(piece.text))
-        counts = meter.count.tokenizer.count_all(texts)
+        counts = counter.count.tokenizer.count_all(texts)
         counts[-1] = max(1, counts[-1] + piece.tokens - sum(counts))
         for text, count in zip(texts[:-1], counts, strict=False):
             yield [*page, piece._replace(text=text, tokens=count)]

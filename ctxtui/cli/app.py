@@ -15,13 +15,13 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ctxtui.cli.options import add_conversation_options, additions_of, input_words, path_of, scenario_of
+from ctxtui.cli.options import add_conversation_options, input_words, overrides_of, path_of, scenario_of
 from ctxtui.cli.terminal import drawing_on_the_terminal, take_pipe
 from ctxtui.errors import CtxtuiError
 
 if TYPE_CHECKING:
     from ctxtui.formats.discovery import FoundLog
-    from ctxtui.live.engine import Input
+    from ctxtui.profiling.engine import Input
     from ctxtui.tui.app import ContextApp
 
 USAGE = "[FILE] [options]\n       ctxtui COMMAND --help"
@@ -44,7 +44,7 @@ def run(options: Namespace) -> int:
         from ctxtui.cli import report
 
         return report.run(Namespace(**vars(options), json=False))
-    from ctxtui.live.engine import Question
+    from ctxtui.profiling.engine import Question
     from ctxtui.tui.app import ContextApp
     from ctxtui.tui.themes import first_palette
     from ctxtui.tui.viewer import Start
@@ -88,12 +88,12 @@ def _latest(options: Namespace) -> "FoundLog":
 
 
 def _source(options: Namespace) -> "Input":
-    from ctxtui.live.engine import Input
+    from ctxtui.profiling.engine import Input
 
     path, keyboard = path_of(options), sys.stdin.isatty()
     pipe = None if keyboard else take_pipe()
     companions = [file for file in (options.system, options.tools, options.request, *options.doc) if file]
-    additions = partial(additions_of, options)
+    overrides = partial(overrides_of, options)
     return Input(
-        path, None if path else pipe, options.follow, options.format, additions, companions, input_words(options)
+        path, None if path else pipe, options.follow, options.format, overrides, companions, input_words(options)
     )

@@ -11,14 +11,14 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from ctxtui.analysis.check import CheckFailure, Limits, failures
 from ctxtui.analysis.findings import RULES
-from ctxtui.analysis.gate import Failure, Limits, failures
-from ctxtui.api import pick_call, pick_conversation
+from ctxtui.api import pick_call
 from ctxtui.cli.options import add_conversation_options, load_transcript, said, scenario_of, warn
-from ctxtui.draw.numbers import amount, counted, runs
+from ctxtui.draw.format import amount, counted, runs
 from ctxtui.draw.text import plain
 from ctxtui.errors import CtxtuiError, suggestion
-from ctxtui.profiler import Profiler
+from ctxtui.profiling.profiler import Profiler
 from ctxtui.report.json import SCHEMA
 from ctxtui.units import parse_tokens
 
@@ -33,7 +33,7 @@ class Result(NamedTuple):
     quality: str
     window: int | None
     origin: str
-    failures: Sequence[Failure]
+    failures: Sequence[CheckFailure]
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -95,7 +95,7 @@ def _check_file(options: Namespace, limits: Limits) -> Iterator[tuple[Result, bo
     transcript, profiler = load_transcript(options), Profiler()
     spoken = [number for number, thread in enumerate(transcript.conversations, 1) if thread.calls]
     for number in (spoken or [1]) if options.conversation is None else [options.conversation]:
-        profile = profiler.profile(transcript, pick_conversation(transcript, number), scenario_of(options))
+        profile = profiler.profile(transcript, transcript.conversation(number), scenario_of(options))
         if options.conversation or number == (spoken or [1])[0]:
             warn(profile)
         chosen = pick_call(profile, options.call)

@@ -27,7 +27,7 @@ def complete(parser: ArgumentParser, commands: Iterable[str]) -> None:
 
     from ctxtui.draw.palette import theme_files
     from ctxtui.formats.registry import FORMATS
-    from ctxtui.models.catalogue import catalogue
+    from ctxtui.models.catalogue.lookup import catalogue
     from ctxtui.policies.policy import policy_choices
     from ctxtui.scenes.script import BUNDLED
 

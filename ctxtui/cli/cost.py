@@ -7,12 +7,12 @@ import sys
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from io import BufferedReader
 
-from ctxtui.analysis.length import Length, at_length
-from ctxtui.analysis.memory import BYTES_PER_VALUE, Serving
+from ctxtui.analysis.cost.length import Length, at_length
+from ctxtui.analysis.cost.memory import BYTES_PER_VALUE, Serving
 from ctxtui.api import pick_call
 from ctxtui.cli.options import add_conversation_options, load_profile
 from ctxtui.errors import CtxtuiError
-from ctxtui.models.catalogue import chosen_model
+from ctxtui.models.catalogue.lookup import chosen_model
 from ctxtui.report.cost import calls_json, calls_text, length_json, length_text
 from ctxtui.units import parse_tokens
 

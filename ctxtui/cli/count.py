@@ -3,22 +3,22 @@
 import sys
 from argparse import ArgumentParser, Namespace
 
-from ctxtui.api import pick_call, pick_conversation
+from ctxtui.api import pick_call
 from ctxtui.cli.options import (
     add_conversation_options,
-    additions_of,
     input_stream,
     load_profile,
+    overrides_of,
     said,
     scenario_of,
 )
 from ctxtui.draw.text import plain
 from ctxtui.errors import CtxtuiError, InputError
-from ctxtui.formats.additions import Additions
-from ctxtui.formats.files import chunks
-from ctxtui.formats.json_lines import json_lines
+from ctxtui.formats.overrides import Overrides
 from ctxtui.formats.parser import Parser
-from ctxtui.profiler import Profiler
+from ctxtui.profiling.profiler import Profiler
+from ctxtui.source.files import chunks
+from ctxtui.source.json_lines import json_lines
 
 USAGE = "[FILE] [options]"
 
@@ -40,13 +40,13 @@ def run(options: Namespace) -> int:
 
 
 def _count_lines(options: Namespace) -> int:
-    profiler, additions, failed = Profiler(), additions_of(options), False
+    profiler, overrides, failed = Profiler(), overrides_of(options), False
     with input_stream(options) as stream:
         if stream is None:
             raise CtxtuiError("no input. Name a file of request bodies, or pipe one in.")
         for line, body in json_lines(chunks(stream)):
             try:
-                print(_count_request(body, profiler, additions, options), flush=not options.file)
+                print(_count_request(body, profiler, overrides, options), flush=not options.file)
             except CtxtuiError as error:
                 failed = True
                 print("-", flush=True)
@@ -55,13 +55,13 @@ def _count_lines(options: Namespace) -> int:
     return 2 if failed else 0
 
 
-def _count_request(body: object, profiler: Profiler, additions: Additions, options: Namespace) -> int:
+def _count_request(body: object, profiler: Profiler, overrides: Overrides, options: Namespace) -> int:
     if isinstance(body, InputError):
         raise body
-    parser = Parser("this line", None, additions, options.format)
+    parser = Parser("this line", None, overrides, options.format)
     parser.feed_value(body)
     transcript = parser.transcript(whole=True)
-    thread = pick_conversation(transcript, 1)
+    thread = transcript.conversation(1)
     # An integer cannot say what was assumed, so a model that the line names must be known.
     scenario = scenario_of(options)._replace(model=options.model or thread.model)
     return profiler.profile(transcript, thread, scenario).calls[-1].prompt

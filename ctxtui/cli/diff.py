@@ -3,12 +3,12 @@
 import json
 from argparse import ArgumentParser, Namespace
 
-from ctxtui.analysis.changes import changes
-from ctxtui.analysis.moment import Moment
+from ctxtui.analysis.diff import changes
 from ctxtui.api import pick_call
 from ctxtui.cli.options import add_conversation_options, load_profile
 from ctxtui.cli.printing import output_width, print_lines
 from ctxtui.errors import CtxtuiError
+from ctxtui.ledger.call_window import CallWindow
 from ctxtui.report.diff import diff_json, diff_text
 
 USAGE = "A B [--json] [options]"
@@ -32,7 +32,7 @@ def run(options: Namespace) -> int:
     return 0
 
 
-def _moment(options: Namespace, file: str) -> Moment:
+def _moment(options: Namespace, file: str) -> CallWindow:
     options.file = file
     profile = load_profile(options)
-    return Moment(profile, pick_call(profile, options.call).call)
+    return CallWindow(profile, pick_call(profile, options.call).call)

@@ -6,7 +6,6 @@ import json
 import sys
 from argparse import ArgumentParser, Namespace
 
-from ctxtui.analysis.moment import Moment
 from ctxtui.api import pick_call
 from ctxtui.cli.options import add_conversation_options, load_profile, scenario_of
 from ctxtui.draw import captions
@@ -14,10 +13,11 @@ from ctxtui.draw.text import plain
 from ctxtui.errors import CtxtuiError
 from ctxtui.export.outgoing import Json
 from ctxtui.export.request import request_body
-from ctxtui.formats.additions import Additions
+from ctxtui.formats.overrides import Overrides
 from ctxtui.formats.parser import Parser
+from ctxtui.ledger.call_window import CallWindow
 from ctxtui.ledger.profile import CallProfile, Profile
-from ctxtui.profiler import Profiler, Scenario
+from ctxtui.profiling.profiler import Profiler, Scenario
 
 USAGE = "[FILE] [options]"
 
@@ -32,7 +32,7 @@ def run(options: Namespace) -> int:
         raise CtxtuiError("fit prints the conversation itself, so it cannot be redacted.")
     profile = load_profile(options)
     call = pick_call(profile, options.call)
-    if trouble := captions.trouble(Moment(profile, call.call)):
+    if trouble := captions.trouble(CallWindow(profile, call.call)):
         _say(profile, trouble)
     if call.overflow or call.rejected:
         return 1
@@ -65,7 +65,7 @@ def _encodable(body: Json) -> bool:
 
 
 def _size(body: Json, scenario: Scenario) -> int:
-    parser = Parser("the fitted request", None, Additions())
+    parser = Parser("the fitted request", None, Overrides())
     parser.feed_value(body)
     transcript = parser.transcript(whole=True)
     if not transcript.conversations:

@@ -5,7 +5,7 @@ from argparse import ArgumentParser, Namespace
 
 from ctxtui.draw.text import plain
 from ctxtui.errors import CtxtuiError
-from ctxtui.models.catalogue import chosen_model, search_models
+from ctxtui.models.catalogue.lookup import chosen_model, search_models
 from ctxtui.models.model import Model
 
 USAGE = "[QUERY] [options]"

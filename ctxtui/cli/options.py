@@ -10,14 +10,13 @@ from io import BufferedReader
 from pathlib import Path
 from typing import cast
 
-from ctxtui.api import pick_conversation
 from ctxtui.draw.text import plain
 from ctxtui.errors import CtxtuiError
-from ctxtui.formats.additions import Additions, read_additions
-from ctxtui.formats.files import chunks, opened
+from ctxtui.formats.overrides import Overrides, read_overrides
 from ctxtui.formats.parser import Parser
 from ctxtui.ledger.profile import Profile
-from ctxtui.profiler import Profiler, Scenario
+from ctxtui.profiling.profiler import Profiler, Scenario
+from ctxtui.source.files import chunks, opened
 from ctxtui.transcript import Transcript
 from ctxtui.units import parse_tokens
 
@@ -51,8 +50,8 @@ def scenario_of(options: Namespace) -> Scenario:
     return Scenario(*(getattr(options, name) for name in Scenario._fields[: Scenario._fields.index("edits")]))
 
 
-def additions_of(options: Namespace) -> Additions:
-    return read_additions(options.system, options.tools, options.doc, options.message, options.split, options.request)
+def overrides_of(options: Namespace) -> Overrides:
+    return read_overrides(options.system, options.tools, options.doc, options.message, options.split, options.request)
 
 
 def path_of(options: Namespace) -> Path | None:
@@ -72,22 +71,22 @@ def input_stream(options: Namespace) -> Iterator[BufferedReader | None]:
 
 
 def load_transcript(options: Namespace) -> Transcript:
-    additions, path = additions_of(options), path_of(options)
-    parser, received = Parser(str(path or "stdin"), path, additions, options.format), False
+    overrides, path = overrides_of(options), path_of(options)
+    parser, received = Parser(str(path or "stdin"), path, overrides, options.format), False
     with input_stream(options) as stream:
-        if stream is None and not additions.make_a_conversation:
+        if stream is None and not overrides.make_a_conversation:
             raise CtxtuiError("no input. Name a file, pipe one in, or give --message.")
         for data in chunks(stream) if stream else ():
             received = True
             parser.feed(data)
-    if received or options.file or not additions.make_a_conversation:
+    if received or options.file or not overrides.make_a_conversation:
         parser.finish()
     return parser.transcript()
 
 
 def load_profile(options: Namespace) -> Profile:
     transcript = load_transcript(options)
-    thread = pick_conversation(transcript, 1 if options.conversation is None else options.conversation)
+    thread = transcript.conversation(1 if options.conversation is None else options.conversation)
     profile = Profiler().profile(transcript, thread, scenario_of(options))
     warn(profile)
     return profile

@@ -17,12 +17,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ctxtui.api import pick_call
-from ctxtui.cli.options import add_conversation_options, additions_of, input_words, path_of, scenario_of
+from ctxtui.cli.options import add_conversation_options, input_words, overrides_of, path_of, scenario_of
 from ctxtui.draw.layout import SMALLEST
 from ctxtui.draw.palette import Palette
 from ctxtui.draw.text import plain
 from ctxtui.errors import CtxtuiError
-from ctxtui.live.engine import Input, Question
+from ctxtui.profiling.engine import Input, Question
 from ctxtui.record.cells import Grid, Shot
 from ctxtui.record.saving import check_destination, write_whole
 from ctxtui.scenes.script import PAGES, VIEWS
@@ -125,11 +125,11 @@ def _file_shots(
     from ctxtui.tui.viewer import Start
 
     path, piped = path_of(options), sys.stdin is not None and (options.file == "-" or not sys.stdin.isatty())
-    if not (path or piped or additions_of(options).make_a_conversation):
+    if not (path or piped or overrides_of(options).make_a_conversation):
         raise CtxtuiError("no input. Name a file, pipe one in, or give --scene.")
-    additions = partial(additions_of, options)
+    overrides = partial(overrides_of, options)
     source = Input(
-        path, 0 if piped and not path else None, False, options.format, additions, words=input_words(options)
+        path, 0 if piped and not path else None, False, options.format, overrides, words=input_words(options)
     )
     question = Question(scenario_of(options), 1 if options.conversation is None else options.conversation)
     stage = Stage(source, Start(question, animated=not options.reduced_motion), lambda: palette, lambda: 0)

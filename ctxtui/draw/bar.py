@@ -4,12 +4,12 @@ import math
 from itertools import groupby
 from typing import NamedTuple
 
-from ctxtui.analysis.moment import Extent
-from ctxtui.draw.motion import SUMMARY, Frame, Key
-from ctxtui.draw.numbers import amount, short, times
+from ctxtui.draw.format import amount, short, times
 from ctxtui.draw.palette import Palette, mix
 from ctxtui.draw.spans import Line, Span, joined, write
 from ctxtui.draw.stack import RIGHTWARD, UPWARD, Fill, edges, fill_of, stacked
+from ctxtui.ledger.call_window import Extent
+from ctxtui.playback.motion import SUMMARY, Frame, Keyframe
 
 LABELS = {
     "hidden": ("not in the log", "not in log", "S"), "system": ("system", "S"), "tools": ("tools", "S"),
@@ -124,7 +124,7 @@ def _tick_step(scale: Scale) -> float:
     return next(power * factor for factor in (1, 2, 2.5 if power > 1 else 5, 5, 10) if power * factor >= least)
 
 
-def _fill(key: Key, eighths: float, frame: Frame, palette: Palette) -> Fill:
+def _fill(key: Keyframe, eighths: float, frame: Frame, palette: Palette) -> Fill:
     colour = palette.colour(key.part)
     if key.turn % 2 == 0 and key.turn and eighths >= 12:
         colour = palette.faded(colour, 0.2)
@@ -155,7 +155,7 @@ def _light(cells: Line, lit: Extent, scale: Scale, palette: Palette) -> None:
         cells[column] = Span(cell.text, colour, ground)
 
 
-def _label(cells: Line, keys: list[Key], ends: list[int], frame: Frame, palette: Palette) -> None:
+def _label(cells: Line, keys: list[Keyframe], ends: list[int], frame: Frame, palette: Palette) -> None:
     starts = [0, *ends]
     slices = [index for index, key in enumerate(keys) if key.staying or not frame.fall]
     for part, run in groupby(slices, lambda index: "reply" if keys[index].part == "reserve" else keys[index].part):

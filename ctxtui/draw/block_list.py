@@ -5,15 +5,15 @@ from functools import lru_cache
 from itertools import compress, count, groupby
 from typing import NamedTuple
 
-from ctxtui.analysis.moment import Moment
 from ctxtui.draw.captions import kind_name, label_of
-from ctxtui.draw.motion import Frame
-from ctxtui.draw.numbers import amount
+from ctxtui.draw.format import amount
 from ctxtui.draw.palette import Palette
 from ctxtui.draw.panel import out_of_sight
 from ctxtui.draw.spans import Box, Line, Span, clip, pad, selected
 from ctxtui.draw.stack import RIGHTWARD, fill_of
+from ctxtui.ledger.call_window import CallWindow
 from ctxtui.ledger.profile import BlockProfile, Profile
+from ctxtui.playback.motion import Frame
 
 HIDDEN = -1
 """The id of the row for what is not in the log."""
@@ -29,7 +29,7 @@ class Fold(NamedTuple):
 
 
 class Listing(NamedTuple):
-    moment: Moment
+    moment: CallWindow
     rows: Sequence[int]
     """Block ids."""
     folds: dict[int, Fold]
@@ -40,16 +40,16 @@ class Listing(NamedTuple):
     """No row has more tokens."""
 
 
-def listing(moment: Moment, unfolded: Set[int]) -> Listing:
+def listing(moment: CallWindow, unfolded: Set[int]) -> Listing:
     profile, held = moment.profile, moment.held
     reply = () if moment.call.rejected else moment.call.entry.call.reply
-    number, stream = moment.number, profile.stream
-    copies, size = _copies(profile), stream.tokens.__getitem__
+    number, sized = moment.number, profile.sized
+    copies, size = _copies(profile), sized.tokens.__getitem__
     superseded = copies.keys() | {copies[id] for id in copies.keys() & held}
     unlisted = (superseded - held).union(reply)
     past = [id for id, first in first_calls(profile) if first <= number and id not in unlisted]
     if places := moment.places:
-        past.sort(key=lambda id: places.get(id, stream.blocks[id].place))
+        past.sort(key=lambda id: places.get(id, sized.blocks[id].place))
     rows: list[int] = [HIDDEN] if moment.call.parts["hidden"] > 0 else []
     folds: dict[int, Fold] = {}
     for is_held, group in groupby(past, held.__contains__):
@@ -57,13 +57,13 @@ def listing(moment: Moment, unfolded: Set[int]) -> Listing:
         if not is_held and len(run) >= FOLD_FROM and unfolded.isdisjoint(run):
             # Its ends stay in sight: the first thing said, and what left last.
             ids = run[2:-4]
-            folds[ids[0]] = Fold(ids, sum(map(size, ids)), any(map(stream.estimated.__getitem__, ids)))
+            folds[ids[0]] = Fold(ids, sum(map(size, ids)), any(map(sized.estimated.__getitem__, ids)))
             run = run[:3] + run[-4:]
         rows += run
     largest = max(map(size, held), default=1)
     longest = max(
         moment.call.parts["hidden"],
-        sum(map(size, (*past, *reply))) if folds else max(stream.tokens, default=0),
+        sum(map(size, (*past, *reply))) if folds else max(sized.tokens, default=0),
     )
     return Listing(moment, [*rows, *reply], folds, len(past) - len(held), max(1, largest), max(longest, largest))
 
@@ -71,7 +71,7 @@ def listing(moment: Moment, unfolded: Set[int]) -> Listing:
 def natural_top(listed: Listing, height: int) -> int:
     """With nothing selected, the list shows what just left, or else what just came."""
     end = max(0, len(listed.rows) - height)
-    entry, blocks = listed.moment.call.entry, listed.moment.profile.stream.blocks
+    entry, blocks = listed.moment.call.entry, listed.moment.profile.sized.blocks
     reasons = {**entry.removed, **entry.turned_away, **dict.fromkeys(entry.moved, "moved")}
     reasons |= {id: "clipped" for id in entry.added if blocks[id].origin is not None}
     notable = {id for id, reason in reasons.items() if reason != "thinking dropped"}
@@ -104,7 +104,7 @@ def first_calls(profile: Profile) -> list[tuple[int, int]]:
 @lru_cache(maxsize=2)
 def _copies(profile: Profile) -> dict[int, int]:
     """The block that each copy was made from."""
-    return {block.id: block.origin for block in profile.stream.blocks if block.origin is not None}
+    return {block.id: block.origin for block in profile.sized.blocks if block.origin is not None}
 
 
 @lru_cache(maxsize=2)
@@ -163,7 +163,7 @@ def _facts(listed: Listing, id: int, frame: Frame) -> _Row:
         fate = ["new"] if since == moment.number else [f"since call {since}", f"since {since}", f"{since}–"]
         if id in moment.places:
             fate = ["moved"]
-        elif moment.profile.recorded_id(id) in moment.profile.stream.pinned:
+        elif moment.profile.recorded_id(id) in moment.profile.sized.pinned:
             fate = ["pinned"]
         elif block.block.origin is not None and (change := blocks[block.block.origin].reason):
             fate = ["best passages", "passages"] if change == "not retrieved" else [change]

@@ -5,10 +5,10 @@ from itertools import groupby
 from typing import NamedTuple
 
 from ctxtui.analysis.breakdown import Accounts, Node
-from ctxtui.analysis.naming import shortened
-from ctxtui.analysis.outline import Row
+from ctxtui.analysis.labels import shortened
+from ctxtui.analysis.outline import OutlineRow
 from ctxtui.draw import captions
-from ctxtui.draw.numbers import amount, counted, share, short
+from ctxtui.draw.format import amount, counted, share, short
 from ctxtui.draw.palette import Palette
 from ctxtui.draw.spans import Line, Span, fit, joined, width_of
 from ctxtui.draw.stack import RIGHTWARD, Fill, edges, fill_of, stacked
@@ -21,7 +21,7 @@ CARRIED_CELLS = 9
 class Table(NamedTuple):
     trail: Sequence[Node]
     """From the root to the node that fills the table."""
-    rows: Sequence[Row]
+    rows: Sequence[OutlineRow]
     accounts: Accounts
     signed: bool
     """It shows changes, not sizes."""
@@ -73,7 +73,7 @@ def heading(table: Table, cells: Columns, order: str, palette: Palette) -> Line:
     ]
 
 
-def table_row(table: Table, row: Row, cells: Columns, palette: Palette) -> Line:
+def table_row(table: Table, row: OutlineRow, cells: Columns, palette: Palette) -> Line:
     """Without its bar."""
     node, root = row.node, table.trail[0]
     ink = palette.muted if row.is_rest else palette.text
@@ -104,7 +104,7 @@ def table_row(table: Table, row: Row, cells: Columns, palette: Palette) -> Line:
     ]
 
 
-def row_bar(table: Table, row: Row, width: int, palette: Palette) -> Line:
+def row_bar(table: Table, row: OutlineRow, width: int, palette: Palette) -> Line:
     """A parent's bar is its children's, end to end, unless they are too many to tell apart."""
     whole, track = max(1, table.trail[-1].weight), Fill(Span("·", palette.border), palette.background)
     nodes = row.unfolded if 0 < len(row.unfolded) <= width else [row.node]
@@ -134,7 +134,7 @@ def trail_titles(table: Table, palette: Palette) -> list[Line]:
     ]
 
 
-def about(table: Table, row: Row, palette: Palette) -> list[Line]:
+def about(table: Table, row: OutlineRow, palette: Palette) -> list[Line]:
     """One line on the selected row, fullest wording first."""
     node = row.node
     if node.kind == "hidden" and not table.signed:

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from functools import lru_cache
 
 from ctxtui.analysis.find import Match, Position
-from ctxtui.analysis.moment import Moment
-from ctxtui.analysis.pace import pace
-from ctxtui.draw.numbers import amount, counted, runs, short
+from ctxtui.analysis.forecast import pace
+from ctxtui.draw.format import amount, counted, runs, short
 from ctxtui.draw.text import plain
+from ctxtui.ledger.call_window import CallWindow
 from ctxtui.ledger.profile import BlockProfile, CallProfile, Profile, Stay
 from ctxtui.transcript import Reason
 
@@ -41,9 +41,9 @@ def prompt_size(call: CallProfile) -> str:
 
 
 @lru_cache(maxsize=4)
-def departure(moment: Moment) -> str:
+def departure(moment: CallWindow) -> str:
     """What left at this call, or ''."""
-    call, blocks = moment.call, moment.profile.stream.blocks
+    call, blocks = moment.call, moment.profile.sized.blocks
     reasons = {**call.entry.removed, **call.entry.turned_away}
     if not reasons:
         moved = f"{counted(len(call.entry.moved), 'block')} moved" if call.entry.moved else ""
@@ -70,7 +70,7 @@ def departure(moment: Moment) -> str:
 
 
 @lru_cache(maxsize=4)
-def trouble(moment: Moment) -> str:
+def trouble(moment: CallWindow) -> str:
     """Why this call cannot be sent as it stands, or ''."""
     call = moment.call
     over = amount(call.overflow, call.quality == "estimated")

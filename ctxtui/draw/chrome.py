@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from ctxtui.analysis.moment import Moment
 from ctxtui.draw import captions
-from ctxtui.draw.numbers import amount
+from ctxtui.draw.format import amount
 from ctxtui.draw.palette import Palette
 from ctxtui.draw.spans import Line, Span, clip, first_fitting, spread, width_of
 from ctxtui.draw.text import plain
+from ctxtui.ledger.call_window import CallWindow
 
 
 class Hint(NamedTuple):
@@ -17,7 +17,7 @@ class Hint(NamedTuple):
     action: str = ""
 
 
-def title_row(name: str, within: str, moment: Moment | None, live: str, width: int, palette: Palette) -> Line:
+def title_row(name: str, within: str, moment: CallWindow | None, live: str, width: int, palette: Palette) -> Line:
     """`within` says which thread of the file it is. Only names are ever cut."""
     logo = Span(" ctxtui  ", palette.reply, effect="bold")
     status = [
@@ -53,7 +53,9 @@ def title_row(name: str, within: str, moment: Moment | None, live: str, width: i
     return spread([start, file, Span(within, palette.documents), *rest], right, width)
 
 
-def tab_row(tabs: Sequence[str], current: int, moment: Moment | None, state: str, width: int, palette: Palette) -> Line:
+def tab_row(
+    tabs: Sequence[str], current: int, moment: CallWindow | None, state: str, width: int, palette: Palette
+) -> Line:
     def counter(wording: str, with_state: bool) -> Line:
         status = [Span(f"{state}  ", palette.muted, action="play")] if state and with_state else []
         if moment is None:

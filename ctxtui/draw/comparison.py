@@ -3,17 +3,17 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from ctxtui.analysis.moment import Moment
 from ctxtui.analysis.outcome import Outcome
 from ctxtui.draw import captions
 from ctxtui.draw.bar import Scale, bar, scale_for
-from ctxtui.draw.cost.words import dollars
-from ctxtui.draw.motion import still
-from ctxtui.draw.numbers import amount, counted, short
+from ctxtui.draw.cost.format import dollars
+from ctxtui.draw.format import amount, counted, short
 from ctxtui.draw.palette import Palette
 from ctxtui.draw.spans import Line, Span, fit, pad, selected, spread
 from ctxtui.draw.text import plain
 from ctxtui.draw.timeline import strip
+from ctxtui.ledger.call_window import CallWindow
+from ctxtui.playback.motion import still
 
 NAME_CELLS = 20
 
@@ -21,7 +21,7 @@ NAME_CELLS = 20
 class Rival(NamedTuple):
     name: str
     outcome: Outcome
-    moment: Moment
+    moment: CallWindow
 
 
 def rival_rows(rival: Rival, scale: Scale, width: int, height: int, chosen: bool, palette: Palette) -> list[Line]:

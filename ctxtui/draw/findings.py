@@ -3,16 +3,16 @@
 from collections.abc import Sequence
 
 from ctxtui.analysis.findings import RULES, Finding
-from ctxtui.analysis.moment import Moment
-from ctxtui.analysis.naming import ToolCalls
+from ctxtui.analysis.labels import ToolCalls
 from ctxtui.draw import captions
 from ctxtui.draw.bar import Scale
-from ctxtui.draw.numbers import amount
+from ctxtui.draw.format import amount
 from ctxtui.draw.palette import Palette
 from ctxtui.draw.spans import Line, Span, joined, pad, spread, width_of
 from ctxtui.draw.stack import fill_of
 from ctxtui.draw.text import plain
 from ctxtui.draw.wrap import wrapped
+from ctxtui.ledger.call_window import CallWindow
 from ctxtui.ledger.profile import BlockProfile
 
 HARMS = {"lost-instruction": "lost", "broken-cache": "cache", "reply-room": "cut short"}
@@ -62,7 +62,7 @@ def explanation(finding: Finding, width: int, height: int, palette: Palette) -> 
     return [*message, *evidence[: max(0, height - len(message) - len(fix) - len(preview))], *fix, *preview][:height]
 
 
-def block_row(moment: Moment, id: int, names: ToolCalls, width: int, palette: Palette) -> Line:
+def block_row(moment: CallWindow, id: int, names: ToolCalls, width: int, palette: Palette) -> Line:
     block = moment.profile.blocks[id]
     part, held = moment.call.part_of(block.block), id in moment.held
     colour = palette.colour(part) if held else palette.muted
@@ -84,7 +84,7 @@ def tool_label(block: BlockProfile, names: ToolCalls, width: int) -> str:
     return captions.label_of(block)
 
 
-def marks(moment: Moment, ids: Sequence[int], scale: Scale, palette: Palette) -> Line:
+def marks(moment: CallWindow, ids: Sequence[int], scale: Scale, palette: Palette) -> Line:
     """Underlines these blocks on the bar."""
     cells = [Span(" ")] * scale.width
     mark = Span("▔", palette.text)

@@ -2,13 +2,13 @@
 
 from functools import lru_cache
 
-from ctxtui.analysis.moment import BAR_ORDER
-from ctxtui.draw.motion import Figures
-from ctxtui.draw.numbers import amount, share, short
+from ctxtui.draw.format import amount, share, short
 from ctxtui.draw.palette import Palette
 from ctxtui.draw.spans import Line, Span, first_fitting, pad
 from ctxtui.draw.stack import fill_of
+from ctxtui.ledger.call_window import BAR_ORDER
 from ctxtui.ledger.profile import PartName, Profile
+from ctxtui.playback.motion import Figures
 
 NAMES = {
     "hidden": ("S", "not in the log", "not in log"), "system": ("S", "system"),

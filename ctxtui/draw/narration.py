@@ -6,18 +6,18 @@ from typing import NamedTuple
 
 from rich.cells import cell_len
 
-from ctxtui.analysis.moment import Extent
 from ctxtui.draw import captions
 from ctxtui.draw.bar import bar, ruler, scale_for
+from ctxtui.draw.format import amount
 from ctxtui.draw.legend import equation
-from ctxtui.draw.motion import Frame
-from ctxtui.draw.numbers import amount
 from ctxtui.draw.palette import Palette, mix
 from ctxtui.draw.readout import readout_line
 from ctxtui.draw.spans import Line, Span, centred, clickable, first_fitting, joined, spread, width_of
 from ctxtui.draw.text import plain
 from ctxtui.draw.window_panel import caption
 from ctxtui.draw.wrap import wrapped
+from ctxtui.ledger.call_window import Extent
+from ctxtui.playback.motion import Frame
 
 LONGEST_ROW = 110
 

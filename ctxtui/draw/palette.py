@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 from ctxtui.bundled import bundled
 from ctxtui.errors import CtxtuiError, InputError, suggestion
-from ctxtui.formats.files import read_text
 from ctxtui.settings import config_folder
+from ctxtui.source.files import read_text
 
 FAMILIES = {
     "system": "system", "tools": "system", "hidden": "system", "history": "history", "message": "history",

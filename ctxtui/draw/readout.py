@@ -3,18 +3,18 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from ctxtui.analysis.attention import BASELINE_TOKENS, growth, keys_attended, pairs_causal, sliding_span
-from ctxtui.analysis.memory import kv_bytes, kv_bytes_per_token
-from ctxtui.analysis.money import Bill, Spend
-from ctxtui.draw.cost.pieces import Words, facts, figure_row
-from ctxtui.draw.cost.subject import CHOOSE, stand_in_for
-from ctxtui.draw.cost.words import UNPUBLISHED, data_size, dollars
-from ctxtui.draw.motion import Frame
-from ctxtui.draw.numbers import amount, large, share, times
+from ctxtui.analysis.cost.attention import BASELINE_TOKENS, growth, keys_attended, pairs_causal, sliding_span
+from ctxtui.analysis.cost.memory import kv_bytes, kv_bytes_per_token
+from ctxtui.analysis.cost.money import Bill, Spend
+from ctxtui.draw.cost.charts import Words, facts, figure_row
+from ctxtui.draw.cost.format import UNPUBLISHED, data_size, dollars
+from ctxtui.draw.cost.page import CHOOSE, stand_in_for
+from ctxtui.draw.format import amount, large, share, times
 from ctxtui.draw.palette import Palette
 from ctxtui.draw.spans import Box, Line, Span, clickable, first_fitting
 from ctxtui.draw.text import plain
 from ctxtui.models.model import Model
+from ctxtui.playback.motion import Frame
 
 Figure = Callable[[int, bool], str]
 """From the tokens so far, and whether they are estimated."""

@@ -56,7 +56,7 @@ def _hidden(row: str, fragments: frozenset[str]) -> frozenset[int]:
 
 @lru_cache(maxsize=2)
 def _fragments(profile: Profile) -> frozenset[str]:
-    texts: Sequence[str] = [block.text for block in profile.stream.blocks]
+    texts: Sequence[str] = [block.text for block in profile.sized.blocks]
     secrets = {piece for text in texts for start, end in _secrets(text) for piece in text[start:end].split()}
     return frozenset(secret[at : at + FRAGMENT] for secret in secrets for at in range(len(secret) - FRAGMENT + 1))
 

@@ -5,11 +5,11 @@ from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
-from ctxtui.analysis.moment import BAR_ORDER, is_event
-from ctxtui.draw.numbers import amount, counted, short
+from ctxtui.draw.format import amount, counted, short
 from ctxtui.draw.palette import Palette
 from ctxtui.draw.spans import Box, Line, Span, joined, write
 from ctxtui.draw.stack import UPWARD, Fill, edges, fill_of, stacked
+from ctxtui.ledger.call_window import BAR_ORDER, is_event
 from ctxtui.ledger.profile import CallProfile, Profile
 
 AXIS_CELLS = 6

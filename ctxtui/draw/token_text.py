@@ -6,9 +6,9 @@ from typing import NamedTuple
 from rich.cells import cell_len
 
 from ctxtui.analysis.tokens import Token
+from ctxtui.draw.cost.charts import facts
 from ctxtui.draw.cost.heat import heat_tint
-from ctxtui.draw.cost.pieces import facts
-from ctxtui.draw.numbers import counted
+from ctxtui.draw.format import counted
 from ctxtui.draw.palette import Palette, mix
 from ctxtui.draw.spans import Line, Span, clip
 from ctxtui.draw.text import plain

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from ctxtui.analysis.outcome import Outcome
 from ctxtui.draw.captions import prompt_size
-from ctxtui.draw.cost.words import dollars
-from ctxtui.draw.numbers import amount, short
+from ctxtui.draw.cost.format import dollars
+from ctxtui.draw.format import amount, short
 from ctxtui.draw.palette import Palette
 from ctxtui.draw.spans import Line, Span, pad, selected
 

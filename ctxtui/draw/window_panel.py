@@ -1,13 +1,13 @@
 """The panel that holds the bar, its ruler, the caption, the legend and the equation."""
 
-from ctxtui.analysis.moment import Extent
 from ctxtui.draw import captions
 from ctxtui.draw.bar import Scale, bar, ruler
+from ctxtui.draw.format import amount, share
 from ctxtui.draw.legend import equation, legend
-from ctxtui.draw.motion import Frame
-from ctxtui.draw.numbers import amount, share
 from ctxtui.draw.palette import Palette
 from ctxtui.draw.spans import Box, Line, Span, centred
+from ctxtui.ledger.call_window import Extent
+from ctxtui.playback.motion import Frame
 
 
 def window_panel(frame: Frame, scale: Scale, bar_rows: int, palette: Palette, lit: Extent | None) -> Box:

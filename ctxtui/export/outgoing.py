@@ -40,7 +40,7 @@ class Outgoing(NamedTuple):
 
 def outgoing(profile: Profile, number: int, native: bool) -> list[Outgoing]:
     found = []
-    recorded = profile.stream.blocks
+    recorded = profile.sized.blocks
     for _, run in groupby(_blocks(profile, number), lambda block: id(block.message)):
         blocks = list(run)
         items = []
@@ -67,7 +67,7 @@ def outgoing(profile: Profile, number: int, native: bool) -> list[Outgoing]:
 def _blocks(profile: Profile, number: int) -> list[Block]:
     """The window, and the earlier thinking that a request carries although the provider leaves it out."""
     window = [block.block for block in profile.window(number)]
-    if profile.stream.without_thinking:
+    if profile.sized.without_thinking:
         return window
     held = {block.id for block in window}
     waiting: dict[int, list[Block]] = {}

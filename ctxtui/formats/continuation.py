@@ -9,8 +9,8 @@ from typing import NamedTuple
 from ctxtui.formats.alignment import Pair, align
 from ctxtui.formats.exchanges import parsed
 from ctxtui.formats.reading import Reading
-from ctxtui.formats.shapes import HISTORY_KEYS
 from ctxtui.formats.wire.common import Answer, Prompt, as_text
+from ctxtui.formats.wire.detect import HISTORY_KEYS
 from ctxtui.transcript import Block, Message, Part, in_order, whole_characters
 
 TELLING_CHARACTERS = 20

@@ -4,9 +4,9 @@ import json
 import re
 from typing import Any, NamedTuple
 
-from ctxtui.formats.shapes import as_body, is_message, messages_api, request_api, response_api, wire
 from ctxtui.formats.wire import openai_chat
 from ctxtui.formats.wire.common import Answer, as_count, as_name, as_object, type_of
+from ctxtui.formats.wire.detect import as_body, is_message, messages_api, request_api, response_api, wire
 from ctxtui.transcript import Message, Part
 
 REQUEST_KEYS = (

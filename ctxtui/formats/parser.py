@@ -8,31 +8,32 @@ from pathlib import Path
 from typing import Any
 
 from ctxtui.errors import CtxtuiError, InputError, suggestion
-from ctxtui.formats import limits, registry
-from ctxtui.formats.additions import Additions
-from ctxtui.formats.archives import Unpacker
+from ctxtui.formats import registry
 from ctxtui.formats.builder import ThreadBuilder
 from ctxtui.formats.documents import splitter
-from ctxtui.formats.files import BINARY, Decoder, free_text, is_binary, naming
+from ctxtui.formats.overrides import Overrides
 from ctxtui.formats.reading import WRONG_SHAPE, Reading, as_input_error
-from ctxtui.formats.records import Record, Records
 from ctxtui.formats.sniffing import Sniffer
+from ctxtui.source import limits
+from ctxtui.source.archives import Unpacker
+from ctxtui.source.files import BINARY, Decoder, free_text, is_binary, naming
+from ctxtui.source.records import Record, Records
 from ctxtui.transcript import Transcript
 
-KEPT_UNRECOGNISED = 64
+KEPT_UNRECOGNIZED = 64
 # Broken JSON up to this size is tried as Python source too, for which its bytes have to be kept.
 LARGEST_PYTHON = 8 * limits.MB
 PYTHON_ONLY = r"None|True|False|'|[A-Z]\w*\("
 
 
 class Parser:
-    def __init__(self, name: str, path: Path | None, additions: Additions, format: str | None = None) -> None:
+    def __init__(self, name: str, path: Path | None, overrides: Overrides, format: str | None = None) -> None:
         if format and format not in registry.FORMATS:
             known = registry.FORMATS
             raise CtxtuiError(f"unknown format {format!r}.{suggestion(format, known)} Formats: {', '.join(known)}.")
         self._forced = format
-        self._additions = additions
-        self._reading = Reading(name, path, splitter(additions.split), additions.standing)
+        self._overrides = overrides
+        self._reading = Reading(name, path, splitter(overrides.split), overrides.standing)
         self._reading.format = None if format in registry.CARRIERS else format
         self._unpacker, self._decoder, self._sniffer, self._records = Unpacker(path), Decoder(), Sniffer(), Records()
         if format:
@@ -40,7 +41,7 @@ class Parser:
         self._bytes: list[bytes] | None = []
         """The input, for as long as it may turn out to be text."""
         self._read: Callable[[Any], None] | None = None
-        self._unrecognised: deque[Record] = deque(maxlen=KEPT_UNRECOGNISED)
+        self._unrecognized: deque[Record] = deque(maxlen=KEPT_UNRECOGNIZED)
         self._size = self._taken = 0
         self._fault: InputError | None = None
 
@@ -84,9 +85,9 @@ class Parser:
     def transcript(self, *, whole: bool = False) -> Transcript:
         """All that has been read so far."""
         reading, builders = self._reading, self._conversations()
-        if not builders and self._additions.make_a_conversation:
-            builders = [Reading(reading.name, None, reading.split, self._additions.standing).conversation()]
-        threads = [self._additions.onto(builder).thread(whole=whole) for builder in builders]
+        if not builders and self._overrides.make_a_conversation:
+            builders = [Reading(reading.name, None, reading.split, self._overrides.standing).conversation()]
+        threads = [self._overrides.onto(builder).thread(whole=whole) for builder in builders]
         return Transcript(reading.name, self.format or "text", threads, reading.warnings())
 
     def _feed(self, data: bytes, *, final: bool = False) -> None:
@@ -139,7 +140,7 @@ class Parser:
     def _read_text(self, text: str) -> None:
         if not text.strip():
             raise InputError("it is empty. Give a transcript, a request body or some text.")
-        name = self._forced or registry.recognise_text(text)
+        name = self._forced or registry.recognize_text(text)
         if name in registry.CARRIERS or (name == "text" and not self._forced):
             if records := registry.carried(text, self._forced):
                 self._take(records)
@@ -162,18 +163,18 @@ class Parser:
             if self._read:
                 self._read_record(self._read, record)
             else:
-                self._recognise(record)
+                self._recognize(record)
 
-    def _recognise(self, record: Record) -> None:
+    def _recognize(self, record: Record) -> None:
         reading = self._reading
-        if len(self._unrecognised) == KEPT_UNRECOGNISED:
+        if len(self._unrecognized) == KEPT_UNRECOGNIZED:
             reading.unknown("before the conversation")
-        self._unrecognised.append(record)
-        reading.format = reading.format or registry.recognise_json(record.value)
+        self._unrecognized.append(record)
+        reading.format = reading.format or registry.recognize_json(record.value)
         if reading.format:
             self._read = registry.json_reader(reading.format, reading, forced=reading.format == self._forced)
-            while self._unrecognised:
-                self._read_record(self._read, self._unrecognised.popleft())
+            while self._unrecognized:
+                self._read_record(self._read, self._unrecognized.popleft())
 
     def _read_record(self, read: Callable[[Any], None], record: Record) -> None:
         self._reading.line = record.line
@@ -203,7 +204,7 @@ class Parser:
             return
         if self._fault:
             raise self._fault
-        if self._unrecognised:
+        if self._unrecognized:
             raise InputError(
                 "this JSON holds no conversation in a known format. To count it as text, add --format text."
             )

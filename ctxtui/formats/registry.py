@@ -7,8 +7,8 @@ from typing import Any, Protocol, cast
 from ctxtui.formats import agents
 from ctxtui.formats.readers import requests
 from ctxtui.formats.reading import WRONG_SHAPE, JsonFormat, Reading, TextFormat
-from ctxtui.formats.records import Record
-from ctxtui.formats.shapes import APIS
+from ctxtui.formats.wire.detect import APIS
+from ctxtui.source.records import Record
 
 # A record of the format, the first in a list of them, or the first of its `messages` has one of these keys.
 MARKS = {
@@ -52,7 +52,7 @@ class Carrier(Protocol):
         ...
 
 
-def recognise_json(record: Any) -> str | None:
+def recognize_json(record: Any) -> str | None:
     first = _first(record)
     keys = set(first) if isinstance(first, dict) else set()
     is_request = isinstance(record, dict) and (keys == {"messages"} or {"model", "messages"} <= keys)
@@ -78,7 +78,7 @@ def json_reader(name: str, reading: Reading, *, forced: bool = False) -> Callabl
     return cast(JsonFormat, _module(name)).reader(reading)
 
 
-def recognise_text(text: str) -> str:
+def recognize_text(text: str) -> str:
     head = text[:HEAD_CHARACTERS]
     marked = (name for name, marks in TEXT_MARKS.items() if any(mark in head for mark in marks))
     return next((name for name in (*agents.TEXT_FORMATS, *marked) if text_format(name).recognizes(text)), "text")
@@ -88,7 +88,7 @@ def carried(text: str, forced: str | None = None) -> list[Record]:
     """The JSON values in a shell command, a YAML file, a Python repr or a program's log."""
     for name in [forced] if forced else (name for name, marks in CARRIERS.items() if any(m in text for m in marks)):
         records = carrier(name).records(text, forced=bool(forced))
-        if any(isinstance(value, Exception) or recognise_json(value) for _, value in records):
+        if any(isinstance(value, Exception) or recognize_json(value) for _, value in records):
             return records
     return []
 
@@ -98,7 +98,7 @@ def text_format(name: str) -> TextFormat:
 
 
 def carrier(name: str) -> Carrier:
-    return cast(Carrier, import_module(f"ctxtui.formats.carriers.{name}"))
+    return cast(Carrier, import_module(f"ctxtui.formats.embedded.{name}"))
 
 
 def _first(value: Any) -> Any:

@@ -7,8 +7,8 @@ from typing import Any
 from ctxtui.formats.agents.injected import mark_injected
 from ctxtui.formats.continuation import Conversation, Units, units_of
 from ctxtui.formats.reading import Reading
-from ctxtui.formats.shapes import HISTORY_KEYS
 from ctxtui.formats.wire.common import Answer, Prompt
+from ctxtui.formats.wire.detect import HISTORY_KEYS
 from ctxtui.transcript import Message
 
 HOLDERS_ASKED = 2

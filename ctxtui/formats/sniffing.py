@@ -3,8 +3,8 @@
 import re
 from typing import Literal
 
-from ctxtui.formats.records import BLANKS, is_record, values
-from ctxtui.formats.registry import recognise_json
+from ctxtui.formats.registry import recognize_json
+from ctxtui.source.records import BLANKS, is_record, values
 
 Verdict = Literal["json", "text"]
 
@@ -25,7 +25,7 @@ class Sniffer:
         self._blanks = 0
         self._line: list[str] = []
         self._records = self._others = 0
-        self._cut_record = self._recognised = False
+        self._cut_record = self._recognized = False
 
     def feed(self, text: str) -> None:
         self.texts.append(text)
@@ -62,11 +62,11 @@ class Sniffer:
     def _judge(self, line: str) -> None:
         if is_record(line):
             self._records += 1
-            self._recognised = self._recognised or recognise_json(next(values(line, 0)).value) is not None
+            self._recognized = self._recognized or recognize_json(next(values(line, 0)).value) is not None
         else:
             self._others += 1
             self._cut_record = self._others == 1 and line.endswith(("}", "]"))
-        if self._recognised and self._records + self._cut_record > self._others:
+        if self._recognized and self._records + self._cut_record > self._others:
             self.verdict = "json"
         elif self._records + self._others == LINES_ASKED:
             self.verdict = "text"

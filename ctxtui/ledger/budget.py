@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from ctxtui.ledger.stream import Entry
+from ctxtui.ledger.sized_thread import Entry
 
 
 class Budget(NamedTuple):

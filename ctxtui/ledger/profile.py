@@ -5,9 +5,9 @@ from functools import cached_property
 from pathlib import PurePath
 from typing import Literal, NamedTuple
 
-from ctxtui.ledger.stream import Entry, Stream
-from ctxtui.models.meter import Meter
+from ctxtui.ledger.sized_thread import Entry, SizedThread
 from ctxtui.models.model import Model
+from ctxtui.models.token_counter import TokenCounter
 from ctxtui.transcript import Block, Kind, Reason, Thread
 
 Quality = Literal["reported", "counted", "estimated"]
@@ -180,21 +180,21 @@ class Profile:
         thread: Thread,
         model: Model,
         own_window: int | None,
-        meter: Meter,
-        stream: Stream,
+        counter: TokenCounter,
+        sized: SizedThread,
         calls: Sequence[CallProfile],
         origin: Origin,
         policy: str | None,
         warnings: Sequence[str],
         notes: Sequence[str],
     ) -> None:
-        self.source, self.thread, self.stream = source, thread, stream
+        self.source, self.thread, self.sized = source, thread, sized
         self.model = model
         """The model, with the window in force."""
         self.own_window = own_window
         """The window before any what-if."""
-        self.meter, self.calls = meter, calls
-        self.tokenizer = meter.count.tokenizer.name
+        self.counter, self.calls = counter, calls
+        self.tokenizer = counter.count.tokenizer.name
         self.original: Profile | None = None
         """Of a redacted profile, the one with the text, for analyses that show none of it."""
         self.origin, self.policy = origin, policy
@@ -217,10 +217,10 @@ class Profile:
 
     @cached_property
     def blocks(self) -> Sequence[BlockProfile]:
-        stream, last = self.stream, len(self.calls)
-        stays: list[tuple[Stay, ...]] = [()] * len(stream.blocks)
+        sized, last = self.sized, len(self.calls)
+        stays: list[tuple[Stay, ...]] = [()] * len(sized.blocks)
         turned_away: dict[int, tuple[int, Reason]] = {}
-        for number, entry in enumerate(stream.entries, 1):
+        for number, entry in enumerate(sized.entries, 1):
             for id, reason in entry.removed.items():
                 stays[id] = (*stays[id][:-1], Stay(stays[id][-1].first, number - 1, reason))
             stay = (Stay(number, last, None),)
@@ -228,7 +228,7 @@ class Profile:
                 stays[id] += stay
             for id, reason in entry.turned_away.items():
                 turned_away.setdefault(id, (number, reason))
-        columns = zip(stream.blocks, stream.tokens, stream.estimated, stays, strict=True)
+        columns = zip(sized.blocks, sized.tokens, sized.estimated, stays, strict=True)
         return [
             BlockProfile(block.id, tokens, estimated, held, turned_away.get(block.id), block)
             for block, tokens, estimated, held in columns
@@ -236,7 +236,7 @@ class Profile:
 
     def recorded_id(self, id: int) -> int:
         """The block that this one stands for, if a policy made it as a copy."""
-        origin = self.stream.blocks[id].origin
+        origin = self.sized.blocks[id].origin
         return origin if origin is not None and id >= len(self.thread.blocks) else id
 
     def window(self, call: int) -> list[BlockProfile]:
@@ -249,7 +249,7 @@ class Profile:
         places = self._places
         blocks, done = self.blocks, 0
         for call in calls:
-            for entry in self.stream.entries[done:call]:
+            for entry in self.sized.entries[done:call]:
                 if entry.removed:
                     held.difference_update(entry.removed)
                 held.update(entry.added)
@@ -262,4 +262,4 @@ class Profile:
 
     @cached_property
     def _places(self) -> list[float]:
-        return [block.place for block in self.stream.blocks]
+        return [block.place for block in self.sized.blocks]

@@ -7,8 +7,8 @@ not show entering or leaving, and moves the hidden part.
 
 from collections.abc import Mapping, Sequence
 
+from ctxtui.ledger.sized_thread import Entry
 from ctxtui.ledger.sizes import Sizer, apportion
-from ctxtui.ledger.stream import Entry
 from ctxtui.transcript import NOTHING, Block, Call, Reason, Usage
 
 # How far a size may be off: a share of it, and some tokens of framing for each block.

@@ -1,8 +1,8 @@
 """A chat template can rewrite earlier turns, so a call's size is not the sum of sizes found in another call."""
 
+from ctxtui.ledger.sized_thread import SizedThread
 from ctxtui.ledger.sizes import lay_out
-from ctxtui.ledger.stream import Stream
-from ctxtui.models.meter import Meter
+from ctxtui.models.token_counter import TokenCounter
 from ctxtui.transcript import in_order
 
 RECOUNTED_TOKENS = 500_000
@@ -10,22 +10,22 @@ RECOUNTED_TOKENS = 500_000
 BLOCK_TOKENS = 50
 
 
-def recount(stream: Stream, meter: Meter) -> Stream:
+def recount(sized: SizedThread, counter: TokenCounter) -> SizedThread:
     """Lay out each call on its own, last first, for as long as that stays quick. The rest become estimates."""
-    if meter.framing.additive or any(entry.call.usage for entry in stream.entries):
-        return stream
+    if counter.framing.additive or any(entry.call.usage for entry in sized.entries):
+        return sized
     held: set[int] = set()
-    for entry in stream.entries:
+    for entry in sized.entries:
         held.difference_update(entry.removed)
         held.update(entry.added)
     entries, spent = [], 0
-    for entry in reversed(stream.entries):
+    for entry in reversed(sized.entries):
         if spent > RECOUNTED_TOKENS:
             entries.append(entry._replace(approximate=True))
             continue
-        prompt = sum(piece.tokens for piece in lay_out(in_order(stream.blocks, held), entry.call.request, meter))
-        entries.append(entry._replace(framing=prompt - sum(stream.tokens[id] for id in held)))
+        prompt = sum(piece.tokens for piece in lay_out(in_order(sized.blocks, held), entry.call.request, counter))
+        entries.append(entry._replace(framing=prompt - sum(sized.tokens[id] for id in held)))
         spent += prompt + BLOCK_TOKENS * len(held)
         held.difference_update(entry.added)
         held.update(entry.removed)
-    return stream._replace(entries=entries[::-1])
+    return sized._replace(entries=entries[::-1])

@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby, islice
 
 from ctxtui.ledger.checkpoint import STRIDE
-from ctxtui.models.counter import Progress
+from ctxtui.models.count_cache import Progress
 from ctxtui.models.framing.protocol import TAIL, Piece
-from ctxtui.models.meter import Meter
+from ctxtui.models.token_counter import TokenCounter
 from ctxtui.transcript import Block, Call, Request, Thread, in_order
 
 UNSIZED = -1
@@ -17,8 +17,8 @@ CONTEXT_BLOCKS = 32
 class Sizer:
     """One layout serves a run of calls in which nothing leaves, so the work is linear."""
 
-    def __init__(self, meter: Meter) -> None:
-        self.meter = meter
+    def __init__(self, counter: TokenCounter) -> None:
+        self.counter = counter
         self.tokens: list[int] = []
         self.estimated: list[bool] = []
         self.tails: list[int] = []
@@ -32,7 +32,7 @@ class Sizer:
         """Size what the calls up to `end` hold."""
         blocks, calls, standing, spoken = thread.blocks, thread.calls, self._standing, self._spoken
         self.tokens[self.known :] = [UNSIZED] * (len(blocks) - self.known)
-        self.estimated[self.known :] = [not self.meter.exact] * (len(blocks) - self.known)
+        self.estimated[self.known :] = [not self.counter.exact] * (len(blocks) - self.known)
         entered = 0
         for number in range(len(self.tails) + 1, end + 1):
             call = calls[number - 1]
@@ -59,7 +59,7 @@ class Sizer:
     def _size(self, window: Sequence[Block], request: Request) -> int:
         """Size the window's new blocks, and return its tail."""
         tokens, found = self.tokens, dict[int, int]()
-        for block, size, _, _, exact in lay_out(window, request, self.meter):
+        for block, size, _, _, exact in lay_out(window, request, self.counter):
             found[block] = found.get(block, 0) + size
             if not exact and block != TAIL and tokens[block] == UNSIZED:
                 self.estimated[block] = True
@@ -67,7 +67,7 @@ class Sizer:
         for held in window:
             if tokens[held.id] == UNSIZED:
                 # A template leaves out old thinking that the calls of its own turn did hold.
-                tokens[held.id] = found.get(held.id, 0 if held.kind != "thinking" else self.meter.count(held.text))
+                tokens[held.id] = found.get(held.id, 0 if held.kind != "thinking" else self.counter.count(held.text))
                 self.known = held.id + 1 if held.id >= self.known else self.known
             elif held.id in self._standing:
                 # The framing around the tools moves when one is added, and a block's size cannot.
@@ -79,28 +79,28 @@ def _breaks_the_run(call: Call, blocks: Sequence[Block]) -> bool:
     return bool(call.removed) or any(blocks[id].standing for id in call.added)
 
 
-def lay_out(window: Sequence[Block], request: Request, meter: Meter) -> list[Piece]:
+def lay_out(window: Sequence[Block], request: Request, counter: TokenCounter) -> list[Piece]:
     """The meter's layout, with each part that was split into blocks framed whole so that its total stands."""
     if len({id(block.part) for block in window if block.kind == block.part.kind}) == len(window):
-        return meter.lay_out(window, request)
+        return counter.lay_out(window, request)
     parts = [list(run) for _, run in groupby(window, key=lambda block: id(block.part))]
     split = {run[0].id: run for run in parts if len(run) > 1}
     whole = [run[0]._replace(text="".join(block.text for block in run), kind=run[0].part.kind) for run in parts]
     pieces: list[Piece] = []
     closing: dict[int, int] = {}
-    for piece in meter.lay_out(whole, request):
+    for piece in counter.lay_out(whole, request):
         if piece.form == "content" and piece.block in split:
             run = split.pop(piece.block)
-            pieces += _shared_out(piece, run, meter)
+            pieces += _shared_out(piece, run, counter)
             closing[piece.block] = run[-1].id
         else:
             pieces.append(piece._replace(block=closing[piece.block]) if piece.block in closing else piece)
     return pieces
 
 
-def _shared_out(piece: Piece, run: Sequence[Block], meter: Meter) -> Iterator[Piece]:
+def _shared_out(piece: Piece, run: Sequence[Block], counter: TokenCounter) -> Iterator[Piece]:
     """Tokens merge across a cut, so the stretches alone can differ from the whole. The largest takes the difference."""
-    shares = [meter.count(block.text) for block in run]
+    shares = [counter.count(block.text) for block in run]
     shares = apportion(piece.tokens, shares) if abs(sum(shares) - piece.tokens) > len(run) else shares
     shares[shares.index(max(shares))] += piece.tokens - sum(shares)
     for block, share in zip(run, shares, strict=True):

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from ctxtui.models.architecture import Architecture
 
 
-class Limit(NamedTuple):
+class WindowLimit(NamedTuple):
     source: str
     """Who sets it: "model card", "model file", "num_ctx" or "Ollama's default"."""
     tokens: int
@@ -45,7 +45,7 @@ class Model(NamedTuple):
     """The longest reply that it gives."""
     input_cap: int | None = None
     """The longest prompt that it takes, where that is fixed below the window however short the reply."""
-    limits: Sequence[Limit] = ()
+    limits: Sequence[WindowLimit] = ()
     """Every stated window, where its sources differ."""
     architecture: Architecture | None = None
     """None for a closed model."""
@@ -58,7 +58,7 @@ class Model(NamedTuple):
     """The model whose counting rules it follows, if it goes by another name."""
 
 
-def differing(*limits: tuple[str, int | None]) -> tuple[Limit, ...]:
+def differing(*limits: tuple[str, int | None]) -> tuple[WindowLimit, ...]:
     """The limits that are stated, or none if they all agree."""
-    stated = tuple(Limit(source, tokens) for source, tokens in limits if tokens)
+    stated = tuple(WindowLimit(source, tokens) for source, tokens in limits if tokens)
     return stated if len({limit.tokens for limit in stated}) > 1 else ()

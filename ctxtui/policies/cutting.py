@@ -1,12 +1,12 @@
 """Shortens a text to a number of tokens, at a token boundary."""
 
-from ctxtui.models.counter import Counter
+from ctxtui.models.count_cache import CountCache
 
 # Only the stretch around the cut is tokenized. Few texts have more characters a token than this.
 CHARACTERS_A_TOKEN = 6
 
 
-def shortened(text: str, tokens: int, count: Counter, *, keep_end: bool) -> str:
+def shortened(text: str, tokens: int, count: CountCache, *, keep_end: bool) -> str:
     """The start or the end of `text`, in at most `tokens`."""
     excess = count(text) - tokens
     if excess <= 0:
@@ -27,7 +27,7 @@ def shortened(text: str, tokens: int, count: Counter, *, keep_end: bool) -> str:
     return ""
 
 
-def _characters(text: str, tokens: int, count: Counter, *, from_end: bool) -> int:
+def _characters(text: str, tokens: int, count: CountCache, *, from_end: bool) -> int:
     """The length of the first or the last tokens of a text."""
     tokenizer, reach = count.tokenizer, (tokens + 4) * CHARACTERS_A_TOKEN
     while tokens > 0:

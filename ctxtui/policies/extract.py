@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
-from ctxtui.models.counter import Counter as TokenCounter
+from ctxtui.models.count_cache import CountCache
 from ctxtui.policies.bm25 import terms
 from ctxtui.transcript import Block
 
@@ -16,7 +16,7 @@ READ_CHARACTERS = 16
 WEIGHTS = {"user": 1.5, "summary": 1.3, "assistant": 1.0}
 
 
-def extract(blocks: Sequence[Block], tokens: int, count: TokenCounter) -> str:
+def extract(blocks: Sequence[Block], tokens: int, count: CountCache) -> str:
     """The sentences whose words the history uses most, in their order, within `tokens`."""
     sources = [block for block in blocks if block.kind in WEIGHTS and block.text] or [
         block for block in blocks if block.text

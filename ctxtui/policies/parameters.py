@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple, get_args
 
 from ctxtui.errors import CtxtuiError
-from ctxtui.policies.window import Window
+from ctxtui.policies.window import PolicyWindow
 from ctxtui.transcript import Kind
 from ctxtui.units import parse_tokens
 
@@ -17,11 +17,11 @@ class Level(NamedTuple):
     share: float
     offset: int
 
-    def tokens(self, window: Window) -> int:
+    def tokens(self, window: PolicyWindow) -> int:
         # A margin that was chosen for a large window must not swallow a small one.
         return round(window.capacity * self.share) + max(self.offset, -window.capacity // 2)
 
-    def reached(self, window: Window) -> bool:
+    def reached(self, window: PolicyWindow) -> bool:
         return window.prompt >= self.tokens(window) or window.excess > 0
 
 

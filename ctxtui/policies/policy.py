@@ -110,7 +110,7 @@ def _step(name: str, given: Mapping[str, Any]) -> Policy:
 
 
 def _read(path: Path) -> Policy:
-    from ctxtui.formats.files import read_text
+    from ctxtui.source.files import read_text
 
     text = read_text(path)
     lines = [text.count("\n", 0, match.end()) + 1 for match in re.finditer(r"(?m)^[ \t]*\[\[\s*steps", text)]

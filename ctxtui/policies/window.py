@@ -6,9 +6,9 @@ Steps name a block by its recorded id, whatever copy now stands in its place.
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 
+from ctxtui.ledger.sized_thread import Entry, SizedThread
 from ctxtui.ledger.sizes import lay_out
-from ctxtui.ledger.stream import Entry, Stream
-from ctxtui.models.meter import Meter
+from ctxtui.models.token_counter import TokenCounter
 from ctxtui.policies.turns import Turns
 from ctxtui.transcript import Block, Kind, Message, Part, Reason, Request
 
@@ -16,10 +16,12 @@ from ctxtui.transcript import Block, Kind, Message, Part, Reason, Request
 MOST_FRAMING = 40
 
 
-class Window:
-    def __init__(self, stream: Stream, meter: Meter, size: int, capacity: int, pinned: set[int], *, bare: bool) -> None:
-        self.blocks, self.tokens, self.estimated = list(stream.blocks), list(stream.tokens), list(stream.estimated)
-        self.meter, self.size, self.bare = meter, size, bare
+class PolicyWindow:
+    def __init__(
+        self, sized: SizedThread, counter: TokenCounter, size: int, capacity: int, pinned: set[int], *, bare: bool
+    ) -> None:
+        self.blocks, self.tokens, self.estimated = list(sized.blocks), list(sized.tokens), list(sized.estimated)
+        self.counter, self.size, self.bare = counter, size, bare
         self.capacity = capacity
         """The longest prompt that the model takes."""
         self.pinned = pinned
@@ -144,7 +146,7 @@ class Window:
         else:
             part = recorded.part
         framing, scale = self.sizing(id)
-        size = framing + round(self.meter.count(text) * scale) if tokens is None else tokens
+        size = framing + round(self.counter.count(text) * scale) if tokens is None else tokens
         copy = self._store(recorded._replace(kind=kind, text=text, part=part, origin=id), size, self.estimated[id])
         self._alter(id, copy, reason)
         self.reshaped = self.reshaped or part is recorded.part or kind != recorded.kind
@@ -152,7 +154,7 @@ class Window:
     def sizing(self, id: int) -> tuple[int, float]:
         """A block's framing, and its tokens for each that its text counts."""
         block, tokens = self.blocks[id], self.tokens[id]
-        count = self.meter.count(block.text)
+        count = self.counter.count(block.text)
         if block.part.opaque or not count:
             return 0, 1
         framing = max(0, tokens - count)
@@ -171,10 +173,10 @@ class Window:
     def write_summary(self, text: str, name: str, turn: int, place: float) -> None:
         part = Part("summary", text, name)
         block = Block(0, "summary", text, name, part, Message("user", [part]), turn, 0, place)
-        pieces = lay_out([block], self._request._replace(body={}), self.meter)
-        count = self.meter.count(text)
+        pieces = lay_out([block], self._request._replace(body={}), self.counter)
+        count = self.counter.count(text)
         framing = min(MOST_FRAMING // 8, sum(piece.tokens for piece in pieces if piece.block == 0) - count)
-        id = self._store(block, count + max(0, framing), not self.meter.exact)
+        id = self._store(block, count + max(0, framing), not self.counter.exact)
         self._written.add(id)
         self.reshaped = True
         self._asked[id] = None
@@ -247,7 +249,7 @@ class Window:
     def recount(self) -> None:
         """Lay the window out whole, since framing can depend on a block's neighbours."""
         window = [self.block(id) for id in self.ordered()]
-        change = sum(piece.tokens for piece in lay_out(window, self._request, self.meter)) - self.prompt
+        change = sum(piece.tokens for piece in lay_out(window, self._request, self.counter)) - self.prompt
         self.framing += change
         self.prompt += change
 
@@ -362,4 +364,4 @@ class Window:
             self.kept.setdefault(id) if kept else self.turns.add(block)
 
 
-Step = Callable[[Window], None]
+Step = Callable[[PolicyWindow], None]

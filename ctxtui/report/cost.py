@@ -2,12 +2,12 @@
 
 from typing import Any
 
-from ctxtui.analysis.attention import BASELINE_TOKENS, growth, pairs_causal, pairs_full
-from ctxtui.analysis.length import Length
-from ctxtui.analysis.memory import score_table_bytes
-from ctxtui.analysis.money import Bill, spend, subagent_bills
-from ctxtui.draw.cost.words import UNPUBLISHED, data_size, dollars, duration, layer_kinds
-from ctxtui.draw.numbers import amount, counted, large, share, times
+from ctxtui.analysis.cost.attention import BASELINE_TOKENS, growth, pairs_causal, pairs_full
+from ctxtui.analysis.cost.length import Length
+from ctxtui.analysis.cost.memory import score_table_bytes
+from ctxtui.analysis.cost.money import Bill, spend, subagent_bills
+from ctxtui.draw.cost.format import UNPUBLISHED, data_size, dollars, duration, layer_kinds
+from ctxtui.draw.format import amount, counted, large, share, times
 from ctxtui.draw.text import plain
 from ctxtui.ledger.profile import Profile
 

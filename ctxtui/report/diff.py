@@ -3,16 +3,16 @@
 from typing import Any
 
 from ctxtui.analysis.breakdown import PART_NAMES
-from ctxtui.analysis.changes import Change, Changes, difference
-from ctxtui.analysis.moment import BAR_ORDER, Moment
-from ctxtui.analysis.naming import ToolCalls
+from ctxtui.analysis.diff import Change, Changes, difference
+from ctxtui.analysis.labels import ToolCalls
 from ctxtui.draw import captions
 from ctxtui.draw.breakdown import signed
 from ctxtui.draw.findings import tool_label
-from ctxtui.draw.numbers import amount, counted, share
+from ctxtui.draw.format import amount, counted, share
 from ctxtui.draw.spans import Line, Span, clip
 from ctxtui.draw.text import plain
 from ctxtui.draw.wrap import wrapped
+from ctxtui.ledger.call_window import BAR_ORDER, CallWindow
 from ctxtui.ledger.profile import PARTS, BlockProfile
 from ctxtui.report.json import SCHEMA
 
@@ -29,7 +29,7 @@ def diff_text(changes: Changes, width: int) -> list[Line]:
     return [*lines, [], *([Span(clip(row, width))] for row in _blocks(changes, width))] if changes.blocks else lines
 
 
-def _side(moment: Moment, width: int) -> str:
+def _side(moment: CallWindow, width: int) -> str:
     profile = moment.profile
     what_if = f" · WHAT-IF {profile.policy or ''}".rstrip() if profile.origin == "what-if" else ""
     facts = f" · {profile.model.name} · call {moment.number:,} of {len(profile.calls):,}{what_if}"
@@ -80,7 +80,7 @@ def _summary(changes: Changes) -> list[str]:
 
 def _blocks(changes: Changes, width: int) -> list[str]:
     listed, rest = changes.blocks[:LISTED], changes.blocks[LISTED:]
-    old_names, new_names = (ToolCalls(moment.profile.stream.blocks) for moment in (changes.before, changes.after))
+    old_names, new_names = (ToolCalls(moment.profile.sized.blocks) for moment in (changes.before, changes.after))
     digits = max(len(signed(change.tokens, change.estimated)) for change in listed)
     rows = []
     for change in listed:
@@ -114,7 +114,7 @@ def diff_json(changes: Changes) -> dict[str, Any]:
     }
 
 
-def _side_json(moment: Moment) -> dict[str, Any]:
+def _side_json(moment: CallWindow) -> dict[str, Any]:
     profile, call = moment.profile, moment.call
     return {
         "file": profile.source.name,

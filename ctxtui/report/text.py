@@ -3,18 +3,18 @@
 from collections.abc import Sequence
 
 from ctxtui.analysis.findings import findings
-from ctxtui.analysis.moment import Moment
 from ctxtui.draw import captions
 from ctxtui.draw.bar import bar, ruler, scale_for
+from ctxtui.draw.format import amount, counted, runs
 from ctxtui.draw.legend import equation, legend
-from ctxtui.draw.motion import still
-from ctxtui.draw.numbers import amount, counted, runs
 from ctxtui.draw.palette import Palette
 from ctxtui.draw.readout import readout_line
 from ctxtui.draw.spans import Line, Span, clip, first_fitting
 from ctxtui.draw.text import plain
 from ctxtui.draw.wrap import wrapped
+from ctxtui.ledger.call_window import CallWindow
 from ctxtui.ledger.profile import Profile
+from ctxtui.playback.motion import still
 
 HEADING_CELLS = 10
 LISTED = 4
@@ -22,7 +22,7 @@ FINDINGS_LISTED = 3
 
 
 def report_text(profile: Profile, number: int, width: int, palette: Palette) -> list[Line]:
-    moment = Moment(profile, number)
+    moment = CallWindow(profile, number)
     frame, call, room = still(moment), moment.call, width - HEADING_CELLS
     scale = scale_for(frame, width)
     origin = f"{captions.badge(profile, call)[2:]} {profile.policy or ''}".strip()
@@ -59,7 +59,7 @@ def _section(name: str, rows: Sequence[str]) -> list[Line]:
     ]
 
 
-def _biggest(moment: Moment, width: int) -> list[str]:
+def _biggest(moment: CallWindow, width: int) -> list[str]:
     blocks = sorted(moment.window, key=lambda block: -block.tokens)[:LISTED]
     sizes = [amount(block.tokens, block.estimated) for block in blocks]
     digits = max(map(len, sizes), default=0)
@@ -86,7 +86,7 @@ def _departures(profile: Profile, number: int, width: int) -> list[str]:
     calls = [call for call in profile.calls[:number] if call.entry.losses]
     rows = []
     for call in calls if len(calls) <= LISTED else [calls[0], *calls[2 - LISTED :]]:
-        moment = Moment(profile, call.call)
+        moment = CallWindow(profile, call.call)
         ids = list(moment.leaving)
         first = captions.label_of(profile.blocks[ids[0]])
         rows.append(clip(f"call {call.call}: {captions.departure(moment)} (#{runs(ids, 1)}): {first}", width))

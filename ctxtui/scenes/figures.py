@@ -3,15 +3,15 @@
 from collections.abc import Callable
 from typing import Literal, NamedTuple
 
-from ctxtui.analysis import attention, dilution, memory, money
+from ctxtui.analysis.cost import attention, dilution, memory, money
 from ctxtui.analysis.find import find
-from ctxtui.analysis.moment import Moment
 from ctxtui.analysis.outcome import outcome
 from ctxtui.draw import captions
 from ctxtui.draw.legend import TERMS
 from ctxtui.errors import CtxtuiError
+from ctxtui.ledger.call_window import CallWindow
 from ctxtui.ledger.profile import BlockProfile
-from ctxtui.models.meter import Meter
+from ctxtui.models.token_counter import TokenCounter
 
 Unit = Literal["number", "bytes", "dollars", "times", "percent", "decimal", "weight"]
 
@@ -25,10 +25,10 @@ class Figure(NamedTuple):
 class Shown(NamedTuple):
     """What a step has on screen."""
 
-    moment: Moment
+    moment: CallWindow
     length: int | None = None
     noise: int | None = None
-    other: Meter | None = None
+    other: TokenCounter | None = None
 
     def total(self, value: float | None, unit: Unit = "number") -> Figure:
         if value is None:
@@ -72,10 +72,10 @@ def _turns(shown: Shown) -> Figure:
     return Figure(len({block.block.turn for block in shown.moment.window} - {0, shown.moment.call.turn}))
 
 
-def _text_tokens(shown: Shown, block: object, meter: Meter | None) -> Figure:
-    if meter is None:
+def _text_tokens(shown: Shown, block: object, counter: TokenCounter | None) -> Figure:
+    if counter is None:
         raise CtxtuiError("the step has no compare")
-    return Figure(meter.count(shown.block(block).text), estimated=not meter.exact)
+    return Figure(counter.count(shown.block(block).text), estimated=not counter.exact)
 
 
 def _story(shown: Shown, phrase: object) -> str:
@@ -126,7 +126,7 @@ FIGURES: dict[str, Callable[[Shown], Figure | str]] = {
     "event": lambda s: captions.departure(s.moment) or captions.trouble(s.moment) or "nothing leaves",
 }
 FUNCTIONS: dict[str, Callable[[Shown, object], Figure | str]] = {
-    "tokens": lambda s, block: _text_tokens(s, block, s.moment.profile.meter),
+    "tokens": lambda s, block: _text_tokens(s, block, s.moment.profile.counter),
     "compared": lambda s, block: _text_tokens(s, block, s.other),
     "characters": lambda s, block: Figure(len(s.block(block).text)),
     "story": _story,

@@ -8,9 +8,9 @@ from collections.abc import Callable, Iterable, Mapping
 from string import Formatter
 from typing import NoReturn
 
-from ctxtui.draw.cost.words import data_size, dollars
+from ctxtui.draw.cost.format import data_size, dollars
+from ctxtui.draw.format import large, times
 from ctxtui.draw.narration import Phrase
-from ctxtui.draw.numbers import large, times
 from ctxtui.errors import CtxtuiError, suggestion
 from ctxtui.scenes.figures import FIGURES, FUNCTIONS, Figure, Shown
 

@@ -4,22 +4,22 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ctxtui.analysis.moment import Moment, is_event
-from ctxtui.api import pick_call, pick_conversation
+from ctxtui.api import pick_call
 from ctxtui.bundled import bundled
-from ctxtui.draw.director import Director
 from ctxtui.draw.narration import Phrase
 from ctxtui.errors import CtxtuiError
-from ctxtui.formats.additions import Additions
-from ctxtui.formats.files import opened
+from ctxtui.formats.overrides import Overrides
 from ctxtui.formats.parser import Parser
+from ctxtui.ledger.call_window import CallWindow, is_event
 from ctxtui.ledger.profile import Profile
-from ctxtui.live.engine import Input
-from ctxtui.models.meter import meter_for
-from ctxtui.profiler import Profiler, Scenario
+from ctxtui.models.token_counter import token_counter_for
+from ctxtui.playback.timing import Director
+from ctxtui.profiling.engine import Input
+from ctxtui.profiling.profiler import Profiler, Scenario
 from ctxtui.scenes.figures import Shown
 from ctxtui.scenes.placeholders import filled
 from ctxtui.scenes.script import FOLDER, LASTING, Script
+from ctxtui.source.files import opened
 from ctxtui.transcript import Transcript
 
 SETTINGS = ("model", "tokenizer", "window", "reserve", "policy")
@@ -92,7 +92,7 @@ class Rehearsal:
         now |= {key: value for key, value in given.items() if key in LASTING}
         with script.at(index, "conversation", "messages"):
             source, transcript = self._conversation(now.get("conversation"))
-            thread = pick_conversation(transcript, 1)
+            thread = transcript.conversation(1)
         scenario = self._base
         # One setting at a time, so that a fault is put down to the one that has it.
         for key in filter(now.__contains__, SETTINGS):
@@ -108,21 +108,21 @@ class Rehearsal:
         with script.at(index, "from"):
             if not 0 <= after <= call:
                 raise CtxtuiError(f"it cannot play from call {after} to call {call}. Choose from 0 to {call}")
-        shown = self._shown(index, Moment(profile, call), given)
+        shown = self._shown(index, CallWindow(profile, call), given)
         usual = min(sum(Director(profile, call).lengths(after, call)), LONGEST_RUN_SECONDS)
         view, page, zoom = now.get("view", "window"), now.get("page", "attention"), now.get("zoom", False)
         run_seconds = usual / given.get("speed", 1)
         self._last = Step(source, scenario, shown, after, run_seconds, view, page, given.get("block"), zoom)
         return self._last
 
-    def _shown(self, index: int, moment: Moment, given: Mapping[str, Any]) -> Shown:
+    def _shown(self, index: int, moment: CallWindow, given: Mapping[str, Any]) -> Shown:
         shown = Shown(moment, given.get("length"), given.get("noise"))
         with self._script.at(index, "block"):
             shown.block(given.get("block", 0))
         if "compare" not in given:
             return shown
         with self._script.at(index, "compare"):
-            other = meter_for(moment.profile.model, given["compare"], bare=True, offline=self._base.offline)
+            other = token_counter_for(moment.profile.model, given["compare"], bare=True, offline=self._base.offline)
         return shown._replace(other=other)
 
     def _conversation(self, name: str | None) -> tuple[Input, Transcript]:
@@ -132,7 +132,7 @@ class Rehearsal:
                 raise CtxtuiError('there is no conversation. Give conversation = "FILE", or [[messages]]')
             source = Input(_found(name, script.path.parent)) if name else Input(script.path, stored=script.messages)
             assert source.path
-            parser = Parser(source.name, source.path, Additions())
+            parser = Parser(source.name, source.path, Overrides())
             with opened(source.path) as file:
                 parser.feed(source.stored() if source.stored else file.read())
             parser.finish()

@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from ctxtui.errors import CtxtuiError, InputError
-from ctxtui.formats.files import read_text
 from ctxtui.scenes.placeholders import unknown
+from ctxtui.source.files import read_text
 from ctxtui.units import parse_tokens
 
 FOLDER = Path(__file__).parent

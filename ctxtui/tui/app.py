@@ -15,8 +15,8 @@ from textual.filter import LineFilter, NoColor
 from ctxtui.draw.palette import Palette, theme_files
 from ctxtui.draw.text import plain
 from ctxtui.errors import CtxtuiError
-from ctxtui.live.engine import Input, Question
-from ctxtui.profiler import Scenario
+from ctxtui.profiling.engine import Input, Question
+from ctxtui.profiling.profiler import Scenario
 from ctxtui.settings import remember_theme
 from ctxtui.tui.dialogs import Ask, Chooser
 from ctxtui.tui.pickers import theme_picker

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from functools import partial
 
 from ctxtui.draw.palette import Palette
-from ctxtui.live.engine import Input, Question
+from ctxtui.profiling.engine import Input, Question
 from ctxtui.scenes.scene import Scene
 from ctxtui.tui.app import ContextApp
 from ctxtui.tui.player import Player

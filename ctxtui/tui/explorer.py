@@ -8,12 +8,12 @@ from textual.screen import Screen
 from ctxtui.analysis.find import find, positions
 from ctxtui.draw import captions
 from ctxtui.draw.block_list import HIDDEN
-from ctxtui.draw.numbers import amount
+from ctxtui.draw.format import amount
 from ctxtui.draw.spans import Line, Span
 from ctxtui.draw.wrap import wrapped
 from ctxtui.errors import CtxtuiError
-from ctxtui.models.catalogue import chosen_model
-from ctxtui.models.meter import meter_for
+from ctxtui.models.catalogue.lookup import chosen_model
+from ctxtui.models.token_counter import token_counter_for
 from ctxtui.tui.dialogs import Ask, Pager
 from ctxtui.tui.help import help_lines
 from ctxtui.tui.keys import KEYS, key_label
@@ -210,7 +210,9 @@ class Explorer(Navigator):
 
         def load(name: str) -> None:
             self.view = tokens
-            self.in_background(lambda: setattr(tokens, "other", meter_for(model, name, bare=True, offline=offline)))
+            self.in_background(
+                lambda: setattr(tokens, "other", token_counter_for(model, name, bare=True, offline=offline))
+            )
 
         if tokens.other and self.view is tokens:
             tokens.other = None

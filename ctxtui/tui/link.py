@@ -4,13 +4,13 @@ from collections.abc import Callable
 
 from ctxtui.draw.block_list import first_calls
 from ctxtui.draw.legend import parts_shown
-from ctxtui.draw.playback import Playhead
 from ctxtui.draw.timeline import outline
 from ctxtui.errors import CtxtuiError
 from ctxtui.ledger.profile import Profile
-from ctxtui.live.engine import Answer, Engine, Failure, Input, News, Question, Working
-from ctxtui.profiler import NO_POLICY, Scenario
-from ctxtui.redaction import NAME
+from ctxtui.playback.playhead import Playhead
+from ctxtui.profiling.engine import Answer, Engine, Failure, Input, News, Question, Working
+from ctxtui.profiling.profiler import NO_POLICY, Scenario
+from ctxtui.profiling.redact import NAME
 
 
 class Link:

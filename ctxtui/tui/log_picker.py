@@ -6,13 +6,13 @@ from functools import partial
 from pathlib import Path
 
 from ctxtui.bundled import bundled
-from ctxtui.draw.numbers import short
+from ctxtui.draw.format import short
 from ctxtui.draw.spans import Line, Span, pad, spread
 from ctxtui.draw.stack import RIGHTWARD
 from ctxtui.draw.text import plain
 from ctxtui.formats.discovery import FoundLog, Preview, find_logs, logs_in, peek
-from ctxtui.models.catalogue import logged_model
-from ctxtui.redaction import blanked
+from ctxtui.models.catalogue.lookup import logged_model
+from ctxtui.profiling.redact import blanked
 from ctxtui.tui.dialogs import Choice, Chooser, Look
 
 SAMPLES = {

@@ -2,7 +2,7 @@
 
 from textual import events
 
-from ctxtui.analysis.moment import is_event
+from ctxtui.ledger.call_window import is_event
 from ctxtui.tui.viewer import HEADER_ROWS, Viewer
 
 

@@ -3,15 +3,15 @@
 from collections.abc import Sequence
 from functools import partial
 
-from ctxtui.draw.numbers import amount, counted
+from ctxtui.draw.format import amount, counted
 from ctxtui.draw.spans import Line, Span, pad, spread
 from ctxtui.draw.text import plain
 from ctxtui.errors import CtxtuiError
-from ctxtui.models.catalogue import search_models
+from ctxtui.models.catalogue.lookup import search_models
 from ctxtui.models.model import Model
 from ctxtui.models.tokenizers.builtin import NAMES
 from ctxtui.policies.policy import policy_choices
-from ctxtui.profiler import NO_POLICY
+from ctxtui.profiling.profiler import NO_POLICY
 from ctxtui.transcript import Thread
 from ctxtui.tui.dialogs import Choice, Chooser, Look
 from ctxtui.tui.themes import palette_named, theme_names

@@ -10,8 +10,8 @@ from ctxtui.draw.chrome import Hint
 from ctxtui.draw.layout import SMALLEST
 from ctxtui.draw.narration import Narration, caption_panel, panel_height, presenter_rows
 from ctxtui.draw.spans import Line, Span, fit_rows, pad
-from ctxtui.live.engine import Question
-from ctxtui.profiler import Scenario
+from ctxtui.profiling.engine import Question
+from ctxtui.profiling.profiler import Scenario
 from ctxtui.scenes.scene import Scene, Step, load_scene
 from ctxtui.scenes.script import TOUR, scene_list
 from ctxtui.tui.dialogs import Choice, Chooser, Look

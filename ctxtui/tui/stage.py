@@ -6,10 +6,9 @@ from queue import SimpleQueue
 
 from textual.message import Message
 
-from ctxtui.api import pick_conversation
-from ctxtui.draw.director import Director
 from ctxtui.draw.spans import Line, fit_rows
-from ctxtui.live.engine import Answer, Failure, Input, News, Question
+from ctxtui.playback.timing import Director
+from ctxtui.profiling.engine import Answer, Failure, Input, News, Question
 from ctxtui.tui.dialogs import Look
 from ctxtui.tui.link import Link
 from ctxtui.tui.supposing import Supposer
@@ -59,7 +58,7 @@ class Stage(Supposer):
             if isinstance(news, Failure) or (isinstance(news, Answer) and not news.growing):
                 link.hear(news, self.state.playhead if self.view else None)
         if link.answer.profile is None:
-            pick_conversation(link.answer.transcript, link.question.conversation)
+            link.answer.transcript.conversation(link.question.conversation)
         self.answered(link.answer)
 
     @property

@@ -3,12 +3,12 @@
 from collections.abc import Callable
 from threading import Lock
 
-from ctxtui.analysis.moment import Extent, Moment
 from ctxtui.draw.block_list import HIDDEN
 from ctxtui.draw.palette import Palette
-from ctxtui.draw.playback import Playhead
+from ctxtui.ledger.call_window import CallWindow, Extent
 from ctxtui.ledger.profile import BlockProfile, Profile
 from ctxtui.models.model import Model
+from ctxtui.playback.playhead import Playhead
 
 Background = Callable[[Callable[[], object]], object]
 
@@ -37,7 +37,7 @@ class State:
         return self._palette()
 
     @property
-    def moment(self) -> Moment:
+    def moment(self) -> CallWindow:
         return self.playhead.moment
 
     @property

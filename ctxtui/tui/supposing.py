@@ -3,11 +3,11 @@
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from ctxtui.draw.numbers import amount
+from ctxtui.draw.format import amount
 from ctxtui.draw.text import plain
-from ctxtui.live.engine import Answer
 from ctxtui.policies.policy import split_policy
-from ctxtui.profiler import NO_POLICY, Scenario
+from ctxtui.profiling.engine import Answer
+from ctxtui.profiling.profiler import NO_POLICY, Scenario
 from ctxtui.tui.dialogs import Ask
 from ctxtui.tui.explorer import Explorer
 from ctxtui.tui.pickers import model_picker, policy_picker

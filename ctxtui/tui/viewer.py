@@ -14,15 +14,15 @@ from ctxtui.api import pick_call
 from ctxtui.draw import captions, chrome
 from ctxtui.draw.bar import bar, scale_for
 from ctxtui.draw.chrome import Hint
+from ctxtui.draw.format import counted
 from ctxtui.draw.layout import SMALLEST
-from ctxtui.draw.numbers import counted
-from ctxtui.draw.playback import Playhead
 from ctxtui.draw.spans import Line, Span, centred, clickable, fit_rows, spread
 from ctxtui.draw.stack import fill_of
 from ctxtui.draw.text import plain
 from ctxtui.draw.wrap import wrapped
 from ctxtui.errors import CtxtuiError
-from ctxtui.live.engine import Answer, Input, News, Question
+from ctxtui.playback.playhead import Playhead
+from ctxtui.profiling.engine import Answer, Input, News, Question
 from ctxtui.tui import keys
 from ctxtui.tui.canvas import Canvas
 from ctxtui.tui.dialogs import Look

@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis.strategies import integers
 
-from ctxtui.analysis import attention
-from ctxtui.models.catalogue import chosen_model
+from ctxtui.analysis.cost import attention
+from ctxtui.models.catalogue.lookup import chosen_model
 
 
 @pytest.mark.parametrize(

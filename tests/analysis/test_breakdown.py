@@ -4,18 +4,18 @@ import pytest
 
 import ctxtui
 from ctxtui.analysis.breakdown import GROUPINGS, accounts, changes_tree, prompt_tree
-from ctxtui.analysis.changes import changes
-from ctxtui.analysis.moment import Moment
-from ctxtui.analysis.money import bills
+from ctxtui.analysis.cost.money import bills
+from ctxtui.analysis.diff import changes
 from ctxtui.analysis.outline import ORDERS, descend, outline
 from ctxtui.bundled import bundled
+from ctxtui.ledger.call_window import CallWindow
 from tests.analysis.made_up import chat, profile_of, prose, reading, tool, tool_use, user
 
 ORDERS_JSON = json.dumps({"orders": [{"id": at, "note": prose(at, 30), "ship": {"to": "Oslo"}} for at in range(9)]})
 
 
 def last(profile):
-    return Moment(profile, len(profile.calls))
+    return CallWindow(profile, len(profile.calls))
 
 
 def assert_sums(node):
@@ -42,8 +42,8 @@ def test_every_node_is_the_sum_of_its_children(sample, grouping):
 @pytest.mark.parametrize("grouping", GROUPINGS)
 def test_real_logs_sum_too_across_a_compaction(real_data, grouping):
     profile = ctxtui.load(real_data / "transcripts" / "claude-code" / "compaction.jsonl")
-    assert_sums(prompt_tree(Moment(profile, 30), grouping))
-    assert_sums(changes_tree(changes(Moment(profile, 30), last(profile)), grouping))
+    assert_sums(prompt_tree(CallWindow(profile, 30), grouping))
+    assert_sums(changes_tree(changes(CallWindow(profile, 30), last(profile)), grouping))
 
 
 def test_from_part_to_server_tool_call_and_field():
@@ -64,7 +64,7 @@ def test_from_part_to_server_tool_call_and_field():
     _, note, ship = trail[-1].children
     assert note.estimated
     assert note.tokens == pytest.approx(
-        sum(profile.meter.count(json.dumps({"note": prose(at, 30)})) for at in range(9)), rel=0.1
+        sum(profile.counter.count(json.dumps({"note": prose(at, 30)})) for at in range(9)), rel=0.1
     )
     assert (note.opens, labels(ship)) == (False, ["to ×9"])
 
@@ -84,7 +84,7 @@ def test_what_a_block_has_cost_counts_every_call_that_carried_it():
 
 def test_changes_say_why_blocks_left():
     profile = profile_of(chat(8), window=3000, policy="drop-oldest")
-    root = changes_tree(changes(Moment(profile, 2), last(profile)), "turn")
+    root = changes_tree(changes(CallWindow(profile, 2), last(profile)), "turn")
     assert {child.key for child in root.children} == {"entered", "left: evicted"}
     assert root.tokens == profile.calls[-1].prompt - profile.calls[1].prompt
     assert_sums(root)

@@ -1,15 +1,15 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ctxtui.analysis.changes import changes, common_ends, difference
-from ctxtui.analysis.moment import Moment
+from ctxtui.analysis.diff import changes, common_ends, difference
+from ctxtui.ledger.call_window import CallWindow
 from tests.analysis.made_up import assistant, profile_of, prose, reading, system, tool, user
 
 CHAT = [system("Be brief."), user("One?"), assistant("Yes."), user("Two?"), assistant("No."), user("Three?")]
 
 
 def between(before, after):
-    return changes(*(Moment(profile, len(profile.calls)) for profile in (before, after)))
+    return changes(*(CallWindow(profile, len(profile.calls)) for profile in (before, after)))
 
 
 def verbs(changed):
@@ -48,7 +48,7 @@ def test_the_same_text_under_another_model_is_recounted_and_not_changed():
 
 def test_a_cleared_result_is_a_change_of_that_result():
     profile = profile_of(reading(prose(1), prose(2)), policy="clear-tool-results:keep=1")
-    (cleared,) = (change for change in changes(Moment(profile, 2), Moment(profile, 3)).blocks if change.before)
+    (cleared,) = (change for change in changes(CallWindow(profile, 2), CallWindow(profile, 3)).blocks if change.before)
     assert (cleared.verb, cleared.before.text) == ("changed", prose(1))
     assert cleared.tokens < 0
 

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis.strategies import integers
 
-from ctxtui.analysis.dilution import Density, diluted
+from ctxtui.analysis.cost.dilution import Density, diluted
 
 
 def test_noise_takes_two_thirds_of_the_top_weight():

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis.strategies import booleans, integers, sampled_from
 
-from ctxtui.analysis.memory import (
+from ctxtui.analysis.cost.memory import (
     BYTES_PER_VALUE,
     Serving,
     footprint,
@@ -12,7 +12,7 @@ from ctxtui.analysis.memory import (
     score_table_bytes,
 )
 from ctxtui.models.architecture import architecture_of
-from ctxtui.models.catalogue import chosen_model
+from ctxtui.models.catalogue.lookup import chosen_model
 
 MIB = 1 << 20
 # Bytes a token at f16: those that grow without end, and those that stop once the sliding layers are full.

@@ -7,11 +7,11 @@ from hypothesis import given, settings
 from hypothesis.strategies import booleans, integers, lists, sampled_from
 
 import ctxtui
-from ctxtui.analysis import money
-from ctxtui.analysis.caching import cache_rule, prefixes
-from ctxtui.analysis.money import bills, block_costs, spend, total_usd
+from ctxtui.analysis.cost import money
+from ctxtui.analysis.cost.caching import cache_rule, prefixes
+from ctxtui.analysis.cost.money import bills, block_costs, spend, total_usd
 from ctxtui.analysis.outcome import outcome
-from ctxtui.models.prices import Price, Rates, Tier
+from ctxtui.models.catalogue.prices import Price, Rates, Tier
 from ctxtui.transcript import Subagent
 
 SONNET, HAIKU = "claude-sonnet-4-5", "claude-haiku-4-5"

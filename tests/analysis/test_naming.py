@@ -1,11 +1,11 @@
 import pytest
 
-from ctxtui.analysis.naming import ToolCalls
+from ctxtui.analysis.labels import ToolCalls
 from tests.analysis.made_up import profile_of, tool_use, user
 
 
 def names(messages):
-    blocks = profile_of([user("Go."), *messages]).stream.blocks
+    blocks = profile_of([user("Go."), *messages]).sized.blocks
     return [ToolCalls(blocks).describe(block) for block in blocks if block.kind == "tool_result"]
 
 

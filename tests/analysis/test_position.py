@@ -1,16 +1,16 @@
 import pytest
 
 import ctxtui
-from ctxtui.analysis.attention import pairs_causal
-from ctxtui.analysis.moment import Moment
-from ctxtui.analysis.position import CURVES, Order
+from ctxtui.analysis.cost.attention import pairs_causal
+from ctxtui.analysis.cost.position import CURVES, Order
 from ctxtui.bundled import bundled
+from ctxtui.ledger.call_window import CallWindow
 
 
 @pytest.fixture
 def order():
     profile = ctxtui.load(bundled("samples") / "checkout.json", "gpt-4o", bare=True)
-    return Order(Moment(profile, len(profile.calls)))
+    return Order(CallWindow(profile, len(profile.calls)))
 
 
 def test_a_curve_passes_through_the_published_points():

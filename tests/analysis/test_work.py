@@ -1,8 +1,8 @@
 import pytest
 
-from ctxtui.analysis.work import crossover, prefill_seconds, stated_rates, work
+from ctxtui.analysis.cost.flops import crossover, prefill_seconds, stated_rates, work
 from ctxtui.models.architecture import architecture_of
-from ctxtui.models.catalogue import chosen_model
+from ctxtui.models.catalogue.lookup import chosen_model
 
 QWEN = chosen_model("qwen3-1.7b").architecture
 

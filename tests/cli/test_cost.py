@@ -4,7 +4,7 @@ import pytest
 
 from ctxtui.bundled import bundled
 from ctxtui.cli.main import main
-from ctxtui.models.catalogue import price_of
+from ctxtui.models.catalogue.lookup import price_of
 
 CHECKOUT = str(bundled("samples") / "checkout.json")
 

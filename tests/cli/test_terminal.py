@@ -32,7 +32,7 @@ class Terminal:
         fcntl.ioctl(self.theirs, termios.TIOCSWINSZ, struct.pack("4H", 24, 100, 0, 0))
         self.modes, self.written = termios.tcgetattr(self.theirs), b""
         self.screen = pyte.Screen(100, 24)
-        self.stream = pyte.ByteStream(self.screen)
+        self.sized = pyte.ByteStream(self.screen)
         self.process = subprocess.Popen(
             [PROGRAM, *map(str, words)],
             stdin=subprocess.PIPE if piped else self.theirs,
@@ -47,7 +47,7 @@ class Terminal:
             data = os.read(self.ours, 1 << 16)
             self.written += data
             # pyte would print the tail of these private sequences.
-            self.stream.feed(data.replace(b"\x1b[>", b"\x1b[?").replace(b"\x1b[<u", b""))
+            self.sized.feed(data.replace(b"\x1b[>", b"\x1b[?").replace(b"\x1b[<u", b""))
             return True
         return False
 

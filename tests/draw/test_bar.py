@@ -2,15 +2,15 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import ctxtui
-from ctxtui.analysis.moment import Moment
 from ctxtui.bundled import bundled
 from ctxtui.draw.bar import bar, ruler, scale_for
-from ctxtui.draw.motion import Transition, still
 from ctxtui.draw.palette import read_palette
-from ctxtui.draw.playback import Playhead
 from ctxtui.draw.spans import Span, text_of, width_of
 from ctxtui.draw.text import plain
 from ctxtui.draw.wrap import wrapped
+from ctxtui.ledger.call_window import CallWindow
+from ctxtui.playback.motion import Transition, still
+from ctxtui.playback.playhead import Playhead
 from tests.conversations import SAMPLES, chat, requests, say
 
 DARK = read_palette(bundled("themes") / "dark.toml")
@@ -23,7 +23,7 @@ def budget(policy="drop-oldest", turns=5):
 
 def eviction(policy="drop-oldest"):
     profile = budget(policy)
-    return Transition(still(Moment(profile, 5)), Moment(profile, 6))
+    return Transition(still(CallWindow(profile, 5)), CallWindow(profile, 6))
 
 
 def row(frame, palette=TEXTURED):
@@ -31,11 +31,11 @@ def row(frame, palette=TEXTURED):
 
 
 def test_the_parts_stand_in_the_equation_s_order_and_proportions():
-    assert row(still(Moment(budget(), 3))) == "▓" * 8 + "█" * 14 + "░" * 8 + "·" * 10 + "┃" + " " * 8
+    assert row(still(CallWindow(budget(), 3))) == "▓" * 8 + "█" * 14 + "░" * 8 + "·" * 10 + "┃" + " " * 8
 
 
 def test_one_token_in_a_huge_window_is_still_visible():
-    frame = still(Moment(ctxtui.load([say("user", 1)], bare=True), 1))
+    frame = still(CallWindow(ctxtui.load([say("user", 1)], bare=True), 1))
     assert row(frame, DARK).startswith("▏·")
 
 
@@ -60,7 +60,7 @@ def test_a_summary_shrinks_where_it_stands_and_nothing_falls():
 
 def test_a_moved_document_travels_toward_the_start():
     before, after = (ctxtui.load(SAMPLES / "lease.json", policy=policy) for policy in (None, "edges:1"))
-    transition = Transition(still(Moment(before, 1)), Moment(after, 1))
+    transition = Transition(still(CallWindow(before, 1)), CallWindow(after, 1))
     starts = [transition.frame(seconds).travelling[0].start for seconds in (0.1, 0.7, 1.19)]
     assert starts[0] > starts[1] > starts[2]
 
@@ -97,9 +97,9 @@ def test_a_long_log_plays_fast_but_never_skips_its_first_evictions():
 def test_every_frame_keeps_its_width(request, window, policy, width, seconds):
     profile = ctxtui.load(request, window=window, reserve=20, policy=policy)
     for number in range(1, len(profile.calls) + 1):
-        frame = Transition(still(Moment(profile, number - 1)) if number > 1 else None, Moment(profile, number)).frame(
-            seconds
-        )
+        frame = Transition(
+            still(CallWindow(profile, number - 1)) if number > 1 else None, CallWindow(profile, number)
+        ).frame(seconds)
         scale = scale_for(frame, width)
         assert {
             width_of(line)

@@ -1,18 +1,18 @@
 import ctxtui
-from ctxtui.analysis.moment import Moment
-from ctxtui.analysis.money import spend
-from ctxtui.draw.motion import still
+from ctxtui.analysis.cost.money import spend
 from ctxtui.draw.palette import load_palette
 from ctxtui.draw.readout import readout, token_costs
 from ctxtui.draw.spans import text_of
-from ctxtui.models.catalogue import chosen_model
+from ctxtui.ledger.call_window import CallWindow
+from ctxtui.models.catalogue.lookup import chosen_model
+from ctxtui.playback.motion import still
 
 DARK = load_palette("dark")
 
 
 def rows(model, height, stand_in=None):
     profile = ctxtui.load([{"role": "user", "content": " apple" * 1_600}], model, bare=True)
-    box = readout(still(Moment(profile, 1)), 36, height, DARK, stand_in, spend(profile))
+    box = readout(still(CallWindow(profile, 1)), 36, height, DARK, stand_in, spend(profile))
     return [" ".join(text_of(line).split()) for line in box.lines]
 
 

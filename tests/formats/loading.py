@@ -3,17 +3,17 @@
 import json
 from pathlib import Path
 
-from ctxtui.formats.additions import Additions
+from ctxtui.formats.overrides import Overrides
 from ctxtui.formats.parser import Parser
 from ctxtui.transcript import in_order
 
 FOLDER = Path(__file__).with_name("fixtures")
 FIXTURES = sorted(path for path in FOLDER.iterdir() if path.is_file() and path.name != "README.md")
-NO_ADDITIONS = Additions()
+NO_ADDITIONS = Overrides()
 
 
-def read(*chunks, additions=NO_ADDITIONS, format=None):
-    parser = Parser("input", None, additions, format)
+def read(*chunks, overrides=NO_ADDITIONS, format=None):
+    parser = Parser("input", None, overrides, format)
     for chunk in chunks:
         parser.feed(chunk.encode() if isinstance(chunk, str) else chunk)
     parser.finish()

@@ -8,10 +8,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ctxtui.errors import CtxtuiError, InputError
-from ctxtui.formats.additions import Additions
-from ctxtui.formats.files import free_text
-from ctxtui.formats.json_lines import json_lines
+from ctxtui.formats.overrides import Overrides
 from ctxtui.formats.parser import Parser
+from ctxtui.source.files import free_text
+from ctxtui.source.json_lines import json_lines
 from tests.formats.loading import assistant, lines, only, read, request, said, user
 
 LOG = lines(user("one"), assistant("two"), user("three"))
@@ -88,7 +88,7 @@ def test_a_log_whose_gzip_is_cut_off_loads_as_far_as_it_goes():
 
 
 def test_each_line_shows_as_it_completes_and_half_a_line_waits():
-    parser = Parser("pipe", None, Additions())
+    parser = Parser("pipe", None, Overrides())
     assert not parser.streaming
     parser.feed(b'{"role":"user","content":"a"}\n{"role":"assistant",')
     assert (texts(parser), parser.streaming) == (["a"], True)
@@ -97,7 +97,7 @@ def test_each_line_shows_as_it_completes_and_half_a_line_waits():
 
 
 def test_pretty_printed_values_show_as_each_completes():
-    parser = Parser("pipe", None, Additions())
+    parser = Parser("pipe", None, Overrides())
     for count, text in enumerate("abc", 1):
         for line in json.dumps(user(text), indent=2).splitlines():
             assert len(texts(parser)) == count - 1
@@ -106,14 +106,14 @@ def test_pretty_printed_values_show_as_each_completes():
 
 
 def test_text_is_not_streamed():
-    parser = Parser("pipe", None, Additions())
+    parser = Parser("pipe", None, Overrides())
     parser.feed(b"User: one\n" * 100)
     assert not parser.streaming
 
 
 def test_records_that_never_reach_the_model_are_not_kept():
     noise = lines({"type": "progress", "data": "x" * 10_000}).encode() * 20
-    parser = Parser("pipe", None, Additions())
+    parser = Parser("pipe", None, Overrides())
     parser.feed(noise + LOG.encode())
     tracemalloc.start()
     for _ in range(100):
@@ -153,6 +153,6 @@ def test_an_sdk_object_in_a_list_is_read_as_its_fields():
         def model_dump(self, **options):
             return {"type": "text", "text": "b"}
 
-    parser = Parser("request", None, Additions())
+    parser = Parser("request", None, Overrides())
     parser.feed_value([user("a"), assistant([Block()])])
     assert texts(parser) == ["a", "b"]

@@ -4,8 +4,8 @@ import json
 import pytest
 
 from ctxtui import load
-from ctxtui.formats.additions import Additions
 from ctxtui.formats.exchanges import find_response
+from ctxtui.formats.overrides import Overrides
 from ctxtui.formats.parser import Parser
 from tests.formats.loading import assistant, lines, only, read, request, said, system, user, windows
 
@@ -39,10 +39,10 @@ def test_the_shape_names_the_api(body, api):
     assert read(json.dumps(body)).format == api
 
 
-def test_every_billed_request_is_recognised(real_data):
+def test_every_billed_request_is_recognized(real_data):
     for line in (real_data / "counts" / "calls.jsonl").read_bytes().splitlines():
         call = json.loads(line)
-        parser = Parser("line", None, Additions())
+        parser = Parser("line", None, Overrides())
         parser.feed_value({**call["request"], "model": call["model"]})
         api = call["api"].removesuffix("-vertex")
         own_shape = api in ("anthropic", "gemini", "openai-responses", "openai-chat")

@@ -4,7 +4,7 @@ import pytest
 
 import ctxtui
 from ctxtui import CtxtuiError
-from ctxtui.analysis.pace import pace
+from ctxtui.analysis.forecast import pace
 from ctxtui.units import parse_tokens
 from tests.conversations import chat, say, words
 

@@ -5,9 +5,9 @@ import json
 import pytest
 
 import ctxtui
-from ctxtui.formats.additions import Additions
+from ctxtui.formats.overrides import Overrides
 from ctxtui.formats.parser import Parser
-from ctxtui.profiler import Profiler, Scenario
+from ctxtui.profiling.profiler import Profiler, Scenario
 from tests.conversations import chat, claude_log, say, words
 
 THOUGHT = {"type": "thinking", "thinking": "", "signature": "s"}
@@ -98,14 +98,14 @@ def test_each_request_of_a_series_counts_as_it_does_alone_when_a_tool_is_added(t
 
 def test_a_long_request_counts_as_one_layout_of_it_does():
     report = ctxtui.load({"model": "gpt-4o", "messages": [*chat(400, 10, 3, 2), say("user", 4)]})
-    whole = report.meter.lay_out(report.thread.blocks, report.thread.calls[-1].request)
+    whole = report.counter.lay_out(report.thread.blocks, report.thread.calls[-1].request)
     assert report.calls[-1].prompt == sum(piece.tokens for piece in whole)
 
 
 def test_a_growing_log_gives_what_loading_it_whole_gives(tmp_path):
     steps = [(words(20 + n % 7), [THOUGHT, ANSWER], 9000 + 130 * n + 900 * (n // 90), 100) for n in range(400)]
     log = claude_log(tmp_path / "log.jsonl", steps)
-    parser, profiler, lines = Parser("log", None, Additions()), Profiler(), log.read_bytes().splitlines(keepends=True)
+    parser, profiler, lines = Parser("log", None, Overrides()), Profiler(), log.read_bytes().splitlines(keepends=True)
     for start in range(0, len(lines), 37):
         parser.feed(b"".join(lines[start : start + 37]))
         transcript = parser.transcript()

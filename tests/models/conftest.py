@@ -8,10 +8,10 @@ from pathlib import Path
 import pytest
 
 from ctxtui.errors import CtxtuiError
-from ctxtui.formats.additions import Additions
+from ctxtui.formats.overrides import Overrides
 from ctxtui.formats.parser import Parser
-from ctxtui.models.catalogue import chosen_model
-from ctxtui.models.meter import meter_for
+from ctxtui.models.catalogue.lookup import chosen_model
+from ctxtui.models.token_counter import token_counter_for
 from ctxtui.models.tokenizers.huggingface import byte_alphabet
 from ctxtui.models.tokenizers.loading import load_tokenizer
 
@@ -22,15 +22,15 @@ class Laid:
     """A request, laid out for a model."""
 
     def __init__(self, model, messages, **body):
-        parser = Parser("test", None, Additions(), None)
+        parser = Parser("test", None, Overrides(), None)
         parser.feed_value({"messages": messages, **body})
         thread = parser.transcript(whole=True).conversations[0]
         self.blocks, self.request = thread.blocks, thread.calls[-1].request
-        self.meter = meter_for(chosen_model(str(model)) if isinstance(model, str | Path) else model)
-        self.pieces = self.meter.lay_out(self.blocks, self.request)
+        self.counter = token_counter_for(chosen_model(str(model)) if isinstance(model, str | Path) else model)
+        self.pieces = self.counter.lay_out(self.blocks, self.request)
         self.total = sum(piece.tokens for piece in self.pieces)
         self.text = "".join(piece.text for piece in self.pieces)
-        self.tokens = [token for piece in self.pieces for token in self.meter.spell(piece)]
+        self.tokens = [token for piece in self.pieces for token in self.counter.spell(piece)]
         self.ids = [token.id for token in self.tokens]
 
     def of(self, block, form=None):

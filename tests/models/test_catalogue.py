@@ -7,11 +7,11 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from ctxtui.errors import CtxtuiError
-from ctxtui.models.catalogue import catalogue, chosen_model, logged_model, price_of, search_models, shape_of
-from ctxtui.models.entries import hosted_shelf
-from ctxtui.models.meter import meter_for
-from ctxtui.models.prices import listing_of
-from ctxtui.models.user import user_file
+from ctxtui.models.catalogue.entries import hosted_shelf
+from ctxtui.models.catalogue.lookup import catalogue, chosen_model, logged_model, price_of, search_models, shape_of
+from ctxtui.models.catalogue.prices import listing_of
+from ctxtui.models.catalogue.user import user_file
+from ctxtui.models.token_counter import token_counter_for
 from ctxtui.transcript import Request
 
 SPELLINGS = {
@@ -71,8 +71,8 @@ def test_limits_beyond_the_window():
 def test_common_models_resolve_without_slow_imports():
     code = """
 import sys
-from ctxtui.models.catalogue import *
-from ctxtui.models.meter import meter_for
+from ctxtui.models.catalogue.lookup import *
+from ctxtui.models.token_counter import meter_for
 for name in "gpt-4o-2024-08-06", "claude-opus-4-6", "gemini-2.5-pro", "qwen3-1.7b", "llama3.1:8b":
     logged_model(name), chosen_model(name)
 meter_for(chosen_model("gpt-4o")), meter_for(chosen_model("qwen3-1.7b")), search_models("qwen")
@@ -134,7 +134,7 @@ def test_a_log_with_no_model_gets_a_stated_default(api, name):
     st.lists(st.sampled_from(["ft:", "gpt-4o", "claude-", "llama3", "..", "x" * 300, *"/:@.~\\\0\ud800 "]) | st.text())
 )
 def test_any_logged_name_gives_a_model_that_can_count(parts):
-    assert meter_for(logged_model("".join(parts)), characters=10**9).count("one two") > 0
+    assert token_counter_for(logged_model("".join(parts)), characters=10**9).count("one two") > 0
 
 
 def test_every_model_in_the_billed_calls_resolves(real_data):

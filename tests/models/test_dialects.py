@@ -4,9 +4,9 @@ import json
 
 import pytest
 
-from ctxtui.models.catalogue import catalogue
-from ctxtui.models.entries import OLLAMA
-from ctxtui.models.families import FAMILIES, family_model
+from ctxtui.models.catalogue.entries import OLLAMA
+from ctxtui.models.catalogue.families import FAMILIES, family_model
+from ctxtui.models.catalogue.lookup import catalogue
 from ctxtui.models.framing.protocol import TAIL
 
 CHAT = [
@@ -51,9 +51,9 @@ def test_a_window_that_starts_anywhere_sizes_every_block(laid, framing):
     whole = laid(model, AGENT, tools=TOOLS)
     for start in range(len(whole.blocks)):
         window = whole.blocks[start:]
-        pieces = whole.meter.lay_out(window, whole.request)
+        pieces = whole.counter.lay_out(window, whole.request)
         assert {piece.block for piece in pieces} - {TAIL} == {block.id for block in window}
-        assert all(len(whole.meter.spell(piece)) == piece.tokens for piece in pieces)
+        assert all(len(whole.counter.spell(piece)) == piece.tokens for piece in pieces)
 
 
 def test_a_default_system_prompt_belongs_to_the_call_and_only_when_there_is_none(laid):

@@ -6,7 +6,7 @@ import pytest
 import tokenizers
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
-from ctxtui.models.catalogue import chosen_model
+from ctxtui.models.catalogue.lookup import chosen_model
 
 ASK, ANSWER = {"role": "user", "content": "Où est la gare ? 🚉"}, {"role": "assistant", "content": "Two streets north."}
 CONVERSATIONS = [

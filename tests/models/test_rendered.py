@@ -16,6 +16,6 @@ PROMPTS = {
 def test_a_rendered_prompt_counts_as_its_own_tokens(tmp_path, model, text):
     (path := tmp_path / "prompt.txt").write_text(text)
     profile = ctxtui.load(path, model, offline=True)
-    count = profile.meter.count
+    count = profile.counter.count
     pieces = re.split(r"(<\|\w+\|>)", text)
     assert profile.calls[-1].prompt == sum(1 if p in markers_of(count.tokenizer) else count(p) for p in pieces)

@@ -9,7 +9,7 @@ import pytest
 
 from ctxtui import load
 from ctxtui.errors import CtxtuiError
-from ctxtui.models.catalogue import chosen_model, logged_model
+from ctxtui.models.catalogue.lookup import chosen_model, logged_model
 from ctxtui.models.framing.protocol import TAIL
 
 HELLO = [{"role": "user", "content": "hi"}]

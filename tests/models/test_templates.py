@@ -3,7 +3,7 @@
 import pytest
 
 from ctxtui.errors import CtxtuiError
-from ctxtui.models.catalogue import chosen_model
+from ctxtui.models.catalogue.lookup import chosen_model
 from ctxtui.models.framing.protocol import TAIL
 
 TURNS = "{% for m in messages %}<|open|>{{ m.role }} {{ m.content | trim }}<|end|>\n\n{% endfor %}<|open|>assistant"
@@ -44,7 +44,7 @@ def test_each_token_is_charged_to_its_block_or_to_the_call(laid, model_folder):
 def test_a_token_across_a_boundary_is_counted_once_for_the_content(laid, model_folder):
     ours = laid(model_folder(TURNS), said("hi"))
     (content,) = (piece for piece in ours.pieces if piece.form == "content")
-    assert [token.bytes for token in ours.meter.spell(content)] == [b" hi"]
+    assert [token.bytes for token in ours.counter.spell(content)] == [b" hi"]
     assert ours.total == 3 + len("user") + 1 + 1 + len("assistant")
 
 

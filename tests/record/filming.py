@@ -6,8 +6,8 @@ from PIL import Image, ImageSequence
 
 from ctxtui.bundled import bundled
 from ctxtui.draw.palette import load_palette
-from ctxtui.live.engine import Input, Question
-from ctxtui.profiler import Scenario
+from ctxtui.profiling.engine import Input, Question
+from ctxtui.profiling.profiler import Scenario
 from ctxtui.record.cells import grid_of
 from ctxtui.tui.filming import Camera
 from ctxtui.tui.stage import Stage

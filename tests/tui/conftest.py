@@ -1,7 +1,7 @@
 import pytest
 
-from ctxtui.analysis import money
-from ctxtui.models.prices import Price, Rates
+from ctxtui.analysis.cost import money
+from ctxtui.models.catalogue.prices import Price, Rates
 
 
 @pytest.fixture(autouse=True)

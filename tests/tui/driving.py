@@ -7,8 +7,8 @@ from pathlib import Path
 from ctxtui.bundled import bundled
 from ctxtui.draw.palette import load_palette
 from ctxtui.draw.spans import text_of
-from ctxtui.live.engine import Input, Question
-from ctxtui.profiler import Scenario
+from ctxtui.profiling.engine import Input, Question
+from ctxtui.profiling.profiler import Scenario
 from ctxtui.tui import viewer
 from ctxtui.tui.app import ContextApp
 from ctxtui.tui.canvas import Canvas

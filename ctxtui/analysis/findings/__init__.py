@@ -4,16 +4,16 @@ from collections.abc import Callable, Collection, Iterable
 from typing import NamedTuple
 
 from ctxtui.analysis.findings import cache, encodings, instructions, position, repeats, room, tools
-from ctxtui.analysis.findings.finding import Finding, Subject
+from ctxtui.analysis.findings.finding import Evidence, Finding
 from ctxtui.ledger.profile import Profile
-from ctxtui.redaction import public_policy
+from ctxtui.profiling.redact import public_policy
 
 __all__ = ["RULES", "Finding", "findings"]
 
 
 class Rule(NamedTuple):
     looks_for: str
-    check: Callable[[Subject], Iterable[Finding]]
+    check: Callable[[Evidence], Iterable[Finding]]
     fix: str
     """In general, for when the particulars may not be shown."""
 
@@ -37,7 +37,7 @@ def findings(profile: Profile, call_number: int, rules: Collection[str] = RULES.
     """The findings on one call, largest saving first. Each saving stands alone: two fixes can free the same tokens."""
     if profile.original:
         return [_wordless(finding) for finding in findings(profile.original, call_number, rules)]
-    subject = Subject(profile, call_number)
+    subject = Evidence(profile, call_number)
     found = [finding for name, rule in RULES.items() if name in rules for finding in rule.check(subject)]
     return sorted(found, key=lambda finding: -finding.saves)
 

@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
-from ctxtui.analysis.changes import common_ends, difference
-from ctxtui.analysis.findings.finding import Finding, Subject, figure
+from ctxtui.analysis.diff import common_ends, difference
+from ctxtui.analysis.findings.finding import Evidence, Finding, figure
 from ctxtui.ledger.profile import BlockProfile, CallProfile
 
 SMALLEST_BREAK = 500
@@ -33,17 +33,17 @@ class Cause(NamedTuple):
     evidence: Sequence[str] = ()
 
 
-def broken_cache(subject: Subject) -> Iterator[Finding]:
+def broken_cache(subject: Evidence) -> Iterator[Finding]:
     for found, explain in ((_edits, _edit_cause), (_misses, _miss_cause)):
         if breaks := list(found(subject)):
             worst = max(reversed(breaks), key=lambda each: each.tokens)
             yield _finding(subject, breaks, worst, explain(subject, worst))
 
 
-def _changed_calls(subject: Subject) -> Iterator[int]:
+def _changed_calls(subject: Evidence) -> Iterator[int]:
     """The calls that did more than add to the end. Most conversations have none, and need no closer look."""
-    blocks, end = subject.profile.stream.blocks, float("-inf")
-    for number, entry in enumerate(subject.profile.stream.entries[: subject.number], 1):
+    blocks, end = subject.profile.sized.blocks, float("-inf")
+    for number, entry in enumerate(subject.profile.sized.entries[: subject.number], 1):
         changed = bool(entry.removed) and any(why not in EXPECTED for why in entry.removed.values())
         for id in entry.added:
             if (place := blocks[id].place) > end:
@@ -54,14 +54,14 @@ def _changed_calls(subject: Subject) -> Iterator[int]:
             yield number
 
 
-def _edits(subject: Subject) -> Iterator[Break]:
+def _edits(subject: Evidence) -> Iterator[Break]:
     changed = set(_changed_calls(subject))
     if not changed:
         return
-    from ctxtui.analysis.caching import asks_for_caching, cache_rule, prefixes
+    from ctxtui.analysis.cost.caching import asks_for_caching, cache_rule, prefixes
 
     profile = subject.profile
-    rule, tokens = cache_rule(profile.model.name), profile.stream.tokens
+    rule, tokens = cache_rule(profile.model.name), profile.sized.tokens
     if rule.marked and not asks_for_caching(profile.thread):
         return
     for call, prefix in zip(profile.calls[: subject.number], prefixes(profile), strict=False):
@@ -82,7 +82,7 @@ def _edits(subject: Subject) -> Iterator[Break]:
             yield Break(call, lost, estimated, prefix.broken_by)
 
 
-def _versions(subject: Subject, call: CallProfile, first: int) -> tuple[BlockProfile, BlockProfile] | None:
+def _versions(subject: Evidence, call: CallProfile, first: int) -> tuple[BlockProfile, BlockProfile] | None:
     """The block as it was and as it became, if this call rewrote it."""
     blocks, entry = subject.profile.blocks, call.entry
     like = blocks[first].block
@@ -96,7 +96,7 @@ def _versions(subject: Subject, call: CallProfile, first: int) -> tuple[BlockPro
     return min(old, key=lambda block: block.block.place), min(new, key=lambda block: block.block.place)
 
 
-def _edit_cause(subject: Subject, broken: Break) -> Cause:
+def _edit_cause(subject: Evidence, broken: Break) -> Cause:
     entry, blocks = broken.call.entry, subject.profile.blocks
     first = blocks[broken.first]
     gone = {blocks[id].text for id in entry.removed}
@@ -117,7 +117,7 @@ def _edit_cause(subject: Subject, broken: Break) -> Cause:
     return Cause(f"block {first.id} was put in before older text", fix, [first.id])
 
 
-def _misses(subject: Subject) -> Iterator[Break]:
+def _misses(subject: Evidence) -> Iterator[Break]:
     """Calls that only added to the prompt, and that the bill shows to have missed a cache that was in use."""
     for before, call in pairwise(call for call in subject.profile.calls[: subject.number] if call.entry.as_reported):
         had, usage, entry = before.entry.call.usage, call.entry.call.usage, call.entry
@@ -127,7 +127,7 @@ def _misses(subject: Subject) -> Iterator[Break]:
                 yield Break(call, cached - usage.cache_read, False, entry.added[-1])
 
 
-def _miss_cause(subject: Subject, broken: Break) -> Cause:
+def _miss_cause(subject: Evidence, broken: Break) -> Cause:
     before, made = subject.profile.calls[broken.call.call - 2].entry.call, broken.call.entry.call
     if before.model and made.model and before.model != made.model:
         fix = "Change models between conversations: each has a cache of its own."
@@ -140,7 +140,7 @@ def _miss_cause(subject: Subject, broken: Break) -> Cause:
     )
 
 
-def _finding(subject: Subject, breaks: Sequence[Break], worst: Break, cause: Cause) -> Finding:
+def _finding(subject: Evidence, breaks: Sequence[Break], worst: Break, cause: Cause) -> Finding:
     evidence = list(cause.evidence)
     if worst.call.entry.as_reported and (usage := worst.call.entry.call.usage):
         evidence.append(f"The provider read {usage.cache_read:,} of {usage.prompt:,} tokens from its cache.")
@@ -150,9 +150,9 @@ def _finding(subject: Subject, breaks: Sequence[Break], worst: Break, cause: Cau
     return Finding("broken-cache", 0, cause.blocks, message, cause.fix, evidence=evidence)
 
 
-def _price(subject: Subject, breaks: Sequence[Break]) -> str:
+def _price(subject: Evidence, breaks: Sequence[Break]) -> str:
     """The tokens, and what they cost over the rate for a read. With no price, the cost is the time to prefill them."""
-    from ctxtui.analysis.money import MILLION, bills
+    from ctxtui.analysis.cost.money import MILLION, bills
 
     tokens = f"{figure(sum(each.tokens for each in breaks), any(each.estimated for each in breaks))} tokens"
     billed, extra = bills(subject.profile), 0.0

@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import repeat
 from typing import NamedTuple
 
-from ctxtui.analysis.findings.finding import Finding, Subject, figure
+from ctxtui.analysis.findings.finding import Evidence, Finding, figure
 from ctxtui.ledger.profile import BlockProfile
-from ctxtui.models.counter import Counter
+from ctxtui.models.count_cache import CountCache
 
 SMALLEST_BLOCK = 60
 # Beyond this much text, a sample is tokenized and the rest taken to be like it.
@@ -33,7 +33,7 @@ class Encoding(NamedTuple):
     mended: Callable[[str], str]
 
 
-def wasteful_encoding(subject: Subject) -> Iterator[Finding]:
+def wasteful_encoding(subject: Evidence) -> Iterator[Finding]:
     # What the model wrote, and what a provider lays out its own way, is not the user's to respell.
     blocks = [
         (block, block.block.text, kind == "tool_result")
@@ -43,7 +43,7 @@ def wasteful_encoding(subject: Subject) -> Iterator[Finding]:
     ]
     for name, fix, stretches_of, mended in ENCODINGS:
         found = [(block, stretches) for block, text, of_tool in blocks if (stretches := stretches_of(text, of_tool))]
-        if found and (saves := _saving(found, mended, subject.profile.meter.count)) >= subject.floor:
+        if found and (saves := _saving(found, mended, subject.profile.counter.count)) >= subject.floor:
             found.sort(key=lambda each: -sum(map(len, each[1])))
             first = found[0][0]
             where = f"{len(found):,} blocks" if len(found) > 1 else subject.name(first)
@@ -60,7 +60,9 @@ def wasteful_encoding(subject: Subject) -> Iterator[Finding]:
             )
 
 
-def _saving(found: Sequence[tuple[BlockProfile, Sequence[str]]], mended: Callable[[str], str], count: Counter) -> int:
+def _saving(
+    found: Sequence[tuple[BlockProfile, Sequence[str]]], mended: Callable[[str], str], count: CountCache
+) -> int:
     stretches = [stretch for _, each in found for stretch in each]
     characters, sample = sum(map(len, stretches)), stretches
     if characters > SAMPLE_CHARACTERS:

@@ -6,7 +6,7 @@ from functools import cached_property
 from itertools import accumulate
 from typing import NamedTuple
 
-from ctxtui.analysis.naming import ToolCalls, original_of
+from ctxtui.analysis.labels import ToolCalls, original_of
 from ctxtui.ledger.profile import BlockProfile, Profile
 from ctxtui.transcript import Kind
 
@@ -31,14 +31,14 @@ class Finding(NamedTuple):
     evidence: Sequence[str] = ()
 
 
-class Subject:
+class Evidence:
     """One call, with what several rules need of it."""
 
     def __init__(self, profile: Profile, number: int) -> None:
         self.profile, self.number = profile, number
         self.call = profile.calls[number - 1]
         self.window = profile.window(number)
-        self.tool_calls = ToolCalls(profile.stream.blocks)
+        self.tool_calls = ToolCalls(profile.sized.blocks)
         self.floor = min(max(FLOOR_TOKENS[0], round(self.call.prompt * FLOOR_SHARE)), FLOOR_TOKENS[1])
 
     @cached_property
@@ -75,7 +75,7 @@ class Subject:
 
     def policy_on(self, step: str, blocks: Iterable[BlockProfile], then: str = "") -> str:
         """A step that takes block ids. A copy that a policy made goes by the id of its original."""
-        ids = {original_of(self.profile.stream.blocks, block.block) for block in blocks}
+        ids = {original_of(self.profile.sized.blocks, block.block) for block in blocks}
         return self.policy(f"{step}:{'+'.join(map(str, sorted(ids)))}{then and ','}{then}")
 
 

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice
 
-from ctxtui.analysis.findings.finding import Finding, Subject, ids
-from ctxtui.analysis.naming import opening
+from ctxtui.analysis.findings.finding import Evidence, Finding, ids
+from ctxtui.analysis.labels import opening
 from ctxtui.ledger.profile import BlockProfile
 
 # A quick test for the pattern below.
@@ -54,7 +54,7 @@ def quoted(sentence: str) -> str:
     return f"“{opening(sentence, QUOTED_CHARACTERS)}”"
 
 
-def lost_instruction(subject: Subject) -> Iterator[Finding]:
+def lost_instruction(subject: Evidence) -> Iterator[Finding]:
     profile = subject.profile
     gone = {
         id: (call.call, reason)
@@ -91,7 +91,7 @@ def lost_instruction(subject: Subject) -> Iterator[Finding]:
 
 
 def _losses(
-    subject: Subject, blocks: Sequence[BlockProfile], gone: Mapping[int, tuple[int, str]]
+    subject: Evidence, blocks: Sequence[BlockProfile], gone: Mapping[int, tuple[int, str]]
 ) -> Iterator[tuple[BlockProfile, str, str]]:
     """Each loss as its block, what it was and its words."""
     kinds = subject.of_kind

@@ -4,7 +4,7 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
 from itertools import accumulate, islice
 
-from ctxtui.analysis.findings.finding import Finding, Subject
+from ctxtui.analysis.findings.finding import Evidence, Finding
 from ctxtui.analysis.findings.instructions import instructions, key_words, quoted
 from ctxtui.ledger.profile import BlockProfile
 
@@ -20,7 +20,7 @@ SOURCE = "Liu et al. (2023) measured the worst recall there, on other models; th
 MOST_INSTRUCTIONS = 3
 
 
-def buried_instruction(subject: Subject) -> Iterator[Finding]:
+def buried_instruction(subject: Evidence) -> Iterator[Finding]:
     if subject.call.prompt < LONG_PROMPT:
         return
     spoken = [block for block in subject.of_kind["system"] if block.block.standing] + subject.of_kind["user"]
@@ -48,7 +48,7 @@ def buried_instruction(subject: Subject) -> Iterator[Finding]:
         )
 
 
-def buried_passage(subject: Subject) -> Iterator[Finding]:
+def buried_passage(subject: Evidence) -> Iterator[Finding]:
     passages = [block for block in subject.of_kind["document"] if block.text]
     if len(passages) < FEWEST_PASSAGES or subject.call.prompt < LONG_RETRIEVAL:
         return
@@ -77,7 +77,7 @@ def buried_passage(subject: Subject) -> Iterator[Finding]:
         )
 
 
-def _in_the_middle(subject: Subject, blocks: Sequence[BlockProfile]) -> dict[int, float]:
+def _in_the_middle(subject: Evidence, blocks: Sequence[BlockProfile]) -> dict[int, float]:
     """By id, how far through the prompt each of these blocks is, if that is in the middle."""
     window, hidden = subject.window, max(0, subject.call.parts["hidden"])
     ends = list(accumulate([block.tokens for block in window], initial=hidden))

@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from ctxtui.analysis.findings.finding import Finding, Subject, any_estimated, ids, size
-from ctxtui.analysis.findings.likeness import Phrases, candidates, phrases, unescaped
+from ctxtui.analysis.findings.finding import Evidence, Finding, any_estimated, ids, size
+from ctxtui.analysis.findings.near_duplicates import Phrases, candidates, phrases, unescaped
 from ctxtui.ledger.profile import BlockProfile
 
 SMALLEST_COPY = 30
@@ -31,7 +31,7 @@ class Copy(NamedTuple):
     """It holds the whole text, not a part of it."""
 
 
-def repeated_content(subject: Subject) -> Iterator[Finding]:
+def repeated_content(subject: Evidence) -> Iterator[Finding]:
     equal: dict[str, list[BlockProfile]] = {}
     # A tool's short acknowledgement is the same each time, and has to be there.
     smallest = max(SMALLEST_COPY, subject.floor // 5)
@@ -94,7 +94,7 @@ def _is_material(block: BlockProfile) -> bool:
     return block.kind in ("tool_result", "document") or block.block.injected
 
 
-def _finding(subject: Subject, copies: Sequence[Copy]) -> Finding:
+def _finding(subject: Evidence, copies: Sequence[Copy]) -> Finding:
     whole = [copy.block for copy in copies if copy.whole]
     kept = max(reversed(whole), key=lambda block: (block.block.standing, not _is_material(block)))
     spare = [copy for copy in copies if copy.block is not kept]

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from ctxtui.analysis.findings.finding import Finding, Subject, figure
+from ctxtui.analysis.findings.finding import Evidence, Finding, figure
 
 # Room for a paragraph: what a call needs when nothing says how long its reply will be.
 SHORT_REPLY = 128
@@ -10,7 +10,7 @@ SHORT_REPLY = 128
 SMALLEST_CAP = 64
 
 
-def reply_room(subject: Subject) -> Iterator[Finding]:
+def reply_room(subject: Evidence) -> Iterator[Finding]:
     call, profile = subject.call, subject.profile
     cap, usage = call.entry.call.request.output_cap, call.entry.call.usage
     if cap and usage and (usage.output or 0) >= cap >= SMALLEST_CAP:

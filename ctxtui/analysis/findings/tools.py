@@ -3,8 +3,8 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from ctxtui.analysis.findings.finding import Finding, Subject, any_estimated, figure, ids, size, total
-from ctxtui.analysis.naming import server_of
+from ctxtui.analysis.findings.finding import Evidence, Finding, any_estimated, figure, ids, size, total
+from ctxtui.analysis.labels import server_of
 
 # With fewer replies than this and no tool called yet, the conversation has had no chance to use its tools.
 REPLIES_TO_JUDGE = 3
@@ -23,7 +23,7 @@ STALE_SHARE = 0.2
 PLACEHOLDER_TOKENS = 12
 
 
-def unused_tools(subject: Subject) -> Iterator[Finding]:
+def unused_tools(subject: Evidence) -> Iterator[Finding]:
     # A response schema is a definition too, but nothing calls it.
     defined = [block for block in subject.of_kind["tool_definition"] if "schema" not in (block.block.part.data or ())]
     if not defined:
@@ -53,7 +53,7 @@ def unused_tools(subject: Subject) -> Iterator[Finding]:
     )
 
 
-def oversized_result(subject: Subject) -> Iterator[Finding]:
+def oversized_result(subject: Evidence) -> Iterator[Finding]:
     long = [block for block in subject.of_kind["tool_result"] if block.tokens > CLIP_TOKENS]
     # A provider's encrypted result has to go back as it came.
     long = [block for block in long if not block.block.part.opaque]
@@ -76,7 +76,7 @@ def oversized_result(subject: Subject) -> Iterator[Finding]:
     )
 
 
-def stale_results(subject: Subject) -> Iterator[Finding]:
+def stale_results(subject: Evidence) -> Iterator[Finding]:
     results = subject.of_kind["tool_result"]
     last_call, last_turn = subject.number - STALE_CALLS, subject.call.turn - STALE_TURNS
     old = [

@@ -2,11 +2,18 @@
 
 from itertools import groupby
 
-from ctxtui.analysis.attention import BASELINE_TOKENS, growth, pairs_between, pairs_causal, pairs_full, sliding_span
-from ctxtui.analysis.money import prompt_usd
-from ctxtui.analysis.position import Order, Stretch, order_of
+from ctxtui.analysis.cost.attention import (
+    BASELINE_TOKENS,
+    growth,
+    pairs_between,
+    pairs_causal,
+    pairs_full,
+    sliding_span,
+)
+from ctxtui.analysis.cost.money import prompt_usd
+from ctxtui.analysis.cost.position import Order, Stretch, order_of
 from ctxtui.draw import captions
-from ctxtui.draw.cost.pieces import (
+from ctxtui.draw.cost.charts import (
     area,
     beside,
     figure_row,
@@ -19,18 +26,18 @@ from ctxtui.draw.cost.pieces import (
     picture,
     squeezed,
 )
-from ctxtui.draw.cost.subject import Subject
-from ctxtui.draw.cost.words import dollars
-from ctxtui.draw.numbers import large, share, times
+from ctxtui.draw.cost.format import dollars
+from ctxtui.draw.cost.page import PageInput
+from ctxtui.draw.format import large, share, times
 from ctxtui.draw.palette import Palette, mix
 from ctxtui.draw.spans import Box, Line, Span, selected, spread
 from ctxtui.draw.stack import Fill, fill_of
 from ctxtui.ledger.profile import BlockProfile
-from ctxtui.models.prices import Price
+from ctxtui.models.catalogue.prices import Price
 
 
 def attention_page(
-    subject: Subject, price: Price | None, lit: BlockProfile | None, width: int, height: int, palette: Palette
+    subject: PageInput, price: Price | None, lit: BlockProfile | None, width: int, height: int, palette: Palette
 ) -> Box:
     rows = min(height, width // 4 if width >= 140 else width * 9 // 40)
     gap = halves(width)[1]
@@ -44,7 +51,7 @@ def attention_page(
     return Box(lines, footer=[[Span(note, palette.muted)] for note in notes])
 
 
-def _figures(subject: Subject, price: Price | None, width: int, palette: Palette) -> list[Line]:
+def _figures(subject: PageInput, price: Price | None, width: int, palette: Palette) -> list[Line]:
     tokens, rough = subject.tokens, subject.rough
     factors = growth(tokens)
     lines = [heading([f"Against {BASELINE_TOKENS:,} tokens"], "", width, palette)]
@@ -86,7 +93,7 @@ def _more(palette: Palette) -> Fill:
     return ink(palette.faded(palette.muted, 0.25), palette, "░")
 
 
-def _grid(subject: Subject, order: Order, lit: BlockProfile | None, rows: int, palette: Palette) -> list[Line]:
+def _grid(subject: PageInput, order: Order, lit: BlockProfile | None, rows: int, palette: Palette) -> list[Line]:
     side, span = 2 * rows, sliding_span(subject.architecture)
     band = side if span is None else max(1, round(span * side / subject.tokens))
     masked = fill_of("free", palette)
@@ -102,7 +109,7 @@ def _grid(subject: Subject, order: Order, lit: BlockProfile | None, rows: int, p
 
 
 def _blocks(
-    subject: Subject, order: Order, lit: BlockProfile | None, width: int, count: int, palette: Palette
+    subject: PageInput, order: Order, lit: BlockProfile | None, width: int, count: int, palette: Palette
 ) -> list[Line]:
     tokens, pairs = subject.tokens, pairs_causal(subject.tokens)
     beyond = tokens > order.tokens

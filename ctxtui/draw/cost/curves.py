@@ -3,11 +3,11 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from ctxtui.analysis.attention import pairs_causal, pairs_sliding, pairs_sparse, sliding_span
-from ctxtui.draw.cost.pieces import area, beside, chart, ink, picture, squeezed, wordings
-from ctxtui.draw.cost.subject import Subject, whose_layers
-from ctxtui.draw.cost.words import layer_kinds
-from ctxtui.draw.numbers import large, share, short
+from ctxtui.analysis.cost.attention import pairs_causal, pairs_sliding, pairs_sparse, sliding_span
+from ctxtui.draw.cost.charts import area, beside, chart, ink, picture, squeezed, wordings
+from ctxtui.draw.cost.format import layer_kinds
+from ctxtui.draw.cost.page import PageInput, whose_layers
+from ctxtui.draw.format import large, share, short
 from ctxtui.draw.palette import Palette
 from ctxtui.draw.spans import Box, Line, Span, first_fitting
 from ctxtui.draw.stack import Fill, fill_of
@@ -26,7 +26,7 @@ class Design(NamedTuple):
     unit: str = "pairs"
 
 
-def curves_page(subject: Subject, width: int, height: int, palette: Palette) -> Box:
+def curves_page(subject: PageInput, width: int, height: int, palette: Palette) -> Box:
     gap = 2 if width < 110 else 4
     cells = (width - 3 * gap) // 4
     own = _own(subject, width, palette)
@@ -41,7 +41,7 @@ def curves_page(subject: Subject, width: int, height: int, palette: Palette) -> 
     return Box(squeezed([*lines, [], *own], height), footer=note)
 
 
-def _designs(subject: Subject, side: int, palette: Palette) -> list[Design]:
+def _designs(subject: PageInput, side: int, palette: Palette) -> list[Design]:
     span = sliding_span(subject.architecture) or EXAMPLE_SPAN
     band, stride = max(1, round(span * side / subject.tokens)), max(3, round(side**0.5))
     return [
@@ -72,7 +72,7 @@ def _designs(subject: Subject, side: int, palette: Palette) -> list[Design]:
 
 
 def _column(
-    design: Design, subject: Subject, width: int, mask_rows: int, rows: int, airy: bool, palette: Palette
+    design: Design, subject: PageInput, width: int, mask_rows: int, rows: int, airy: bool, palette: Palette
 ) -> list[Line]:
     tokens, fill, off = subject.tokens, area(design.colour, palette), fill_of("free", palette)
     steps, top = design.steps(tokens), pairs_causal(tokens)
@@ -101,7 +101,7 @@ def _column(
     ]
 
 
-def _own(subject: Subject, width: int, palette: Palette) -> list[Line]:
+def _own(subject: PageInput, width: int, palette: Palette) -> list[Line]:
     """Where the model at hand stands among them."""
     architecture, tokens = subject.architecture, subject.tokens
     if architecture is None:

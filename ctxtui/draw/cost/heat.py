@@ -4,13 +4,13 @@ from collections.abc import Callable, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
-from ctxtui.analysis.attention import mean_keys, spans_of
-from ctxtui.analysis.moment import Moment
-from ctxtui.draw.cost.words import dollars
-from ctxtui.draw.numbers import amount
+from ctxtui.analysis.cost.attention import mean_keys, spans_of
+from ctxtui.draw.cost.format import dollars
+from ctxtui.draw.format import amount
 from ctxtui.draw.palette import Palette, mix
 from ctxtui.draw.spans import Line, Span
 from ctxtui.draw.text import plain
+from ctxtui.ledger.call_window import CallWindow
 from ctxtui.models.model import Model
 
 GAUGE = "▁▂▃▄▅▆▇█"
@@ -23,7 +23,7 @@ class Heat(NamedTuple):
     legend: list[Line]
 
 
-def work_heat(moment: Moment, stand_in: Model | None, palette: Palette) -> Heat:
+def work_heat(moment: CallWindow, stand_in: Model | None, palette: Palette) -> Heat:
     architecture = (stand_in or moment.profile.model).architecture
     spans = (spans_of(architecture) if architecture else None) or [None]
     most = mean_keys(max(1, moment.call.prompt), spans)
@@ -33,7 +33,7 @@ def work_heat(moment: Moment, stand_in: Model | None, palette: Palette) -> Heat:
     return Heat(lambda block, position: mean_keys(position, spans) / most, _legend([what, "keys"], "1", top, palette))
 
 
-def money_heat(moment: Moment, costs: Sequence[float] | None, waiting: bool, palette: Palette) -> Heat:
+def money_heat(moment: CallWindow, costs: Sequence[float] | None, waiting: bool, palette: Palette) -> Heat:
     if costs is None:
         why = "reading the prices…" if waiting else "no price is known for this model"
         return Heat(lambda block, position: 0, [[Span(f"heat by money: {why}", palette.muted)]])

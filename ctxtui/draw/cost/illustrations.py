@@ -2,12 +2,11 @@
 
 from collections.abc import Sequence
 
-from ctxtui.analysis.dilution import NOISE_SCORE, RELEVANT_SCORES, Density, diluted
-from ctxtui.analysis.moment import Moment
-from ctxtui.analysis.position import CURVES, PASSAGES, Order, Stretch, order_of
+from ctxtui.analysis.cost.dilution import NOISE_SCORE, RELEVANT_SCORES, Density, diluted
+from ctxtui.analysis.cost.position import CURVES, PASSAGES, Order, Stretch, order_of
 from ctxtui.draw import captions
 from ctxtui.draw.cost.attention import in_reading_order
-from ctxtui.draw.cost.pieces import (
+from ctxtui.draw.cost.charts import (
     AXIS_CELLS,
     area,
     chart,
@@ -23,17 +22,18 @@ from ctxtui.draw.cost.pieces import (
     with_axes,
     wordings,
 )
-from ctxtui.draw.cost.scale import Scale, axis
-from ctxtui.draw.numbers import amount, counted, share, short
+from ctxtui.draw.cost.scale import LogScale, axis
+from ctxtui.draw.format import amount, counted, share, short
 from ctxtui.draw.palette import Palette
 from ctxtui.draw.spans import Box, Line, Span, first_fitting, pad, spread
+from ctxtui.ledger.call_window import CallWindow
 from ctxtui.ledger.profile import BlockProfile
 
 ACCURACY_AXIS = (40, 80)
 
 
 def dilution_page(
-    noise: int, scale: Scale, seed: tuple[Density, str] | None, width: int, height: int, palette: Palette
+    noise: int, scale: LogScale, seed: tuple[Density, str] | None, width: int, height: int, palette: Palette
 ) -> Box:
     """`seed` is the window's density, and what it is the share of."""
     weights, alone = diluted(noise), diluted(0)[0]
@@ -65,7 +65,7 @@ def dilution_page(
 
 
 def position_page(
-    moment: Moment, which: int, lit: BlockProfile | None, width: int, height: int, palette: Palette
+    moment: CallWindow, which: int, lit: BlockProfile | None, width: int, height: int, palette: Palette
 ) -> Box:
     curve, order, cells = CURVES[which], order_of(moment), width - AXIS_CELLS
     low, high = ACCURACY_AXIS

@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from ctxtui.analysis.memory import (
+from ctxtui.analysis.cost.memory import (
     Serving,
     footprint,
     kv_bytes,
@@ -10,7 +10,7 @@ from ctxtui.analysis.memory import (
     longest_context,
     score_table_bytes,
 )
-from ctxtui.draw.cost.pieces import (
+from ctxtui.draw.cost.charts import (
     AXIS_CELLS,
     area,
     beside,
@@ -23,11 +23,11 @@ from ctxtui.draw.cost.pieces import (
     squeezed,
     with_axes,
 )
+from ctxtui.draw.cost.format import UNPUBLISHED, data_size, layer_kinds
+from ctxtui.draw.cost.page import PageInput, whose_layers
+from ctxtui.draw.cost.reference_models import for_scale, unpublished
 from ctxtui.draw.cost.scale import axis
-from ctxtui.draw.cost.stand_ins import for_scale, unpublished
-from ctxtui.draw.cost.subject import Subject, whose_layers
-from ctxtui.draw.cost.words import UNPUBLISHED, data_size, layer_kinds
-from ctxtui.draw.numbers import amount, short
+from ctxtui.draw.format import amount, short
 from ctxtui.draw.palette import Palette
 from ctxtui.draw.spans import Box, Line, Span, first_fitting, spread
 from ctxtui.models.architecture import Architecture
@@ -38,7 +38,7 @@ ALLOCATIONS = ("ideal", "llama.cpp")
 GIGABYTES = (1, 4, 8, 16, 24, 80)
 
 
-def memory_page(subject: Subject, serving: Serving, width: int, height: int, palette: Palette) -> Box:
+def memory_page(subject: PageInput, serving: Serving, width: int, height: int, palette: Palette) -> Box:
     left, gap, right = halves(width)
     architecture, scores = subject.architecture, _score_table(subject, right, palette)
     if architecture is None:
@@ -57,7 +57,9 @@ def memory_page(subject: Subject, serving: Serving, width: int, height: int, pal
     return Box(lines, footer=whose_layers(subject, palette))
 
 
-def _cache(subject: Subject, architecture: Architecture, serving: Serving, width: int, palette: Palette) -> list[Line]:
+def _cache(
+    subject: PageInput, architecture: Architecture, serving: Serving, width: int, palette: Palette
+) -> list[Line]:
     tokens = subject.tokens
     total = Span(data_size(kv_bytes(architecture, tokens, serving), subject.rough), palette.reply, effect="bold")
     each = kv_bytes_per_token(architecture, tokens + 1, serving.cache_type)
@@ -91,7 +93,12 @@ def _cache(subject: Subject, architecture: Architecture, serving: Serving, width
 
 
 def _fits(
-    subject: Subject, architecture: Architecture, serving: Serving, sizes: tuple[int, ...], width: int, palette: Palette
+    subject: PageInput,
+    architecture: Architecture,
+    serving: Serving,
+    sizes: tuple[int, ...],
+    width: int,
+    palette: Palette,
 ) -> list[Line]:
     lines = [heading(["Longest context that fits", "Longest that fits"], "weights extra", width, palette)]
     for gigabytes in sizes:
@@ -106,7 +113,7 @@ def _fits(
     return lines
 
 
-def _score_table(subject: Subject, width: int, palette: Palette) -> list[Line]:
+def _score_table(subject: PageInput, width: int, palette: Palette) -> list[Line]:
     tokens, architecture, rough = subject.tokens, subject.architecture, subject.rough
     whole = data_size(score_table_bytes(tokens, architecture), rough) if architecture else UNPUBLISHED
     return [
@@ -118,7 +125,7 @@ def _score_table(subject: Subject, width: int, palette: Palette) -> list[Line]:
 
 
 def _growth(
-    subject: Subject, architecture: Architecture, serving: Serving, width: int, rows: int, palette: Palette
+    subject: PageInput, architecture: Architecture, serving: Serving, width: int, rows: int, palette: Palette
 ) -> list[Line]:
     cells, reach = width - AXIS_CELLS, subject.reach
     last = footprint(architecture, reach, serving)

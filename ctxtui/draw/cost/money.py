@@ -5,9 +5,8 @@ from functools import lru_cache
 from itertools import accumulate, count
 from typing import NamedTuple
 
-from ctxtui.analysis.moment import Moment
-from ctxtui.analysis.money import Bill, Spend, spend
-from ctxtui.draw.cost.pieces import (
+from ctxtui.analysis.cost.money import Bill, Spend, spend
+from ctxtui.draw.cost.charts import (
     AXIS_CELLS,
     area,
     beside,
@@ -19,14 +18,15 @@ from ctxtui.draw.cost.pieces import (
     squeezed,
     with_axes,
 )
+from ctxtui.draw.cost.format import dollars
 from ctxtui.draw.cost.scale import axis
-from ctxtui.draw.cost.words import dollars
-from ctxtui.draw.numbers import amount, counted, share, short
+from ctxtui.draw.format import amount, counted, share, short
 from ctxtui.draw.palette import Palette
 from ctxtui.draw.spans import Box, Line, Span, clickable, spread
 from ctxtui.draw.stack import Fill
 from ctxtui.draw.text import plain
 from ctxtui.draw.timeline import Columns
+from ctxtui.ledger.call_window import CallWindow
 from ctxtui.ledger.profile import Profile
 
 KINDS = ("cache read", "cache write", "fresh input", "output", "subagents")
@@ -44,7 +44,9 @@ class Books(NamedTuple):
     """The subagents' running total."""
 
 
-def money_page(moment: Moment, spent: Spend | None, waiting: bool, width: int, height: int, palette: Palette) -> Box:
+def money_page(
+    moment: CallWindow, spent: Spend | None, waiting: bool, width: int, height: int, palette: Palette
+) -> Box:
     if spent is None:
         return Box(
             prose("Reading the prices…", width, palette) if waiting else _unpriced(moment, width, height, palette)
@@ -92,7 +94,7 @@ def _fills(palette: Palette) -> list[Fill]:
     return [area(colour, palette, texture) for colour, texture in zip(colours, "█▓▒░╱", strict=True)]
 
 
-def _call(moment: Moment, spent: Spend, books: Books, width: int, palette: Palette) -> list[Line]:
+def _call(moment: CallWindow, spent: Spend, books: Books, width: int, palette: Palette) -> list[Line]:
     bill, amounts = spent.bills[moment.number - 1], books.amounts[moment.number - 1]
     state = ", rejected" if moment.call.rejected else "" if moment.call.sent else ", if sent"
     title = [Span(f"Call {moment.number:,}{state}", palette.text, effect="bold")]
@@ -112,7 +114,7 @@ def _call(moment: Moment, spent: Spend, books: Books, width: int, palette: Palet
     return lines
 
 
-def _total(moment: Moment, spent: Spend, books: Books, width: int, palette: Palette) -> list[Line]:
+def _total(moment: CallWindow, spent: Spend, books: Books, width: int, palette: Palette) -> list[Line]:
     index, bill = moment.number - 1, spent.bills[moment.number - 1]
     rough, delegated = spent.estimated_at(moment.number), books.delegated[index]
     total = Span(dollars(spent.running[index], rough), palette.reply, effect="bold")
@@ -164,7 +166,7 @@ def _heights(profile: Profile, running: bool, width: int) -> tuple[float, list[S
     return top, [[usd / (top or 1) for usd in row] for row in cells]
 
 
-def _chart(moment: Moment, spent: Spend, running: bool, width: int, rows: int, palette: Palette) -> list[Line]:
+def _chart(moment: CallWindow, spent: Spend, running: bool, width: int, rows: int, palette: Palette) -> list[Line]:
     top, heights = _heights(moment.profile, running, width)
     columns = _columns(len(spent.bills), width)
     here = columns.cells(moment.number)
@@ -188,7 +190,7 @@ def _calls_axis(columns: Columns, call: int, palette: Palette) -> Line:
     return axis(marks, middle(call), columns.width + AXIS_CELLS, palette)
 
 
-def _unpriced(moment: Moment, width: int, height: int, palette: Palette) -> list[Line]:
+def _unpriced(moment: CallWindow, width: int, height: int, palette: Palette) -> list[Line]:
     """With no price, the tokens that one would be paid on."""
     calls = moment.profile.calls
     sent = list(accumulate(call.prompt for call in calls))

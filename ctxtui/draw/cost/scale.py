@@ -3,9 +3,9 @@
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from ctxtui.analysis.attention import BASELINE_TOKENS
-from ctxtui.draw.cost.pieces import AXIS_CELLS, labelled_rule
-from ctxtui.draw.numbers import short
+from ctxtui.analysis.cost.attention import BASELINE_TOKENS
+from ctxtui.draw.cost.charts import AXIS_CELLS, labelled_rule
+from ctxtui.draw.format import short
 from ctxtui.draw.palette import Palette
 from ctxtui.draw.spans import Line, Span
 from ctxtui.draw.what_if import Slider
@@ -16,7 +16,7 @@ TRACK_START = 3
 END_CELLS = 6
 
 
-class Scale(NamedTuple):
+class LogScale(NamedTuple):
     """A logarithmic slider that may start at 0, with the values that it snaps to."""
 
     stops: Sequence[int]
@@ -74,18 +74,18 @@ def track_cells(width: int) -> int:
     return width - TRACK_START - END_CELLS
 
 
-def length_scale(prompt: int, window: int | None) -> Scale:
+def length_scale(prompt: int, window: int | None) -> LogScale:
     """Doublings of the baseline, to past the window."""
     marks = {name: tokens for name, tokens in (("prompt", prompt), ("window", window or 0)) if tokens > 0}
     stops = [SHORTEST, 30, 60, BASELINE_TOKENS // 8]
     while stops[-1] < 1.5 * max(prompt, window or UNKNOWN_WINDOW, 4 * BASELINE_TOKENS):
         stops.append(stops[-1] * 2)
-    return Scale(sorted({*stops, *marks.values()}), marks)
+    return LogScale(sorted({*stops, *marks.values()}), marks)
 
 
-def noise_scale(marks: Mapping[str, int]) -> Scale:
+def noise_scale(marks: Mapping[str, int]) -> LogScale:
     most = max(4_096, *marks.values())
-    return Scale(sorted({0, *(2**power for power in range((most - 1).bit_length() + 1)), *marks.values()}), marks)
+    return LogScale(sorted({0, *(2**power for power in range((most - 1).bit_length() + 1)), *marks.values()}), marks)
 
 
 def axis(marks: Sequence[tuple[int, str]], cursor: int | None, width: int, palette: Palette) -> Line:

@@ -1,7 +1,7 @@
 """Attention's share of the arithmetic, and the time to read a prompt."""
 
-from ctxtui.analysis.work import Rate, crossover, prefill_seconds, stated_rates, work
-from ctxtui.draw.cost.pieces import (
+from ctxtui.analysis.cost.flops import Rate, crossover, prefill_seconds, stated_rates, work
+from ctxtui.draw.cost.charts import (
     AXIS_CELLS,
     area,
     beside,
@@ -13,11 +13,11 @@ from ctxtui.draw.cost.pieces import (
     squeezed,
     with_axes,
 )
-from ctxtui.draw.cost.scale import Scale, axis
-from ctxtui.draw.cost.stand_ins import for_scale, unpublished
-from ctxtui.draw.cost.subject import Subject, whose_layers
-from ctxtui.draw.cost.words import duration, operations
-from ctxtui.draw.numbers import amount, share, short
+from ctxtui.draw.cost.format import duration, operations
+from ctxtui.draw.cost.page import PageInput, whose_layers
+from ctxtui.draw.cost.reference_models import for_scale, unpublished
+from ctxtui.draw.cost.scale import LogScale, axis
+from ctxtui.draw.format import amount, share, short
 from ctxtui.draw.palette import Palette
 from ctxtui.draw.spans import Box, Line, Span, spread
 from ctxtui.models.architecture import Architecture
@@ -25,7 +25,7 @@ from ctxtui.models.architecture import Architecture
 ROUND_RATES = (100, 1_000, 10_000)
 
 
-def time_page(subject: Subject, scale: Scale, width: int, height: int, palette: Palette) -> Box:
+def time_page(subject: PageInput, scale: LogScale, width: int, height: int, palette: Palette) -> Box:
     left, gap, right = halves(width)
     architecture = subject.architecture
     prefill = _prefill(subject, right, height >= 18, palette)
@@ -44,7 +44,7 @@ def time_page(subject: Subject, scale: Scale, width: int, height: int, palette: 
     return Box(lines, footer=whose_layers(subject, palette))
 
 
-def _arithmetic(subject: Subject, width: int, palette: Palette) -> list[Line]:
+def _arithmetic(subject: PageInput, width: int, palette: Palette) -> list[Line]:
     architecture = subject.architecture
     if architecture is None:
         return unpublished("Arithmetic", subject, width, palette)
@@ -67,7 +67,7 @@ def _arithmetic(subject: Subject, width: int, palette: Palette) -> list[Line]:
     ]
 
 
-def _prefill(subject: Subject, width: int, explained: bool, palette: Palette) -> list[Line]:
+def _prefill(subject: PageInput, width: int, explained: bool, palette: Palette) -> list[Line]:
     stated = stated_rates(subject.model.name)
     lines = [heading(["Prefill time", "Prefill"], "a lower bound", width, palette)]
     for rate in (*stated, *(Rate(rate, "") for rate in ROUND_RATES)):
@@ -80,7 +80,7 @@ def _prefill(subject: Subject, width: int, explained: bool, palette: Palette) ->
 
 
 def _share_chart(
-    subject: Subject, architecture: Architecture, scale: Scale, width: int, rows: int, palette: Palette
+    subject: PageInput, architecture: Architecture, scale: LogScale, width: int, rows: int, palette: Palette
 ) -> list[Line]:
     cells = width - AXIS_CELLS
     shares = (work(architecture, round(tokens)).attention_share or 0 for tokens in scale.across(cells))

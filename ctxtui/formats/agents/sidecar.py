@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from ctxtui.errors import InputError
-from ctxtui.formats import limits
 from ctxtui.formats.reading import WRONG_SHAPE, Reading
 from ctxtui.formats.wire.common import as_object
+from ctxtui.source import limits
 
 UNREADABLE = (*WRONG_SHAPE, InputError)
 

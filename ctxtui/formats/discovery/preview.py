@@ -9,12 +9,12 @@ from typing import Any, NamedTuple
 
 from ctxtui.errors import CtxtuiError
 from ctxtui.formats import registry
-from ctxtui.formats.additions import Additions
 from ctxtui.formats.agents import aider
 from ctxtui.formats.agents.sidecar import json_object
 from ctxtui.formats.discovery import opencode_store
 from ctxtui.formats.discovery.found import FoundLog
 from ctxtui.formats.discovery.places import AIDER_HISTORY, CLINE_HISTORY
+from ctxtui.formats.overrides import Overrides
 from ctxtui.formats.parser import Parser
 from ctxtui.formats.reading import WRONG_SHAPE, Reading
 from ctxtui.formats.wire.common import type_of
@@ -85,7 +85,7 @@ def _file(log: FoundLog) -> Preview:
     elif format and path.stat().st_size > END_BYTES[0]:
         threads = [_opening(path, format, by_line=False), _ending(path, format, by_line=False)]
     elif path.stat().st_size <= WHOLE_BYTES:
-        parser = Parser(path.name, None, Additions(), format or None)
+        parser = Parser(path.name, None, Overrides(), format or None)
         parser.feed(path.read_bytes())
         parser.finish()
         transcript = parser.transcript()
@@ -175,7 +175,7 @@ def _records(text: str, format: str, by_line: bool) -> Iterator[Any]:
 
 def _format_of_lines(head: str) -> str:
     """Only a log of one record a line can be read from its ends."""
-    found = (registry.recognise_json(record) for record in _records(head, "", by_line=True))
+    found = (registry.recognize_json(record) for record in _records(head, "", by_line=True))
     format = next(filter(None, found), "")
     return format if format in ("claude-code", "claude-code-stream", "codex", "gemini-cli", "pi") else ""
 

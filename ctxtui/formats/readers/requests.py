@@ -9,8 +9,8 @@ from ctxtui.formats.continuation import Conversation
 from ctxtui.formats.exchanges import Exchange, find_exchange, find_response
 from ctxtui.formats.reading import Reading
 from ctxtui.formats.series import Series
-from ctxtui.formats.shapes import as_body, is_message, messages_api, names_an_ollama_model, response_api, wire
 from ctxtui.formats.wire.common import as_count, as_name, as_object, type_of
+from ctxtui.formats.wire.detect import as_body, is_message, messages_api, names_an_ollama_model, response_api, wire
 from ctxtui.transcript import Message, Request
 
 

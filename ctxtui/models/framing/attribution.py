@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from ctxtui.models.framing.protocol import TAIL
 from ctxtui.models.framing.spans import Span
-from ctxtui.models.values import dumped
+from ctxtui.models.request_fields import dumped
 from ctxtui.transcript import Block
 
 # Unicode keeps these for a program's own use: they are never assigned, and no text should hold them.

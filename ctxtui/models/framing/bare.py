@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from ctxtui.models.counter import Counter
+from ctxtui.models.count_cache import CountCache
 from ctxtui.models.framing.protocol import Piece
 from ctxtui.transcript import Block, Request
 
@@ -13,5 +13,5 @@ class BareFraming:
     def reads_as_it_stands(self, block: Block) -> bool:
         return True
 
-    def lay_out(self, blocks: Sequence[Block], request: Request, count: Counter) -> list[Piece]:
+    def lay_out(self, blocks: Sequence[Block], request: Request, count: CountCache) -> list[Piece]:
         return [Piece(block.id, count(block.text), block.text, "content", not block.part.opaque) for block in blocks]

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from itertools import groupby
 from typing import Any, NamedTuple
 
-from ctxtui.models.values import mapping, sorted_out
+from ctxtui.models.request_fields import mapping, sorted_out
 from ctxtui.transcript import Block, Request
 
 # Its true size depends on the model's vision tower, which no template or header describes. Ollama plans with this.

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Literal, NamedTuple, Protocol
 
-from ctxtui.models.counter import Counter
+from ctxtui.models.count_cache import CountCache
 from ctxtui.transcript import Block, Request
 
 TAIL = -1
@@ -34,7 +34,7 @@ class Framing(Protocol):
         """Whether a layout will count this block's text alone, so that it is worth counting ahead."""
         ...
 
-    def lay_out(self, blocks: Sequence[Block], request: Request, count: Counter) -> list[Piece]:
+    def lay_out(self, blocks: Sequence[Block], request: Request, count: CountCache) -> list[Piece]:
         """A whole prompt, in the order that the model reads it. A block with no piece is not sent.
 
         The ledger drops the thinking of earlier turns, so charge a message's framing to another of its blocks.

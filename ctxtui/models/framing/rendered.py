@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 
-from ctxtui.models.counter import Counter
+from ctxtui.models.count_cache import CountCache
 from ctxtui.models.framing.protocol import TAIL, Piece
 from ctxtui.models.framing.spans import Span, Weigher
 from ctxtui.models.tokenizers.protocol import markers_of
@@ -12,7 +12,7 @@ from ctxtui.transcript import Block, Request
 MARKER = r"(<[^<>\s]{1,40}>|\[/?[A-Z_]{1,40}\])"
 
 
-def as_rendered(blocks: Sequence[Block], request: Request, count: Counter) -> list[Piece] | None:
+def as_rendered(blocks: Sequence[Block], request: Request, count: CountCache) -> list[Piece] | None:
     """None if the model is of another family, or the window holds a block from elsewhere."""
     markers = markers_of(count.tokenizer)
     own = all(isinstance(block.part.raw, dict) and "before" in block.part.raw for block in blocks)

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 from zlib import crc32
 
-from ctxtui.models.values import dumped
+from ctxtui.models.request_fields import dumped
 
 Message = dict[str, Any]
 

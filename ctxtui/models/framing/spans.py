@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import accumulate, chain, groupby, pairwise
 from typing import Literal, NamedTuple
 
-from ctxtui.models.counter import Counter, batches
+from ctxtui.models.count_cache import CountCache, batches
 from ctxtui.models.framing.protocol import Piece
 from ctxtui.models.tokenizers.protocol import Tokenizer
 from ctxtui.transcript import whole_characters
@@ -40,7 +40,7 @@ class Weigher:
     def __init__(self) -> None:
         self._cuts: dict[Key, list[int]] = {}
 
-    def __call__(self, spans: Iterable[Span], count: Counter) -> list[Piece]:
+    def __call__(self, spans: Iterable[Span], count: CountCache) -> list[Piece]:
         present = (span for span in spans if span.text or span.form == "content")
         runs = [list(run) for _, run in groupby(present, key=_is_text)]
         later = getattr(count.tokenizer, "after_marker", count.tokenizer)

@@ -6,7 +6,7 @@ from contextlib import suppress
 from typing import Any
 
 from ctxtui.errors import CtxtuiError
-from ctxtui.models.counter import Counter
+from ctxtui.models.count_cache import CountCache
 from ctxtui.models.framing import attribution
 from ctxtui.models.framing.chat import IMAGE_TOKENS, Chat, Turn, chat_of, chat_tool, thinks
 from ctxtui.models.framing.protocol import TAIL, Piece
@@ -14,8 +14,8 @@ from ctxtui.models.framing.repairs import REPAIRS, Conversation, Message
 from ctxtui.models.framing.sandbox import Refusal, render
 from ctxtui.models.framing.spans import Span, Weigher
 from ctxtui.models.model import ChatTemplate
+from ctxtui.models.request_fields import arguments_of
 from ctxtui.models.tokenizers.protocol import markers_of
-from ctxtui.models.values import arguments_of
 from ctxtui.transcript import Block, Request, whole_characters
 
 Owners = list[tuple[Any, int]]
@@ -35,7 +35,7 @@ class TemplateFraming:
     def reads_as_it_stands(self, block: Block) -> bool:
         return False
 
-    def lay_out(self, blocks: Sequence[Block], request: Request, count: Counter) -> list[Piece]:
+    def lay_out(self, blocks: Sequence[Block], request: Request, count: CountCache) -> list[Piece]:
         if not blocks:
             return []
         chat = chat_of(blocks, request)
@@ -100,7 +100,7 @@ class TemplateFraming:
         source = (repaired.tools and self._template.for_tools) or self._template.source
         return render(source, context, len(messages) + len(tools), wrapped)
 
-    def _marker_pattern(self, count: Counter) -> re.Pattern[str]:
+    def _marker_pattern(self, count: CountCache) -> re.Pattern[str]:
         if self._markers is None:
             # Some vocabularies have thousands, of which a template can only use those that it spells or builds.
             known = markers_of(count.tokenizer).keys() | set(self._template.tokens.values())

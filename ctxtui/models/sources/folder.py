@@ -7,7 +7,7 @@ from typing import Any
 
 from ctxtui.errors import InputError
 from ctxtui.models.model import ChatTemplate, Model, differing
-from ctxtui.models.sources.own import own_model, positive
+from ctxtui.models.sources.from_metadata import own_model, positive
 
 Files = Callable[[str], Path | None]
 """Gives a model's file by its name, or None if it has no such file."""

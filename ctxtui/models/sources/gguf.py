@@ -6,8 +6,8 @@ from typing import Any
 
 from ctxtui.errors import InputError
 from ctxtui.models.model import ChatTemplate, Model
+from ctxtui.models.sources.from_metadata import own_model, positive
 from ctxtui.models.sources.gguf_header import PARAMETERS, read_header
-from ctxtui.models.sources.own import own_model, positive
 from ctxtui.models.tokenizers.gguf import splits_of
 
 SHAPE_KEYS = {

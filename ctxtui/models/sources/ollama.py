@@ -4,9 +4,9 @@ import os
 from pathlib import Path
 
 from ctxtui.errors import InputError
-from ctxtui.models import names
-from ctxtui.models.entries import OLLAMA, ollama_shelf, served_by_ollama
-from ctxtui.models.families import guessed_family
+from ctxtui.models.catalogue import names
+from ctxtui.models.catalogue.entries import OLLAMA, ollama_shelf, served_by_ollama
+from ctxtui.models.catalogue.families import guessed_family
 from ctxtui.models.model import Model
 
 PREFIXES = ("ollama/", "ollama_chat/", "ollama:")
@@ -36,8 +36,8 @@ def _folders() -> list[Path]:
 
 def _installed(name: str, manifest: Path, blobs: Path) -> Model:
     from ctxtui.models.sources.folder import json_object, text_of
+    from ctxtui.models.sources.from_metadata import positive
     from ctxtui.models.sources.gguf import gguf_model
-    from ctxtui.models.sources.own import positive
 
     try:
         layers = {

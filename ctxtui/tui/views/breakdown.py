@@ -6,9 +6,8 @@ from types import MappingProxyType
 from typing import NamedTuple, TypeVar
 
 from ctxtui.analysis.breakdown import GROUPINGS, Grouping, Node, accounts, changes_tree, prompt_tree
-from ctxtui.analysis.changes import changes
-from ctxtui.analysis.moment import Moment
-from ctxtui.analysis.outline import ORDERS, Order, Path, Row, descend, outline
+from ctxtui.analysis.diff import changes
+from ctxtui.analysis.outline import ORDERS, Order, OutlineRow, Path, descend, outline
 from ctxtui.draw import captions
 from ctxtui.draw.block_list import HIDDEN
 from ctxtui.draw.breakdown import Table, about, columns, heading, row_bar, table_row, trail_titles
@@ -16,6 +15,7 @@ from ctxtui.draw.chrome import Hint
 from ctxtui.draw.layout import Area, assembled
 from ctxtui.draw.panel import has_borders, inside, opening_rows, out_of_sight, panel, scrolled
 from ctxtui.draw.spans import Box, Line, Span, first_fitting, selected, spread
+from ctxtui.ledger.call_window import CallWindow
 from ctxtui.tui.later import Later
 from ctxtui.tui.state import State
 from ctxtui.tui.views.view import View
@@ -26,7 +26,7 @@ TEXT_FROM_WIDTH = 160
 
 
 class Question(NamedTuple):
-    moment: Moment
+    moment: CallWindow
     marked: int | None
     grouping: Grouping
     order: Order
@@ -134,7 +134,7 @@ class BreakdownView(View):
             self._point(self._rows[self._top + y - self._list.y])
 
     @property
-    def _rows(self) -> Sequence[Row]:
+    def _rows(self) -> Sequence[OutlineRow]:
         return self._latest.done[1].table.rows if self._latest.done else ()
 
     @property
@@ -156,12 +156,12 @@ class BreakdownView(View):
             line += [Span(f" {does}", palette.muted, action=actions[key])]
         return line
 
-    def _point(self, row: Row) -> None:
+    def _point(self, row: OutlineRow) -> None:
         self._cursor, node = row.path, row.node
         only = node.items[0].block.id if len(node.items) == 1 else None
         self.state.selected = HIDDEN if node.kind == "hidden" and node.tokens > 0 else only
 
-    def _zoom_in(self, row: Row) -> bool:
+    def _zoom_in(self, row: OutlineRow) -> bool:
         if not row.last or not (row.is_rest or row.node.opens):
             return False
         self._zoom = self._cursor = row.path[:-1] if row.is_rest else row.path
@@ -208,7 +208,7 @@ class BreakdownView(View):
             lines, trail_titles(table, palette), [[Span(f"by {by}", palette.muted, action="view_key('g')")]], footer
         )
 
-    def _note(self, question: Question, table: Table, row: Row) -> list[Line]:
+    def _note(self, question: Question, table: Table, row: OutlineRow) -> list[Line]:
         palette = self.state.palette
         if question.marked == question.moment.number:
             return [[Span(f"Call {question.marked:,} is marked: ← → show what changed at another.", palette.text)]]
@@ -223,10 +223,10 @@ class BreakdownView(View):
         return Box(opening_rows(block, area.width, area.height), [[Span(title, palette.text, effect="bold")]], kind)
 
 
-def _tree(moment: Moment, marked: int | None, grouping: Grouping) -> Node:
+def _tree(moment: CallWindow, marked: int | None, grouping: Grouping) -> Node:
     if marked is None:
         return prompt_tree(moment, grouping)
-    other = Moment(moment.profile, marked)
+    other = CallWindow(moment.profile, marked)
     return changes_tree(changes(*sorted((other, moment), key=lambda each: each.number)), grouping)
 
 

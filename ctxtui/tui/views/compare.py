@@ -3,17 +3,17 @@
 from functools import partial
 from types import MappingProxyType
 
-from ctxtui.analysis.moment import Moment
 from ctxtui.analysis.outcome import Outcome, outcome
 from ctxtui.draw.chrome import Hint
 from ctxtui.draw.comparison import Rival, common_scale, rival_rows
+from ctxtui.draw.format import short
 from ctxtui.draw.layout import Area
-from ctxtui.draw.numbers import short
 from ctxtui.draw.spans import Box, Line, Span, boxed, fit_rows
 from ctxtui.draw.timeline import call_clicked, timeline
 from ctxtui.errors import CtxtuiError
+from ctxtui.ledger.call_window import CallWindow
 from ctxtui.ledger.profile import Profile
-from ctxtui.profiler import NO_POLICY, Scenario
+from ctxtui.profiling.profiler import NO_POLICY, Scenario
 from ctxtui.tui.link import Link
 from ctxtui.tui.state import State
 from ctxtui.tui.views.view import View
@@ -138,7 +138,7 @@ class CompareView(View):
             rival = self._rivals.get(change)
             call = min(number, len(result.profile.calls))
             if rival is None or rival.outcome is not result or rival.moment.number != call:
-                self._rivals[change] = Rival(self._name(change, result), result, Moment(result.profile, call))
+                self._rivals[change] = Rival(self._name(change, result), result, CallWindow(result.profile, call))
         return {change: self._rivals[change] for change in ready}
 
     def _replay(self, change: Change, scenario: Scenario, outcomes: dict[Change, Outcome | None]) -> None:

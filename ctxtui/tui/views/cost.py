@@ -2,23 +2,23 @@
 
 from types import MappingProxyType
 
-from ctxtui.analysis.dilution import EXAMPLE_NOISE, window_density
-from ctxtui.analysis.memory import Serving
-from ctxtui.analysis.money import spend
-from ctxtui.analysis.position import CURVES, order_of
+from ctxtui.analysis.cost.dilution import EXAMPLE_NOISE, window_density
+from ctxtui.analysis.cost.memory import Serving
+from ctxtui.analysis.cost.money import spend
+from ctxtui.analysis.cost.position import CURVES, order_of
 from ctxtui.draw.chrome import Hint
 from ctxtui.draw.cost.attention import attention_page
+from ctxtui.draw.cost.charts import AXIS_CELLS, choices
 from ctxtui.draw.cost.curves import curves_page
 from ctxtui.draw.cost.illustrations import dilution_page, position_page
 from ctxtui.draw.cost.memory import ALLOCATIONS, CACHE_TYPES, SLOTS, memory_page
 from ctxtui.draw.cost.money import call_at, money_page
-from ctxtui.draw.cost.pieces import AXIS_CELLS, choices
-from ctxtui.draw.cost.scale import TRACK_START, Scale, length_scale, noise_scale, track_cells
-from ctxtui.draw.cost.stand_ins import offered
-from ctxtui.draw.cost.subject import CHOOSE, Subject, stand_in_for
+from ctxtui.draw.cost.page import CHOOSE, PageInput, stand_in_for
+from ctxtui.draw.cost.reference_models import offered
+from ctxtui.draw.cost.scale import TRACK_START, LogScale, length_scale, noise_scale, track_cells
 from ctxtui.draw.cost.work import time_page
+from ctxtui.draw.format import amount, counted
 from ctxtui.draw.layout import Area
-from ctxtui.draw.numbers import amount, counted
 from ctxtui.draw.spans import Box, Line, boxed
 from ctxtui.tui.later import Later
 from ctxtui.tui.state import State
@@ -143,7 +143,7 @@ class CostView(View):
         playhead.playing = False
         playhead.go(min(max(1, call), len(self.state.profile.calls)), animate=False)
 
-    def _scale(self) -> tuple[Scale, int]:
+    def _scale(self) -> tuple[LogScale, int]:
         """This page's slider, and where it stands."""
         call = self.state.moment.call
         if self.page != "Dilution":
@@ -159,10 +159,10 @@ class CostView(View):
         else:
             self._tokens = None if value == self.state.moment.call.prompt else value
 
-    def _subject(self) -> Subject:
+    def _subject(self) -> PageInput:
         state = self.state
         rough = self._tokens is None and state.moment.call.quality == "estimated"
-        return Subject(state.moment, self.tokens, rough, stand_in_for(state.profile.model, state.stand_in))
+        return PageInput(state.moment, self.tokens, rough, stand_in_for(state.profile.model, state.stand_in))
 
     def _slider(self, width: int) -> list[Line]:
         if self.page in ("Money", "Position"):

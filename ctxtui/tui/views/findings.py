@@ -5,17 +5,17 @@ from types import MappingProxyType
 from typing import NamedTuple
 
 from ctxtui.analysis.findings import Finding, findings
-from ctxtui.analysis.moment import Moment
-from ctxtui.analysis.naming import ToolCalls
+from ctxtui.analysis.labels import ToolCalls
 from ctxtui.draw.bar import scale_for
 from ctxtui.draw.chrome import Hint
 from ctxtui.draw.findings import all_clear, block_row, explanation, finding_row, marks
+from ctxtui.draw.format import counted
 from ctxtui.draw.layout import Area
-from ctxtui.draw.numbers import counted
 from ctxtui.draw.panel import has_borders, inside, opening_rows, out_of_sight, panel, scrolled
 from ctxtui.draw.spans import Box, Line, Span, selected, spread
 from ctxtui.draw.text import plain
 from ctxtui.draw.wrap import wrapped
+from ctxtui.ledger.call_window import CallWindow
 from ctxtui.tui.later import Later
 from ctxtui.tui.state import State
 from ctxtui.tui.views.view import View
@@ -41,7 +41,7 @@ class FindingsView(View):
     def __init__(self, state: State) -> None:
         super().__init__(state)
         self._latest = Later(state, _answer)
-        self._shown: tuple[Moment, Answer] | None = None
+        self._shown: tuple[CallWindow, Answer] | None = None
         self._row = self._top = self._block = self._block_top = 0
         self._list = self._blocks = NOWHERE
 
@@ -163,7 +163,7 @@ class FindingsView(View):
         ]
         return Box(lines, [self._heading("Findings")], aside)
 
-    def _detail(self, moment: Moment, answer: Answer, area: Area) -> Box:
+    def _detail(self, moment: CallWindow, answer: Answer, area: Area) -> Box:
         palette, finding = self.state.palette, self._finding
         if finding is None:
             words = (
@@ -186,6 +186,6 @@ class FindingsView(View):
         return Box(lines, [self._heading(finding.rule)], aside, [[Span(more, palette.muted)]] if more else [])
 
 
-def _answer(moment: Moment) -> Answer:
+def _answer(moment: CallWindow) -> Answer:
     profile = moment.profile
-    return Answer(findings(profile, moment.number), profile.warnings, ToolCalls(profile.stream.blocks))
+    return Answer(findings(profile, moment.number), profile.warnings, ToolCalls(profile.sized.blocks))

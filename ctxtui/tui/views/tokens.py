@@ -6,22 +6,22 @@ from types import MappingProxyType
 from typing import NamedTuple
 
 from ctxtui.analysis import tokens as prompt
-from ctxtui.analysis.moment import Moment
-from ctxtui.analysis.money import block_costs, spend
+from ctxtui.analysis.cost.money import block_costs, spend
 from ctxtui.analysis.tokens import Page, Token
 from ctxtui.draw import captions
 from ctxtui.draw.block_list import HIDDEN
 from ctxtui.draw.chrome import Hint
 from ctxtui.draw.cost.heat import Heat, heat_gauge, money_heat, work_heat
-from ctxtui.draw.cost.subject import stand_in_for
+from ctxtui.draw.cost.page import stand_in_for
+from ctxtui.draw.format import amount, counted
 from ctxtui.draw.layout import Area, assembled
-from ctxtui.draw.numbers import amount, counted
 from ctxtui.draw.readout import token_costs
 from ctxtui.draw.spans import Box, Line, Span, boxed
 from ctxtui.draw.text import plain
 from ctxtui.draw.token_text import Row, cell_of, rows_of, token_at, token_facts, token_row
-from ctxtui.models.meter import Meter
+from ctxtui.ledger.call_window import CallWindow
 from ctxtui.models.model import Model
+from ctxtui.models.token_counter import TokenCounter
 from ctxtui.tui.later import Later
 from ctxtui.tui.state import State
 from ctxtui.tui.views.view import View
@@ -49,11 +49,11 @@ class TokensView(View):
 
     def __init__(self, state: State) -> None:
         super().__init__(state)
-        self.other: Meter | None = None
+        self.other: TokenCounter | None = None
         """A second vocabulary, shown beside the first."""
-        self._wanted: Moment | None = None
-        self._ready: tuple[Moment, list[Page]] | None = None
-        self._moment: Moment | None = None
+        self._wanted: CallWindow | None = None
+        self._ready: tuple[CallWindow, list[Page]] | None = None
+        self._moment: CallWindow | None = None
         self._pages: list[Page] = []
         self._page = self._token = 0
         self._top = Place(0, 0)
@@ -72,14 +72,14 @@ class TokensView(View):
             waiting = "This prompt is empty." if self._moment else "Tokenizing…"
             return [self.thin_bar(width), *boxed(Box([[Span(waiting, palette.muted)]]), width, height - 1, palette)]
         assert self._moment
-        meter, token = self._moment.profile.meter, self._tokens(self._page)[self._token]
-        panels = [(left, boxed(self._text(meter), left.width, left.height, palette))]
+        counter, token = self._moment.profile.counter, self._tokens(self._page)[self._token]
+        panels = [(left, boxed(self._text(counter), left.width, left.height, palette))]
         if self.other:
             right = Area(left.width, 1, width - left.width, left.height)
             panels.append((right, boxed(self._comparison(self.other, token, right.inside), *right[2:], palette)))
         call = self._moment.call
         rough = call.parts_estimated or call.quality != "counted"
-        facts = [token_facts(token, not meter.exact, palette)]
+        facts = [token_facts(token, not counter.exact, palette)]
         spent = self._spend.get(self._moment.profile)
         bill = spent.bills[self._moment.number - 1] if spent else None
         facts += token_costs(
@@ -176,7 +176,7 @@ class TokensView(View):
         assert self._moment
         other = self.other if vocabulary else None
         content = prompt.recounted(self._pages[page], other) if other else self._pages[page]
-        tokens = prompt.tokens_of(content, other or self._moment.profile.meter)
+        tokens = prompt.tokens_of(content, other or self._moment.profile.counter)
         tokens = list(map(prompt.unreadable, tokens)) if self._moment.profile.original else tokens
         return tokens, rows_of(tokens, max(4, width), self.state.palette)
 
@@ -203,7 +203,7 @@ class TokensView(View):
                 return
             yield Place(page, row)
 
-    def _text(self, meter: Meter) -> Box:
+    def _text(self, counter: TokenCounter) -> Box:
         assert self._moment
         palette, call, blocks = self.state.palette, self._moment.call, self._moment.profile.blocks
         height, cursor = self._area.height, self._cursor_place()
@@ -230,12 +230,12 @@ class TokensView(View):
             block = blocks[id]
             what = f"block {block.id} · {captions.kind_name(block)} · {amount(block.tokens, block.estimated)} tokens"
         title = Span("Tokens", palette.text, effect="bold")
-        vocabulary = Span(f" · {name}{'' if meter.exact else ', a stand-in'}", palette.muted)
+        vocabulary = Span(f" · {name}{'' if counter.exact else ', a stand-in'}", palette.muted)
         asides = [[Span(what, palette.muted)], [Span(what.partition(" · ")[0], palette.muted)]]
         footer = heat.legend if heat else self._density(self._tokens(self._page))
         return Box(lines, [[title, vocabulary], [title]], asides, footer)
 
-    def _comparison(self, other: Meter, token: Token, area: Area) -> Box:
+    def _comparison(self, other: TokenCounter, token: Token, area: Area) -> Box:
         palette = self.state.palette
         tokens, rows = self._sheet(self._page, area.width, other.count.tokenizer.name)
         cursor = sum(twin.offset <= token.offset for twin in tokens) - 1

@@ -5,16 +5,16 @@ from types import MappingProxyType
 
 from ctxtui.analysis.outcome import Outcome, outcome
 from ctxtui.draw.chrome import Hint
+from ctxtui.draw.format import amount
 from ctxtui.draw.layout import Area
-from ctxtui.draw.numbers import amount
 from ctxtui.draw.spans import Box, Line, Span, boxed, clickable, fit, pad
 from ctxtui.draw.text import plain
 from ctxtui.draw.what_if import LABEL_CELLS, TABLE_CELLS, VALUE_CELLS, Slider, before_and_after, setting, stepped
 from ctxtui.draw.wrap import wrapped
 from ctxtui.ledger.profile import Profile
-from ctxtui.models.catalogue import catalogue
+from ctxtui.models.catalogue.lookup import catalogue
 from ctxtui.policies.policy import policy_choices
-from ctxtui.profiler import NO_POLICY
+from ctxtui.profiling.profiler import NO_POLICY
 from ctxtui.tui.later import Later
 from ctxtui.tui.link import Link
 from ctxtui.tui.views.view import View

@@ -1,18 +1,18 @@
 """The bar, the timeline, the blocks and the next token."""
 
-from ctxtui.analysis.money import Spend, spend
+from ctxtui.analysis.cost.money import Spend, spend
 from ctxtui.draw import captions
 from ctxtui.draw.bar import Scale, bar, ruler, scale_for
 from ctxtui.draw.block_list import HIDDEN, Listing, block_list, listing, natural_top
 from ctxtui.draw.chrome import Hint
 from ctxtui.draw.layout import Area, assembled, window_layout
 from ctxtui.draw.legend import equation, legend, legend_shape
-from ctxtui.draw.motion import Frame
 from ctxtui.draw.panel import opening_rows, scrolled
 from ctxtui.draw.readout import readout, readout_line
 from ctxtui.draw.spans import Box, Line, Span, boxed, first_fitting
 from ctxtui.draw.timeline import call_clicked, timeline
 from ctxtui.draw.window_panel import caption, window_panel
+from ctxtui.playback.motion import Frame
 from ctxtui.tui.later import Later
 from ctxtui.tui.state import State
 from ctxtui.tui.views.view import FAR, View

@@ -77,7 +77,7 @@ def test_a_document_pasted_again_has_no_policy_since_the_question_must_stay():
     (finding,) = repeats(profile)
     assert finding.policy is None
     assert finding.estimated
-    assert finding.saves == pytest.approx(profile.meter.count(FILE), rel=0.02)
+    assert finding.saves == pytest.approx(profile.counter.count(FILE), rel=0.02)
 
 
 def test_the_copy_in_the_system_prompt_is_the_one_kept():

@@ -4,13 +4,13 @@ import pytest
 
 import ctxtui
 from ctxtui.bundled import bundled
-from ctxtui.draw.cost.pieces import chart, ink
+from ctxtui.draw.cost.charts import chart, ink
+from ctxtui.draw.cost.format import data_size, dollars
 from ctxtui.draw.cost.scale import length_scale
-from ctxtui.draw.cost.words import data_size, dollars
 from ctxtui.draw.palette import load_palette
-from ctxtui.draw.playback import Playhead
 from ctxtui.draw.spans import text_of, width_of
-from ctxtui.models.catalogue import chosen_model
+from ctxtui.models.catalogue.lookup import chosen_model
+from ctxtui.playback.playhead import Playhead
 from ctxtui.tui.state import State
 from ctxtui.tui.views.cost import PAGES, CostView
 

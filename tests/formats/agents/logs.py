@@ -3,7 +3,7 @@
 import json
 from pathlib import Path
 
-from ctxtui.formats.additions import Additions
+from ctxtui.formats.overrides import Overrides
 from ctxtui.formats.parser import Parser
 from ctxtui.transcript import in_order
 
@@ -22,7 +22,7 @@ def write(path, content):
 
 def parse(source):
     path = source if isinstance(source, Path) else None
-    parser = Parser("log", path, Additions())
+    parser = Parser("log", path, Overrides())
     parser.feed(path.read_bytes() if path else source)
     parser.finish()
     return parser.transcript()

@@ -2,8 +2,8 @@ import tracemalloc
 
 import pytest
 
-from ctxtui.formats.additions import Additions
 from ctxtui.formats.agents.pieces import CLEARED
+from ctxtui.formats.overrides import Overrides
 from ctxtui.formats.parser import Parser
 from tests.formats.agents.logs import jsonl, kinds, parse, prompts, reasons, thread_of, windows, write
 
@@ -165,7 +165,7 @@ def test_harness_text_is_not_the_users_and_starts_no_turn():
 
 
 def test_progress_records_are_not_kept():
-    parser = Parser("log", None, Additions())
+    parser = Parser("log", None, Overrides())
     parser.feed(jsonl(TWO_TURNS[:2]))
     chunks = [jsonl(record("progress", f"{batch}-{n:036}", "a1") for n in range(1000)) for batch in range(30)]
     tracemalloc.start()
@@ -229,7 +229,7 @@ def test_a_forked_subagent_is_not_billed_for_its_parents_calls(tmp_path):
 
 
 def test_a_snapshot_picks_up_what_a_subagents_file_has_gained(tmp_path):
-    parser = Parser("log", tmp_path / "s.jsonl", Additions())
+    parser = Parser("log", tmp_path / "s.jsonl", Overrides())
     parser.feed(jsonl([*DELEGATION, *RETURN]))
     assert parser.transcript().conversations[0].subagents == ()
     for size, expected in ((-30, [900]), (None, [900, 950])):

@@ -6,7 +6,7 @@ import json
 import pytest
 
 from ctxtui.formats import agents
-from ctxtui.formats.additions import Additions
+from ctxtui.formats.overrides import Overrides
 from ctxtui.formats.parser import Parser
 from tests.formats.agents.logs import FIXTURES, jsonl, parse, prompts, windows
 
@@ -37,7 +37,7 @@ def test_two_calls_hold_the_question_and_then_the_result_once(file):
 
 @pytest.mark.parametrize("file", LINE_FILES, ids=lambda file: file.name)
 def test_a_snapshot_after_every_line_changes_nothing(file):
-    parser = Parser("log", None, Additions())
+    parser = Parser("log", None, Overrides())
     for line in file.read_bytes().splitlines(keepends=True):
         parser.feed(line)
         parser.transcript()

@@ -1,8 +1,8 @@
 import pytest
 
 from ctxtui.formats.builder import ThreadBuilder
-from ctxtui.models.counter import Counter
-from ctxtui.models.hosted.families import hosted_framing, hosted_model, hosted_tokenizer
+from ctxtui.models.count_cache import CountCache
+from ctxtui.models.framing.hosted.families import hosted_framing, hosted_model, hosted_tokenizer
 
 # Enough to choose the calibrated vocabulary, which every Python has.
 MUCH_TEXT = 10**9
@@ -16,7 +16,7 @@ def lay_out():
     def run(name, prompt):
         model = hosted_model(name)
         if model.tokenizer not in counters:
-            counters[model.tokenizer] = Counter(hosted_tokenizer(model, MUCH_TEXT))
+            counters[model.tokenizer] = CountCache(hosted_tokenizer(model, MUCH_TEXT))
         builder = ThreadBuilder(lambda message, part: [(part.kind, part.text, part.name)])
         builder.converse(prompt.messages)
         return builder.blocks, hosted_framing(model).lay_out(builder.blocks, prompt.request, counters[model.tokenizer])

@@ -3,7 +3,7 @@ import inspect
 
 import pytest
 
-from ctxtui.models.hosted import claude_tokenizer as claude
+from ctxtui.models.framing.hosted import claude_tokenizer as claude
 from ctxtui.models.tokenizers.loading import load_tokenizer
 
 PROSE = (

@@ -2,9 +2,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ctxtui.models.hosted.families import hosted_model
-from ctxtui.models.hosted.images import image_tokens
-from ctxtui.models.hosted.rules import rules_for
+from ctxtui.models.framing.hosted.families import hosted_model
+from ctxtui.models.framing.hosted.images import image_tokens
+from ctxtui.models.framing.hosted.rules import rules_for
 
 
 def tokens(name, pixels, detail=""):

@@ -1,6 +1,6 @@
-from ctxtui.models.hosted import gemini_tools, typescript
-from ctxtui.models.hosted.schemas import expanded
-from ctxtui.models.values import function_of
+from ctxtui.models.framing.hosted import gemini_tools, typescript
+from ctxtui.models.framing.hosted.schemas import expanded
+from ctxtui.models.request_fields import function_of
 
 TIDE = function_of(
     {

@@ -3,7 +3,7 @@
 from typing import Any
 
 from ctxtui.formats.agents.claude import attachments
-from ctxtui.formats.agents.claude.team import Team
+from ctxtui.formats.agents.claude.subagents import Subagents
 from ctxtui.formats.agents.claude_code import BOOKKEEPING, CHAINED
 from ctxtui.formats.agents.pieces import is_plain_name
 from ctxtui.formats.reading import Reading
@@ -15,7 +15,7 @@ TITLES_BEST_FIRST = ("customTitle", "aiTitle", "summary")
 class StoredLog:
     def __init__(self, reading: Reading) -> None:
         self.reading = reading
-        self.team = Team(reading)
+        self.team = Subagents(reading)
         self.titles: dict[str, str] = {}
         self.session = ""
         self.own_agent: str | None = None

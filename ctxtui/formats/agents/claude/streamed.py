@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ctxtui.formats.agents.claude.team import Team
+from ctxtui.formats.agents.claude.subagents import Subagents
 from ctxtui.formats.agents.claude_code_stream import KINDS
 from ctxtui.formats.reading import Reading
 from ctxtui.formats.wire.common import as_count, as_name, as_text, type_of
@@ -11,7 +11,7 @@ from ctxtui.formats.wire.common import as_count, as_name, as_text, type_of
 class StreamedLog:
     def __init__(self, reading: Reading) -> None:
         self.reading = reading
-        self.team = Team(reading)
+        self.team = Subagents(reading)
         self.session = ""
         self.windows: dict[str, int | None] = {}
         self.launched = ""
@@ -42,7 +42,7 @@ class StreamedLog:
         if self.team.main.thread.calls and session != self.session:
             # The output of another run was appended.
             self.catch_up()
-            self.team = Team(self.reading)
+            self.team = Subagents(self.reading)
         self.session, self.launched = session, model
         thread = self.team.main.thread
         thread.model = thread.model or as_name(model.partition("[")[0])

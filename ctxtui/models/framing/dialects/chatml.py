@@ -2,7 +2,7 @@
 
 from ctxtui.models.framing.chat import Turn, chat_tool, function_for_ollama, thinks
 from ctxtui.models.framing.dialects.writer import Writer
-from ctxtui.models.values import arguments_of, compact, dumped
+from ctxtui.models.request_fields import arguments_of, compact, dumped
 from ctxtui.transcript import Block
 
 

@@ -2,9 +2,9 @@
 
 from ctxtui.models.framing.chat import chat_tool, thinks
 from ctxtui.models.framing.dialects.writer import Writer
-from ctxtui.models.hosted.gemini_tools import QUOTE, declaration, literal
-from ctxtui.models.hosted.schemas import expanded
-from ctxtui.models.values import arguments_of, dumped, tool_of
+from ctxtui.models.framing.hosted.gemini_tools import QUOTE, declaration, literal
+from ctxtui.models.framing.hosted.schemas import expanded
+from ctxtui.models.request_fields import arguments_of, dumped, tool_of
 from ctxtui.transcript import Block
 
 

@@ -2,8 +2,8 @@
 
 from ctxtui.models.framing.chat import Turn
 from ctxtui.models.framing.dialects.writer import Writer
-from ctxtui.models.hosted.typescript import declaration, response_format
-from ctxtui.models.values import schema_of, string, tool_of
+from ctxtui.models.framing.hosted.typescript import declaration, response_format
+from ctxtui.models.request_fields import schema_of, string, tool_of
 
 
 class Harmony(Writer):

@@ -2,7 +2,7 @@
 
 from ctxtui.models.framing.chat import Turn, chat_tool
 from ctxtui.models.framing.dialects.writer import Writer
-from ctxtui.models.values import arguments_of, dumped, parsed
+from ctxtui.models.request_fields import arguments_of, dumped, parsed
 from ctxtui.transcript import Block
 
 # The API wants call ids of nine letters and digits, and the older formats show them to the model.

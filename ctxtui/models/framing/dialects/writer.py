@@ -5,11 +5,11 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import groupby
 
 from ctxtui.errors import CtxtuiError
-from ctxtui.models.counter import Counter
+from ctxtui.models.count_cache import CountCache
 from ctxtui.models.framing.chat import IMAGE_TOKENS, Chat, Turn, chat_of
 from ctxtui.models.framing.protocol import TAIL, Piece
 from ctxtui.models.framing.spans import Span, Weigher
-from ctxtui.models.values import at
+from ctxtui.models.request_fields import at
 from ctxtui.transcript import Block, Request
 
 
@@ -128,7 +128,7 @@ class DialectFraming:
     def reads_as_it_stands(self, block: Block) -> bool:
         return False
 
-    def lay_out(self, blocks: Sequence[Block], request: Request, count: Counter) -> list[Piece]:
+    def lay_out(self, blocks: Sequence[Block], request: Request, count: CountCache) -> list[Piece]:
         writer = self._dialect(chat_of(blocks, request), request, self._system)
         try:
             writer.write()

@@ -1,0 +1,105 @@
+"""The checks of `ctxtui check`, on one conversation."""
+
+from collections.abc import Collection, Iterator, Sequence
+from typing import NamedTuple
+
+from ctxtui.analysis.findings import findings
+from ctxtui.analysis.findings.finding import figure
+from ctxtui.errors import CtxtuiError
+from ctxtui.ledger.profile import CallProfile, Profile
+from ctxtui.profiling.redact import blanked
+from ctxtui.transcript import phrase_pattern
+
+
+class Limits(NamedTuple):
+    tokens: int | None = None
+    percent: float | None = None
+    """The budget, as one or the other."""
+    keep: Sequence[str] = ()
+    rules: Collection[str] = ()
+
+
+class CheckFailure(NamedTuple):
+    check: str
+    """"overflow", "budget", "keep" or a rule's name."""
+    calls: Sequence[int]
+    message: str
+
+
+def failures(profile: Profile, calls: Sequence[CallProfile], limits: Limits) -> list[CheckFailure]:
+    """One for each check that any of these calls fails."""
+    if profile.model.window is None and limits == Limits() and not any(call.reported for call in calls):
+        raise _no_window(profile, "nothing can be checked")
+    return [
+        *_overflow(calls),
+        *_budget(profile, calls, limits),
+        *(failure for phrase in limits.keep for failure in _keep(profile, calls, phrase)),
+        *_rules(profile, calls, limits.rules),
+    ]
+
+
+def prompt_figure(call: CallProfile) -> str:
+    return figure(call.prompt, call.quality == "estimated")
+
+
+def _no_window(profile: Profile, outcome: str) -> CtxtuiError:
+    cause = f"the window of {profile.model.name} is unknown, so {outcome}"
+    return CtxtuiError(f"{profile.source.name}: {cause}. Give --window, or --budget in tokens.")
+
+
+def _overflow(calls: Sequence[CallProfile]) -> Iterator[CheckFailure]:
+    if over := [call for call in calls if call.overflow or call.rejected]:
+        worst = max(over, key=lambda call: call.overflow)
+        reserve = f" and a reserve of {worst.reserve:,}" * bool(worst.reserve)
+        message = (
+            f"call {worst.call} is {figure(worst.overflow, worst.quality == 'estimated')} over the window of "
+            f"{worst.window or 0:,}, with a prompt of {prompt_figure(worst)}{reserve}"
+        )
+        yield CheckFailure(
+            "overflow", [call.call for call in over], message if worst.overflow else f"call {worst.call} is rejected"
+        )
+
+
+def _budget(profile: Profile, calls: Sequence[CallProfile], limits: Limits) -> Iterator[CheckFailure]:
+    budget, window, derived = limits.tokens, profile.model.window, ""
+    if limits.percent is not None:
+        if window is None:
+            raise _no_window(profile, "a share of it is too")
+        # Rounded first, since 0.29 × 100 is not 29 to a float.
+        budget, derived = int(round(limits.percent * window / 100, 6)), f" ({limits.percent:g}% of {window:,})"
+    if budget is not None and (over := [call for call in calls if call.prompt > budget]):
+        worst = max(over, key=lambda call: call.prompt)
+        message = f"call {worst.call} has a prompt of {prompt_figure(worst)}, above the budget of {budget:,}{derived}"
+        yield CheckFailure("budget", [call.call for call in over], message)
+
+
+def _keep(profile: Profile, calls: Sequence[CallProfile], phrase: str) -> Iterator[CheckFailure]:
+    """A call has lost a phrase if none of its blocks holds it, though it had been said by then."""
+    pattern = phrase_pattern(phrase)
+    matches = {block.id for block in (profile.original or profile).sized.blocks if pattern.search(block.text)}
+    phrase = blanked(phrase) if profile.original else phrase
+    if not matches:
+        yield CheckFailure("keep", [], f"“{phrase}” is nowhere in the conversation")
+        return
+    holding, why, lost = 0, "", {}
+    for call in profile.calls[: calls[-1].call]:
+        entry = call.entry
+        holding += len(matches.intersection(entry.added)) - len(matches.intersection(entry.removed))
+        for reasons in (entry.removed, entry.turned_away):
+            if gone := matches.intersection(reasons):
+                why = f"left at call {call.call}: block {min(gone)} was {reasons[min(gone)]}"
+        if why and not holding and call.call >= calls[0].call:
+            lost[call.call] = why
+    if lost:
+        yield CheckFailure("keep", list(lost), f"“{phrase}” {lost[min(lost)]}")
+
+
+def _rules(profile: Profile, calls: Sequence[CallProfile], rules: Collection[str]) -> Iterator[CheckFailure]:
+    """On the last call, and on the fullest: a compaction would otherwise hide what led to it."""
+    failed: set[str] = set()
+    fullest = max(reversed(calls), key=lambda call: call.prompt)
+    for number in dict.fromkeys((calls[-1].call, fullest.call)) if rules else ():
+        found = findings(profile, number, set(rules) - failed)
+        failed.update(finding.rule for finding in found)
+        for finding in found:
+            yield CheckFailure(finding.rule, [number], f"call {number}: {finding.message} Fix: {finding.fix}")

@@ -1,0 +1,1 @@
+"""What a prompt costs in attention, memory, time and money."""

@@ -1,0 +1,66 @@
+"""The arithmetic of reading a prompt, and the least time that it takes."""
+
+from bisect import bisect_left
+from functools import lru_cache
+from typing import NamedTuple
+
+from ctxtui.analysis.cost.attention import pairs_sliding
+from ctxtui.models.architecture import Architecture
+from ctxtui.models.catalogue import names
+
+LONGEST = 1 << 30
+
+
+class Work(NamedTuple):
+    """Floating-point operations, a multiply and an add counting two."""
+
+    attention: int
+    """Scoring each pair, and mixing its value."""
+    weights: int | None
+    """Passing each token through the parameters. None where their number is not known."""
+
+    @property
+    def attention_share(self) -> float | None:
+        return None if self.weights is None else self.attention / max(1, self.attention + self.weights)
+
+
+class Rate(NamedTuple):
+    tokens_per_second: float
+    where: str
+    source: str = ""
+
+
+PHONE = "4-bit file, timed by litert-community on 202 tokens"
+# The fastest of each measured range, since the time is a lower bound.
+STATED_RATES = {"qwen3-1.7b": (Rate(568, "Galaxy S26 GPU", PHONE), Rate(76, "Galaxy S26 CPU", PHONE))}
+
+
+def work(architecture: Architecture, tokens: int) -> Work:
+    attention = sum(each * pairs_sliding(tokens, span) for span, each in _operations_per_pair(architecture).items())
+    parameters = architecture.active_parameters or architecture.parameters
+    return Work(attention, 2 * parameters * tokens if parameters else None)
+
+
+@lru_cache(maxsize=8)
+def crossover(architecture: Architecture) -> int | None:
+    """The length from which attention is most of the arithmetic. None if it never is, or if that is not known."""
+    length = bisect_left(range(LONGEST), True, key=lambda n: (work(architecture, n).attention_share or 0) >= 0.5)
+    return length if length < LONGEST else None
+
+
+def stated_rates(model: str) -> tuple[Rate, ...]:
+    return next((rates for name, rates in STATED_RATES.items() if names.key(name) in names.keys(model)), ())
+
+
+def prefill_seconds(tokens: int, tokens_per_second: float) -> float:
+    """A lower bound: a rate is measured on a short prompt, and falls as attention grows."""
+    return tokens / tokens_per_second
+
+
+@lru_cache(maxsize=8)
+def _operations_per_pair(architecture: Architecture) -> dict[int | None, int]:
+    """Summed over the layers of each span."""
+    found: dict[int | None, int] = {}
+    for layer in architecture.layers:
+        found[layer.span] = found.get(layer.span, 0) + 2 * layer.heads * (layer.key_dim + layer.value_dim)
+    return found

@@ -1,0 +1,82 @@
+"""Everything that one model's prompt of one length costs."""
+
+from typing import NamedTuple
+
+from ctxtui.analysis.cost import flops, memory
+from ctxtui.analysis.cost.flops import Rate
+from ctxtui.analysis.cost.memory import IDEAL, Serving
+from ctxtui.analysis.cost.money import prompt_usd
+from ctxtui.models.architecture import Architecture
+from ctxtui.models.catalogue.lookup import price_of
+from ctxtui.models.catalogue.prices import Price
+from ctxtui.models.model import Model
+
+
+class Length(NamedTuple):
+    """A figure that is not known is None."""
+
+    model: Model
+    stand_in: Model | None
+    tokens: int
+    rough: bool
+    """`tokens` is an estimate."""
+    serving: Serving
+    available_bytes: int | None
+    rate: Rate | None
+    price: Price | None
+
+    @property
+    def architecture(self) -> Architecture | None:
+        return (self.stand_in or self.model).architecture
+
+    @property
+    def kv_bytes(self) -> int | None:
+        return memory.kv_bytes(self.architecture, self.tokens, self.serving) if self.architecture else None
+
+    @property
+    def kv_bytes_per_token(self) -> int | None:
+        if self.architecture is None:
+            return None
+        return memory.kv_bytes_per_token(self.architecture, self.tokens, self.serving.cache_type)
+
+    @property
+    def score_table_bytes(self) -> int | None:
+        return memory.score_table_bytes(self.tokens, self.architecture) if self.architecture else None
+
+    @property
+    def longest_context(self) -> int | None:
+        """By memory alone. A cache that stops growing in time allows the model's whole window."""
+        if self.architecture is None or self.available_bytes is None:
+            return None
+        longest = memory.longest_context(self.architecture, self.available_bytes, self.serving)
+        return self.model.window if longest is None else longest
+
+    @property
+    def attention_share(self) -> float | None:
+        return flops.work(self.architecture, self.tokens).attention_share if self.architecture else None
+
+    @property
+    def attention_crossover(self) -> int | None:
+        return flops.crossover(self.architecture) if self.architecture else None
+
+    @property
+    def prefill_seconds(self) -> float | None:
+        return flops.prefill_seconds(self.tokens, self.rate.tokens_per_second) if self.rate else None
+
+    @property
+    def input_usd(self) -> float | None:
+        return prompt_usd(self.price, self.tokens) if self.price else None
+
+
+def at_length(
+    model: Model,
+    tokens: int,
+    serving: Serving = IDEAL,
+    stand_in: Model | None = None,
+    available_bytes: int | None = None,
+    tokens_per_second: float | None = None,
+    rough: bool = False,
+) -> Length:
+    """A stand-in lends its layers, and neither its price nor its speed."""
+    rate = Rate(tokens_per_second, "") if tokens_per_second else next(iter(flops.stated_rates(model.name)), None)
+    return Length(model, stand_in, tokens, rough, serving, available_bytes, rate, price_of(model.name))

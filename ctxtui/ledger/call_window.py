@@ -1,0 +1,102 @@
+"""One call, laid out in full. Only the calls on screen ever are."""
+
+from functools import cached_property
+from itertools import accumulate
+from operator import attrgetter
+from typing import NamedTuple
+
+from ctxtui.ledger.profile import BlockProfile, PartName, Profile
+
+BAR_ORDER: tuple[PartName, ...] = ("hidden", "system", "tools", "history", "documents", "tool_results", "message")
+
+
+class Extent(NamedTuple):
+    """Where a block lies along the bar, in tokens."""
+
+    start: float
+    end: float
+
+
+class CallWindow:
+    def __init__(self, profile: Profile, number: int) -> None:
+        self.profile, self.number = profile, number
+        self.call = profile.calls[number - 1]
+
+    @cached_property
+    def window(self) -> list[BlockProfile]:
+        return self.profile.window(self.number)
+
+    @cached_property
+    def held(self) -> frozenset[int]:
+        return frozenset(map(attrgetter("id"), self.window))
+
+    @cached_property
+    def places(self) -> dict[int, float]:
+        """Of the blocks that a policy has moved."""
+        moves = (entry.moved for entry in self.profile.sized.entries[: self.number] if entry.moved)
+        places = {id: place for moved in moves for id, place in moved.items()}
+        return {id: place for id, place in places.items() if place != self.profile.sized.blocks[id].place}
+
+    @property
+    def scale(self) -> float:
+        """Below 1 where the visible blocks exceed the reported prompt, which the bar keeps to."""
+        hidden = self.call.parts["hidden"]
+        return self.call.prompt / (self.call.prompt - hidden) if hidden < 0 else 1
+
+    @cached_property
+    def extents(self) -> dict[int, Extent]:
+        starts, total, scale = {}, 0, self.scale
+        for part in BAR_ORDER:
+            starts[part] = total
+            total += max(0, self.call.parts[part])
+        extents = {}
+        for block in self.window:
+            part = self.call.part_of(block.block)
+            extents[block.id] = Extent(starts[part] * scale, (starts[part] + block.tokens) * scale)
+            starts[part] += block.tokens
+        return extents
+
+    @cached_property
+    def leaving(self) -> dict[int, int]:
+        """The tokens that each block lost at this call: all of them, unless a shorter copy took its place."""
+        entry, blocks, tokens = self.call.entry, self.profile.sized.blocks, self.profile.sized.tokens
+        gone = {*entry.removed, *entry.turned_away}
+        if not gone:
+            return {}
+        copies = {blocks[id].origin: tokens[id] for id in entry.added}
+        copies.pop(None, None)
+        return {id: max(0, tokens[id] - copies.get(id, copies.get(blocks[id].origin, 0))) for id in sorted(gone)}
+
+
+def lost_between(before: CallWindow, after: CallWindow) -> dict[int, int]:
+    """The tokens that each block of one what-if lacks in another, at the same call."""
+    kept = {after.profile.recorded_id(block.id): block.tokens for block in after.window}
+    recorded = (
+        block for block in before.window if before.profile.recorded_id(block.id) < len(after.profile.thread.blocks)
+    )
+    lost = {block.id: block.tokens - kept.get(before.profile.recorded_id(block.id), 0) for block in recorded}
+    return {id: tokens for id, tokens in lost.items() if tokens > 0}
+
+
+def journeys(before: CallWindow | None, after: CallWindow) -> list[tuple[Extent, Extent]]:
+    """Where each moved block was in the prompt, and where it is: at this call, or since `before`, another what-if."""
+    moved = set(after.call.entry.moved if before is None else after.places.keys() - before.places.keys()) & after.held
+    if not moved:
+        return []
+    recorded = sorted(after.window, key=lambda block: block.block.place)
+    ends = [
+        dict(zip((block.id for block in order), accumulate(block.tokens for block in order), strict=True))
+        for order in (recorded, after.window)
+    ]
+    hidden, tokens = max(0, after.call.parts["hidden"]), after.profile.sized.tokens
+    start, end = ({id: Extent(hidden + side[id] - tokens[id], hidden + side[id]) for id in moved} for side in ends)
+    return [(start[id], end[id]) for id in sorted(moved) if start[id] != end[id]]
+
+
+def is_event(profile: Profile, number: int) -> bool:
+    """Whether something left or overflowed at this call. Dropped thinking is routine, and does not count."""
+    call = profile.calls[number - 1]
+    entry = call.entry
+    if entry.losses or entry.call.compactions:
+        return True
+    return call.overflow > 0 and (number == 1 or not profile.calls[number - 2].overflow)

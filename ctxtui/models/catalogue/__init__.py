@@ -1,0 +1,1 @@
+"""The known models: their names, windows, shapes and prices."""

@@ -1,0 +1,111 @@
+"""Tools, calls and results as each generation of Gemini reads them."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from ctxtui.models.framing.hosted.schemas import DEEPEST, Schema, expanded, properties, required, types, variants
+from ctxtui.models.request_fields import Tool, at, compact, dumped, listed, mapping, string
+
+PYTHON_TYPES = {"string": "str", "integer": "int", "number": "float", "boolean": "bool", "null": "None"}
+QUOTE = "<escape>"
+DECLARED = ("description", "enum", "items", "nullable", "properties", "required", "type", "anyOf")
+
+
+def schema_words(schema: Schema) -> Iterator[str]:
+    """Before 2.5, only a schema's own words are billed."""
+    yield from (string(schema.get(key)) for key in ("description", "format", "title", "default"))
+    yield from types(schema)[:1]
+    yield from map(str, listed(schema.get("enum")))
+    yield from required(schema)
+    for name, member in properties(schema).items():
+        yield name
+        yield from schema_words(member)
+    for inner in [*variants(schema), mapping(schema.get("items"))]:
+        if inner:
+            yield from schema_words(inner)
+
+
+def value_words(value: Any, depth: int = 0) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif depth < DEEPEST:
+        yield from mapping(value)
+        for inner in listed(value) or mapping(value).values():
+            yield from value_words(inner, depth + 1)
+
+
+def python_function(tool: Tool, schema: Schema) -> str:
+    classes: list[str] = []
+    arguments = "".join(f"    {field},\n" for field in _fields(schema, _capitalised(tool.name), classes))
+    docstring = _docstring(tool.description, "Args", schema)
+    return "".join(classes) + f"def {tool.name}(\n{arguments}) -> dict:\n{docstring}\n"
+
+
+def python_call(name: str, arguments: Any) -> str:
+    pairs = mapping(arguments).items() if isinstance(arguments, dict) else [("input", arguments)]
+    return f"print(default_api.{name}({', '.join(f'{key}={dumped(value)}' for key, value in pairs)}))"
+
+
+def _capitalised(name: str) -> str:
+    return "".join(word.capitalize() for word in name.split("_"))
+
+
+def _fields(schema: Schema, owner: str, classes: list[str]) -> list[str]:
+    needed, fields = set(required(schema)), {}
+    for name, member in properties(schema).items():
+        annotation = _annotation(member, owner + _capitalised(name), classes)
+        fields[name] = f"{name}: {annotation}" + ("" if name in needed else " | None = None")
+    return [fields[name] for name in sorted(fields, key=lambda name: name not in needed)]
+
+
+def _annotation(schema: Schema, name: str, classes: list[str]) -> str:
+    kind = next(iter(types(schema)), "")
+    if values := listed(schema.get("enum")):
+        return f"Literal[{', '.join(map(repr, values))}]"
+    if options := [option for option in variants(schema) if types(option) != ["null"]]:
+        return " | ".join(_annotation(option, name, classes) for option in options)
+    if kind == "array":
+        return f"list[{_annotation(mapping(schema.get('items')), name, classes)}]"
+    if not properties(schema):
+        return "dict" if kind == "object" else PYTHON_TYPES.get(kind, "Any")
+    fields = "".join(f"  {field}\n" for field in _fields(schema, name, classes))
+    docstring = _docstring(string(schema.get("description")), "Attributes", schema)
+    classes.append(f"@dataclasses.dataclass(kw_only=True)\nclass {name}:\n{docstring}{fields}\n\n")
+    return name
+
+
+def _docstring(description: str, heading: str, schema: Schema) -> str:
+    lines = "".join(f"    {name}: {string(member.get('description'))}\n" for name, member in properties(schema).items())
+    return f'  """{description}\n\n  {heading}:\n{lines}  """\n'
+
+
+def declaration(tool: Tool, schema: Schema) -> str:
+    keys = DECLARED if at(tool.raw, "parameters_json_schema") else (*DECLARED, "title")
+    returned = expanded(mapping(at(tool.raw, "response") or at(tool.raw, "response_json_schema")))
+    fields = {
+        "description": tool.description,
+        "parameters": _declared(schema, keys),
+        "response": _declared(returned, keys),
+    }
+    return f"declaration:{tool.name}{literal({key: value for key, value in fields.items() if value})}"
+
+
+def literal(value: Any, depth: int = 0) -> str:
+    """From Gemini 3: JSON with sorted, bare keys, and a special token for a quote."""
+    if depth > DEEPEST:
+        return ""
+    if isinstance(value, dict):
+        return "{" + ",".join(f"{key}:{literal(value[key], depth + 1)}" for key in sorted(value, key=str)) + "}"
+    if isinstance(value, list):
+        return "[" + ",".join(literal(item, depth + 1) for item in value) + "]"
+    return f"{QUOTE}{value}{QUOTE}" if isinstance(value, str) else compact(value)
+
+
+def _declared(schema: Schema, keys: Sequence[str]) -> dict[str, Any]:
+    fields = {key: schema.get(key) for key in keys} | {
+        "type": next(iter(types(schema)), "").upper(),
+        "properties": {name: _declared(member, keys) for name, member in properties(schema).items()},
+        "items": schema.get("items") and _declared(mapping(schema["items"]), keys),
+        "anyOf": [_declared(option, keys) for option in variants(schema)],
+    }
+    return {key: value for key, value in fields.items() if value}

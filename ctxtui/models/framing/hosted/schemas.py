@@ -1,0 +1,66 @@
+"""JSON Schema as the providers see it, whatever was sent."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from ctxtui.models.request_fields import listed, mapping, string
+
+Schema = Mapping[str, Any]
+
+DEEPEST = 40
+# A few references that each use the next one twice would otherwise expand without end.
+MOST_NODES = 50_000
+
+
+def expanded(root: Schema, repeats: int = 1) -> Schema:
+    """Each `$ref` replaced by what it points to. One within itself is followed `repeats` times, then left empty."""
+    nodes = 0
+
+    def expand(node: Any, trail: tuple[str, ...], depth: int) -> Any:
+        nonlocal nodes
+        nodes += 1
+        if depth > DEEPEST:
+            return {}
+        if isinstance(node, list):
+            return [expand(item, trail, depth + 1) for item in node]
+        if not isinstance(node, dict):
+            return node
+        own = {
+            key: expand(value, trail, depth + 1) for key, value in node.items() if not _holds_definitions(key, depth)
+        }
+        if not (reference := string(node.get("$ref"))):
+            return own
+        del own["$ref"]
+        if trail.count(reference) >= repeats or nodes > MOST_NODES:
+            return own
+        return {**expand(_target(root, reference), (*trail, reference), depth + 1), **own}
+
+    return mapping(expand(dict(root), (), 0))
+
+
+def properties(schema: Schema) -> dict[str, Schema]:
+    return {str(name): mapping(value) for name, value in mapping(schema.get("properties")).items()}
+
+
+def required(schema: Schema) -> list[str]:
+    return [name for name in listed(schema.get("required")) if isinstance(name, str)]
+
+
+def variants(schema: Schema) -> list[Schema]:
+    return [mapping(variant) for variant in listed(schema.get("anyOf") or schema.get("any_of") or schema.get("oneOf"))]
+
+
+def types(schema: Schema) -> list[str]:
+    named = schema.get("type")
+    return [name.lower() for name in listed(named) or [named] if isinstance(name, str)]
+
+
+def _holds_definitions(key: str, depth: int) -> bool:
+    return key == "$defs" or (key == "definitions" and depth == 0)
+
+
+def _target(root: Schema, reference: str) -> dict[str, Any]:
+    node = root
+    for key in reference.split("/")[1:]:
+        node = mapping(node.get(key.replace("~1", "/").replace("~0", "~")))
+    return {key: value for key, value in node.items() if not _holds_definitions(key, 0)}

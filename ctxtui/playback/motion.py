@@ -1,0 +1,245 @@
+"""Animation as a pure function: `Transition.frame(seconds)` is all that a picture of the bar needs."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from typing import Literal, NamedTuple
+
+from ctxtui.ledger.call_window import BAR_ORDER, CallWindow, Extent, journeys, lost_between
+from ctxtui.ledger.profile import PartName
+
+# Beyond this many blocks a turn is thinner than a cell, and the bar is drawn from the running sums alone.
+TURN_SLICE_BLOCKS = 2_000
+ORDER = {part: index for index, part in enumerate((*BAR_ORDER, "reply", "reserve"))}
+SUMMARY = -1
+"""In place of a turn."""
+
+Style = Literal["glide", "arrive", "evict", "squeeze"]
+Beat = tuple[float, float]
+ARRIVE, MARK, FALL, SLIDE, SETTLE = (0, 0.25), (0.55, 0.75), (0.75, 1.05), (0.9, 1.35), (1.35, 1.6)
+SQUEEZE_MARK, SQUEEZE, SQUEEZE_SETTLE = (0, 0.3), (0.3, 1.0), (1.0, 1.4)
+GLIDE, TRAVEL = (0, 0.2), (0.3, 1.2)
+REST = 0.15
+
+
+class Keyframe(NamedTuple):
+    part: str
+    turn: int = 0
+    staying: bool = True
+
+
+Slices = Mapping[Keyframe, float]
+
+
+class Figures(NamedTuple):
+    """The numbers beside a frame. They never count through values that were not so."""
+
+    parts: Mapping[PartName, int]
+    reserve: int
+    window: int | None
+    estimated: bool
+    total_estimated: bool
+    """False for a reported prompt, whatever its parts are."""
+
+    @property
+    def prompt(self) -> int:
+        return sum(self.parts.values())
+
+    @property
+    def free(self) -> int:
+        """Negative on overflow."""
+        return 0 if self.window is None else self.window - self.prompt - self.reserve
+
+
+class Frame(NamedTuple):
+    moment: CallWindow
+    slices: Sequence[tuple[Keyframe, float]]
+    window: float | None
+    figures: Figures
+    asked: bool = False
+    """The figures are those of the call before its policy acted."""
+    mark: float = 0
+    """How far the leaving slices are through brightening, then greying."""
+    fall: float = 0
+    fallen: Sequence[tuple[float, float]] = ()
+    """Where the leaving slices stood, in tokens."""
+    fade: float = 0
+    stage: Literal["arriving", "leaving", "settled"] = "settled"
+    written: int = 0
+    """Tokens of the reply so far."""
+    travelling: Sequence[Extent] = ()
+    """Blocks on their way to another place in the prompt."""
+
+
+def still(moment: CallWindow, written: int = 0) -> Frame:
+    slices = _slices(moment)
+    if written:
+        slices[Keyframe("reply")] = written
+        slices[Keyframe("reserve")] = max(0, moment.call.reserve - written)
+    return Frame(moment, _ordered(slices), moment.call.window, _figures(moment), written=written)
+
+
+def writable(moment: CallWindow) -> int:
+    """The reply that came, as far as the wall lets it go."""
+    call = moment.call
+    if call.rejected:
+        return 0
+    return call.entry.reply if call.window is None else max(0, min(call.entry.reply, call.window - call.prompt))
+
+
+class Transition:
+    """From one moment to another: with every beat for the next call or another policy, else in one glide."""
+
+    def __init__(self, before: Frame | None, after: CallWindow) -> None:
+        self.after = after
+        self._start: Slices = dict(before.slices) if before else {}
+        self._end: Slices = _slices(after)
+        self._asked: Slices = self._end
+        self._start_window = before.window if before else after.call.window
+        self._asked_figures: Figures | None = None
+        self._skipped = 0.0
+        self._journeys: Sequence[tuple[Extent, Extent]] = ()
+        earlier, entry = before.moment if before else None, after.call.entry
+        if earlier is None or (earlier.profile is after.profile and earlier.number == after.number - 1):
+            reasons = entry.losses
+            self.style: Style = "evict" if entry.asked else "squeeze" if reasons else "arrive"
+            if self.style != "arrive":
+                self._start = _marked(self._start, earlier, after.leaving) if earlier else {}
+                self._asked, self._asked_figures = _as_asked(after, self._end)
+            self._journeys = journeys(None, after)
+        elif earlier.number == after.number and earlier.profile.policy != after.profile.policy:
+            lost = lost_between(earlier, after)
+            reasons = {after.profile.blocks[earlier.profile.recorded_id(id)].reason or "clipped" for id in lost}
+            self.style = "evict" if lost and self._start_window == after.call.window else "glide"
+            self._start = self._asked = _marked(_slices(earlier), earlier, lost)
+            self._skipped = MARK[0] * (self.style == "evict")
+            self._journeys = journeys(earlier, after)
+        else:
+            self.style, reasons = "glide", set()
+        # What is removed falls. What is shortened or summarized shrinks where it stands.
+        self._falls = not reasons.isdisjoint(("evicted", "switched off"))
+
+    @property
+    def seconds(self) -> float:
+        length = {"glide": GLIDE[1], "arrive": ARRIVE[1] + REST, "evict": SETTLE[1], "squeeze": SQUEEZE_SETTLE[1]}
+        return max(length[self.style] - self._skipped, TRAVEL[1] * bool(self._journeys))
+
+    def frame(self, seconds: float) -> Frame:
+        if seconds >= self.seconds:
+            return still(self.after)
+        share = _in_out_cubic(_progress(seconds, TRAVEL))
+        travelling = [
+            Extent(start.start + (end.start - start.start) * share, start.end + (end.end - start.end) * share)
+            for start, end in self._journeys
+        ]
+        return self._beat(seconds + self._skipped)._replace(travelling=travelling)
+
+    def _beat(self, seconds: float) -> Frame:
+        if self.style == "evict":
+            return self._evict(seconds)
+        window, figures = self.after.call.window, _figures(self.after)
+        if self.style == "squeeze":
+            slices = _between(self._start, self._end, _in_out_cubic(_progress(seconds, SQUEEZE)))
+            stage: Literal["leaving", "settled"] = "leaving" if seconds < SQUEEZE[1] else "settled"
+            return Frame(self.after, slices, window, figures, mark=_progress(seconds, SQUEEZE_MARK), stage=stage)
+        progress = _out_cubic(_progress(seconds, GLIDE if self.style == "glide" else ARRIVE))
+        slices = _between(self._start, self._end, progress)
+        if window and self._start_window:
+            return Frame(self.after, slices, self._start_window + (window - self._start_window) * progress, figures)
+        return Frame(self.after, slices, window, figures)
+
+    def _evict(self, seconds: float) -> Frame:
+        if seconds < ARRIVE[1]:
+            slices = _between(self._start, self._asked, _out_cubic(_progress(seconds, ARRIVE)))
+        else:
+            slices = _between(self._asked, self._end, _in_out_cubic(_progress(seconds, SLIDE)))
+        settled = seconds >= SETTLE[0]
+        asked = None if settled else self._asked_figures
+        return Frame(
+            self.after,
+            slices,
+            self.after.call.window,
+            asked or _figures(self.after),
+            asked=asked is not None,
+            mark=_progress(seconds, MARK),
+            fall=_progress(seconds, FALL) ** 2 * self._falls,
+            fallen=_leaving_extents(self._asked) if self._falls else (),
+            fade=1 - (1 - _progress(seconds, SETTLE)) ** 2,
+            stage="settled" if settled else "arriving" if seconds < MARK[0] else "leaving",
+        )
+
+
+def _figures(moment: CallWindow) -> Figures:
+    call = moment.call
+    return Figures(call.parts, call.reserve, call.window, call.parts_estimated, call.quality == "estimated")
+
+
+def _key(moment: CallWindow, id: int) -> Keyframe:
+    block = moment.profile.sized.blocks[id]
+    part = moment.call.part_of(block)
+    by_turn = part in ("history", "tool_results", "documents") and len(moment.profile.sized.blocks) <= TURN_SLICE_BLOCKS
+    return Keyframe(part, 0 if not by_turn else SUMMARY if block.kind == "summary" else block.turn)
+
+
+def _slices(moment: CallWindow) -> dict[Keyframe, float]:
+    call, scale = moment.call, moment.scale
+    slices: dict[Keyframe, float] = {Keyframe(part): max(0, tokens) * scale for part, tokens in call.parts.items()}
+    if len(moment.profile.sized.blocks) <= TURN_SLICE_BLOCKS:
+        for block in moment.window:
+            key = _key(moment, block.id)
+            if key.turn:
+                slices[Keyframe(key.part)] -= block.tokens * scale
+                slices[key] = slices.get(key, 0) + block.tokens * scale
+    slices[Keyframe("reserve")] = call.reserve
+    return slices
+
+
+def _marked(slices: Slices, moment: CallWindow, leaving: Mapping[int, int]) -> Slices:
+    """The same bar, with what is about to leave as slices of its own."""
+    marked = defaultdict(float, slices)
+    for id, tokens in leaving.items():
+        if id in moment.held:
+            key = _key(moment, id)
+            marked[key] -= tokens * moment.scale
+            marked[key._replace(staying=False)] += tokens * moment.scale
+    return marked
+
+
+def _as_asked(moment: CallWindow, settled: Slices) -> tuple[Slices, Figures]:
+    """The call with all that its policy removed still in it."""
+    slices, figures = defaultdict(float, settled), _figures(moment)
+    parts = dict(figures.parts)
+    for id, tokens in moment.call.entry.asked.items():
+        key = _key(moment, id)
+        slices[key._replace(staying=tokens < 0)] += tokens * moment.scale
+        parts[moment.call.part_of(moment.profile.sized.blocks[id])] += tokens
+    return slices, figures._replace(parts=parts)
+
+
+def _ordered(slices: Slices) -> list[tuple[Keyframe, float]]:
+    shown = [(key, tokens) for key, tokens in slices.items() if tokens > 1e-6]
+    return sorted(shown, key=lambda item: (ORDER[item[0].part], item[0].turn, item[0].staying))
+
+
+def _between(start: Slices, end: Slices, progress: float) -> list[tuple[Keyframe, float]]:
+    return _ordered({key: start.get(key, 0) * (1 - progress) + end.get(key, 0) * progress for key in {*start, *end}})
+
+
+def _leaving_extents(slices: Slices) -> list[tuple[float, float]]:
+    extents, position = [], 0.0
+    for key, tokens in _ordered(slices):
+        if not key.staying:
+            extents.append((position, position + tokens))
+        position += tokens
+    return extents
+
+
+def _progress(seconds: float, beat: Beat) -> float:
+    return min(1, max(0, (seconds - beat[0]) / (beat[1] - beat[0])))
+
+
+def _out_cubic(progress: float) -> float:
+    return 1 - (1 - progress) ** 3
+
+
+def _in_out_cubic(progress: float) -> float:
+    return 4 * progress**3 if progress < 0.5 else 1 - 4 * (1 - progress) ** 3

@@ -1,0 +1,75 @@
+"""Folding old history into a summary."""
+
+from ctxtui.policies.cutting import shortened
+from ctxtui.policies.extract import HEADING, extract
+from ctxtui.policies.parameters import Level
+from ctxtui.policies.window import PolicyWindow, Step
+
+MOST_TOKENS = 2_000
+
+
+def summarize(
+    tokens: int | None = None,
+    above: Level | None = None,
+    recent: float = 0.3,
+    questions: int = 0,
+    text: str | None = None,
+) -> Step:
+    """Fold old history into a simulated summary of its own sentences, or into a given text."""
+
+    def step(window: PolicyWindow) -> None:
+        if not (above.reached(window) if above else window.excess > 0):
+            return
+        count = window.counter.count
+        ceiling = min(window.limit, above.tokens(window)) if above else window.limit
+        size = count(text) if text is not None else tokens or min(MOST_TOKENS, window.limit // 8)
+        folded = _old_history(window, recent, window.prompt - ceiling + size + 8)
+        spared = _newest_questions(window, folded, questions)
+        folded = window.ordered(id for id in folded if id not in spared)
+        # The summary must save something, and must not itself be what overflows.
+        room = min(window.tokens_of(folded), window.tokens_of(folded) - window.excess) - 8
+        if not folded or window.tokens_of(folded) <= count(text or HEADING) + 8:
+            return
+        written = text if text is not None else extract([window.block(id) for id in folded], min(size, room), count)
+        first = window.blocks[folded[0]]
+        before_question = [window.place(id) for id in folded if window.blocks[id].turn < window.turns.current]
+        place = max([*before_question, *map(window.place, spared)], default=None)
+        if place is None:
+            place = min(map(window.place, window.turns.turn(window.turns.current)), default=first.place) - 0.25
+        window.evict(folded, "compacted")
+        for id, kept in spared.items():
+            window.rewrite(id, kept, "clipped")
+        name = "given summary" if text is not None else "simulated"
+        window.write_summary(written, name, min(first.turn, window.turns.current - 1), place + 1e-7)
+        window.compactions += 1
+
+    return step
+
+
+def _old_history(window: PolicyWindow, recent: float, needed: int) -> list[int]:
+    """All but the newest share of the history, and more if that saves less than `needed`."""
+    turns = window.turns
+    # An agent that keeps nothing recent folds even the results that it has not read yet.
+    units = [*map(turns.turn, turns.earlier()), *turns.work(), *[turns.blocks(turns.pending)] * (not recent)]
+    sizes = [window.tokens_of(unit) for unit in units]
+    wanted = max(needed, sum(sizes) * (1 - recent))
+    folded: list[int] = []
+    saved = 0
+    for unit, size in zip(units, sizes, strict=True):
+        if saved >= wanted:
+            break
+        folded += unit
+        saved += size
+    return folded
+
+
+def _newest_questions(window: PolicyWindow, ids: list[int], tokens: int) -> dict[int, str]:
+    """The user's newest messages within `tokens`, each with what is kept of its text."""
+    spared = {}
+    for id in reversed(window.ordered(id for id in ids if window.blocks[id].kind == "user")):
+        if tokens <= 0:
+            break
+        if kept := shortened(window.block(id).text, tokens, window.counter.count, keep_end=False):
+            spared[id] = kept
+        tokens -= window.tokens_of([id])
+    return spared

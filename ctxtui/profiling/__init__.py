@@ -1,0 +1,1 @@
+"""From a transcript and a scenario to a profile."""

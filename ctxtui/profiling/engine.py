@@ -1,0 +1,207 @@
+"""Parses and profiles on a thread of its own, so that nothing it does holds up the keyboard."""
+
+import time
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from pathlib import Path
+from queue import Empty, SimpleQueue
+from threading import Event, Semaphore, Thread
+from typing import TYPE_CHECKING, NamedTuple
+
+from ctxtui.errors import CtxtuiError, InputError
+from ctxtui.formats.overrides import Overrides
+from ctxtui.formats.parser import Parser
+from ctxtui.ledger.profile import Profile
+from ctxtui.models.count_cache import Progress
+from ctxtui.profiling.profiler import Profiler, Scenario
+from ctxtui.source.follow import Arrival, Signal, followed, from_file, from_pipe
+from ctxtui.transcript import Transcript
+
+if TYPE_CHECKING:
+    from ctxtui.formats.discovery import FoundLog
+
+QUIET_SECONDS = 0.02
+BUSY_SECONDS = 0.15
+CHUNKS_AHEAD = 8
+
+
+class Input(NamedTuple):
+    path: Path | None = None
+    pipe: int | None = None
+    follow: bool = False
+    format: str | None = None
+    overrides: Callable[[], Overrides] = Overrides
+    companions: Sequence[Path] = ()
+    """The files that `additions` reads."""
+    words: Sequence[str] = ()
+    """The options that it was given by, for showing a command line."""
+    stored: Callable[[], bytes] | None = None
+    """Gives the conversation, where `path` is a database of many."""
+
+    def at(self, log: "FoundLog") -> "Input":
+        from ctxtui.formats.discovery import exported
+
+        return self._replace(path=log.path, pipe=None, stored=partial(exported, log) if log.session else None)
+
+    @property
+    def name(self) -> str:
+        return str(self.path or ("stdin" if self.pipe is not None else "prompt"))
+
+
+class Question(NamedTuple):
+    """What to profile."""
+
+    scenario: Scenario = Scenario()
+    conversation: int = 1
+    """0 is the last."""
+    subagents: tuple[int, ...] = ()
+    """The way down from the main thread."""
+
+
+class Working(NamedTuple):
+    doing: str
+
+
+class Answer(NamedTuple):
+    question: Question
+    transcript: Transcript
+    profile: Profile | None
+    """None while there are no messages."""
+    growing: bool
+    complete: bool
+    """All that the input holds for now has been read."""
+
+
+class Failure(NamedTuple):
+    error: Exception
+    question: Question | None = None
+    """None for a fault in the input."""
+
+
+News = Working | Answer | Failure
+
+
+class Engine:
+    def __init__(self, source: Input, question: Question, tell: Callable[[News], object]) -> None:
+        self._source, self._question, self._tell = source, question, tell
+        self._events: SimpleQueue[Arrival | Question | Exception | None] = SimpleQueue()
+        self._room, self._stopped = Semaphore(CHUNKS_AHEAD), Event()
+        self._profiler = Profiler()
+        self._parser: Parser | None = None
+        self._transcript: Transcript | None = None
+        self._received = 0
+        self._ended = self._caught_up = self._stale = False
+
+    def start(self) -> None:
+        for work in (self._pump, self._work):
+            Thread(target=work, daemon=True).start()
+
+    def ask(self, question: Question) -> None:
+        """Of several questions waiting, only the last is answered."""
+        self._events.put(question)
+
+    def stop(self) -> None:
+        self._stopped.set()
+        self._events.put(None)
+        self._room.release()
+
+    def _arrivals(self) -> Iterator[Arrival]:
+        source = self._source
+        if source.stored:
+            return iter((Signal.BEGIN, source.stored(), Signal.END))
+        if source.pipe is not None:
+            return from_pipe(source.pipe)
+        if not source.follow or (source.path and source.path.exists() and not source.path.is_file()):
+            return from_file(source.path)
+        return followed(source.path, source.companions, self._appendable, self._stopped)
+
+    def _appendable(self) -> bool:
+        return self._parser is not None and self._parser.streaming
+
+    def _pump(self) -> None:
+        try:
+            for arrival in self._arrivals():
+                self._room.acquire()
+                if self._stopped.is_set():
+                    return
+                self._events.put(arrival)
+        except OSError as error:
+            self._events.put(InputError(f"{(error.strerror or 'cannot be read').lower()}.", file=self._source.name))
+        except Exception as error:
+            self._events.put(error)
+
+    def _work(self) -> None:
+        due: float | None = None
+        pause = BUSY_SECONDS
+        while not self._stopped.is_set():
+            try:
+                event = self._events.get(timeout=None if due is None else QUIET_SECONDS)
+            except Empty:
+                due = 0
+            else:
+                if event is None or not self._attempt(lambda: self._take(event), None):  # noqa: B023
+                    due = None
+                    continue
+                due = due or time.monotonic() + pause
+                if not isinstance(event, bytes) and event is not Signal.BEGIN and self._events.empty():
+                    due = 0
+            if time.monotonic() >= due:
+                started, due = time.monotonic(), None
+                self._attempt(self._answer, self._question)
+                # While input pours in, most of the time goes to reading it.
+                pause = max(BUSY_SECONDS, 4 * (time.monotonic() - started))
+
+    def _attempt(self, work: Callable[[], None], question: Question | None) -> bool:
+        try:
+            work()
+        except Exception as error:
+            self._parser = self._parser if question else None
+            self._tell(Failure(error, question))
+            return False
+        return True
+
+    def _take(self, event: Arrival | Question | Exception) -> None:
+        if isinstance(event, Exception):
+            raise event
+        if isinstance(event, Question):
+            self._question = event
+            return
+        self._room.release()
+        source = self._source
+        if event is Signal.BEGIN:
+            self._parser = Parser(source.name, source.path, source.overrides(), source.format)
+            self._received, self._caught_up = 0, False
+        elif event is Signal.MISSING:
+            raise CtxtuiError(f"{source.name}: a followed file is gone. This is how it last was.")
+        elif self._parser and isinstance(event, bytes):
+            self._received, self._caught_up = self._received + len(event), False
+            self._parser.feed(event)
+            self._tell(Working(f"reading, {self._received / 1e6:,.1f} MB so far"))
+        elif self._parser:
+            self._ended, self._caught_up = event is Signal.END, True
+            empty_is_fine = not self._ended or (source.path is None and source.overrides().make_a_conversation)
+            if (self._ended or not self._parser.streaming) and (self._received or not empty_is_fine):
+                self._parser.finish()
+        self._stale = True
+
+    def _answer(self) -> None:
+        # Where the input has turned bad, questions are about its last good state.
+        if self._stale and self._parser:
+            self._transcript, self._stale = self._parser.transcript(), False
+        transcript, question = self._transcript, self._question
+        if transcript is None:
+            return
+        profile = None
+        if len(transcript.conversations) >= question.conversation or (self._ended and transcript.conversations):
+            profile = self.profile(transcript, question, self._counting) if transcript.conversations else None
+        complete = self._caught_up or self._parser is None or self._source.pipe is not None
+        self._tell(Answer(question, transcript, profile, not self._ended, complete))
+
+    def profile(self, transcript: Transcript, question: Question, progress: Progress | None = None) -> Profile:
+        thread = transcript.conversation(question.conversation or len(transcript.conversations))
+        for index in question.subagents:
+            thread = thread.subagents[index].thread if index < len(thread.subagents) else thread
+        return self._profiler.showing(transcript, thread, question.scenario, progress)
+
+    def _counting(self, done: int, total: int) -> None:
+        self._tell(Working(f"counting {done:,} of {total:,} blocks"))

@@ -1,0 +1,1 @@
+"""Bytes and records: opening, decoding, splitting and following input."""
