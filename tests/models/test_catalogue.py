@@ -72,10 +72,10 @@ def test_common_models_resolve_without_slow_imports():
     code = """
 import sys
 from ctxtui.models.catalogue.lookup import *
-from ctxtui.models.token_counter import meter_for
+from ctxtui.models.token_counter import token_counter_for
 for name in "gpt-4o-2024-08-06", "claude-opus-4-6", "gemini-2.5-pro", "qwen3-1.7b", "llama3.1:8b":
     logged_model(name), chosen_model(name)
-meter_for(chosen_model("gpt-4o")), meter_for(chosen_model("qwen3-1.7b")), search_models("qwen")
+token_counter_for(chosen_model("gpt-4o")), token_counter_for(chosen_model("qwen3-1.7b")), search_models("qwen")
 print(*{"genai_prices", "huggingface_hub", "tokenizers", "tiktoken", "minijinja"} & set(sys.modules))
 """
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, check=True).stdout.strip() == b""
