@@ -5,7 +5,6 @@ from ctxtui.ledger.checkpoint import settled
 from ctxtui.ledger.reconcile import Reconciler
 from ctxtui.ledger.sized_thread import SizedThread
 from ctxtui.ledger.sizes import Sizer
-from ctxtui.models.count_cache import Progress
 from ctxtui.models.token_counter import TokenCounter
 from ctxtui.transcript import Thread
 
@@ -19,15 +18,15 @@ class Ledger:
         self._checkpoint = self._opening
         self._last: tuple[Thread, SizedThread] | None = None
 
-    def sized(self, thread: Thread, progress: Progress | None = None) -> SizedThread:
+    def sized(self, thread: Thread) -> SizedThread:
         if self._last and self._last[0] is thread:
             return self._last[1]
         sizer, reconciler = self._checkpoint if self._continues(thread) else self._opening
         sizer, reconciler = forked(sizer), forked(reconciler)
         start, end = len(sizer.tails), len(thread.calls)
         pause = max(start, settled(end))
-        self._counter.prepare(thread.blocks[sizer.known :], progress)
-        sizer.measure(thread, pause, progress)
+        self._counter.prepare(thread.blocks[sizer.known :])
+        sizer.measure(thread, pause)
         saved = forked(sizer)
         sizer.measure(thread, end)
         sizer.measure_unsent(thread)

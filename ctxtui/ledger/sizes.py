@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby, islice
 
 from ctxtui.ledger.checkpoint import STRIDE
-from ctxtui.models.count_cache import Progress
 from ctxtui.models.framing.protocol import TAIL, Piece
 from ctxtui.models.token_counter import TokenCounter
+from ctxtui.progress import Progress, report_progress
 from ctxtui.transcript import Block, Call, Request, Thread, in_order
 
 UNSIZED = -1
@@ -28,7 +28,7 @@ class Sizer:
         self._standing: dict[int, None] = {}
         self._spoken: dict[int, None] = {}
 
-    def measure(self, thread: Thread, end: int, progress: Progress | None = None) -> None:
+    def measure(self, thread: Thread, end: int) -> None:
         """Size what the calls up to `end` hold."""
         blocks, calls, standing, spoken = thread.blocks, thread.calls, self._standing, self._spoken
         self.tokens[self.known :] = [UNSIZED] * (len(blocks) - self.known)
@@ -46,8 +46,8 @@ class Sizer:
                 tail = self._size(window, call.request)
                 self.tails += [tail] * (number - len(self.tails))
                 entered = 0
-                if progress and number % STRIDE == 0:
-                    progress(self.known, len(blocks))
+                if number % STRIDE == 0:
+                    report_progress(Progress("counting", self.known, len(blocks)))
 
     def measure_unsent(self, thread: Thread) -> None:
         """Blocks that no call held, such as the last reply, are laid out after a question."""

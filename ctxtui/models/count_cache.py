@@ -1,15 +1,13 @@
 """Token counts, each text tokenized once."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 
 from ctxtui.models.tokenizers.protocol import Tokenizer
+from ctxtui.progress import Progress, report_progress
 from ctxtui.transcript import whole_characters
 
 BATCH_CHARACTERS = 1_000_000
-
-Progress = Callable[[int, int], object]
-"""Called with the amount done and the amount in all."""
 
 
 class CountCache:
@@ -24,15 +22,14 @@ class CountCache:
             count = self._counts[text] = self.tokenizer.count_all([whole_characters(text)])[0]
         return count
 
-    def prepare(self, texts: Iterable[str], progress: Progress | None = None) -> None:
+    def prepare(self, texts: Iterable[str]) -> None:
         """Count many texts ahead of their use, in batches that use every core."""
         new = [text for text in dict.fromkeys(texts) if text not in self._counts]
         done = 0
         for batch in batches(new):
             self._counts.update(zip(batch, self.tokenizer.count_all(list(map(whole_characters, batch))), strict=True))
             done += len(batch)
-            if progress:
-                progress(done, len(new))
+            report_progress(Progress("counting", done, len(new)))
 
 
 def batches(texts: Sequence[str]) -> Iterator[Sequence[str]]:

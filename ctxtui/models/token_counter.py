@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from ctxtui.models.catalogue.entries import OLLAMA
 from ctxtui.models.catalogue.families import FAMILIES
-from ctxtui.models.count_cache import CountCache, Progress
+from ctxtui.models.count_cache import CountCache
 from ctxtui.models.framing.bare import BareFraming
 from ctxtui.models.framing.hosted.families import CLAUDE_VOCABULARIES, PROVIDERS, hosted_framing, hosted_tokenizer
 from ctxtui.models.framing.protocol import Framing, Piece
@@ -25,9 +25,9 @@ class TokenCounter(NamedTuple):
     hosted: bool = True
     """Whether its framing spells a provider's markers, whose ids are not published, as `<|...|>`."""
 
-    def prepare(self, blocks: Iterable[Block], progress: Progress | None = None) -> None:
+    def prepare(self, blocks: Iterable[Block]) -> None:
         """Count ahead the texts that layouts of these blocks are sure to need."""
-        self.count.prepare([block.text for block in blocks if self.framing.reads_as_it_stands(block)], progress)
+        self.count.prepare([block.text for block in blocks if self.framing.reads_as_it_stands(block)])
 
     def lay_out(self, blocks: Sequence[Block], request: Request) -> list[Piece]:
         if request.api == "rendered" and not isinstance(self.framing, BareFraming):

@@ -12,8 +12,8 @@ from ctxtui.errors import CtxtuiError, InputError
 from ctxtui.formats.overrides import Overrides
 from ctxtui.formats.parser import Parser
 from ctxtui.ledger.profile import Profile
-from ctxtui.models.count_cache import Progress
 from ctxtui.profiling.profiler import Profiler, Scenario
+from ctxtui.progress import Progress, listening_to_progress
 from ctxtui.source.follow import Arrival, Signal, followed, from_file, from_pipe
 from ctxtui.transcript import Transcript
 
@@ -193,15 +193,16 @@ class Engine:
             return
         profile = None
         if len(transcript.conversations) >= question.conversation or (self._ended and transcript.conversations):
-            profile = self.profile(transcript, question, self._counting) if transcript.conversations else None
+            with listening_to_progress(self._counting):
+                profile = self.profile(transcript, question) if transcript.conversations else None
         complete = self._caught_up or self._parser is None or self._source.pipe is not None
         self._tell(Answer(question, transcript, profile, not self._ended, complete))
 
-    def profile(self, transcript: Transcript, question: Question, progress: Progress | None = None) -> Profile:
+    def profile(self, transcript: Transcript, question: Question) -> Profile:
         thread = transcript.conversation(question.conversation or len(transcript.conversations))
         for index in question.subagents:
             thread = thread.subagents[index].thread if index < len(thread.subagents) else thread
-        return self._profiler.showing(transcript, thread, question.scenario, progress)
+        return self._profiler.showing(transcript, thread, question.scenario)
 
-    def _counting(self, done: int, total: int) -> None:
-        self._tell(Working(f"counting {done:,} of {total:,} blocks"))
+    def _counting(self, progress: Progress) -> None:
+        self._tell(Working(f"counting {progress.done:,} of {progress.total:,} blocks"))

@@ -13,7 +13,6 @@ from ctxtui.ledger.sized_thread import SizedThread
 from ctxtui.ledger.totals import Totals
 from ctxtui.models.catalogue.entries import as_served
 from ctxtui.models.catalogue.lookup import chosen_model, logged_model, shape_of
-from ctxtui.models.count_cache import Progress
 from ctxtui.models.model import Model, WindowLimit
 from ctxtui.models.token_counter import TokenCounter, characters_to_count, token_counter_for
 from ctxtui.transcript import Thread, Transcript, with_message
@@ -47,9 +46,7 @@ class Profiler:
         self._totals = Totals()
         self._lock = RLock()
 
-    def profile(
-        self, transcript: Transcript, thread: Thread, scenario: Scenario, progress: Progress | None = None
-    ) -> Profile:
+    def profile(self, transcript: Transcript, thread: Thread, scenario: Scenario) -> Profile:
         policy = _policy(scenario)
         thread = with_message(thread, scenario.next_message) if scenario.next_message else thread
         logged = logged_model(thread.model, shape_of(thread.calls[-1].request) if thread.calls else "")
@@ -65,10 +62,10 @@ class Profiler:
 
         with self._lock:
             counter = self._counter(model, thread, scenario)
-            sized = self._sized(thread, model, counter, same_model, progress)
+            sized = self._sized(thread, model, counter, same_model)
             if not same_model and any(call.usage for call in thread.calls):
                 recorded = self._counter(logged, thread, Scenario(offline=scenario.offline))
-                sized = _with_hidden(sized, self._sized(thread, logged, recorded, True, progress))
+                sized = _with_hidden(sized, self._sized(thread, logged, recorded, True))
             if policy:
                 from ctxtui.policies.replay import replay
 
@@ -101,11 +98,9 @@ class Profiler:
             return redacted(profile)
         return profile
 
-    def showing(
-        self, transcript: Transcript, thread: Thread, scenario: Scenario, progress: Progress | None = None
-    ) -> Profile:
+    def showing(self, transcript: Transcript, thread: Thread, scenario: Scenario) -> Profile:
         """The profile to watch: with no policy chosen, a conversation that overflows is replayed under drop-oldest."""
-        profile = self.profile(transcript, thread, scenario, progress)
+        profile = self.profile(transcript, thread, scenario)
         really_happened = profile.origin == "recorded" and any(call.reported for call in profile.calls)
         if scenario.policy is None and not really_happened and any(call.overflow for call in profile.calls):
             return self.profile(transcript, thread, scenario._replace(policy="drop-oldest"))
@@ -126,13 +121,11 @@ class Profiler:
             self._counters[key] = counter._replace(count=next(counters, counter.count))
         return self._counters[key]
 
-    def _sized(
-        self, thread: Thread, model: Model, counter: TokenCounter, use_usage: bool, progress: Progress | None
-    ) -> SizedThread:
+    def _sized(self, thread: Thread, model: Model, counter: TokenCounter, use_usage: bool) -> SizedThread:
         key = (id(counter), use_usage)
         if key not in self._ledgers:
             self._ledgers[key] = Ledger(counter, model.keeps_thinking, use_usage)
-        return self._ledgers[key].sized(thread, progress)
+        return self._ledgers[key].sized(thread)
 
 
 def _policy(scenario: Scenario) -> "Policy | None":
