@@ -3,6 +3,7 @@
 from base64 import b64decode
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
 from functools import cached_property
 from pathlib import Path
 from queue import Empty, SimpleQueue
@@ -10,9 +11,11 @@ from threading import Thread
 
 import splintr
 import tiktoken
+import tiktoken.load
 
 from ctxtui.errors import CtxtuiError, InputError, suggestion
 from ctxtui.models.tokenizers.protocol import PARALLEL_CHARACTERS, Tokenizer
+from ctxtui.progress import Progress, report_progress
 
 # A rank file does not say how text is split into words before merging, but its size tells whose it is.
 PATTERNS = {
@@ -28,6 +31,20 @@ PATTERNS = {
 # tiktoken's regex engine overflows its stack, and panics, on a few hundred thousand characters of one kind.
 LONGEST_RUN = 100_000
 DOWNLOAD_SECONDS = 60
+
+_tiktoken_read_file = tiktoken.load.read_file
+
+
+def _read_file_with_progress(blobpath: str) -> bytes:
+    name = blobpath.rpartition("/")[2]
+    report_progress(Progress("downloading", 0, None, name))
+    data = _tiktoken_read_file(blobpath)
+    report_progress(Progress("downloading", len(data), len(data), name))
+    return data
+
+
+# tiktoken has no progress callback. It calls this function only for a file that its cache lacks.
+tiktoken.load.read_file = _read_file_with_progress
 
 
 class RankTokenizer(Tokenizer):
@@ -68,7 +85,7 @@ def named_encoding(name: str, offline: bool) -> RankTokenizer:
         except Exception as error:
             outcome.put(error)
 
-    Thread(target=fetch, daemon=True).start()
+    Thread(target=copy_context().run, args=(fetch,), daemon=True).start()
     try:
         encoding = outcome.get(timeout=DOWNLOAD_SECONDS)
     except Empty:
