@@ -17,9 +17,9 @@ from ctxtui.transcript import (
     whole_characters,
 )
 
-Stretch = tuple[Kind, str, str]
+BlockText = tuple[Kind, str, str]
 """Kind, text and name. The stretches of a part join to its text."""
-Splitter = Callable[[Message, Part], Sequence[Stretch]]
+Splitter = Callable[[Message, Part], Sequence[BlockText]]
 
 ASKING = frozenset({"user", "document", "image", "summary"})
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from ctxtui.errors import CtxtuiError
-from ctxtui.formats.builder import Splitter, Stretch
+from ctxtui.formats.builder import BlockText, Splitter
 from ctxtui.transcript import Message, Part
 
 NOUNS = (
@@ -30,7 +30,7 @@ SHORTEST_SECTION = 80
 SHORTEST_FENCED = 600
 
 
-class Span(NamedTuple):
+class DocumentRange(NamedTuple):
     start: int
     end: int
     name: str = ""
@@ -43,12 +43,12 @@ def splitter(pattern: str | None) -> Splitter:
     except (re.error, OverflowError, RecursionError) as error:
         raise CtxtuiError(f"--split {pattern!r} is not a regular expression: {error}.") from None
 
-    def split(message: Message, part: Part) -> Sequence[Stretch]:
+    def split(message: Message, part: Part) -> Sequence[BlockText]:
         text = part.text
         prose = part.kind == "user" or (part.kind == "system" and not part.name)
         if not prose or (own is None and len(text) < 2 * SHORTEST_TAGGED):
             return [(part.kind, text, part.name)]
-        spans = [Span(*match.span()) for match in own.finditer(text) if match[0].strip()] if own else []
+        spans = [DocumentRange(*match.span()) for match in own.finditer(text) if match[0].strip()] if own else []
         if "</" in text:
             spans = _with(spans, text, _tagged)
         if "\n" in text or text.startswith("Context"):
@@ -60,19 +60,19 @@ def splitter(pattern: str | None) -> Splitter:
     return split
 
 
-def _with(spans: list[Span], text: str, find: Callable[[str], Iterator[Span]]) -> list[Span]:
+def _with(spans: list[DocumentRange], text: str, find: Callable[[str], Iterator[DocumentRange]]) -> list[DocumentRange]:
     """Adds what `find` sees between the spans that are already known."""
     found, done = [], 0
     for span in [*spans, None]:
         between = text[done : span.start if span else len(text)]
-        found += [Span(start + done, end + done, name) for start, end, name in find(between)]
+        found += [DocumentRange(start + done, end + done, name) for start, end, name in find(between)]
         if span:
             found.append(span)
             done = span.end
     return found
 
 
-def _stretches(part: Part, spans: Sequence[Span]) -> Iterator[Stretch]:
+def _stretches(part: Part, spans: Sequence[DocumentRange]) -> Iterator[BlockText]:
     """White space between documents goes with them, so that it is no block of its own."""
     text, done = part.text, 0
     for span, limit in zip(spans, [*(span.start for span in spans[1:]), len(text)], strict=True):
@@ -86,7 +86,7 @@ def _stretches(part: Part, spans: Sequence[Span]) -> Iterator[Stretch]:
         yield part.kind, text[done:], part.name
 
 
-def _tagged(text: str, *, outer: bool = True) -> Iterator[Span]:
+def _tagged(text: str, *, outer: bool = True) -> Iterator[DocumentRange]:
     """A wrapper around several documents gives one for each."""
     tags, done = list(re.finditer(TAG, text)), 0
     last_closing = {match[1]: match.start() for match in re.finditer(r"</([\w -]{1,40})>", text)} if tags else {}
@@ -100,10 +100,10 @@ def _tagged(text: str, *, outer: bool = True) -> Iterator[Span]:
         inner = list(_tagged(text[tag.end() : closing], outer=False)) if outer else []
         if len(inner) > 1:
             cuts = [tag.start(), *(tag.end() + span.start for span in inner[1:]), done]
-            yield from (Span(cuts[n], cuts[n + 1], span.name) for n, span in enumerate(inner))
+            yield from (DocumentRange(cuts[n], cuts[n + 1], span.name) for n, span in enumerate(inner))
         else:
             title = re.search(TITLE, text[tag.start() : min(closing, tag.end() + 300)])
-            yield Span(tag.start(), done, (title[1] or title[2]).strip() if title else "")
+            yield DocumentRange(tag.start(), done, (title[1] or title[2]).strip() if title else "")
 
 
 def _mentioned(tags: Sequence[re.Match[str]], index: int) -> bool:
@@ -111,7 +111,7 @@ def _mentioned(tags: Sequence[re.Match[str]], index: int) -> bool:
     return index + 1 < len(tags) and tags[index + 1][1] == tags[index][1]
 
 
-def _sections(text: str) -> Iterator[Span]:
+def _sections(text: str) -> Iterator[DocumentRange]:
     """From a heading such as "Context:" to the next one, or to the question."""
     padded = f"\n{text}"
     headings = [match for match in re.finditer(HEADING, padded) if _heads(match)]
@@ -128,7 +128,7 @@ def _sections(text: str) -> Iterator[Span]:
         ends = [match.start() for match in (ending, peer) if match]
         end = min(ends) if ends else limit if after else _before_the_question(text, body)
         if end - body >= SHORTEST_SECTION:
-            yield Span(start, end)
+            yield DocumentRange(start, end)
 
 
 def _heads(match: re.Match[str]) -> bool:
@@ -151,11 +151,11 @@ def _before_the_question(text: str, start: int) -> int:
     return len(text) if not asks and text.find("\n", 0, start) > 0 and len(text[:start].split()) > 3 else start
 
 
-def _long_fenced(text: str) -> Iterator[Span]:
+def _long_fenced(text: str) -> Iterator[DocumentRange]:
     return (span for span in _fenced(text) if span.end - span.start >= SHORTEST_FENCED)
 
 
-def _fenced(text: str) -> Iterator[Span]:
+def _fenced(text: str) -> Iterator[DocumentRange]:
     opening = None
     for fence in re.finditer(f"(?m)^{FENCE}", f"{text}\n"):
         if opening is None:
@@ -164,5 +164,5 @@ def _fenced(text: str) -> Iterator[Span]:
             # The one before was never closed.
             opening = fence
         elif fence[1].startswith(opening[1]):
-            yield Span(opening.start(), min(fence.end(), len(text)), opening[2].strip()[:40])
+            yield DocumentRange(opening.start(), min(fence.end(), len(text)), opening[2].strip()[:40])
             opening = None

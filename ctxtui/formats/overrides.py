@@ -9,10 +9,10 @@ from typing import Any, NamedTuple
 from ctxtui.errors import InputError
 from ctxtui.formats.builder import ThreadBuilder
 from ctxtui.formats.documents import splitter
-from ctxtui.formats.exchanges import find_exchange
 from ctxtui.formats.reading import WRONG_SHAPE, as_input_error
 from ctxtui.formats.wire.common import as_object
 from ctxtui.formats.wire.detect import wire
+from ctxtui.formats.wire.exchanges import find_exchange
 from ctxtui.formats.wire.media import with_inline_images
 from ctxtui.source.files import chunks, opened, read_text
 from ctxtui.source.records import values

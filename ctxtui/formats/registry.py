@@ -2,26 +2,54 @@
 
 from collections.abc import Callable
 from importlib import import_module
-from typing import Any, Protocol, cast
+from typing import Any, NamedTuple, Protocol, cast
 
-from ctxtui.formats import agents
-from ctxtui.formats.readers import requests
+from ctxtui.formats.agents.lines import LINES_TRIED
 from ctxtui.formats.reading import WRONG_SHAPE, JsonFormat, Reading, TextFormat
+from ctxtui.formats.series import requests
+from ctxtui.formats.wire.common import as_object
 from ctxtui.formats.wire.detect import APIS
 from ctxtui.source.records import Record
 
-# A record of the format, the first in a list of them, or the first of its `messages` has one of these keys.
-MARKS = {
-    "chatgpt": {"mapping"},
-    "claude-ai": {"chat_messages"},
-    "har": {"log"},
-    "otel": {"resourceSpans", "resource_spans", "batches", "spans", "attributes", "tags", "data", "trace"},
-    "langchain": {"lc", "type", "values", "channel_values"},
-    "pydantic-ai": {"kind"},
-    "sharegpt": {"conversations", "from"},
+
+class Format(NamedTuple):
+    module: str
+    """Its reader, under `ctxtui.formats`."""
+    marks: tuple[str, ...] = ()
+    """Input of the format has at least one of these. They spare importing the reader to ask it."""
+
+
+# The marks are keys of a record, or of one of the first records in a list.
+AGENT_FORMATS = {
+    "claude-code-stream": Format("agents.claude.stream", ("session_id",)),
+    "claude-code": Format("agents.claude.stored", ("parentUuid", "message", "sessionId", "leafUuid", "snapshot")),
+    "codex": Format("agents.codex", ("payload", "record_type", "type", "timestamp")),
+    "gemini-cli": Format("agents.gemini_cli", ("projectHash", "type")),
+    "opencode": Format("agents.opencode", ("messages", "info")),
+    "pi": Format("agents.pi", ("type",)),
+    "cline": Format("agents.cline", ("messages", "ts", "content")),
+    "swe-agent": Format("agents.swe_agent", ("attempts", "history", "messages")),
+    "atif": Format("agents.atif", ("schema_version",)),
 }
-# Text of the format holds one of these near its start.
-TEXT_MARKS = {"templated": ("<|", "<｜", "<start_of_turn>", "[INST]"), "markdown": ("#", "---", "{{role", "= ")}
+# The marks are keys of a record, of the first in a list of them, or of the first of its `messages`.
+OTHER_JSON_FORMATS = {
+    "chatgpt": Format("chats.chatgpt", ("mapping",)),
+    "claude-ai": Format("chats.claude_ai", ("chat_messages",)),
+    "har": Format("traces.har", ("log",)),
+    "otel": Format(
+        "traces.otel", ("resourceSpans", "resource_spans", "batches", "spans", "attributes", "tags", "data", "trace")
+    ),
+    "langchain": Format("chats.langchain", ("lc", "type", "values", "channel_values")),
+    "pydantic-ai": Format("chats.pydantic_ai", ("kind",)),
+    "sharegpt": Format("chats.sharegpt", ("conversations", "from")),
+}
+# The marks are near the start of the text. A format with none is always asked.
+TEXT_FORMATS = {
+    "aider": Format("agents.aider"),
+    "templated": Format("text.templated", ("<|", "<｜", "<start_of_turn>", "[INST]")),
+    "markdown": Format("text.markdown", ("#", "---", "{{role", "= ")),
+    "text": Format("text.plain"),
+}
 # These carry JSON values, which are then read like any others. The text holds one of the marks somewhere.
 CARRIERS = {
     "curl": ("curl",),
@@ -40,8 +68,8 @@ CARRIERS = {
         "\n[\n",
     ),
 }
-JSON_FORMATS = (*agents.JSON_FORMATS, *MARKS, *APIS)
-TEXT_FORMATS = (*agents.TEXT_FORMATS, *TEXT_MARKS, "text")
+READERS = {**AGENT_FORMATS, **OTHER_JSON_FORMATS, **TEXT_FORMATS}
+JSON_FORMATS = (*AGENT_FORMATS, *OTHER_JSON_FORMATS, *APIS)
 FORMATS = (*JSON_FORMATS, *CARRIERS, *TEXT_FORMATS)
 HEAD_CHARACTERS = 1 << 16
 
@@ -53,14 +81,8 @@ class Carrier(Protocol):
 
 
 def recognize_json(record: Any) -> str | None:
-    first = _first(record)
-    keys = set(first) if isinstance(first, dict) else set()
-    is_request = isinstance(record, dict) and (keys == {"messages"} or {"model", "messages"} <= keys)
-    if "messages" in keys and isinstance(message := _first(first["messages"]), dict):
-        is_request = is_request and "role" in message
-        keys.update(message)
-    marked = [name for name, marks in MARKS.items() if not marks.isdisjoint(keys)]
-    for name in marked if is_request else (*agents.JSON_FORMATS, *marked):
+    """The name of the format that a JSON value is in, or None."""
+    for name in _candidates(record):
         try:
             if cast(JsonFormat, _module(name)).recognizes(record):
                 return name
@@ -80,8 +102,11 @@ def json_reader(name: str, reading: Reading, *, forced: bool = False) -> Callabl
 
 def recognize_text(text: str) -> str:
     head = text[:HEAD_CHARACTERS]
-    marked = (name for name, marks in TEXT_MARKS.items() if any(mark in head for mark in marks))
-    return next((name for name in (*agents.TEXT_FORMATS, *marked) if text_format(name).recognizes(text)), "text")
+    for name, format in TEXT_FORMATS.items():
+        is_marked = not format.marks or any(mark in head for mark in format.marks)
+        if is_marked and text_format(name).recognizes(text):
+            return name
+    return "text"
 
 
 def carried(text: str, forced: str | None = None) -> list[Record]:
@@ -101,6 +126,23 @@ def carrier(name: str) -> Carrier:
     return cast(Carrier, import_module(f"ctxtui.formats.embedded.{name}"))
 
 
+def _candidates(record: Any) -> list[str]:
+    """The JSON formats whose marks the record has, in the order to ask them."""
+    first = as_object(_first(record))
+    keys = set(first)
+    is_request = isinstance(record, dict) and (keys == {"messages"} or {"model", "messages"} <= keys)
+    if isinstance(message := _first(first.get("messages")), dict):
+        is_request = is_request and "role" in message
+        keys.update(message)
+    others = [name for name, format in OTHER_JSON_FORMATS.items() if not keys.isdisjoint(format.marks)]
+    if is_request:
+        return others
+    lines = record[:LINES_TRIED] if isinstance(record, list) else [record]
+    line_keys = {key for line in lines for key in as_object(line)}
+    agents = [name for name, format in AGENT_FORMATS.items() if not line_keys.isdisjoint(format.marks)]
+    return agents + others
+
+
 def _first(value: Any) -> Any:
     """LangChain's callbacks get a list of lists."""
     for _ in range(2):
@@ -109,5 +151,4 @@ def _first(value: Any) -> Any:
 
 
 def _module(name: str) -> object:
-    package = "agents" if name in (*agents.JSON_FORMATS, *agents.TEXT_FORMATS) else "readers"
-    return import_module(f"ctxtui.formats.{package}.{name.replace('-', '_')}")
+    return import_module(f"ctxtui.formats.{READERS[name].module}")

@@ -4,9 +4,9 @@ import json
 import pytest
 
 from ctxtui import load
-from ctxtui.formats.exchanges import find_response
 from ctxtui.formats.overrides import Overrides
 from ctxtui.formats.parser import Parser
+from ctxtui.formats.wire.exchanges import find_response
 from tests.formats.loading import assistant, lines, only, read, request, said, system, user, windows
 
 BODY = request(user("a"))

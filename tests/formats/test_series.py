@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ctxtui.formats.alignment import align
+from ctxtui.formats.series.alignment import align
 from tests.formats.loading import assistant, evictions, lines, only, read, request, system, user, windows
 
 Q1, A1, Q2, A2, Q3, A3, Q4 = (

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from itertools import groupby
 from typing import Literal
 
-from ctxtui.formats.agents.injected import injected
 from ctxtui.formats.builder import ThreadBuilder
+from ctxtui.formats.injected import injected
 from ctxtui.formats.reading import Reading
 from ctxtui.transcript import Message, Part, Usage
 

@@ -4,13 +4,12 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from ctxtui.formats.agents.injected import all_injected, mark_injected
-from ctxtui.formats.agents.pieces import count, summary
 from ctxtui.formats.agents.sidecar import json_object
 from ctxtui.formats.builder import ThreadBuilder
+from ctxtui.formats.injected import all_injected, mark_injected, summary
 from ctxtui.formats.reading import Reading
 from ctxtui.formats.wire import media
-from ctxtui.formats.wire.common import as_count, as_name, as_object, as_text, content_items, type_of
+from ctxtui.formats.wire.common import as_count, as_name, as_object, as_text, as_tokens, content_items, type_of
 from ctxtui.formats.wire.tools import tool_definitions
 from ctxtui.transcript import Kind, Message, Part, Request, Usage
 
@@ -114,7 +113,7 @@ def _parts(content: Any, kind: Kind, call_id: str = "") -> list[Part]:
 
 
 def _usage(metrics: dict[str, Any]) -> Usage | None:
-    prompt, extra = count(metrics.get("prompt_tokens")), as_object(metrics.get("extra"))
+    prompt, extra = as_tokens(metrics.get("prompt_tokens")), as_object(metrics.get("extra"))
     output, thinking = as_count(metrics.get("completion_tokens")), as_count(extra.get("reasoning_tokens"))
-    read, written = count(metrics.get("cached_tokens")), count(extra.get("cache_creation_input_tokens"))
+    read, written = as_tokens(metrics.get("cached_tokens")), as_tokens(extra.get("cache_creation_input_tokens"))
     return Usage(prompt, output, thinking, read, written) if prompt else None

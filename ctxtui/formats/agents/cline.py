@@ -6,13 +6,12 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ctxtui.formats.agents.injected import mark_injected
-from ctxtui.formats.agents.pieces import count, recast
 from ctxtui.formats.agents.sidecar import json_file, json_object
 from ctxtui.formats.builder import ThreadBuilder
+from ctxtui.formats.injected import mark_injected, recast
 from ctxtui.formats.reading import Reading
 from ctxtui.formats.wire import anthropic, media
-from ctxtui.formats.wire.common import as_count, as_name, as_object, as_text, content_items, type_of
+from ctxtui.formats.wire.common import as_count, as_name, as_object, as_text, as_tokens, content_items, type_of
 from ctxtui.transcript import Message, Part, Request, Usage
 
 RESULT_HEADING = r"\[\w+[^\n]{0,2000}\] Result:"
@@ -87,7 +86,7 @@ def _details(entry: dict[str, Any]) -> dict[str, Any]:
 
 def _sent(entry: dict[str, Any]) -> Sent:
     details = _details(entry)
-    fresh, read, written = (count(details.get(key)) for key in ("tokensIn", "cacheReads", "cacheWrites"))
+    fresh, read, written = (as_tokens(details.get(key)) for key in ("tokensIn", "cacheReads", "cacheWrites"))
     output = None if details.get("cancelReason") else as_count(details.get("tokensOut"))
     first, last = entry.get("conversationHistoryDeletedRange") or (0, -1)
     return Sent(Usage(fresh + read + written, output, None, read, written), range(first, last + 1), _model(entry))
@@ -112,7 +111,9 @@ def _read_history(messages: list[dict[str, Any]], thread: ThreadBuilder, request
             history[position] = thread.add(_sorted_out(message))
             continue
         tokens = as_object(as_object(raw.get("metrics")).get("tokens"))
-        own = Usage(count(tokens.get("prompt")) + count(tokens.get("cached")), as_count(tokens.get("completion")))
+        own = Usage(
+            as_tokens(tokens.get("prompt")) + as_tokens(tokens.get("cached")), as_count(tokens.get("completion"))
+        )
         sent = requests.get(position) or Sent(own, range(0), None)
         _cut(thread, history, sent.deleted)
         history[position] = thread.reply(message, sent.usage, _model(raw) or sent.model)
@@ -187,8 +188,10 @@ def _read_session(record: dict[str, Any], thread: ThreadBuilder, path: Path | No
                 thread.add_first(recast(_session_message(new), "summary"))
         message, metrics = _session_message(raw), as_object(raw.get("metrics"))
         if message.role == "assistant":
-            read, written = count(metrics.get("cacheReadTokens")), count(metrics.get("cacheWriteTokens"))
-            usage = Usage(count(metrics.get("inputTokens")), as_count(metrics.get("outputTokens")), None, read, written)
+            read, written = as_tokens(metrics.get("cacheReadTokens")), as_tokens(metrics.get("cacheWriteTokens"))
+            usage = Usage(
+                as_tokens(metrics.get("inputTokens")), as_count(metrics.get("outputTokens")), None, read, written
+            )
             ids = thread.reply(message, usage, _model(raw))
         else:
             ids = thread.add(mark_injected(message))

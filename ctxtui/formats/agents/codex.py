@@ -6,14 +6,13 @@ from pathlib import Path
 from typing import Any
 
 from ctxtui.errors import InputError
-from ctxtui.formats.agents.injected import all_injected, mark_injected
 from ctxtui.formats.agents.lines import any_line, each_line
-from ctxtui.formats.agents.pieces import is_plain_name, recast, summary
 from ctxtui.formats.agents.sidecar import Sidecar
 from ctxtui.formats.builder import ThreadBuilder
+from ctxtui.formats.injected import all_injected, mark_injected, recast, summary
 from ctxtui.formats.reading import Reading
 from ctxtui.formats.wire import openai_responses
-from ctxtui.formats.wire.common import as_count, as_name, as_object, as_text, type_of
+from ctxtui.formats.wire.common import as_count, as_name, as_object, as_text, is_plain_name, type_of
 from ctxtui.transcript import Block, Message, Part, Request, Usage, in_order
 
 KINDS = ("session_meta", "turn_context", "response_item", "event_msg", "compacted")

@@ -4,14 +4,13 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
-from ctxtui.formats.agents.injected import mark_injected
 from ctxtui.formats.agents.lines import any_line, each_line
-from ctxtui.formats.agents.pieces import count, is_plain_name, recast
 from ctxtui.formats.agents.sidecar import Sidecar
 from ctxtui.formats.builder import ThreadBuilder
+from ctxtui.formats.injected import mark_injected, recast
 from ctxtui.formats.reading import Reading
 from ctxtui.formats.wire import gemini
-from ctxtui.formats.wire.common import as_count, as_name, as_text, content_items, type_of
+from ctxtui.formats.wire.common import as_count, as_name, as_text, as_tokens, content_items, is_plain_name, type_of
 from ctxtui.transcript import Message, Part, Request, Usage
 
 UNSENT = ("info", "warning", "error")
@@ -25,12 +24,12 @@ def recognizes(record: dict[str, Any]) -> bool:
 
 
 def reader(reading: Reading) -> Callable[[Any], None]:
-    chat = Chat(reading, reading.conversation(), reading.path)
+    chat = GeminiLog(reading, reading.conversation(), reading.path)
     reading.on_snapshot = chat.catch_up
     return each_line(chat.read, reading)
 
 
-class Chat:
+class GeminiLog:
     def __init__(self, reading: Reading, thread: ThreadBuilder, path: Path | None) -> None:
         self.reading, self.thread, self.path = reading, thread, path
         # The log does not say how its user signed in. The usual way, with a Google account, is billed as Vertex AI is.
@@ -43,7 +42,7 @@ class Chat:
         self.last_reply: str | None = None
         self.summarised = False
         self.starters: dict[str, tuple[str, str]] = {}
-        self.children: dict[Path, tuple[Chat, Sidecar]] = {}
+        self.children: dict[Path, tuple[GeminiLog, Sidecar]] = {}
 
     def read(self, record: dict[str, Any]) -> None:
         if "$rewindTo" in record:
@@ -60,7 +59,7 @@ class Chat:
         if self.path and is_plain_name(self.session):
             for path in sorted((self.path.parent / self.session).glob("*.jsonl")):
                 if path not in self.children:
-                    child = Chat(self.reading, self.thread.subagent("subagent"), None)
+                    child = GeminiLog(self.reading, self.thread.subagent("subagent"), None)
                     self.children[path] = child, Sidecar(path, child.read, self.reading)
         for path, (child, file) in self.children.items():
             file.catch_up()
@@ -204,6 +203,6 @@ def _is_command(said: list[Part]) -> bool:
 def _usage(tokens: Any) -> Usage | None:
     if not isinstance(tokens, dict):
         return None
-    thinking, shown = count(tokens.get("thoughts")), as_count(tokens.get("output"))
+    thinking, shown = as_tokens(tokens.get("thoughts")), as_count(tokens.get("output"))
     output = None if shown is None else shown + thinking
-    return Usage(count(tokens.get("input")), output, thinking, count(tokens.get("cached")))
+    return Usage(as_tokens(tokens.get("input")), output, thinking, as_tokens(tokens.get("cached")))

@@ -4,12 +4,11 @@ from collections.abc import Callable, Iterator
 from heapq import heappop, heappush
 from typing import Any
 
-from ctxtui.formats.agents.injected import all_injected, mark_injected
-from ctxtui.formats.agents.pieces import CLEARED, count, recast
 from ctxtui.formats.builder import ThreadBuilder
+from ctxtui.formats.injected import CLEARED, all_injected, mark_injected, recast
 from ctxtui.formats.reading import Reading
 from ctxtui.formats.wire import media
-from ctxtui.formats.wire.common import as_name, as_object, as_text, role_of, type_of
+from ctxtui.formats.wire.common import as_name, as_object, as_text, as_tokens, role_of, type_of
 from ctxtui.transcript import Message, Part, Request, Usage
 
 KNOWN_PARTS = (
@@ -28,12 +27,12 @@ def recognizes(record: Any) -> bool:
 
 def reader(reading: Reading) -> Callable[[Any], None]:
     def read(record: Any) -> None:
-        Session(reading, reading.conversation()).read({"messages": record} if isinstance(record, list) else record)
+        OpencodeLog(reading, reading.conversation()).read({"messages": record} if isinstance(record, list) else record)
 
     return read
 
 
-class Session:
+class OpencodeLog:
     def __init__(self, reading: Reading, thread: ThreadBuilder) -> None:
         self.reading, self.thread = reading, thread
         self.first_blocks: dict[str, int] = {}
@@ -58,7 +57,7 @@ class Session:
         for child in session.get("children") or ():
             info = child["info"]
             thread = self.thread.subagent(as_text(info.get("title")), self.starters.get(info.get("id"), ""))
-            Session(self.reading, thread).read(child)
+            OpencodeLog(self.reading, thread).read(child)
 
     def _user(self, parts: list[dict[str, Any]]) -> None:
         sent: list[Part] = []
@@ -76,7 +75,7 @@ class Session:
 
     def _assistant(self, info: dict[str, Any], parts: list[dict[str, Any]]) -> None:
         thread, error = self.thread, as_object(info.get("error"))
-        self._prune(count(as_object(info.get("time")).get("created")))
+        self._prune(as_tokens(as_object(info.get("time")).get("created")))
         thread.request = Request(APIS.get(as_text(info.get("providerID")), "openai-chat"))
         steps, first = _steps(parts), len(thread.blocks)
         for step in steps:
@@ -107,7 +106,7 @@ class Session:
             result = Part("tool_result", as_text(state.get("output", state.get("error"))), call_id=call_id)
             files = [_file(file, call_id) for file in state.get("attachments") or ()]
             ids = self.thread.add(Message("tool", [result, *files]))
-            if cleared_at := count(as_object(state.get("time")).get("compacted")):
+            if cleared_at := as_tokens(as_object(state.get("time")).get("compacted")):
                 heappush(self.prunings, (cleared_at, ids))
 
     def _prune(self, now: int) -> None:
@@ -145,10 +144,10 @@ def _file(part: dict[str, Any], call_id: str = "") -> Part:
 
 
 def _usage(tokens: dict[str, Any]) -> Usage:
-    read, written = (count(as_object(tokens.get("cache")).get(key)) for key in ("read", "write"))
-    prompt = count(tokens.get("input")) + read + written
-    output, thinking = count(tokens.get("output")), count(tokens.get("reasoning"))
+    read, written = (as_tokens(as_object(tokens.get("cache")).get(key)) for key in ("read", "write"))
+    prompt = as_tokens(tokens.get("input")) + read + written
+    output, thinking = as_tokens(tokens.get("output")), as_tokens(tokens.get("reasoning"))
     # Versions differ on whether `output` includes the reasoning.
-    if thinking > output or count(tokens.get("total")) == prompt + output + thinking:
+    if thinking > output or as_tokens(tokens.get("total")) == prompt + output + thinking:
         output += thinking
     return Usage(prompt, output or None, thinking or None, read, written)

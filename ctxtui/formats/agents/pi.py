@@ -4,12 +4,11 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from ctxtui.formats.agents.branches import Branches, Segment
-from ctxtui.formats.agents.injected import all_injected, injected, mark_injected
 from ctxtui.formats.agents.lines import any_line, each_line
-from ctxtui.formats.agents.pieces import count, summary
+from ctxtui.formats.injected import all_injected, injected, mark_injected, summary
 from ctxtui.formats.reading import Reading
 from ctxtui.formats.wire import media
-from ctxtui.formats.wire.common import as_count, as_name, as_object, as_text, content_items, type_of
+from ctxtui.formats.wire.common import as_count, as_name, as_object, as_text, as_tokens, content_items, type_of
 from ctxtui.transcript import Kind, Message, Part, Request, Usage
 
 UNSENT = ("thinking_level_change", "custom", "label", "leaf", "active_tools_change", "queue_update")
@@ -27,10 +26,10 @@ def recognizes(record: dict[str, Any]) -> bool:
 
 
 def reader(reading: Reading) -> Callable[[Any], None]:
-    return each_line(Session(reading).read, reading)
+    return each_line(PiLog(reading).read, reading)
 
 
-class Session:
+class PiLog:
     """Each entry is a segment."""
 
     def __init__(self, reading: Reading) -> None:
@@ -128,8 +127,10 @@ def _each_part(content: Any, kind: Kind, call_id: str) -> Iterator[Part]:
 
 
 def _usage(raw: dict[str, Any], api: str) -> Usage:
-    fresh, read, written = (count(raw.get(key)) for key in ("input", "cacheRead", "cacheWrite"))
-    output, total = as_count(raw.get("output")), count(raw.get("totalTokens"))
+    fresh, read, written = (as_tokens(raw.get(key)) for key in ("input", "cacheRead", "cacheWrite"))
+    output, total = as_count(raw.get("output")), as_tokens(raw.get("totalTokens"))
     # Some versions left Google's cached tokens inside `input`. The total shows whether this one did.
     inside = "google" in api and read <= fresh and (not total or total < fresh + read + (output or 0))
-    return Usage(fresh + written + (0 if inside else read), output, count(raw.get("reasoning")) or None, read, written)
+    return Usage(
+        fresh + written + (0 if inside else read), output, as_tokens(raw.get("reasoning")) or None, read, written
+    )

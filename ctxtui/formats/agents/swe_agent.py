@@ -4,11 +4,11 @@ import json
 from collections.abc import Callable
 from typing import Any
 
-from ctxtui.formats.agents.pieces import count, recast
 from ctxtui.formats.builder import ThreadBuilder
+from ctxtui.formats.injected import recast
 from ctxtui.formats.reading import Reading
 from ctxtui.formats.wire import openai_chat, openai_responses
-from ctxtui.formats.wire.common import as_name, as_object, as_text, type_of
+from ctxtui.formats.wire.common import as_name, as_object, as_text, as_tokens, type_of
 from ctxtui.formats.wire.media import with_inline_images
 from ctxtui.transcript import Message, Request
 
@@ -78,8 +78,8 @@ class Shortener:
     def shorten(self) -> None:
         if not self.settings:
             return
-        stride = count(self.settings.get("polling")) or 1
-        end = max(self.done, len(self.observations) // stride * stride - count(self.settings.get("n")))
+        stride = as_tokens(self.settings.get("polling")) or 1
+        end = max(self.done, len(self.observations) // stride * stride - as_tokens(self.settings.get("n")))
         for ids in filter(None, self.observations[self.done : end]):
             lines = sum(len(self.thread.blocks[id].text.splitlines()) for id in ids)
             self.thread.replace(ids[0], f"Old environment output: ({lines} lines omitted)", "cleared")

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from ctxtui.errors import InputError
-from ctxtui.formats.exchanges import with_model
+from ctxtui.formats.wire.exchanges import with_model
 from ctxtui.source.records import Record, values
 
 COMMAND = (

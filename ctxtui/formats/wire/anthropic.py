@@ -5,8 +5,8 @@ from typing import Any
 
 from ctxtui.formats.wire import media
 from ctxtui.formats.wire.common import (
-    Answer,
     Prompt,
+    Reply,
     as_count,
     as_name,
     as_object,
@@ -33,9 +33,9 @@ def prompt(body: dict[str, Any]) -> Prompt:
     return Prompt(messages, Request("anthropic", body, as_count(body.get("max_tokens"))), as_name(body.get("model")))
 
 
-def answer(body: dict[str, Any]) -> Answer:
+def answer(body: dict[str, Any]) -> Reply:
     final = body.get("stop_reason") is not None
-    return Answer([message({**body, "role": "assistant"})], usage(body.get("usage"), final), as_name(body.get("model")))
+    return Reply([message({**body, "role": "assistant"})], usage(body.get("usage"), final), as_name(body.get("model")))
 
 
 def usage(raw: Any, final: bool = True) -> Usage | None:

@@ -5,8 +5,8 @@ from typing import Any
 
 from ctxtui.formats.wire import anthropic, media
 from ctxtui.formats.wire.common import (
-    Answer,
     Prompt,
+    Reply,
     as_count,
     as_name,
     as_object,
@@ -39,13 +39,13 @@ def prompt(body: dict[str, Any]) -> Prompt:
     return Prompt([*settings, *read_messages(body.get("messages"), message)], request, model)
 
 
-def answer(body: dict[str, Any]) -> Answer:
+def answer(body: dict[str, Any]) -> Reply:
     raw = as_object(body.get("usage"))
     fresh, read, written = (
         as_count(raw.get(key)) or 0 for key in ("inputTokens", "cacheReadInputTokens", "cacheWriteInputTokens")
     )
     usage = Usage(fresh + read + written, as_count(raw.get("outputTokens")), None, read, written)
-    return Answer([message({**body["output"]["message"], "role": "assistant"})], usage)
+    return Reply([message({**body["output"]["message"], "role": "assistant"})], usage)
 
 
 def message(raw: dict[str, Any]) -> Message:

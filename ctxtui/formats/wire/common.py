@@ -24,7 +24,7 @@ class Prompt(NamedTuple):
     model: str | None = None
 
 
-class Answer(NamedTuple):
+class Reply(NamedTuple):
     """A response body, read."""
 
     messages: Sequence[Message]
@@ -81,6 +81,16 @@ def as_count(value: Any) -> int | None:
     except (TypeError, ValueError, OverflowError):
         return None
     return count if 0 <= count < 1e24 and not isinstance(value, bool) else None
+
+
+def as_tokens(value: Any) -> int:
+    """A count that is 0 where the log has none."""
+    return as_count(value) or 0
+
+
+def is_plain_name(name: str) -> bool:
+    """Whether an id from a log is safe in a file's name, and so cannot lead outside the log's folder."""
+    return len(name) < 200 and name.replace("-", "").replace("_", "").isalnum()
 
 
 def as_name(value: Any) -> str | None:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from importlib import import_module
 from typing import Any, Protocol, cast
 
-from ctxtui.formats.wire.common import Answer, Prompt, as_object, type_of
+from ctxtui.formats.wire.common import Prompt, Reply, as_object, type_of
 
 APIS = ("openai-chat", "anthropic", "openai-responses", "gemini", "bedrock", "ollama", "vercel-ai")
 HISTORY_KEYS = ("messages", "input", "contents")
@@ -32,7 +32,7 @@ OLLAMA_TAG = r"[\w.-]+(/[\w.-]+)?:(latest|(e|\d+x)?[\d.]+[bm]\b(?!.*cloud).*)"
 class Wire(Protocol):
     def prompt(self, body: dict[str, Any]) -> Prompt: ...
 
-    def answer(self, body: dict[str, Any]) -> Answer: ...
+    def answer(self, body: dict[str, Any]) -> Reply: ...
 
 
 def wire(api: str) -> Wire:

@@ -10,8 +10,8 @@ from ctxtui.errors import InputError
 from ctxtui.formats.wire import media
 from ctxtui.formats.wire.common import (
     TEXT_KINDS,
-    Answer,
     Prompt,
+    Reply,
     as_count,
     as_name,
     as_text,
@@ -47,10 +47,10 @@ def prompt(body: dict[str, Any]) -> Prompt:
     return Prompt([*settings, *contents(body.get("contents"))], request, _model(body.get("model")))
 
 
-def answer(body: dict[str, Any]) -> Answer:
+def answer(body: dict[str, Any]) -> Reply:
     candidates = body.get("candidates") or []
     replies = [message({**first["content"], "role": "model"}) for first in candidates[:1] if first.get("content")]
-    return Answer(replies, usage(field(body, "usageMetadata")), _model(field(body, "modelVersion")))
+    return Reply(replies, usage(field(body, "usageMetadata")), _model(field(body, "modelVersion")))
 
 
 def usage(raw: Any) -> Usage | None:

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from ctxtui.formats.wire import media, openai_chat
-from ctxtui.formats.wire.common import Answer, Prompt, as_count, as_name, as_object, as_text
+from ctxtui.formats.wire.common import Prompt, Reply, as_count, as_name, as_object, as_text
 from ctxtui.transcript import Message, Request, Usage
 
 
@@ -22,10 +22,10 @@ def prompt(body: dict[str, Any]) -> Prompt:
     return Prompt(_completed(read.messages), Request("ollama", body, cap), read.model)
 
 
-def answer(body: dict[str, Any]) -> Answer:
+def answer(body: dict[str, Any]) -> Reply:
     raw = as_object(body.get("message")) or {"content": body.get("response"), "thinking": body.get("thinking")}
     usage = Usage(as_count(body.get("prompt_eval_count")) or 0, as_count(body.get("eval_count")))
-    return Answer(_completed([openai_chat.message({**raw, "role": "assistant"})]), usage, as_name(body.get("model")))
+    return Reply(_completed([openai_chat.message({**raw, "role": "assistant"})]), usage, as_name(body.get("model")))
 
 
 def _completed(messages: Iterable[Message]) -> list[Message]:

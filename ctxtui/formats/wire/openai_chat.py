@@ -5,8 +5,8 @@ from typing import Any
 from ctxtui.formats.wire import media
 from ctxtui.formats.wire.common import (
     TEXT_KINDS,
-    Answer,
     Prompt,
+    Reply,
     as_count,
     as_name,
     as_text,
@@ -34,10 +34,10 @@ def prompt(body: dict[str, Any]) -> Prompt:
     return Prompt(messages, Request("openai-chat", body, cap), as_name(body.get("model")))
 
 
-def answer(body: dict[str, Any]) -> Answer:
+def answer(body: dict[str, Any]) -> Reply:
     choices = body.get("choices") or []
     replies = [message({"role": "assistant", **choice["message"]}) for choice in choices[:1]]
-    return Answer(replies, usage(body.get("usage")), as_name(body.get("model")))
+    return Reply(replies, usage(body.get("usage")), as_name(body.get("model")))
 
 
 def usage(raw: Any) -> Usage | None:

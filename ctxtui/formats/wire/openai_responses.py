@@ -6,8 +6,8 @@ from ctxtui.errors import InputError
 from ctxtui.formats.wire import media, openai_chat
 from ctxtui.formats.wire.common import (
     TEXT_KINDS,
-    Answer,
     Prompt,
+    Reply,
     as_count,
     as_name,
     as_object,
@@ -47,10 +47,8 @@ def prompt(body: dict[str, Any]) -> Prompt:
     return Prompt([*settings, *read_messages(items, message)], request, as_name(body.get("model")))
 
 
-def answer(body: dict[str, Any]) -> Answer:
-    return Answer(
-        read_messages(body.get("output") or [], message), usage(body.get("usage")), as_name(body.get("model"))
-    )
+def answer(body: dict[str, Any]) -> Reply:
+    return Reply(read_messages(body.get("output") or [], message), usage(body.get("usage")), as_name(body.get("model")))
 
 
 def usage(raw: Any) -> Usage | None:

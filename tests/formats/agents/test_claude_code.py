@@ -2,7 +2,7 @@ import tracemalloc
 
 import pytest
 
-from ctxtui.formats.agents.pieces import CLEARED
+from ctxtui.formats.injected import CLEARED
 from ctxtui.formats.overrides import Overrides
 from ctxtui.formats.parser import Parser
 from tests.formats.agents.logs import jsonl, kinds, parse, prompts, reasons, thread_of, windows, write

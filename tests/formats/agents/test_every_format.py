@@ -5,12 +5,12 @@ import json
 
 import pytest
 
-from ctxtui.formats import agents
+from ctxtui.formats import registry
 from ctxtui.formats.overrides import Overrides
 from ctxtui.formats.parser import Parser
 from tests.formats.agents.logs import FIXTURES, jsonl, parse, prompts, windows
 
-FORMATS = {*agents.JSON_FORMATS, *agents.TEXT_FORMATS}
+FORMATS = {*registry.AGENT_FORMATS, "aider"}
 FILES = sorted(FIXTURES.iterdir())
 LINE_FILES = [file for file in FILES if file.suffix == ".jsonl"]
 WITHOUT_USAGE = ("cline.history.json", "swe-agent.traj")

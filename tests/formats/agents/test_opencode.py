@@ -1,4 +1,4 @@
-from ctxtui.formats.agents.pieces import CLEARED
+from ctxtui.formats.injected import CLEARED
 from tests.formats.agents.logs import kinds, prompts, reasons, thread_of, windows
 
 

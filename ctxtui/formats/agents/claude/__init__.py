@@ -1,1 +1,1 @@
-"""What Claude Code's stored logs and its streamed output share."""
+"""Claude Code: its stored logs, its streamed output, and what the two share."""

@@ -6,10 +6,8 @@ from typing import Any, NamedTuple
 from ctxtui.formats.agents.branches import Branches, Segment
 from ctxtui.formats.agents.claude import attachments
 from ctxtui.formats.agents.claude.setup import Setup
-from ctxtui.formats.agents.claude.window import Window
-from ctxtui.formats.agents.injected import all_injected, injected, mark_injected
-from ctxtui.formats.agents.pieces import CLEARED, recast
 from ctxtui.formats.builder import ThreadBuilder
+from ctxtui.formats.injected import CLEARED, all_injected, injected, mark_injected, recast
 from ctxtui.formats.wire import anthropic
 from ctxtui.formats.wire.common import as_count, as_name, as_text, type_of
 from ctxtui.transcript import Message, Request, Usage
@@ -17,9 +15,12 @@ from ctxtui.transcript import Message, Request, Usage
 SUMMARY_OPENING = "This session is being continued from a previous conversation"
 # Progress records can run to millions. Only those that a message goes on to name as its parent are kept for good.
 RECENT_UNSENT = 4096
+USUAL_WINDOW = 200_000
+# With the usual window, versions of Claude Code have compacted from about 155,000 on.
+EARLIEST_COMPACTION = 140_000
 
 
-class Reply(NamedTuple):
+class RunningReply(NamedTuple):
     id: str
     segment: Segment
     first_output: int | None
@@ -31,7 +32,7 @@ class Agent:
     def __init__(self, thread: ThreadBuilder, parent: "Agent | None" = None) -> None:
         self.thread = thread
         thread.request = Request("anthropic")
-        self.window = Window(thread)
+        self.window = InferredWindow(thread)
         self._parent = parent
         self._branches = Branches(thread)
         self._setup = Setup(thread)
@@ -41,7 +42,7 @@ class Agent:
         """By record."""
         self._billed: set[tuple[str, int]] = set()
         """Each reply's id and prompt."""
-        self._reply: Reply | None = None
+        self._reply: RunningReply | None = None
         """The reply that further lines may extend."""
         self._answered = False
         """A tool's result has come since that reply's last line."""
@@ -125,7 +126,7 @@ class Agent:
         else:
             segment = self._start_segment(record if record.get("parentUuid") else {})
             self._setup.apply()
-            running = self._reply = Reply(id, segment, first_output)
+            running = self._reply = RunningReply(id, segment, first_output)
             ids = thread.reply(message, usage, as_name(raw.get("model")))
         if usage.prompt:
             self._billed.add((id, usage.prompt))
@@ -134,7 +135,7 @@ class Agent:
         self._answered = False
         return ids
 
-    def _continues(self, reply: Reply, id: str, usage: Usage) -> bool:
+    def _continues(self, reply: RunningReply, id: str, usage: Usage) -> bool:
         """Some gateways give every reply the same id, or none. A new prompt size after a tool's result tells."""
         known = self.thread.calls[-1].usage
         has_grown = bool(known and usage.prompt and usage.prompt != known.prompt)
@@ -233,3 +234,30 @@ class Agent:
             self.thread.restore(self._blocks[uuid])
             tip.added += self._blocks[uuid]
             self._segments[uuid] = tip
+
+
+class InferredWindow:
+    """Infers the window from where Claude Code compacts. A model can run with either of two, and no log names it."""
+
+    def __init__(self, thread: ThreadBuilder) -> None:
+        self._thread = thread
+        self._outgrown: set[str | None] = set()
+        """The models that were sent more than the usual window."""
+        self._inferred_for: str | None = None
+
+    def compacted(self, details: dict[str, Any]) -> None:
+        thread, model = self._thread, self._thread.model or ""
+        size = as_count(details.get("preTokens") or details.get("pre_tokens")) or 0
+        shows_window = details.get("trigger") == "auto" and EARLIEST_COMPACTION <= size <= USUAL_WINDOW
+        if shows_window and "claude" in model and model not in self._outgrown and not thread.window:
+            self._inferred_for, thread.window = model, USUAL_WINDOW
+            thread.notes = [f"Claude Code compacted by itself at {size:,}, so a window of {USUAL_WINDOW:,} is assumed."]
+
+    def called(self, prompt: int) -> None:
+        if prompt > USUAL_WINDOW:
+            self._outgrown.add(self._thread.model)
+        if self._inferred_for and (prompt > USUAL_WINDOW or self._thread.model != self._inferred_for):
+            self.state(None)
+
+    def state(self, window: int | None) -> None:
+        self._inferred_for, self._thread.window, self._thread.notes = None, window, []

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from ctxtui.formats.agents.injected import all_injected, injected, mark_injected
+from ctxtui.formats.injected import all_injected, injected, mark_injected
 from ctxtui.formats.wire import anthropic
 from ctxtui.formats.wire.common import type_of
 from ctxtui.transcript import Message

@@ -1,21 +1,44 @@
-"""Sends each record of a stored log to the agent that it belongs to."""
+"""The log that Claude Code stores for each session."""
 
+from collections.abc import Callable
 from typing import Any
 
 from ctxtui.formats.agents.claude import attachments
 from ctxtui.formats.agents.claude.subagents import Subagents
-from ctxtui.formats.agents.claude_code import BOOKKEEPING, CHAINED
-from ctxtui.formats.agents.pieces import is_plain_name
+from ctxtui.formats.agents.lines import any_line, each_line
 from ctxtui.formats.reading import Reading
-from ctxtui.formats.wire.common import as_text, type_of
+from ctxtui.formats.wire.common import as_text, is_plain_name, type_of
 
 TITLES_BEST_FIRST = ("customTitle", "aiTitle", "summary")
+BOOKKEEPING = frozenset({
+    "summary", "custom-title", "ai-title", "last-prompt", "permission-mode", "mode", "file-history-snapshot",
+    "file-history-delta", "queue-operation", "pr-link", "tag", "agent-name", "agent-color", "agent-setting",
+    "attribution-snapshot", "worktree-state", "task-summary", "content-replacement", "bridge-session",
+    "speculation-accept", "saved_hook_context", "frame-link", "relocated", "atis-latch", "api-request",
+    "api-request-shape", "api-request-blob", "session-owner", "tools-used", "cost-state",
+})  # fmt: skip
+CHAINED = ("user", "assistant", "system", "attachment", "progress")
+
+
+@any_line
+def recognizes(record: dict[str, Any]) -> bool:
+    kind = type_of(record)
+    if kind in CHAINED:
+        wraps_message = isinstance(record.get("message"), dict) and type_of(record["message"], "role") == kind
+        return "parentUuid" in record or wraps_message or ("sessionId" in record and "uuid" in record)
+    return kind in BOOKKEEPING and any(key in record for key in ("sessionId", "leafUuid", "snapshot"))
+
+
+def reader(reading: Reading) -> Callable[[Any], None]:
+    return each_line(StoredLog(reading).read, reading)
 
 
 class StoredLog:
+    """Sends each record to the agent that it belongs to: the main one or a subagent."""
+
     def __init__(self, reading: Reading) -> None:
         self.reading = reading
-        self.team = Subagents(reading)
+        self.agents = Subagents(reading)
         self.titles: dict[str, str] = {}
         self.session = ""
         self.own_agent: str | None = None
@@ -24,7 +47,7 @@ class StoredLog:
         reading.on_snapshot = self.catch_up
 
     def read(self, record: dict[str, Any]) -> None:
-        kind, team = type_of(record), self.team
+        kind, agents = type_of(record), self.agents
         if kind not in CHAINED:
             if kind not in BOOKKEEPING:
                 self.reading.unknown(kind)
@@ -33,10 +56,10 @@ class StoredLog:
             self.reading.unknown(f"attachment/{record['attachment'].get('type')}")
         self.session = record.get("sessionId") or self.session
         if record.get("isSidechain") and (key := self._sidechain(record)):
-            team.read_inline(key, record)
+            agents.read_inline(key, record)
             return
         self.has_main = self.has_main or kind in ("user", "assistant")
-        team.read(team.main, record)
+        agents.read(agents.main, record)
         data = record.get("data") if kind == "progress" else None
         if isinstance(data, dict) and type_of(data) in ("agent_progress", "skill_progress"):
             self._progress(data, as_text(record.get("parentToolUseID")))
@@ -49,26 +72,26 @@ class StoredLog:
         if key:
             return None if key == self.own_agent else key
         parent = record.get("parentUuid")
-        if self.own_agent is not None and (not self.has_main or self.team.main.knows(parent)):
+        if self.own_agent is not None and (not self.has_main or self.agents.main.knows(parent)):
             return None
-        known = (key for key, agent in reversed(self.team.subagents.items()) if agent.knows(parent))
+        known = (key for key, agent in reversed(self.agents.subagents.items()) if agent.knows(parent))
         return (next(known, None) if parent else None) or as_text(record.get("uuid"))
 
     def _progress(self, data: dict[str, Any], call_id: str) -> None:
         key, inner = as_text(data.get("agentId")) or call_id, data.get("message")
-        self.team.started(key, call_id)
+        self.agents.started(key, call_id)
         if isinstance(inner, dict) and isinstance(inner.get("message"), dict):
-            self.team.read_inline(key, inner)
+            self.agents.read_inline(key, inner)
 
     def catch_up(self) -> None:
-        team, path = self.team, self.reading.path
-        team.main.thread.title = next((self.titles[key] for key in TITLES_BEST_FIRST if key in self.titles), "")
+        agents, path = self.agents, self.reading.path
+        agents.main.thread.title = next((self.titles[key] for key in TITLES_BEST_FIRST if key in self.titles), "")
         if path and self.own_agent is None:
             for name in dict.fromkeys([path.name.partition(".")[0], as_text(self.session)]):
                 if is_plain_name(name):
                     for file in sorted((path.parent / name / "subagents").rglob("agent-*.jsonl")):
-                        team.open_file(file.stem.removeprefix("agent-"), file)
-            for key in team.named_without_files():
+                        agents.open_file(file.stem.removeprefix("agent-"), file)
+            for key in agents.named_without_files():
                 if is_plain_name(key) and (file := path.with_name(f"agent-{key}.jsonl")).is_file():
-                    team.open_file(key, file)
-        team.catch_up()
+                    agents.open_file(key, file)
+        agents.catch_up()

@@ -1,7 +1,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ctxtui.formats.agents.injected import mark_injected
+from ctxtui.formats.injected import mark_injected
 from ctxtui.transcript import Message, Part
 
 OPEN, CLOSE = "<system-reminder>", "</system-reminder>"

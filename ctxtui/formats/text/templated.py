@@ -5,28 +5,28 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from ctxtui.formats.exchanges import parsed
 from ctxtui.formats.reading import Reading
 from ctxtui.formats.wire.common import ROLES, TEXT_KINDS, as_object, as_text
+from ctxtui.formats.wire.exchanges import parsed
 from ctxtui.transcript import Message, Part, Request, Role
 
 
-class Dialect(NamedTuple):
+class Markers(NamedTuple):
     header: str
     """Opens a message. Its first group is the role."""
     ending: str
 
 
-DIALECTS = (
-    Dialect(r"<\|im_start\|>(\w*)(?:<\|im_sep\|>|\n| |\Z)", r"<\|im_end\|>"),
-    Dialect(r"<\|(?:start_header_id|header_start)\|>(\w+)<\|(?:end_header_id|header_end)\|>\n{0,2}",
+TEMPLATES = (
+    Markers(r"<\|im_start\|>(\w*)(?:<\|im_sep\|>|\n| |\Z)", r"<\|im_end\|>"),
+    Markers(r"<\|(?:start_header_id|header_start)\|>(\w+)<\|(?:end_header_id|header_end)\|>\n{0,2}",
             r"<\|eo[tm](?:_id)?\|>"),
-    Dialect(r"<\|start\|>([\w.]*)((?:[^<]|<\|c\w+\|>){0,200})(?:<\|message\|>|\Z)", r"<\|(?:end|call|return)\|>"),
-    Dialect(r"<start_of_turn>(\w+)\n?", "<end_of_turn>"),
-    Dialect(r"<\|turn>(\w+)\n?", r"<turn\|>"),
-    Dialect(r"<\|(system|user|assistant)\|>\n?", r"<\|end(?:oftext)?\|>|</s>"),
-    Dialect(r"<｜(User|Assistant)｜>", "<｜end▁of▁sentence｜>"),
-    Dialect(r"\[(INST|/INST|SYSTEM_PROMPT)\] ?", r" ?</s>|\[/SYSTEM_PROMPT\]| \Z"),
+    Markers(r"<\|start\|>([\w.]*)((?:[^<]|<\|c\w+\|>){0,200})(?:<\|message\|>|\Z)", r"<\|(?:end|call|return)\|>"),
+    Markers(r"<start_of_turn>(\w+)\n?", "<end_of_turn>"),
+    Markers(r"<\|turn>(\w+)\n?", r"<turn\|>"),
+    Markers(r"<\|(system|user|assistant)\|>\n?", r"<\|end(?:oftext)?\|>|</s>"),
+    Markers(r"<｜(User|Assistant)｜>", "<｜end▁of▁sentence｜>"),
+    Markers(r"\[(INST|/INST|SYSTEM_PROMPT)\] ?", r" ?</s>|\[/SYSTEM_PROMPT\]| \Z"),
 )  # fmt: skip
 START = r"\s*(?:<\|begin_of_text\|>|<\|startoftext\|>|<bos>|<s> ?|(<｜begin▁of▁sentence｜>))*"
 SPEAKERS: dict[str, Role] = {**ROLES, "inst": "user", "/inst": "assistant", "system_prompt": "system"}
@@ -38,16 +38,19 @@ INLINE = (
 
 def recognizes(text: str) -> bool:
     """Text that only mentions a marker does not start with one."""
-    return _dialect(text) is not None
+    return _opening_markers(text) is not None
 
 
 def read(text: str, reading: Reading) -> None:
-    dialect, start = _dialect(text) or (next((d for d in DIALECTS if re.search(d.header, text)), DIALECTS[0]), 0)
-    messages, tail = _framed(text, _located(text, start, dialect))
+    markers, start = _opening_markers(text) or (
+        next((d for d in TEMPLATES if re.search(d.header, text)), TEMPLATES[0]),
+        0,
+    )
+    messages, tail = _framed(text, _located(text, start, markers))
     thread = reading.conversation()
     marker = re.search(r"<[^<>]+>|\[\w+\]", text[start:])
     # A text that ends in an open message is all prompt. Otherwise its last messages are the reply.
-    closed = not re.sub(dialect.ending, "", tail).strip() and bool(re.search(dialect.ending, tail))
+    closed = not re.sub(markers.ending, "", tail).strip() and bool(re.search(markers.ending, tail))
     end = len(messages)
     while end and messages[end - 1].role == "assistant":
         end -= 1
@@ -72,25 +75,25 @@ def _framed(text: str, located: Iterable[tuple[int, Message]]) -> tuple[list[Mes
     return messages, text[done:]
 
 
-def _dialect(text: str) -> tuple[Dialect, int] | None:
+def _opening_markers(text: str) -> tuple[Markers, int] | None:
     start = re.match(START, text)
     assert start
-    for dialect in DIALECTS:
+    for markers in TEMPLATES:
         # DeepSeek puts its system prompt before any header.
-        header = re.compile(dialect.header)
+        header = re.compile(markers.header)
         if header.search(text) if start[1] else header.match(text, start.end()):
-            return dialect, start.end()
+            return markers, start.end()
     return None
 
 
-def _located(text: str, start: int, dialect: Dialect) -> Iterator[tuple[int, Message]]:
+def _located(text: str, start: int, markers: Markers) -> Iterator[tuple[int, Message]]:
     """Each message, and where its content starts."""
-    headers = list(re.compile(dialect.header).finditer(text, start))
+    headers = list(re.compile(markers.header).finditer(text, start))
     if preamble := text[start : headers[0].start() if headers else None].strip():
         yield start, _message("system", preamble)
     waiting: deque[str] = deque()
     for header, after in zip(headers, [*headers[1:], None], strict=False):
-        content, *closed = re.split(dialect.ending, text[header.end() : after.start() if after else None], maxsplit=1)
+        content, *closed = re.split(markers.ending, text[header.end() : after.start() if after else None], maxsplit=1)
         if after or closed or re.sub(r"</?think>", "", content).strip():
             yield from ((header.end(), message) for message in _messages(header, content, waiting))
 

@@ -12,7 +12,7 @@ CONTAINERS = (
 Event = tuple[str, dict[str, Any]]
 
 
-class Span(NamedTuple):
+class TraceSpan(NamedTuple):
     trace: str
     id: str
     parent: str
@@ -26,13 +26,13 @@ def holds_spans(record: Any) -> bool:
     return next(_raw_spans(record), None) is not None or "resourceSpans" in as_object(record)
 
 
-def spans_in(record: Any) -> Iterator[Span]:
+def spans_in(record: Any) -> Iterator[TraceSpan]:
     for raw in _raw_spans(record):
         ids = {**as_object(raw.get("context")), **raw}
         references = [link.get("spanID") for link in raw.get("references") or ()]
         start = _time(_first(raw, "startTimeUnixNano", "start_time_unix_nano", "startTime", "start_time"))
         end = _time(_first(raw, "endTimeUnixNano", "end_time_unix_nano", "endTime", "end_time"))
-        yield Span(
+        yield TraceSpan(
             as_text(_first(ids, "traceId", "trace_id", "traceID")),
             as_text(_first(ids, "spanId", "span_id", "spanID")),
             as_text(_first(raw, "parentSpanId", "parent_span_id", "parent_id") or next(iter(references), "")),

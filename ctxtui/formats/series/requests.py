@@ -3,14 +3,14 @@
 from typing import Any
 
 from ctxtui.errors import InputError
-from ctxtui.formats.agents.injected import mark_injected
 from ctxtui.formats.builder import ThreadBuilder
-from ctxtui.formats.continuation import Conversation
-from ctxtui.formats.exchanges import Exchange, find_exchange, find_response
+from ctxtui.formats.injected import mark_injected
 from ctxtui.formats.reading import Reading
-from ctxtui.formats.series import Series
+from ctxtui.formats.series.grouping import Series
+from ctxtui.formats.series.match import RequestChain
 from ctxtui.formats.wire.common import as_count, as_name, as_object, type_of
 from ctxtui.formats.wire.detect import as_body, is_message, messages_api, names_an_ollama_model, response_api, wire
+from ctxtui.formats.wire.exchanges import Exchange, find_exchange, find_response
 from ctxtui.transcript import Message, Request
 
 
@@ -31,7 +31,7 @@ class Requests:
         """`api` overrides what each body looks like."""
         self._reading, self._forced = reading, api
         self._series = Series(reading)
-        self._unanswered: Conversation | None = None
+        self._unanswered: RequestChain | None = None
         self._lines: ThreadBuilder | None = None
         self._replying = False
 
@@ -52,7 +52,7 @@ class Requests:
         elif not self._answer(record):
             self._reading.unknown(type_of(record) or record.get("event") or "not a request")
 
-    def exchange(self, exchange: Exchange) -> Conversation:
+    def exchange(self, exchange: Exchange) -> RequestChain:
         api = self._forced or exchange.api
         prompt = wire(api).prompt(self._series.shared(exchange.body))
         answer, response_id = find_response(exchange.response) or (None, None) if exchange.response else (None, None)

@@ -1,10 +1,12 @@
-"""Tells the text that a harness puts into a user's message from the user's own words."""
+"""Text that an agent's harness puts into a conversation, told apart from the user's own words."""
 
 import re
 from collections.abc import Iterator
 
-from ctxtui.formats.agents.pieces import recast
-from ctxtui.transcript import Message, Part
+from ctxtui.transcript import Kind, Message, Part
+
+CLEARED = "[Old tool result content cleared]"
+"""What Claude Code and opencode send in place of a tool result that they have cleared."""
 
 TAGS = {
     "system-reminder": "reminder", "local-command-caveat": "command", "local-command-stdout": "command output",
@@ -50,6 +52,18 @@ def all_injected(message: Message, name: str) -> Message:
 
 def injected(text: str, name: str, *, opaque: bool = False) -> Message:
     return Message("user", [Part("system", text, name, opaque=opaque)])
+
+
+def summary(text: str) -> Message:
+    """The message that a compaction leaves. Without text, the log holds it only encrypted or not at all."""
+    return Message("user", [Part("summary", text, opaque=not text)])
+
+
+def recast(message: Message, kind: Kind, name: str = "") -> Message:
+    """The message, with its user and assistant text changed to `kind`: a summary, a tool result or injected text."""
+    plain = ("user", "assistant")
+    parts = [part._replace(kind=kind, name=name) if part.kind in plain else part for part in message.parts]
+    return message._replace(parts=parts)
 
 
 def _pieces(part: Part) -> Iterator[Part]:

@@ -6,10 +6,10 @@ Messages come out in OpenAI's chat shape, which all of these resemble.
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
-from ctxtui.formats.exchanges import parsed
-from ctxtui.formats.readers.otel.spans import Event
+from ctxtui.formats.traces.spans import Event
 from ctxtui.formats.wire import media
 from ctxtui.formats.wire.common import ROLES, as_count, as_name, as_object, as_text, content_items, type_of
+from ctxtui.formats.wire.exchanges import parsed
 from ctxtui.transcript import Usage
 
 Raw = dict[str, Any]

@@ -1,17 +1,35 @@
-"""Sends each record of streamed output to the agent that it belongs to."""
+"""What `claude -p --output-format stream-json` and the Claude Agent SDK print."""
 
+from collections.abc import Callable
 from typing import Any
 
 from ctxtui.formats.agents.claude.subagents import Subagents
-from ctxtui.formats.agents.claude_code_stream import KINDS
+from ctxtui.formats.agents.lines import any_line, each_line
 from ctxtui.formats.reading import Reading
 from ctxtui.formats.wire.common import as_count, as_name, as_text, type_of
 
+KINDS = frozenset({
+    "system", "user", "assistant", "result", "stream_event", "rate_limit_event", "tool_progress", "tool_use_summary",
+    "auth_status", "prompt_suggestion", "control_request", "control_response", "control_cancel_request", "keep_alive",
+})  # fmt: skip
+
+
+@any_line
+def recognizes(record: dict[str, Any]) -> bool:
+    marked = "parent_tool_use_id" in record or "subtype" in record or "uuid" in record or "message" in record
+    return type_of(record) in KINDS and "session_id" in record and "parentUuid" not in record and marked
+
+
+def reader(reading: Reading) -> Callable[[Any], None]:
+    return each_line(StreamedLog(reading).read, reading)
+
 
 class StreamedLog:
+    """Sends each record to the agent that it belongs to: the main one or a subagent."""
+
     def __init__(self, reading: Reading) -> None:
         self.reading = reading
-        self.team = Subagents(reading)
+        self.agents = Subagents(reading)
         self.session = ""
         self.windows: dict[str, int | None] = {}
         self.launched = ""
@@ -19,7 +37,7 @@ class StreamedLog:
         reading.on_snapshot = self.catch_up
 
     def read(self, record: dict[str, Any]) -> None:
-        kind, team = type_of(record), self.team
+        kind, agents = type_of(record), self.agents
         starter = as_text(record.get("parent_tool_use_id"))
         if kind not in KINDS:
             self.reading.unknown(kind)
@@ -27,30 +45,30 @@ class StreamedLog:
             for model, usage in (record.get("modelUsage") or {}).items():
                 self.windows[model] = as_count(usage.get("contextWindow"))
         elif kind == "stream_event":
-            agent = team.subagents.get(starter) if starter else team.main
+            agent = agents.subagents.get(starter) if starter else agents.main
             if agent and type_of(record["event"]) == "message_delta":
                 agent.finish_reply(record["event"].get("usage") or {})
         elif record.get("subtype") == "init":
             self._start(as_text(record.get("session_id")), as_text(record.get("model")))
         elif starter and kind in ("user", "assistant", "system"):
-            team.started(starter, starter)
-            team.read_inline(starter, record)
+            agents.started(starter, starter)
+            agents.read_inline(starter, record)
         elif not starter:
-            team.read(team.main, record)
+            agents.read(agents.main, record)
 
     def _start(self, session: str, model: str) -> None:
-        if self.team.main.thread.calls and session != self.session:
+        if self.agents.main.thread.calls and session != self.session:
             # The output of another run was appended.
             self.catch_up()
-            self.team = Subagents(self.reading)
+            self.agents = Subagents(self.reading)
         self.session, self.launched = session, model
-        thread = self.team.main.thread
+        thread = self.agents.main.thread
         thread.model = thread.model or as_name(model.partition("[")[0])
 
     def catch_up(self) -> None:
-        self.team.catch_up()
-        for agent in (self.team.main, *self.team.subagents.values()):
+        self.agents.catch_up()
+        for agent in (self.agents.main, *self.agents.subagents.values()):
             model = agent.thread.model or ""
-            asked_for = self.launched if agent is self.team.main and self.launched.startswith(f"{model}[") else model
+            asked_for = self.launched if agent is self.agents.main and self.launched.startswith(f"{model}[") else model
             if window := self.windows.get(asked_for) or self.windows.get(model):
                 agent.window.state(window)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from itertools import groupby
 from typing import Any
 
-from ctxtui.formats.readers.trees import Node, write_tree
+from ctxtui.formats.chats.trees import ChatNode, write_tree
 from ctxtui.formats.reading import Reading
 from ctxtui.formats.wire import anthropic, media
 from ctxtui.formats.wire.common import (
@@ -29,14 +29,14 @@ def recognizes(record: Any) -> bool:
 
 def reader(reading: Reading) -> Callable[[Any], None]:
     def conversation(record: dict[str, Any]) -> None:
-        nodes: dict[str, Node] = {}
+        nodes: dict[str, ChatNode] = {}
         for number, raw in enumerate(record["chat_messages"]):
             name, parent = as_name(raw.get("uuid")), as_name(raw.get("parent_message_uuid"))
             # The first message and its edits name a parent of zeros. Older exports name none.
             if parent not in nodes and not (parent or "").startswith("00000000-"):
                 parent = next(reversed(nodes), None)
             name = name if name and name not in nodes else str(number)
-            nodes[name] = Node(parent, list(_messages(raw, name)))
+            nodes[name] = ChatNode(parent, list(_messages(raw, name)))
         thread = reading.conversation()
         thread.title, thread.model = as_text(record.get("name")), as_name(record.get("model"))
         thread.request = Request("anthropic")

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from ctxtui.formats.readers.trees import Node, write_tree
+from ctxtui.formats.chats.trees import ChatNode, write_tree
 from ctxtui.formats.reading import Reading
 from ctxtui.formats.wire import media
 from ctxtui.formats.wire.common import (
@@ -51,16 +51,16 @@ def _model(slug: Any) -> str | None:
     return None if slug == "auto" else as_name(slug)
 
 
-def _node(name: str, mapping: dict[str, Any]) -> Node:
+def _node(name: str, mapping: dict[str, Any]) -> ChatNode:
     parent, raw = as_name(mapping[name].get("parent")), mapping[name].get("message")
     if not raw:
-        return Node(parent, ())
+        return ChatNode(parent, ())
     content, details = as_object(raw.get("content")), as_object(raw.get("metadata"))
     role, shape = role_of(raw["author"]["role"]), as_text(content.get("content_type"))
     if shape in MEMORY:
         label, keys = MEMORY[shape]
         text = "\n".join(as_text(content[key]) for key in keys if content.get(key))
-        return Node(parent, [Message("system", [Part("system", text, label)], raw)] if text else ())
+        return ChatNode(parent, [Message("system", [Part("system", text, label)], raw)] if text else ())
     if role == "assistant" and raw.get("recipient") not in ("all", None):
         text = "".join(part.text for part in _parts(content, "assistant"))
         parts = [Part("tool_call", text, as_text(raw["recipient"]), name)]
@@ -71,7 +71,7 @@ def _node(name: str, mapping: dict[str, Any]) -> Node:
         files = [file for file in details.get("attachments") or () if "image" not in as_text(file.get("mime_type"))]
         parts = [media.attachment(None, as_text(file.get("name"))) for file in files]
         parts += _parts(content, TEXT_KINDS[role])
-    return Node(parent, [Message(role, parts, raw)] if parts else (), _model(details.get("model_slug")))
+    return ChatNode(parent, [Message(role, parts, raw)] if parts else (), _model(details.get("model_slug")))
 
 
 def _call_answered(name: str | None, mapping: dict[str, Any]) -> str:

@@ -8,13 +8,13 @@ from ctxtui.formats.builder import ThreadBuilder
 from ctxtui.transcript import Message
 
 
-class Node(NamedTuple):
+class ChatNode(NamedTuple):
     parent: str | None
     messages: Sequence[Message]
     model: str | None = None
 
 
-def write_tree(thread: ThreadBuilder, nodes: dict[str, Node], current: str | None) -> None:
+def write_tree(thread: ThreadBuilder, nodes: dict[str, ChatNode], current: str | None) -> None:
     """`nodes` are in the order that they were written. `current` ends the live branch; by default the last does."""
     live: set[str] = set()
     step = current if current in nodes else next(reversed(nodes), None)

@@ -4,10 +4,10 @@ from collections import Counter, defaultdict
 from itertools import islice
 from typing import Any
 
-from ctxtui.formats.agents.injected import mark_injected
-from ctxtui.formats.continuation import Conversation, Units, units_of
+from ctxtui.formats.injected import mark_injected
 from ctxtui.formats.reading import Reading
-from ctxtui.formats.wire.common import Answer, Prompt
+from ctxtui.formats.series.match import RequestChain, Units, units_of
+from ctxtui.formats.wire.common import Prompt, Reply
 from ctxtui.formats.wire.detect import HISTORY_KEYS
 from ctxtui.transcript import Message
 
@@ -20,15 +20,15 @@ class Series:
 
     def __init__(self, reading: Reading) -> None:
         self._reading = reading
-        self._last: Conversation | None = None
-        self._unindexed: dict[Conversation, None] = {}
-        self._holders: defaultdict[int, dict[Conversation, None]] = defaultdict(dict)
-        self._ending_with: defaultdict[int, dict[Conversation, None]] = defaultdict(dict)
-        self._endings: dict[Conversation, int] = {}
-        self._by_response: dict[str, Conversation] = {}
+        self._last: RequestChain | None = None
+        self._unindexed: dict[RequestChain, None] = {}
+        self._holders: defaultdict[int, dict[RequestChain, None]] = defaultdict(dict)
+        self._ending_with: defaultdict[int, dict[RequestChain, None]] = defaultdict(dict)
+        self._endings: dict[RequestChain, int] = {}
+        self._by_response: dict[str, RequestChain] = {}
         self._previous: Prompt | None = None
 
-    def add(self, prompt: Prompt, answer: Answer | None = None, response_id: Any = None) -> Conversation:
+    def add(self, prompt: Prompt, answer: Reply | None = None, response_id: Any = None) -> RequestChain:
         # A finished example with no model is a line of a data set, however much it shares with another.
         example = not answer and not prompt.model and bool(prompt.messages) and prompt.messages[-1].role == "assistant"
         prompt = self._previous = prompt._replace(messages=self._prepared(prompt))
@@ -39,7 +39,7 @@ class Series:
         elif self._last and not example:
             conversation = self._continued(prompt, answered=answer is not None)
         if conversation is None:
-            conversation = Conversation(self._reading, prompt, answered=answer is not None)
+            conversation = RequestChain(self._reading, prompt, answered=answer is not None)
             if stored:
                 conversation.note("The request continues a response stored on the server, whose history is not here.")
         if not example:
@@ -49,7 +49,7 @@ class Series:
             self.answer(conversation, answer, response_id)
         return conversation
 
-    def answer(self, conversation: Conversation, answer: Answer, response_id: Any = None) -> None:
+    def answer(self, conversation: RequestChain, answer: Reply, response_id: Any = None) -> None:
         conversation.answer(answer)
         self._unindexed[conversation] = None
         if isinstance(response_id, str):
@@ -74,7 +74,7 @@ class Series:
                 messages[index] = before
         return messages
 
-    def _continued(self, prompt: Prompt, *, answered: bool) -> Conversation | None:
+    def _continued(self, prompt: Prompt, *, answered: bool) -> RequestChain | None:
         self._index()
         units = units_of(self._reading.beyond_given(message) for message in prompt.messages)
         fits = [fit for conversation in self._candidates(units) if (fit := conversation.fit(units))]
@@ -98,9 +98,9 @@ class Series:
                 self._ending_with[keys[-1]][conversation] = None
         self._unindexed.clear()
 
-    def _candidates(self, units: Units) -> list[Conversation]:
+    def _candidates(self, units: Units) -> list[RequestChain]:
         """Only the latest few holders of each thing are asked, since thousands may hold "yes"."""
-        votes: Counter[Conversation] = Counter()
+        votes: Counter[RequestChain] = Counter()
         for key in units.history_keys:
             for index in (self._ending_with, self._holders):
                 for conversation in islice(reversed(index.get(key, {})), HOLDERS_ASKED):

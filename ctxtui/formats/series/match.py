@@ -6,11 +6,11 @@ from collections.abc import Iterable, Sequence
 from itertools import groupby, pairwise
 from typing import NamedTuple
 
-from ctxtui.formats.alignment import Pair, align
-from ctxtui.formats.exchanges import parsed
 from ctxtui.formats.reading import Reading
-from ctxtui.formats.wire.common import Answer, Prompt, as_text
+from ctxtui.formats.series.alignment import Pair, align
+from ctxtui.formats.wire.common import Prompt, Reply, as_text
 from ctxtui.formats.wire.detect import HISTORY_KEYS
+from ctxtui.formats.wire.exchanges import parsed
 from ctxtui.transcript import Block, Message, Part, in_order, whole_characters
 
 TELLING_CHARACTERS = 20
@@ -37,7 +37,7 @@ class Units(NamedTuple):
 
 
 class Fit(NamedTuple):
-    conversation: "Conversation"
+    conversation: "RequestChain"
     pairs: list[Pair]
     strength: tuple[int, ...]
 
@@ -73,7 +73,7 @@ def _spelt_call(part: Part) -> str:
     return part.name + json.dumps(parsed(part.text), sort_keys=True)
 
 
-class Conversation:
+class RequestChain:
     def __init__(self, reading: Reading, prompt: Prompt, *, answered: bool) -> None:
         self.thread = reading.conversation()
         self.failed = False
@@ -94,7 +94,7 @@ class Conversation:
         if note not in self.thread.notes:
             self.thread.notes.append(note)
 
-    def answer(self, answer: Answer) -> None:
+    def answer(self, answer: Reply) -> None:
         self.thread.reply(Message("assistant", ()), answer.usage, answer.model)
         self._waiting, self._held = False, None
         self._extend_reply(answer.messages)
@@ -155,7 +155,7 @@ class Conversation:
         old = self.held()
         pairs, self._settings = [*_settings_kept(old, new), *history], _settings(new)
         if self._waiting:
-            self.answer(Answer(()))
+            self.answer(Reply(()))
         self._forget_history()
         for i, j in history:
             if old.all[i].key != new.all[j].key:

@@ -3,10 +3,10 @@
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from ctxtui.formats.exchanges import parsed
 from ctxtui.formats.reading import Reading
 from ctxtui.formats.wire import openai_chat
 from ctxtui.formats.wire.common import as_text
+from ctxtui.formats.wire.exchanges import parsed
 
 SPEAKERS = dict.fromkeys(("gpt", "chatgpt", "bing", "bard"), "assistant")
 RESULTS = ("observation", "function_response", "tool", "function")

@@ -5,7 +5,7 @@ import re
 from typing import Any, NamedTuple
 
 from ctxtui.formats.wire import openai_chat
-from ctxtui.formats.wire.common import Answer, as_count, as_name, as_object, type_of
+from ctxtui.formats.wire.common import Reply, as_count, as_name, as_object, type_of
 from ctxtui.formats.wire.detect import as_body, is_message, messages_api, request_api, response_api, wire
 from ctxtui.transcript import Message, Part
 
@@ -29,7 +29,7 @@ class Exchange(NamedTuple):
 
 
 class Response(NamedTuple):
-    answer: Answer
+    answer: Reply
     id: str | None = None
 
 
@@ -76,7 +76,7 @@ def find_response(value: Any, depth: int = DEPTH) -> Response | None:
     if api := response_api(value):
         return Response(wire(api).answer(value), as_name(value.get("id")))
     if type_of(value, "role") == "assistant":
-        return Response(Answer([openai_chat.message(value)]))
+        return Response(Reply([openai_chat.message(value)]))
     for key in RESPONSE_KEYS if depth else ():
         if value.get(key) and (inner := find_response(value[key], depth - 1)):
             return inner
@@ -115,4 +115,4 @@ def _logged_answer(record: dict[str, Any]) -> Response | None:
         usage = None
     else:
         return None
-    return Response(Answer([Message("assistant", [Part("assistant", text)]) for text in texts[:1]], usage))
+    return Response(Reply([Message("assistant", [Part("assistant", text)]) for text in texts[:1]], usage))

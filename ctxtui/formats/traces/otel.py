@@ -5,12 +5,12 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from ctxtui.formats.builder import ThreadBuilder
-from ctxtui.formats.readers.otel.conventions import ModelCall, model_call
-from ctxtui.formats.readers.otel.spans import holds_spans, spans_in
 from ctxtui.formats.reading import Reading
-from ctxtui.formats.series import Series
+from ctxtui.formats.series.grouping import Series
+from ctxtui.formats.traces.conventions import ModelCall, model_call
+from ctxtui.formats.traces.spans import holds_spans, spans_in
 from ctxtui.formats.wire import openai_chat
-from ctxtui.formats.wire.common import Answer, as_text, read_messages
+from ctxtui.formats.wire.common import Reply, as_text, read_messages
 from ctxtui.transcript import Message, Part
 
 NO_CONTENT = "The trace holds token counts but no messages. Turn on your instrumentation's content capture for those."
@@ -59,7 +59,7 @@ class _Traces:
 
         def write(traced: Traced) -> None:
             call = traced.call
-            answer = Answer(read_messages(call.reply, openai_chat.message), call.usage, call.answered_by)
+            answer = Reply(read_messages(call.reply, openai_chat.message), call.usage, call.answered_by)
             if call.messages:
                 series.add(openai_chat.prompt(call.body()), answer if call.reply or call.usage else None)
                 return

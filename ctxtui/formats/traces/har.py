@@ -5,11 +5,11 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from ctxtui.errors import InputError
-from ctxtui.formats.exchanges import find_exchange, parsed, with_model
-from ctxtui.formats.readers.requests import Requests
 from ctxtui.formats.reading import Reading
+from ctxtui.formats.series.requests import Requests
 from ctxtui.formats.wire import media
 from ctxtui.formats.wire.common import as_count, as_object, as_text
+from ctxtui.formats.wire.exchanges import find_exchange, parsed, with_model
 
 NO_CALLS = ("/count_tokens", ":countTokens", "/input_tokens", "/embeddings", "/moderations", "/api/embed", "/audio/")
 LARGEST_BODY = 1 << 28

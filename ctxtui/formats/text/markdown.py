@@ -4,8 +4,8 @@ import re
 from typing import Any
 
 from ctxtui.errors import InputError
-from ctxtui.formats.readers.text import LABELS, Label, labelled_messages, labels_in, outside_fences, text_message
 from ctxtui.formats.reading import Reading
+from ctxtui.formats.text.plain import LABELS, Label, labelled_messages, labels_in, outside_fences, text_message
 from ctxtui.formats.wire.common import ROLES, as_count, as_name, as_object
 from ctxtui.transcript import Request
 

@@ -1,0 +1,1 @@
+"""Full requests, each repeating the history, turned into conversations whose calls are changes."""

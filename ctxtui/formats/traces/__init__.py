@@ -1,0 +1,1 @@
+"""Recordings of model calls: HTTP archives and OpenTelemetry traces."""
