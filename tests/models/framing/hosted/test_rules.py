@@ -30,8 +30,9 @@ def test_an_id_finds_its_vocabulary(name, tokenizer):
 
 
 def test_claude_and_unmeasured_generations_are_estimates():
-    names = ["gpt-35-turbo", "gpt-5.6", "o3", "gemini-3.5-flash", "claude-sonnet-4-5", "gpt-12", "gemini-9-pro"]
-    assert [hosted_model(name).exact for name in names] == [True] * 4 + [False] * 3
+    measured = ["gpt-35-turbo", "gpt-5.6", "o3", "gemini-3.5-flash"]
+    estimated = ["claude-sonnet-4-5", "gpt-6", "gpt-12", "gemini-4-pro", "gemini-flash-latest"]
+    assert [name for name in measured + estimated if hosted_model(name).exact] == measured
 
 
 @pytest.mark.parametrize("name", ["gpt-oss-20b", "gemma-3-4b", "olmo2", "openchat", "gpt-neo", ""])
@@ -43,10 +44,12 @@ def test_other_models_are_not_hosted(name):
     ("name", "keeps_thinking", "reserve_counts"),
     [
         ("claude-sonnet-4-20250514", False, True),
+        ("claude-opus-4-4", False, True),
         ("claude-sonnet-4-5", False, False),
         ("claude-opus-4-5", True, False),
         ("claude-sonnet-5", True, False),
         ("gpt-4o", False, True),
+        ("gemini-2.5-pro", True, False),
     ],
 )
 def test_thinking_and_the_reserve_go_by_generation(name, keeps_thinking, reserve_counts):

@@ -1,0 +1,260 @@
+"""Each of OpenAI's counting rules, pinned by a made-up request.
+
+The numbers are what the rules give, and not bills. A row holds a count for each of its test's requests, in order, and
+"~" marks an estimate. The models are those on either side of each change in data/openai.toml.
+"""
+
+import pytest
+
+from ctxtui.formats.wire import openai_chat, openai_responses
+from ctxtui.formats.wire.common import Prompt
+from ctxtui.transcript import Message, Part, Request
+
+PORT = {"type": "object", "properties": {"port": {"type": "string"}}}
+TIDE = {"name": "tide", "description": "Finds the next tide.", "parameters": PORT}
+MOON = TIDE | {"name": "moon"}
+QUESTION = {"role": "user", "content": "When?"}
+# It ends in a letter, so that a newline after it is a token of its own.
+SYSTEM = {"role": "system", "content": "Be brief"}
+REPLY = {"role": "assistant", "content": "Noon."}
+ARGUMENTS = '{"port": "Cork"}'
+
+
+def chat(*messages, functions=(), **settings):
+    tools = [{"type": "function", "function": each} for each in functions]
+    return openai_chat.prompt({"messages": list(messages or [QUESTION]), "tools": tools, **settings})
+
+
+def responses(*items, functions=(), **settings):
+    tools = [{"type": "function", **each} for each in functions]
+    return openai_responses.prompt({"input": list(items or [QUESTION]), "tools": tools, **settings})
+
+
+@pytest.mark.parametrize(
+    ("model", "expected"),
+    [
+        ("gpt-3.5-turbo-0301", [10, 17, 25, 15, 10, 11]),
+        ("gpt-35-turbo", [9, 15, 22, 13, 11, 10]),
+        ("gpt-4", [9, 15, 22, 13, 11, 10]),
+        ("gpt-4o", [9, 15, 22, 13, 11, 10]),
+        ("gpt-5", [8, 14, 23, 14, 10, 9]),
+        ("gpt-audio", [9, 15, 22, 13, 11, 10]),
+        ("o1-mini", [9, 15, 22, 13, 11, 10]),
+        ("o1", [8, 14, 21, 12, 10, 9]),
+        ("o3", [8, 14, 23, 14, 10, 9]),
+    ],
+)
+def test_messages(counts, model, expected):
+    in_parts = {"role": "user", "content": [{"type": "text", "text": part} for part in ("High ti", "de?")]}
+    assert (
+        counts(
+            model,
+            chat(QUESTION),
+            chat(SYSTEM, QUESTION),
+            chat(QUESTION, REPLY, QUESTION),
+            chat(QUESTION, REPLY | {"content": ""}),
+            chat(QUESTION | {"name": "ann"}),
+            chat(in_parts),
+        )
+        == expected
+    )
+
+
+@pytest.mark.parametrize(
+    ("model", "expected"),
+    [
+        ("gpt-4o", [43, 61, 56, 43, 46, 46]),
+        ("gpt-5", [124, 142, 136, 124, 130, 130]),
+        ("o3", [43, 61, 55, 43, 49, 49]),
+    ],
+)
+def test_the_heading_for_tools_in_chat_completions(counts, model, expected):
+    assert (
+        counts(
+            model,
+            chat(functions=[TIDE]),
+            chat(functions=[TIDE, MOON]),
+            chat(functions=[TIDE | {"description": ""}, MOON]),
+            chat(functions=[TIDE], parallel_tool_calls=False),
+            chat(SYSTEM, QUESTION, functions=[TIDE]),
+            chat(SYSTEM | {"content": "Be brief."}, QUESTION, functions=[TIDE]),
+        )
+        == expected
+    )
+
+
+@pytest.mark.parametrize(
+    ("model", "expected"),
+    [
+        ("gpt-4o", [37, 37, 44, 43, 127]),
+        ("gpt-5", [42, 120, 48, 48, 132]),
+        ("gpt-5.3", [42, 120, 48, 48, 132]),
+        ("gpt-5.4", [42, 42, 48, 48, 132]),
+        ("o3", [39, 39, 45, 45, 129]),
+    ],
+)
+def test_the_heading_for_tools_in_responses(counts, model, expected):
+    assert (
+        counts(
+            model,
+            responses(functions=[TIDE]),
+            responses(functions=[TIDE], parallel_tool_calls=False),
+            responses(functions=[TIDE], instructions="Be brief"),
+            responses(SYSTEM, QUESTION, functions=[TIDE]),
+            responses(QUESTION, {"type": "additional_tools", "tools": [{"type": "function", **TIDE}]}),
+        )
+        == expected
+    )
+
+
+@pytest.mark.parametrize(
+    ("model", "expected"),
+    [
+        ("gpt-4o", [44, 43, 52, 46, 55]),
+        ("gpt-5", [124, 124, 124, 42, 60]),
+    ],
+)
+def test_tool_choice(counts, model, expected):
+    assert (
+        counts(
+            model,
+            chat(functions=[TIDE], tool_choice="none"),
+            chat(functions=[TIDE], tool_choice="required"),
+            chat(functions=[TIDE], tool_choice={"type": "function", "function": {"name": "tide"}}),
+            responses(functions=[TIDE], tool_choice="required"),
+            responses(functions=[TIDE, MOON], tool_choice="required"),
+        )
+        == expected
+    )
+
+
+def test_tool_definitions(counts):
+    union = TIDE | {"parameters": {"properties": {"port": {"description": "Its name", "type": ["string", "null"]}}}}
+    grammar = {"definition": "start: /[a-z]+/"}
+    namespace = {"type": "namespace", "name": "sea", "description": "The sea.", "tools": [TIDE, MOON]}
+    assert counts(
+        "gpt-4o",
+        chat(functions=[union]),
+        responses(functions=[union]),
+        responses(functions=[TIDE | {"defer_loading": True}]),
+        responses(tools=[{"type": "custom", "name": "tide", "format": grammar}]),
+        chat(tools=[{"type": "custom", "custom": {"name": "tide", "format": {"grammar": grammar}}}]),
+        responses(tools=[namespace]),
+        responses(tools=[namespace | {"defer_loading": True}]),
+    ) == [60, 43, "~31", "~84", "~90", "~58", "~22"]
+
+
+@pytest.mark.parametrize(
+    ("model", "expected"),
+    [
+        ("gpt-4o", ["~309", "~859", "~1309", "~1709", "~559", "~459", "~309"]),
+        ("gpt-5", ["~4408", "~858", "~1308", "~1708", "~558", "~458", "~308"]),
+    ],
+)
+def test_built_in_tools(counts, model, expected):
+    kinds = ["web_search", "file_search", "code_interpreter", "image_generation", "mcp", "tool_search", "unheard_of"]
+    assert counts(model, *(responses(tools=[{"type": kind}]) for kind in kinds)) == expected
+
+
+@pytest.mark.parametrize(
+    ("model", "expected"),
+    [
+        ("gpt-4o", [42, 45, 45, 72, 59]),
+        ("gpt-5", [37, 44, 44, 159, 56]),
+    ],
+)
+def test_response_schemas_in_chat_completions(counts, model, expected):
+    schema = {"type": "json_schema", "json_schema": {"name": "tide", "description": "A tide.", "schema": PORT}}
+    assert (
+        counts(
+            model,
+            chat(response_format=schema),
+            chat(SYSTEM, QUESTION, response_format=schema),
+            chat(SYSTEM | {"content": "Be brief."}, QUESTION, response_format=schema),
+            chat(SYSTEM, QUESTION, functions=[TIDE], response_format=schema),
+            chat(QUESTION, REPLY, QUESTION, response_format=schema),
+        )
+        == expected
+    )
+
+
+@pytest.mark.parametrize(
+    ("model", "expected"),
+    [
+        ("gpt-4o", [35, 42, 63, 48]),
+        ("gpt-5", [33, 40, 67, 48]),
+    ],
+)
+def test_response_schemas_in_responses(counts, model, expected):
+    schema = {"format": {"type": "json_schema", "name": "tide", "description": "A tide.", "schema": PORT}}
+    assert (
+        counts(
+            model,
+            responses(text=schema),
+            responses(instructions="Be brief", text=schema),
+            responses(functions=[TIDE], text=schema),
+            responses(QUESTION, REPLY, QUESTION, text=schema),
+        )
+        == expected
+    )
+
+
+@pytest.mark.parametrize(
+    ("model", "expected"),
+    [
+        ("gpt-4o", [37, 38, 37, 43, 39, 79, 101]),
+        ("gpt-4o-mini", [37, 38, 37, 43, 39, 87, 113]),
+        ("gpt-5", [42, 43, 42, 50, 44, 84, 106]),
+        ("o3-mini", [36, 37, 36, 42, 38, 84, 106]),
+        ("o3", [42, 43, 42, 50, 44, 84, 106]),
+    ],
+)
+def test_calls_and_results_in_chat_completions(counts, model, expected):
+    def exchange(ids, arguments=ARGUMENTS, **reply):
+        calls = [{"id": id, "function": {"name": "tide", "arguments": arguments}} for id in ids]
+        results = [{"role": "tool", "tool_call_id": id, "content": "Midi, marée haute"} for id in ids]
+        return chat(QUESTION, {"role": "assistant", "tool_calls": calls, **reply}, *results)
+
+    assert (
+        counts(
+            model,
+            exchange("a"),
+            exchange("a", arguments="[1,  2]"),
+            exchange("a", content=[{"type": "text", "text": ""}]),
+            exchange("a", content="Looking."),
+            exchange("a", name="ann"),
+            exchange("ab"),
+            exchange("abc"),
+        )
+        == expected
+    )
+
+
+@pytest.mark.parametrize(
+    ("model", "expected"),
+    [
+        ("gpt-4o", [32, 35, 55]),
+        ("gpt-5", [37, 40, 66]),
+        ("gpt-5.3", [37, 40, 66]),
+        ("gpt-5.4", [40, 40, 82]),
+    ],
+)
+def test_calls_and_results_in_responses(counts, model, expected):
+    def exchange(ids, **stored):
+        calls = [{"type": "function_call", "call_id": id, "name": "tide", "arguments": ARGUMENTS} for id in ids]
+        results = [{"type": "function_call_output", "call_id": id, "output": "Noon"} for id in ids]
+        return responses(QUESTION, *(call | stored for call in calls), *results)
+
+    assert counts(model, exchange("a"), exchange("a", id="fc_1"), exchange("ab")) == expected
+
+
+def test_parallel_results_that_cannot_be_read_are_messages_of_their_own(counts):
+    results = [Message("tool", [Part("tool_result", "Noon", "tide", id, opaque=True)]) for id in "ab"]
+    calls = Message("assistant", [Part("tool_call", ARGUMENTS, "tide", id) for id in "ab"])
+    assert counts("gpt-4o", Prompt([calls, *results], Request("openai-chat"))) == ["~70"]
+
+
+def test_encrypted_reasoning(counts):
+    summary = [{"type": "summary_text", "text": "Two ports."}]
+    items = [{"type": "reasoning", "encrypted_content": "A" * size, "summary": summary} for size in (0, 7253, 7254)]
+    assert counts("gpt-5", *(responses(QUESTION, item) for item in items)) == ["~11", "~1008", "~1009"]
