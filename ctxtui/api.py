@@ -7,10 +7,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ctxtui.errors import CtxtuiError
-from ctxtui.formats.overrides import read_overrides
+from ctxtui.formats.overrides import OverrideOptions, read_overrides
 from ctxtui.formats.parser import Parser
 from ctxtui.ledger.profile import CallProfile, Profile
-from ctxtui.profiling.profiler import Profiler, Scenario
+from ctxtui.policies.policy import parse_policy
+from ctxtui.profiling.profiler import Profiler
+from ctxtui.profiling.scenario import Scenario
 from ctxtui.source.files import chunks, opened
 from ctxtui.units import parse_tokens
 
@@ -37,7 +39,7 @@ class Report(Profile):
     def find(self, phrase: str) -> list["Match"]:
         from ctxtui.analysis.find import find
 
-        return find(self, phrase)
+        return find(self, phrase, self.sized.blocks)
 
     def fit(self, call: int | None = None) -> dict[str, Any]:
         """A call, by default the last, as a request body. Raises CtxtuiError if it does not fit."""
@@ -81,7 +83,7 @@ def load(
     Raises CtxtuiError, with the cause and the fix, for input that cannot be read.
     """
     system, tools, request = (Path(file) if file else None for file in (system, tools, request))
-    overrides = read_overrides(system, tools, [Path(doc) for doc in docs], message, split, request)
+    overrides = read_overrides(OverrideOptions(system, tools, request, tuple(map(Path, docs)), split))
     if isinstance(source, str | PathLike):
         path = Path(source)
         parser = Parser(str(path), path, overrides, format)
@@ -92,9 +94,18 @@ def load(
     else:
         parser = Parser("request", None, overrides, format)
         parser.feed_value(dict(source) if isinstance(source, Mapping) else list(source))
-    transcript = parser.transcript()
+    transcript = parser.transcript(message)
     sizes = [None if size is None else parse_tokens(size) for size in (window, reserve)]
-    scenario = Scenario(model, tokenizer, sizes[0], sizes[1], policy, bare, offline)
+    scenario = Scenario(
+        model=model,
+        tokenizer=tokenizer,
+        window=sizes[0],
+        reserve=sizes[1],
+        policy=None if policy is None else parse_policy(policy),
+        message=message,
+        bare=bare,
+        offline=offline,
+    )
     return Report(Profiler().profile(transcript, transcript.conversation(conversation), scenario))
 
 

@@ -148,6 +148,20 @@ class Thread(NamedTuple):
     """What the reader had to assume."""
 
 
+class Note(NamedTuple):
+    """Something that the user should know about a profile."""
+
+    kind: Literal["damaged line", "warning", "assumption", "limits"]
+    text: str
+    line: int = 0
+    """Of a damaged line."""
+
+    @property
+    def is_warning(self) -> bool:
+        """Whether it says that something could not be read or is in doubt, and not merely what was assumed."""
+        return self.kind in ("damaged line", "warning")
+
+
 class Transcript(NamedTuple):
     name: str
     format: str
@@ -185,16 +199,3 @@ def phrase_pattern(phrase: str) -> re.Pattern[str]:
         return f"(?:{'|'.join(map(re.escape, [character, *sorted(escapes)]))})" if escapes else re.escape(character)
 
     return re.compile(r"(?:\s|\\[nrt])+".join("".join(map(spellings, word)) for word in phrase.split()), re.IGNORECASE)
-
-
-def with_message(thread: Thread, text: str) -> Thread:
-    """The thread with a next message from the user, in a call not yet sent."""
-    last, id, part = thread.calls[-1], len(thread.blocks), Part("user", whole_characters(text))
-    newest = max(thread.blocks, key=lambda block: (block.turn, block.exchange))
-    turn = newest.turn + (last.sent or newest.exchange > 0 or newest.turn == 0)
-    block = Block(id, "user", part.text, "", part, Message("user", [part]), turn, 0, id)
-    if last.sent:
-        calls = (*thread.calls, Call((*last.reply, id), request=last.request, model=last.model, sent=False))
-    else:
-        calls = (*thread.calls[:-1], last._replace(added=(*last.added, id)))
-    return thread._replace(blocks=(*thread.blocks, block), calls=calls)

@@ -5,6 +5,8 @@ import json
 from hypothesis import strategies as st
 
 from ctxtui.bundled import bundled
+from ctxtui.policies.policy import parse_policy
+from ctxtui.profiling.scenario import Scenario
 
 SAMPLES = bundled("samples")
 
@@ -85,3 +87,7 @@ def requests(draw):
             {"system": system} if system else {}
         )
     return {"model": "gpt-4o", "messages": [{"role": "system", "content": system}] * bool(system) + messages}
+
+
+def scenario_with(policy=None, **settings):
+    return Scenario(policy=policy and parse_policy(policy), **settings)

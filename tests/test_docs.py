@@ -9,7 +9,8 @@ from pathlib import Path
 
 import pytest
 
-from ctxtui.policies.policy import parse_policy, preset_names
+from ctxtui.policies.plan import plan_for, preset_names
+from ctxtui.policies.policy import parse_policy
 from ctxtui.policies.steps import STEPS
 
 ROOT = Path(__file__).parents[1]
@@ -59,7 +60,7 @@ def test_python(checkout, code):
 
 def test_the_policy_file_shown_is_valid(tmp_path):
     (tmp_path / "own.toml").write_text(next(text for text in fenced("toml") if "Our support bot" in text))
-    assert parse_policy(str(tmp_path / "own.toml")).window == 16_000
+    assert plan_for(parse_policy(str(tmp_path / "own.toml"))).window == 16_000
 
 
 def test_every_step_and_preset_is_described():

@@ -128,10 +128,10 @@ class Accounts:
 accounts = lru_cache(maxsize=2)(Accounts)
 
 
-def prompt_tree(moment: CallWindow, grouping: Grouping) -> Node:
+def prompt_tree(call: CallWindow, grouping: Grouping) -> Node:
     """The root's children sum to the prompt."""
-    call, builder = moment.call, _Builder(moment.profile)
-    items = [Item(block, block.tokens, call.part_of(block.block)) for block in moment.window]
+    builder = _Builder(call.profile)
+    items = [Item(block, block.tokens, call.part_of(block.block)) for block in call.blocks]
     children = [*_hidden(call.parts["hidden"], call.parts_estimated), *builder.grouped(items, grouping)]
     if framing := call.entry.framing:
         children.append(Node("framing", "the reply's opening", tokens=framing, part="message", kind="framing"))
@@ -155,16 +155,16 @@ def changes_tree(changes: Changes, grouping: Grouping) -> Node:
             if change.before
             else "entered"
         )
-        part = (after if change.after else before).call.part_of(block.block)
+        part = (after if change.after else before).part_of(block.block)
         items.setdefault(verb, []).append(Item(block, change.tokens, part))
-    children = _hidden(changes.hidden, before.call.parts_estimated or after.call.parts_estimated)
+    children = _hidden(changes.hidden, before.parts_estimated or after.parts_estimated)
     children += [_group(verb, verb, some, partial(builder.grouped, grouping=grouping)) for verb, some in items.items()]
     if changes.recounted:
         children.append(Node("framing", "framing", tokens=changes.recounted, part="message", kind="framing"))
     every = [item for some in items.values() for item in some]
     root = Node("", f"call {before.number:,} → {after.number:,}", every, lambda: children, kind="root")
     root.tokens, root.weight = changes.tokens, sum(child.weight for child in children)
-    root.estimated = "estimated" in (before.call.quality, after.call.quality)
+    root.estimated = "estimated" in (before.quality, after.quality)
     return root
 
 

@@ -3,12 +3,10 @@
 from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
-from ctxtui.analysis.findings import findings
 from ctxtui.analysis.findings.finding import figure
+from ctxtui.analysis.inspector import Inspector
 from ctxtui.errors import CtxtuiError
 from ctxtui.ledger.profile import CallProfile, Profile
-from ctxtui.profiling.redact import blanked
-from ctxtui.transcript import phrase_pattern
 
 
 class Limits(NamedTuple):
@@ -26,15 +24,16 @@ class CheckFailure(NamedTuple):
     message: str
 
 
-def failures(profile: Profile, calls: Sequence[CallProfile], limits: Limits) -> list[CheckFailure]:
+def failures(inspector: Inspector, calls: Sequence[CallProfile], limits: Limits) -> list[CheckFailure]:
     """One for each check that any of these calls fails."""
+    profile = inspector.profile
     if profile.model.window is None and limits == Limits() and not any(call.reported for call in calls):
         raise _no_window(profile, "nothing can be checked")
     return [
         *_overflow(calls),
         *_budget(profile, calls, limits),
-        *(failure for phrase in limits.keep for failure in _keep(profile, calls, phrase)),
-        *_rules(profile, calls, limits.rules),
+        *(failure for phrase in limits.keep for failure in _keep(inspector, calls, phrase)),
+        *_rules(inspector, calls, limits.rules),
     ]
 
 
@@ -73,11 +72,9 @@ def _budget(profile: Profile, calls: Sequence[CallProfile], limits: Limits) -> I
         yield CheckFailure("budget", [call.call for call in over], message)
 
 
-def _keep(profile: Profile, calls: Sequence[CallProfile], phrase: str) -> Iterator[CheckFailure]:
+def _keep(inspector: Inspector, calls: Sequence[CallProfile], phrase: str) -> Iterator[CheckFailure]:
     """A call has lost a phrase if none of its blocks holds it, though it had been said by then."""
-    pattern = phrase_pattern(phrase)
-    matches = {block.id for block in (profile.original or profile).sized.blocks if pattern.search(block.text)}
-    phrase = blanked(phrase) if profile.original else phrase
+    profile, matches, phrase = inspector.profile, inspector.blocks_holding(phrase), inspector.quote(phrase)
     if not matches:
         yield CheckFailure("keep", [], f"“{phrase}” is nowhere in the conversation")
         return
@@ -94,12 +91,12 @@ def _keep(profile: Profile, calls: Sequence[CallProfile], phrase: str) -> Iterat
         yield CheckFailure("keep", list(lost), f"“{phrase}” {lost[min(lost)]}")
 
 
-def _rules(profile: Profile, calls: Sequence[CallProfile], rules: Collection[str]) -> Iterator[CheckFailure]:
+def _rules(inspector: Inspector, calls: Sequence[CallProfile], rules: Collection[str]) -> Iterator[CheckFailure]:
     """On the last call, and on the fullest: a compaction would otherwise hide what led to it."""
     failed: set[str] = set()
     fullest = max(reversed(calls), key=lambda call: call.prompt)
     for number in dict.fromkeys((calls[-1].call, fullest.call)) if rules else ():
-        found = findings(profile, number, set(rules) - failed)
+        found = inspector.findings(number, set(rules) - failed)
         failed.update(finding.rule for finding in found)
         for finding in found:
             yield CheckFailure(finding.rule, [number], f"call {number}: {finding.message} Fix: {finding.fix}")

@@ -48,11 +48,11 @@ class Changes(NamedTuple):
 
     @property
     def tokens(self) -> int:
-        return self.after.call.prompt - self.before.call.prompt
+        return self.after.prompt - self.before.prompt
 
     @property
     def hidden(self) -> int:
-        return self.after.call.parts["hidden"] - self.before.call.parts["hidden"]
+        return self.after.parts["hidden"] - self.before.parts["hidden"]
 
     @property
     def recounted(self) -> int:
@@ -61,18 +61,11 @@ class Changes(NamedTuple):
 
     @property
     def shared_tokens(self) -> int:
-        return sum(block.tokens for block in self.after.window[: self.shared_blocks])
+        return sum(block.tokens for block in self.after.blocks[: self.shared_blocks])
 
 
 def changes(before: CallWindow, after: CallWindow) -> Changes:
-    if before.profile.original and after.profile.original:
-        true = changes(
-            CallWindow(before.profile.original, before.number), CallWindow(after.profile.original, after.number)
-        )
-        old, new = before.profile.blocks, after.profile.blocks
-        hidden = [Change(one.before and old[one.before.id], one.after and new[one.after.id]) for one in true.blocks]
-        return true._replace(before=before, after=after, blocks=hidden)
-    pairing = _Pairing(before.window, after.window)
+    pairing = _Pairing(before.blocks, after.blocks)
     if before.profile is after.profile:
         pairing.match(lambda block, _: block.id)
     pairing.match(lambda block, _: _content(block))
@@ -84,17 +77,17 @@ def changes(before: CallWindow, after: CallWindow) -> Changes:
         # Between two files, what stands in the same place and is of the same kind is an edit.
         pairing.match(lambda block, neighbour: (block.kind, block.block.name, neighbour))
     paired = set(pairing.partners.values())
-    found = [Change(block, None) for at, block in enumerate(before.window) if at not in paired]
+    found = [Change(block, None) for at, block in enumerate(before.blocks) if at not in paired]
     found += [
-        Change(before.window[pairing.partners[at]] if at in pairing.partners else None, block)
-        for at, block in enumerate(after.window)
+        Change(before.blocks[pairing.partners[at]] if at in pairing.partners else None, block)
+        for at, block in enumerate(after.blocks)
         if at not in same
     ]
     found.sort(key=lambda change: -abs(change.tokens))
-    pairs = zip(before.window, after.window, strict=False)
+    pairs = zip(before.blocks, after.blocks, strict=False)
     differing = (at for at, (old, new) in enumerate(pairs) if _content(old) != _content(new))
     order = [same[at] for at in sorted(same)]
-    shared = next(differing, min(len(before.window), len(after.window)))
+    shared = next(differing, min(len(before.blocks), len(after.blocks)))
     return Changes(before, after, found, len(same), shared, order != sorted(order))
 
 

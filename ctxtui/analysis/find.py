@@ -1,13 +1,13 @@
 """A phrase's story: when it entered the window, where it sat, and when and why it left."""
 
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Sequence
 from itertools import accumulate
 from typing import NamedTuple
 
 from ctxtui.analysis.cost.caching import ranks_of
 from ctxtui.analysis.fenwick import Sums
 from ctxtui.ledger.profile import BlockProfile, CallProfile, Profile, Stay, entered_at, left_at, why_gone
-from ctxtui.transcript import Reason, phrase_pattern
+from ctxtui.transcript import Block, Reason, phrase_pattern
 
 EXCERPT_CHARACTERS = 28
 
@@ -47,8 +47,9 @@ class Position(NamedTuple):
     share: float
 
 
-def find(profile: Profile, phrase: str) -> list[Match]:
-    pattern, blocks, searched = phrase_pattern(phrase), profile.blocks, (profile.original or profile).sized.blocks
+def find(profile: Profile, phrase: str, searched: Sequence[Block]) -> list[Match]:
+    """`searched` has the real text of the profile's blocks, which may themselves be redacted."""
+    pattern, blocks = phrase_pattern(phrase), profile.blocks
     families: dict[int, list[tuple[BlockProfile, int, int]]] = {}
     for block in blocks:
         if (block.stays or block.block.origin is None) and (hit := pattern.search(searched[block.id].text)):

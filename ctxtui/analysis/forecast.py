@@ -19,7 +19,7 @@ class Pace(NamedTuple):
 def pace(profile: Profile, number: int) -> Pace | None:
     """None at the first call, which gives no rate, and where the window is unknown."""
     calls = profile.calls[max(0, number - RECENT_CALLS - 1) : number]
-    growths = [call.grew for call in calls[1:] if not call.entry.call.compactions]
+    growths = [call.grew for call in calls[1:] if not call.compactions]
     free = calls[-1].free
     if free is None or sum(growths) <= 0:
         return None

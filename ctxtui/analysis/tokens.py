@@ -42,10 +42,10 @@ class Token(NamedTuple):
     """The bytes of content before it on its page."""
 
 
-def pages(moment: CallWindow) -> list[Page]:
-    profile, call = moment.profile, moment.call
-    blocks = (profile.original or profile).sized.blocks
-    pieces = lay_out([blocks[block.id] for block in moment.window], call.entry.call.request, profile.counter)
+def pages(call: CallWindow) -> list[Page]:
+    profile = call.profile
+    blocks = profile.sized.blocks
+    pieces = lay_out([blocks[block.id] for block in call.blocks], call.request, profile.counter)
     laid_out: Counter[int] = Counter()
     for piece in pieces:
         laid_out[piece.block] += piece.tokens
@@ -55,7 +55,7 @@ def pages(moment: CallWindow) -> list[Page]:
     fitted = any(entry.call.usage for entry in profile.sized.entries)
     for id, run in groupby((piece for piece in pieces if piece.tokens), lambda piece: piece.block):
         # Where usage has corrected a block's size, its tokens are spread over that size.
-        scale = profile.sized.tokens[id] / laid_out[id] * moment.scale if fitted and id != TAIL else 1
+        scale = profile.sized.tokens[id] / laid_out[id] * call.scale if fitted and id != TAIL else 1
         for page in _paged(list(run), profile.counter):
             tokens = sum(piece.tokens for piece in page) * scale
             found.append(Page(id, page, position, tokens))

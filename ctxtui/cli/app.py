@@ -11,17 +11,16 @@ When the output is not a terminal, this prints the report."""
 import signal
 import sys
 from argparse import ArgumentParser, Namespace
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ctxtui.cli.options import add_conversation_options, input_words, overrides_of, path_of, scenario_of
+from ctxtui.cli.options import add_conversation_options, overrides_of, path_of, scenario_of
 from ctxtui.cli.terminal import drawing_on_the_terminal, take_pipe
 from ctxtui.errors import CtxtuiError
 
 if TYPE_CHECKING:
     from ctxtui.formats.discovery import FoundLog
-    from ctxtui.profiling.engine import Input
+    from ctxtui.formats.loader import Input
     from ctxtui.tui.app import ContextApp
 
 USAGE = "[FILE] [options]\n       ctxtui COMMAND --help"
@@ -44,20 +43,18 @@ def run(options: Namespace) -> int:
         from ctxtui.cli import report
 
         return report.run(Namespace(**vars(options), json=False))
-    from ctxtui.profiling.engine import Question
+    from ctxtui.profiling.engine import ProfileRequest
     from ctxtui.tui.app import ContextApp
     from ctxtui.tui.themes import first_palette
     from ctxtui.tui.viewer import Start
 
     palette, source = first_palette(options.theme), _source(options)
     source = source.at(log) if log else source
-    question = Question(
+    request = ProfileRequest(
         scenario_of(options), (0 if log else 1) if options.conversation is None else options.conversation
     )
     ask_which = options.conversation is None and source.path is not None and not (options.play or log)
-    app = ContextApp(
-        source, Start(question, options.call, options.play, not options.reduced_motion, ask_which), palette
-    )
+    app = ContextApp(source, Start(request, options.call, options.play, not options.reduced_motion, ask_which), palette)
     return run_in_terminal(app)
 
 
@@ -88,12 +85,8 @@ def _latest(options: Namespace) -> "FoundLog":
 
 
 def _source(options: Namespace) -> "Input":
-    from ctxtui.profiling.engine import Input
+    from ctxtui.formats.loader import Input
 
     path, keyboard = path_of(options), sys.stdin.isatty()
     pipe = None if keyboard else take_pipe()
-    companions = [file for file in (options.system, options.tools, options.request, *options.doc) if file]
-    overrides = partial(overrides_of, options)
-    return Input(
-        path, None if path else pipe, options.follow, options.format, overrides, companions, input_words(options)
-    )
+    return Input(path, None if path else pipe, options.follow, options.format, overrides_of(options))

@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 from ctxtui.analysis.check import CheckFailure, Limits, failures
 from ctxtui.analysis.findings import RULES
+from ctxtui.analysis.inspector import Inspector
 from ctxtui.api import pick_call
 from ctxtui.cli.options import add_conversation_options, load_transcript, said, scenario_of, warn
 from ctxtui.draw.format import amount, counted, runs
@@ -96,13 +97,15 @@ def _check_file(options: Namespace, limits: Limits) -> Iterator[tuple[Result, bo
     spoken = [number for number, thread in enumerate(transcript.conversations, 1) if thread.calls]
     for number in (spoken or [1]) if options.conversation is None else [options.conversation]:
         profile = profiler.profile(transcript, transcript.conversation(number), scenario_of(options))
+        inspector = Inspector(profile, redact=options.redact)
+        profile = inspector.profile
         if options.conversation or number == (spoken or [1])[0]:
             warn(profile)
         chosen = pick_call(profile, options.call)
         calls = profile.calls if options.call is None else [chosen]
         fullest = max(calls, key=lambda call: call.prompt)
         facts = len(calls), fullest.prompt, fullest.quality, fullest.window, profile.origin
-        yield Result(profile.source.name, number, *facts, failures(profile, calls, limits)), len(spoken) > 1
+        yield Result(profile.source.name, number, *facts, failures(inspector, calls, limits)), len(spoken) > 1
 
 
 def _lines(result: Result, several: bool) -> list[str]:

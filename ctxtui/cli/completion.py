@@ -28,7 +28,7 @@ def complete(parser: ArgumentParser, commands: Iterable[str]) -> None:
     from ctxtui.draw.palette import theme_files
     from ctxtui.formats.registry import FORMATS
     from ctxtui.models.catalogue.lookup import catalogue
-    from ctxtui.policies.policy import policy_choices
+    from ctxtui.policies.plan import policy_choices
     from ctxtui.scenes.script import BUNDLED
 
     values: dict[str, Callable[[], Iterable[str]]] = {

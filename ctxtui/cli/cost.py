@@ -10,7 +10,7 @@ from io import BufferedReader
 from ctxtui.analysis.cost.length import Length, at_length
 from ctxtui.analysis.cost.memory import BYTES_PER_VALUE, Serving
 from ctxtui.api import pick_call
-from ctxtui.cli.options import add_conversation_options, load_profile
+from ctxtui.cli.options import add_conversation_options, load_inspector
 from ctxtui.errors import CtxtuiError
 from ctxtui.models.catalogue.lookup import chosen_model
 from ctxtui.report.cost import calls_json, calls_text, length_json, length_text
@@ -39,7 +39,7 @@ def run(options: Namespace) -> int:
         length = _length(options)
         print(json.dumps(length_json(length), indent=2) if options.json else length_text(length))
     else:
-        profile = load_profile(options)
+        profile = load_inspector(options).profile
         last = pick_call(profile, options.call).call
         print(json.dumps(calls_json(profile, last), indent=2) if options.json else calls_text(profile, last))
     return 0
@@ -49,7 +49,7 @@ def _length(options: Namespace) -> Length:
     """Without --tokens, the length is a file's prompt, or else the model's window."""
     rough = False
     if options.file or (options.tokens is None and _is_piped()):
-        profile = load_profile(options)
+        profile = load_inspector(options).profile
         call = pick_call(profile, options.call)
         model, tokens, rough = profile.model, call.prompt, call.quality == "estimated"
     elif options.model:

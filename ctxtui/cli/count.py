@@ -7,14 +7,14 @@ from ctxtui.api import pick_call
 from ctxtui.cli.options import (
     add_conversation_options,
     input_stream,
-    load_profile,
+    load_inspector,
     overrides_of,
     said,
     scenario_of,
 )
 from ctxtui.draw.text import plain
 from ctxtui.errors import CtxtuiError, InputError
-from ctxtui.formats.overrides import Overrides
+from ctxtui.formats.overrides import Overrides, read_overrides
 from ctxtui.formats.parser import Parser
 from ctxtui.profiling.profiler import Profiler
 from ctxtui.source.files import chunks
@@ -31,7 +31,7 @@ def configure(parser: ArgumentParser) -> None:
 def run(options: Namespace) -> int:
     if options.lines:
         return _count_lines(options)
-    profile = load_profile(options)
+    profile = load_inspector(options).profile
     call = pick_call(profile, options.call)
     print(call.prompt)
     if call.quality == "estimated" and sys.stderr.isatty():
@@ -40,7 +40,7 @@ def run(options: Namespace) -> int:
 
 
 def _count_lines(options: Namespace) -> int:
-    profiler, overrides, failed = Profiler(), overrides_of(options), False
+    profiler, overrides, failed = Profiler(), read_overrides(overrides_of(options)), False
     with input_stream(options) as stream:
         if stream is None:
             raise CtxtuiError("no input. Name a file of request bodies, or pipe one in.")
@@ -60,7 +60,7 @@ def _count_request(body: object, profiler: Profiler, overrides: Overrides, optio
         raise body
     parser = Parser("this line", None, overrides, options.format)
     parser.feed_value(body)
-    transcript = parser.transcript(whole=True)
+    transcript = parser.transcript(options.message, whole=True)
     thread = transcript.conversation(1)
     # An integer cannot say what was assumed, so a model that the line names must be known.
     scenario = scenario_of(options)._replace(model=options.model or thread.model)

@@ -28,7 +28,7 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(options: Namespace) -> int:
     from ctxtui.draw.text import plain
-    from ctxtui.profiling.profiler import Scenario
+    from ctxtui.profiling.scenario import Scenario
     from ctxtui.scenes.scene import load_scene
     from ctxtui.scenes.script import TOUR, scene_list
 

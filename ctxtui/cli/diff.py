@@ -3,12 +3,11 @@
 import json
 from argparse import ArgumentParser, Namespace
 
-from ctxtui.analysis.diff import changes
+from ctxtui.analysis.inspector import Inspector
 from ctxtui.api import pick_call
-from ctxtui.cli.options import add_conversation_options, load_profile
+from ctxtui.cli.options import add_conversation_options, load_inspector
 from ctxtui.cli.printing import output_width, print_lines
 from ctxtui.errors import CtxtuiError
-from ctxtui.ledger.call_window import CallWindow
 from ctxtui.report.diff import diff_json, diff_text
 
 USAGE = "A B [--json] [options]"
@@ -24,7 +23,9 @@ def configure(parser: ArgumentParser) -> None:
 def run(options: Namespace) -> int:
     if options.a == options.b == "-":
         raise CtxtuiError("a pipe can be read only once. Name a file for A or for B.")
-    changed = changes(_moment(options, options.a), _moment(options, options.b))
+    before, after = _load(options, options.a), _load(options, options.b)
+    first, second = (pick_call(side.profile, options.call).number for side in (before, after))
+    changed = before.changes(first, after, second)
     if options.json:
         print(json.dumps(diff_json(changed)))
     else:
@@ -32,7 +33,6 @@ def run(options: Namespace) -> int:
     return 0
 
 
-def _moment(options: Namespace, file: str) -> CallWindow:
+def _load(options: Namespace, file: str) -> Inspector:
     options.file = file
-    profile = load_profile(options)
-    return CallWindow(profile, pick_call(profile, options.call).call)
+    return load_inspector(options)

@@ -6,9 +6,9 @@ import json
 import sys
 from argparse import ArgumentParser, Namespace
 
-from ctxtui.analysis.find import Match, Position, find, positions
+from ctxtui.analysis.find import Match, Position, positions
 from ctxtui.api import pick_call
-from ctxtui.cli.options import add_conversation_options, load_profile
+from ctxtui.cli.options import add_conversation_options, load_inspector
 from ctxtui.draw import captions
 from ctxtui.draw.text import plain
 from ctxtui.errors import CtxtuiError
@@ -25,8 +25,9 @@ def configure(parser: ArgumentParser) -> None:
 def run(options: Namespace) -> int:
     if not options.phrase.strip():
         raise CtxtuiError("the phrase is empty. Give some words to look for.")
-    profile = load_profile(options)
-    matches = find(profile, options.phrase)
+    inspector = load_inspector(options)
+    profile = inspector.profile
+    matches = inspector.find(options.phrase)
     places = positions(profile, matches, pick_call(profile, options.call).call)
     if options.json:
         print(json.dumps({"origin": profile.origin, "matches": list(map(_as_json, matches, places))}))

@@ -7,7 +7,7 @@ import sys
 from argparse import ArgumentParser, Namespace
 
 from ctxtui.api import pick_call
-from ctxtui.cli.options import add_conversation_options, load_profile, scenario_of
+from ctxtui.cli.options import add_conversation_options, load_inspector, scenario_of
 from ctxtui.draw import captions
 from ctxtui.draw.text import plain
 from ctxtui.errors import CtxtuiError
@@ -17,7 +17,8 @@ from ctxtui.formats.overrides import Overrides
 from ctxtui.formats.parser import Parser
 from ctxtui.ledger.call_window import CallWindow
 from ctxtui.ledger.profile import CallProfile, Profile
-from ctxtui.profiling.profiler import Profiler, Scenario
+from ctxtui.profiling.profiler import Profiler
+from ctxtui.profiling.scenario import Scenario
 
 USAGE = "[FILE] [options]"
 
@@ -30,7 +31,7 @@ def configure(parser: ArgumentParser) -> None:
 def run(options: Namespace) -> int:
     if options.redact:
         raise CtxtuiError("fit prints the conversation itself, so it cannot be redacted.")
-    profile = load_profile(options)
+    profile = load_inspector(options).profile
     call = pick_call(profile, options.call)
     if trouble := captions.trouble(CallWindow(profile, call.call)):
         _say(profile, trouble)

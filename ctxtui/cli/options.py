@@ -10,12 +10,15 @@ from io import BufferedReader
 from pathlib import Path
 from typing import cast
 
+from ctxtui.analysis.inspector import Inspector
 from ctxtui.draw.text import plain
 from ctxtui.errors import CtxtuiError
-from ctxtui.formats.overrides import Overrides, read_overrides
+from ctxtui.formats.overrides import OverrideOptions, read_overrides
 from ctxtui.formats.parser import Parser
 from ctxtui.ledger.profile import Profile
-from ctxtui.profiling.profiler import Profiler, Scenario
+from ctxtui.policies.policy import Policy, parse_policy
+from ctxtui.profiling.profiler import Profiler
+from ctxtui.profiling.scenario import Scenario
 from ctxtui.source.files import chunks, opened
 from ctxtui.transcript import Transcript
 from ctxtui.units import parse_tokens
@@ -30,7 +33,12 @@ def add_conversation_options(parser: ArgumentParser, *, file: bool = True) -> No
     add("--tokenizer", metavar="NAME", help="a built-in name, hub id, tokenizer.json or .tiktoken file")
     add("-w", "--window", type=_tokens, metavar="N", help="tokens: 8k is 8,000 and 8ki 8,192")
     add("-r", "--reserve", type=_tokens, metavar="N", help="tokens set aside for the reply")
-    add("-p", "--policy", help="a step such as drop-oldest, a preset such as ollama, several, or a TOML file")
+    add(
+        "-p",
+        "--policy",
+        type=parse_policy,
+        help="a step such as drop-oldest, a preset such as ollama, several, or a TOML file",
+    )
     add("--bare", action="store_true", help="count text alone, with no message framing")
     add("--redact", action="store_true", help="show sizes and shapes, and no text, name or path")
     add("--offline", action="store_true", help="use no network")
@@ -47,11 +55,11 @@ def add_conversation_options(parser: ArgumentParser, *, file: bool = True) -> No
 
 
 def scenario_of(options: Namespace) -> Scenario:
-    return Scenario(*(getattr(options, name) for name in Scenario._fields[: Scenario._fields.index("edits")]))
+    return Scenario(**{name: getattr(options, name) for name in Scenario._fields if name != "edits"})
 
 
-def overrides_of(options: Namespace) -> Overrides:
-    return read_overrides(options.system, options.tools, options.doc, options.message, options.split, options.request)
+def overrides_of(options: Namespace) -> OverrideOptions:
+    return OverrideOptions(options.system, options.tools, options.request, tuple(options.doc), options.split)
 
 
 def path_of(options: Namespace) -> Path | None:
@@ -71,25 +79,27 @@ def input_stream(options: Namespace) -> Iterator[BufferedReader | None]:
 
 
 def load_transcript(options: Namespace) -> Transcript:
-    overrides, path = overrides_of(options), path_of(options)
+    overrides, path = read_overrides(overrides_of(options)), path_of(options)
+    needs_input = not overrides.with_message(options.message).make_a_conversation
     parser, received = Parser(str(path or "stdin"), path, overrides, options.format), False
     with input_stream(options) as stream:
-        if stream is None and not overrides.make_a_conversation:
+        if stream is None and needs_input:
             raise CtxtuiError("no input. Name a file, pipe one in, or give --message.")
         for data in chunks(stream) if stream else ():
             received = True
             parser.feed(data)
-    if received or options.file or not overrides.make_a_conversation:
+    if received or options.file or needs_input:
         parser.finish()
-    return parser.transcript()
+    return parser.transcript(options.message)
 
 
-def load_profile(options: Namespace) -> Profile:
+def load_inspector(options: Namespace) -> Inspector:
     transcript = load_transcript(options)
     thread = transcript.conversation(1 if options.conversation is None else options.conversation)
     profile = Profiler().profile(transcript, thread, scenario_of(options))
-    warn(profile)
-    return profile
+    inspector = Inspector(profile, redact=options.redact)
+    warn(inspector.profile)
+    return inspector
 
 
 def warn(profile: Profile) -> None:
@@ -102,6 +112,7 @@ def said(error: CtxtuiError, options: Namespace) -> str:
     message = str(error)
     if getattr(options, "redact", False):
         given = (word for value in vars(options).values() for word in (value if isinstance(value, list) else [value]))
+        given = (word.text if isinstance(word, Policy) else word for word in given)
         paths = {
             str(Path(word))
             for word in given
@@ -111,13 +122,6 @@ def said(error: CtxtuiError, options: Namespace) -> str:
             message = message.replace(path, "file")
         message = re.sub(r"(?<!\w)(['\"]).*\1", "…", message)
     return plain(message)
-
-
-def input_words(options: Namespace) -> list[str]:
-    """The options that shape the input, as they would be typed."""
-    given = [(name, getattr(options, name)) for name in ("format", "system", "tools", "request", "message", "split")]
-    given += [("doc", doc) for doc in options.doc]
-    return [word for name, value in given if value is not None for word in (f"--{name}", str(value))]
 
 
 def _tokens(typed: str) -> int:

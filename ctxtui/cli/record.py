@@ -12,17 +12,18 @@ import sys
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ctxtui.api import pick_call
-from ctxtui.cli.options import add_conversation_options, input_words, overrides_of, path_of, scenario_of
+from ctxtui.cli.options import add_conversation_options, overrides_of, path_of, scenario_of
 from ctxtui.draw.layout import SMALLEST
 from ctxtui.draw.palette import Palette
 from ctxtui.draw.text import plain
 from ctxtui.errors import CtxtuiError
-from ctxtui.profiling.engine import Input, Question
+from ctxtui.formats.loader import Input
+from ctxtui.policies.policy import NO_POLICY
+from ctxtui.profiling.engine import ProfileRequest
 from ctxtui.record.cells import Grid, Shot
 from ctxtui.record.saving import check_destination, write_whole
 from ctxtui.scenes.script import PAGES, VIEWS
@@ -92,7 +93,7 @@ def _checked(options: Namespace) -> str:
     if options.scene is not None and (given := [name for name in SET_BY_A_SCENE if getattr(options, name)]):
         raise CtxtuiError(f"a scene sets its own {given[0]}. Leave it out, or change a copy of the scene.")
     named = (options.file, options.system, options.tools, options.request, options.tokenizer, options.model)
-    inputs = (*named, *options.doc, *(options.policy or "").split(","), options.scene)
+    inputs = (*named, *options.doc, *(step.text for step in (options.policy or NO_POLICY).steps), options.scene)
     check_destination(options.output, [0, *filter(None, inputs)])
     return kind
 
@@ -125,14 +126,11 @@ def _file_shots(
     from ctxtui.tui.viewer import Start
 
     path, piped = path_of(options), sys.stdin is not None and (options.file == "-" or not sys.stdin.isatty())
-    if not (path or piped or overrides_of(options).make_a_conversation):
+    if not (path or piped or overrides_of(options).files or options.message is not None):
         raise CtxtuiError("no input. Name a file, pipe one in, or give --scene.")
-    overrides = partial(overrides_of, options)
-    source = Input(
-        path, 0 if piped and not path else None, False, options.format, overrides, words=input_words(options)
-    )
-    question = Question(scenario_of(options), 1 if options.conversation is None else options.conversation)
-    stage = Stage(source, Start(question, animated=not options.reduced_motion), lambda: palette, lambda: 0)
+    source = Input(path, 0 if piped and not path else None, False, options.format, overrides_of(options))
+    request = ProfileRequest(scenario_of(options), 1 if options.conversation is None else options.conversation)
+    stage = Stage(source, Start(request, animated=not options.reduced_motion), lambda: palette, lambda: 0)
     with _filming(stage, options, progress) as camera:
         first, last = options.calls or (1, options.call)
         first, last = (pick_call(stage.state.profile, number).call for number in (first, last))

@@ -4,7 +4,7 @@ import json
 from argparse import ArgumentParser, Namespace
 
 from ctxtui.api import pick_call
-from ctxtui.cli.options import add_conversation_options, load_profile
+from ctxtui.cli.options import add_conversation_options, load_inspector
 from ctxtui.cli.printing import output_palette, output_width, print_lines
 from ctxtui.report.json import report_json
 from ctxtui.report.text import report_text
@@ -18,10 +18,11 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> int:
-    profile = load_profile(options)
+    inspector = load_inspector(options)
+    profile = inspector.profile
     call = pick_call(profile, options.call)
     if options.json:
-        print(json.dumps(report_json(profile, call.call), check_circular=False))
+        print(json.dumps(report_json(inspector, call.call), check_circular=False))
     else:
-        print_lines(report_text(profile, call.call, output_width(), output_palette()))
+        print_lines(report_text(inspector, call.call, output_width(), output_palette()))
     return 0

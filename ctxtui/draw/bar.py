@@ -36,7 +36,7 @@ def scale_for(frame: Frame, width: int, zoom: int | None = None) -> Scale:
     """`zoom` is a length to show in place of the window."""
     track = max(1, width - max(9, width // 9))
     # Far past the wall, most of the prompt would be out of sight, so the wall comes inside instead.
-    if frame.window and not zoom and frame.moment.call.overflow <= FAR_OVER * frame.window:
+    if frame.window and not zoom and frame.call.overflow <= FAR_OVER * frame.window:
         return Scale(frame.window, track, width, True)
     return Scale(max(1, zoom or 0, frame.figures.prompt + frame.figures.reserve), track, width, False)
 
@@ -108,7 +108,7 @@ def ruler(frame: Frame, scale: Scale, palette: Palette, lit: Extent | None = Non
 
 
 def _inner_wall(frame: Frame, scale: Scale) -> int | None:
-    if scale.walled or not frame.window or not frame.moment.call.overflow or frame.window >= scale.tokens:
+    if scale.walled or not frame.window or not frame.call.overflow or frame.window >= scale.tokens:
         return None
     return min(scale.track - 1, int(scale.cells(frame.window)))
 

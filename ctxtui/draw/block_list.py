@@ -1,7 +1,6 @@
 """The blocks of a call in window order, with those that have left still in their places."""
 
 from collections.abc import Sequence, Set
-from functools import lru_cache
 from itertools import compress, count, groupby
 from typing import NamedTuple
 
@@ -12,7 +11,7 @@ from ctxtui.draw.panel import out_of_sight
 from ctxtui.draw.spans import Box, Line, Span, clip, pad, selected
 from ctxtui.draw.stack import RIGHTWARD, fill_of
 from ctxtui.ledger.call_window import CallWindow
-from ctxtui.ledger.profile import BlockProfile, Profile
+from ctxtui.ledger.profile import BlockProfile, Profile, cached_on_profile
 from ctxtui.playback.motion import Frame
 
 HIDDEN = -1
@@ -29,7 +28,7 @@ class Fold(NamedTuple):
 
 
 class Listing(NamedTuple):
-    moment: CallWindow
+    call: CallWindow
     rows: Sequence[int]
     """Block ids."""
     folds: dict[int, Fold]
@@ -40,17 +39,17 @@ class Listing(NamedTuple):
     """No row has more tokens."""
 
 
-def listing(moment: CallWindow, unfolded: Set[int]) -> Listing:
-    profile, held = moment.profile, moment.held
-    reply = () if moment.call.rejected else moment.call.entry.call.reply
-    number, sized = moment.number, profile.sized
+def listing(call: CallWindow, unfolded: Set[int]) -> Listing:
+    profile, held = call.profile, call.held
+    reply = () if call.rejected else call.reply_blocks
+    number, sized = call.number, profile.sized
     copies, size = _copies(profile), sized.tokens.__getitem__
     superseded = copies.keys() | {copies[id] for id in copies.keys() & held}
     unlisted = (superseded - held).union(reply)
     past = [id for id, first in first_calls(profile) if first <= number and id not in unlisted]
-    if places := moment.places:
+    if places := call.places:
         past.sort(key=lambda id: places.get(id, sized.blocks[id].place))
-    rows: list[int] = [HIDDEN] if moment.call.parts["hidden"] > 0 else []
+    rows: list[int] = [HIDDEN] if call.parts["hidden"] > 0 else []
     folds: dict[int, Fold] = {}
     for is_held, group in groupby(past, held.__contains__):
         run = list(group)
@@ -62,16 +61,16 @@ def listing(moment: CallWindow, unfolded: Set[int]) -> Listing:
         rows += run
     largest = max(map(size, held), default=1)
     longest = max(
-        moment.call.parts["hidden"],
+        call.parts["hidden"],
         sum(map(size, (*past, *reply))) if folds else max(sized.tokens, default=0),
     )
-    return Listing(moment, [*rows, *reply], folds, len(past) - len(held), max(1, largest), max(longest, largest))
+    return Listing(call, [*rows, *reply], folds, len(past) - len(held), max(1, largest), max(longest, largest))
 
 
 def natural_top(listed: Listing, height: int) -> int:
     """With nothing selected, the list shows what just left, or else what just came."""
     end = max(0, len(listed.rows) - height)
-    entry, blocks = listed.moment.call.entry, listed.moment.profile.sized.blocks
+    entry, blocks = listed.call.entry, listed.call.profile.sized.blocks
     reasons = {**entry.removed, **entry.turned_away, **dict.fromkeys(entry.moved, "moved")}
     reasons |= {id: "clipped" for id in entry.added if blocks[id].origin is not None}
     notable = {id for id, reason in reasons.items() if reason != "thinking dropped"}
@@ -86,14 +85,14 @@ def block_list(
     for id in listed.rows[top : top + height]:
         line = _row(listed, id, frame, width, palette)
         lines.append(selected(line, palette) if id == chosen else line)
-    held = f"{len(listed.moment.held):,} in the window"
+    held = f"{len(listed.call.held):,} in the window"
     aside = f"{held} · {listed.gone:,} gone" if listed.gone else held
     more = out_of_sight(top, len(listed.rows), height)
     footer = [[Span(more, palette.muted)]] if more else []
     return Box(lines, [[Span("Blocks", palette.text, effect="bold")]], [[Span(aside, palette.muted)]], footer)
 
 
-@lru_cache(maxsize=2)
+@cached_on_profile
 def first_calls(profile: Profile) -> list[tuple[int, int]]:
     """Each block that reached a call, in window order, with that call."""
     reached = [block for block in profile.blocks if block.stays or block.turned_away]
@@ -101,13 +100,13 @@ def first_calls(profile: Profile) -> list[tuple[int, int]]:
     return [(block.id, min(block.entered or 1 << 62, (block.turned_away or (1 << 62,))[0])) for block in reached]
 
 
-@lru_cache(maxsize=2)
+@cached_on_profile
 def _copies(profile: Profile) -> dict[int, int]:
     """The block that each copy was made from."""
     return {block.id: block.origin for block in profile.sized.blocks if block.origin is not None}
 
 
-@lru_cache(maxsize=2)
+@cached_on_profile
 def _starters(profile: Profile) -> frozenset[int | None]:
     return frozenset(subagent.started_by for subagent in profile.thread.subagents)
 
@@ -126,7 +125,7 @@ class _Row(NamedTuple):
 def _row(listed: Listing, id: int, frame: Frame, width: int, palette: Palette) -> Line:
     row = _facts(listed, id, frame)
     ink = palette.text if row.part else palette.muted
-    digits = len(str(len(listed.moment.profile.blocks)))
+    digits = len(str(len(listed.call.profile.blocks)))
     fate_cells, meter_cells = (22, 10) if width >= 100 else (10, 6) if width >= 76 else (10, 0)
     fate = next((words for words in row.fate if len(words) <= fate_cells), row.fate[-1])
     size = amount(row.tokens, row.estimated).rjust(len(amount(listed.longest, True)) + 1)
@@ -146,37 +145,37 @@ def _row(listed: Listing, id: int, frame: Frame, width: int, palette: Palette) -
 
 
 def _facts(listed: Listing, id: int, frame: Frame) -> _Row:
-    moment, blocks = listed.moment, listed.moment.profile.blocks
+    call, blocks = listed.call, listed.call.profile.blocks
     if id == HIDDEN:
         words = "not in the log: system prompt, tool definitions"
-        return _Row("", "hidden", words, moment.call.parts["hidden"], moment.call.parts_estimated, "hidden", [""])
+        return _Row("", "hidden", words, call.parts["hidden"], call.parts_estimated, "hidden", [""])
     if id in listed.folds:
         run, tokens, estimated = listed.folds[id]
-        first, last = (_departure(blocks[end], moment.number)[0] for end in (run[0], run[-1]))
+        first, last = (_departure(blocks[end], call.number)[0] for end in (run[0], run[-1]))
         calls = str(first) if first == last else f"{first}–{last}"
         fate = [f"left at call {calls}", f"left {calls}", calls]
         return _Row("", "▸ folded", f"{len(run):,} more: enter shows them", tokens, estimated, "", fate)
     block = blocks[id]
-    part: str = moment.call.part_of(block.block)
-    if id in moment.held or (id in moment.leaving and frame.stage == "arriving"):
-        since = max((stay.first for stay in block.stays if stay.first <= moment.number), default=moment.number)
-        fate = ["new"] if since == moment.number else [f"since call {since}", f"since {since}", f"{since}–"]
-        if id in moment.places:
+    part: str = call.part_of(block.block)
+    if id in call.held or (id in call.leaving and frame.stage == "arriving"):
+        since = max((stay.first for stay in block.stays if stay.first <= call.number), default=call.number)
+        fate = ["new"] if since == call.number else [f"since call {since}", f"since {since}", f"{since}–"]
+        if id in call.places:
             fate = ["moved"]
-        elif moment.profile.recorded_id(id) in moment.profile.sized.pinned:
+        elif call.profile.recorded_id(id) in call.profile.sized.pinned:
             fate = ["pinned"]
         elif block.block.origin is not None and (change := blocks[block.block.origin].reason):
             fate = ["best passages", "passages"] if change == "not retrieved" else [change]
         if block.tokens == 0 and block.text.strip():
             fate = ["not sent to the model", "not sent"]
-    elif id in moment.call.entry.call.reply:
+    elif id in call.reply_blocks:
         part, fate = "reserve", ["the reply"]
     else:
-        call, reason = _departure(block, moment.number)
-        part, fate = "", [f"{reason.removeprefix('thinking ')} at call {call}", f"left at {call}", f"left {call}"]
+        left, reason = _departure(block, call.number)
+        part, fate = "", [f"{reason.removeprefix('thinking ')} at call {left}", f"left at {left}", f"left {left}"]
         fate = ["switched off", "off"] if reason == "switched off" else fate
-    label = "↳ " * (id in _starters(moment.profile)) + label_of(block)
-    return _Row(str(moment.profile.recorded_id(id)), kind_name(block), label, block.tokens, block.estimated, part, fate)
+    label = "↳ " * (id in _starters(call.profile)) + label_of(block)
+    return _Row(str(call.profile.recorded_id(id)), kind_name(block), label, block.tokens, block.estimated, part, fate)
 
 
 def _departure(block: BlockProfile, number: int) -> tuple[int, str]:

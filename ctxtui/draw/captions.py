@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from functools import lru_cache
 
 from ctxtui.analysis.find import Match, Position
 from ctxtui.analysis.forecast import pace
@@ -40,24 +39,23 @@ def prompt_size(call: CallProfile) -> str:
     return amount(call.prompt, call.quality == "estimated")
 
 
-@lru_cache(maxsize=4)
-def departure(moment: CallWindow) -> str:
+def departure(call: CallWindow) -> str:
     """What left at this call, or ''."""
-    call, blocks = moment.call, moment.profile.sized.blocks
+    blocks = call.profile.sized.blocks
     reasons = {**call.entry.removed, **call.entry.turned_away}
     if not reasons:
         moved = f"{counted(len(call.entry.moved), 'block')} moved" if call.entry.moved else ""
-        return "compacted" if call.entry.call.compactions else moved
+        return "compacted" if call.compactions else moved
     weights: Counter[Reason] = Counter()
     for id, reason in reasons.items():
-        weights[reason] += moment.leaving[id] + 1
+        weights[reason] += call.leaving[id] + 1
     reason = weights.most_common(1)[0][0]
     ids = [id for id, why in reasons.items() if why == reason]
-    size = amount(sum(moment.leaving[id] for id in ids), call.parts_estimated)
+    size = amount(sum(call.leaving[id] for id in ids), call.parts_estimated)
     if reason == "thinking dropped":
         return f"earlier thinking dropped, {size} tokens"
     turns = {blocks[id].turn for id in ids}
-    whole_turns = turns.isdisjoint(block.block.turn for block in moment.window if not block.block.standing)
+    whole_turns = turns.isdisjoint(block.block.turn for block in call.blocks if not block.block.standing)
     what = counted(len(ids), "block")
     if whole_turns and reason != "compacted" and 0 not in turns:
         what = f"turn{'s' * (len(turns) > 1)} {runs(list(turns))}"
@@ -69,18 +67,16 @@ def departure(moment: CallWindow) -> str:
     return f"{what} {reason}, {size} tokens" + "".join(f"; {count} {why}" for why, count in others.items())
 
 
-@lru_cache(maxsize=4)
-def trouble(moment: CallWindow) -> str:
+def trouble(call: CallWindow) -> str:
     """Why this call cannot be sent as it stands, or ''."""
-    call = moment.call
     over = amount(call.overflow, call.quality == "estimated")
     if call.rejected:
         return call.entry.note or f"rejected: {over} over the window"
     if call.overflow and call.window is not None and call.prompt <= call.window and not call.entry.note:
         room = amount(call.window - call.prompt, call.quality == "estimated")
         return f"{over} over: the reply has room for {room} of its {amount(call.reserve)}"
-    if call.overflow and moment.profile.policy and moment.window and not call.entry.note:
-        largest = max(moment.window, key=lambda block: block.tokens)
+    if call.overflow and call.profile.policy and call.blocks and not call.entry.note:
+        largest = max(call.blocks, key=lambda block: block.tokens)
         sizes = {f"block {largest.id} ({kind_name(largest)})": largest.tokens, "the reserve": call.reserve}
         sizes["what is not in the log"] = call.parts["hidden"]
         name = max(sizes, key=lambda name: sizes[name])

@@ -17,16 +17,16 @@ class Hint(NamedTuple):
     action: str = ""
 
 
-def title_row(name: str, within: str, moment: CallWindow | None, live: str, width: int, palette: Palette) -> Line:
+def title_row(name: str, within: str, call: CallWindow | None, live: str, width: int, palette: Palette) -> Line:
     """`within` says which thread of the file it is. Only names are ever cut."""
     logo = Span(" ctxtui  ", palette.reply, effect="bold")
     status = [
         Span(live, palette.reply if live == "LIVE" else palette.muted, None, "bold", "end(1)"),
         Span("  "),
     ] * bool(live)
-    if moment is None:
+    if call is None:
         return spread([logo, Span(plain(name), palette.text)], status, width)
-    profile, call = moment.profile, moment.call
+    profile = call.profile
     words = captions.badge(profile, call)
     if profile.origin == "what-if":
         status.append(Span(f" {words} ", palette.documents, palette.background, "reverse", "flip"))
@@ -54,15 +54,13 @@ def title_row(name: str, within: str, moment: CallWindow | None, live: str, widt
 
 
 def tab_row(
-    tabs: Sequence[str], current: int, moment: CallWindow | None, state: str, width: int, palette: Palette
+    tabs: Sequence[str], current: int, call: CallWindow | None, state: str, width: int, palette: Palette
 ) -> Line:
     def counter(wording: str, with_state: bool) -> Line:
         status = [Span(f"{state}  ", palette.muted, action="play")] if state and with_state else []
-        if moment is None:
+        if call is None:
             return status
-        place = Span(
-            wording.format(moment.number, len(moment.profile.calls)), palette.text, effect="bold", action="play"
-        )
+        place = Span(wording.format(call.number, len(call.profile.calls)), palette.text, effect="bold", action="play")
         return [
             *status,
             Span("◀ ", palette.muted, action="step(-1)"),

@@ -21,12 +21,13 @@ NAME_CELLS = 20
 class Rival(NamedTuple):
     name: str
     outcome: Outcome
-    moment: CallWindow
+    call: CallWindow
 
 
 def rival_rows(rival: Rival, scale: Scale, width: int, height: int, chosen: bool, palette: Palette) -> list[Line]:
     """Its name and bar, what it loses and spends, and if there is room the calls at which it loses."""
-    frame, call, result = still(rival.moment), rival.moment.call, rival.outcome
+    call, result = rival.call, rival.outcome
+    frame = still(call)
     own = scale_for(frame, scale.width)
     # Windows that differ are drawn to one scale, each with its wall where it falls.
     track = max(2, round(scale.track * own.tokens / scale.tokens)) if own.walled and own.tokens <= scale.tokens else 0
@@ -53,7 +54,7 @@ def rival_rows(rival: Rival, scale: Scale, width: int, height: int, chosen: bool
 def common_scale(rivals: Sequence[Rival], width: int) -> Scale:
     """The largest window that is near the prompts. One far above them would flatten every bar."""
     peak = max(rival.outcome.profile.longest for rival in rivals)
-    windows = [window for rival in rivals if (window := rival.moment.call.window)]
+    windows = [window for rival in rivals if (window := rival.call.window)]
     near = [window for window in windows if window <= 2 * peak]
     room = width - NAME_CELLS - 1
     tokens = max(near) if len(near) == len(rivals) else max([peak, *near])
@@ -61,7 +62,7 @@ def common_scale(rivals: Sequence[Rival], width: int) -> Scale:
 
 
 def _harm(rival: Rival, palette: Palette) -> Line:
-    call, loss, failed = rival.moment.call, rival.outcome.losses[rival.moment.number - 1], rival.outcome.failed_calls
+    call, loss, failed = rival.call, rival.outcome.losses[rival.call.number - 1], rival.outcome.failed_calls
     line = [Span(f"{counted(failed, 'call')} {'does' if failed == 1 else 'do'} not fit  ", palette.overflow)] * bool(
         failed
     )
@@ -69,7 +70,7 @@ def _harm(rival: Rival, palette: Palette) -> Line:
         return [*line, Span(call.entry.note, palette.overflow)]
     if loss.first is None:
         return line or [Span("loses nothing", palette.muted)]
-    first = captions.label_of(rival.moment.profile.blocks[loss.first])
+    first = captions.label_of(rival.call.profile.blocks[loss.first])
     return [
         *line,
         Span(f"loses {amount(loss.tokens, call.parts_estimated)}", palette.text),

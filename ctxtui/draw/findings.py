@@ -62,14 +62,14 @@ def explanation(finding: Finding, width: int, height: int, palette: Palette) -> 
     return [*message, *evidence[: max(0, height - len(message) - len(fix) - len(preview))], *fix, *preview][:height]
 
 
-def block_row(moment: CallWindow, id: int, names: ToolCalls, width: int, palette: Palette) -> Line:
-    block = moment.profile.blocks[id]
-    part, held = moment.call.part_of(block.block), id in moment.held
+def block_row(call: CallWindow, id: int, names: ToolCalls, width: int, palette: Palette) -> Line:
+    block = call.profile.blocks[id]
+    part, held = call.part_of(block.block), id in call.held
     colour = palette.colour(part) if held else palette.muted
     when = f"since call {block.entered}" if held else f"left at call {block.left}" if block.left else "not held"
     left = [
         Span(fill_of(part, palette).cell.text if held else "✕", colour),
-        Span(f" {id:>{len(str(len(moment.profile.blocks)))}} ", palette.muted),
+        Span(f" {id:>{len(str(len(call.profile.blocks)))}} ", palette.muted),
         Span(pad(captions.kind_name(block), 12), colour),
     ]
     right = [Span(amount(block.tokens, block.estimated)), Span(f"  {when:17}" * (width >= 70), palette.muted)]
@@ -84,12 +84,12 @@ def tool_label(block: BlockProfile, names: ToolCalls, width: int) -> str:
     return captions.label_of(block)
 
 
-def marks(moment: CallWindow, ids: Sequence[int], scale: Scale, palette: Palette) -> Line:
+def marks(call: CallWindow, ids: Sequence[int], scale: Scale, palette: Palette) -> Line:
     """Underlines these blocks on the bar."""
     cells = [Span(" ")] * scale.width
     mark = Span("▔", palette.text)
     for id in ids:
-        if extent := moment.extents.get(id):
+        if extent := call.extents.get(id):
             first = min(int(scale.cells(extent.start)), scale.width - 1)
             last = min(max(first + 1, round(scale.cells(extent.end))), scale.width)
             cells[first:last] = [mark] * (last - first)

@@ -1,13 +1,11 @@
 """The legend and the budget equation."""
 
-from functools import lru_cache
-
 from ctxtui.draw.format import amount, share, short
 from ctxtui.draw.palette import Palette
 from ctxtui.draw.spans import Line, Span, first_fitting, pad
 from ctxtui.draw.stack import fill_of
 from ctxtui.ledger.call_window import BAR_ORDER
-from ctxtui.ledger.profile import PartName, Profile
+from ctxtui.ledger.profile import PartName, Profile, cached_on_profile
 from ctxtui.playback.motion import Figures
 
 NAMES = {
@@ -22,7 +20,7 @@ TERMS: dict[str, tuple[PartName, ...]] = {
 ENTRY_CELLS = 24
 
 
-@lru_cache(maxsize=2)
+@cached_on_profile
 def parts_shown(profile: Profile) -> tuple[PartName, ...]:
     """The parts that any call has, and one of each letter: the legend keeps still while calls change."""
     used = {part for part in BAR_ORDER if any(call.parts[part] for call in profile.calls)}

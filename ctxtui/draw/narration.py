@@ -96,13 +96,13 @@ def presenter_rows(
 ) -> list[Line]:
     """A large bar and its readout, in the middle of the room."""
     margin, airy = max(1, width // 30), height >= 16
-    room, moment, figures = width - 2 * margin, frame.moment, frame.figures
+    room, call, figures = width - 2 * margin, frame.call, frame.figures
     scale = scale_for(frame, room, zoom)
     size = [Span("prompt ", palette.muted), Span(amount(figures.prompt, figures.total_estimated), effect="bold")]
-    badge = Span(f" {captions.badge(moment.profile, moment.call)} ", palette.muted)
-    if moment.profile.origin == "what-if":
+    badge = Span(f" {captions.badge(call.profile, call)} ", palette.muted)
+    if call.profile.origin == "what-if":
         badge = badge._replace(colour=palette.documents, effect="reverse")
-    place = Span(f"  call {moment.number:,} of {len(moment.profile.calls):,}", palette.muted)
+    place = Span(f"  call {call.number:,} of {len(call.profile.calls):,}", palette.muted)
     above = [spread(size, [badge, place], room), *[[]] * airy]
     below = [ruler(frame, scale, palette, lit), centred(first_fitting(caption(frame, palette) or [[]], room), room)]
     for line in (equation(figures, room, palette), readout_line(frame, room, palette)):

@@ -32,11 +32,11 @@ class Row(NamedTuple):
 def readout(
     frame: Frame, width: int, height: int, palette: Palette, stand_in: Model | None = None, spent: Spend | None = None
 ) -> Box:
-    call, rough = frame.moment.call, frame.figures.total_estimated
+    call, rough = frame.call, frame.figures.total_estimated
     rows = [*_attention(frame), Row(20), *_memory(frame, stand_in)]
     rows += [Row(21), *_money(frame, spent)] if spent else []
     if call.entry.reply:
-        reply = amount(call.entry.reply, call.parts_estimated and not (call.entry.call.usage or (0, None))[1])
+        reply = amount(call.entry.reply, call.parts_estimated and not (call.usage or (0, None))[1])
         rows += [Row(22), Row(7, "reply", f"{frame.written:,} of {reply}" if frame.written else reply)]
     kept = sorted(sorted(range(len(rows)), key=lambda index: rows[index].rank)[:height])
     lines = [
@@ -49,9 +49,9 @@ def readout(
 
 
 def readout_line(frame: Frame, width: int, palette: Palette) -> Line:
-    tokens, rough = frame.moment.call.prompt + frame.written, frame.figures.total_estimated
+    tokens, rough = frame.call.prompt + frame.written, frame.figures.total_estimated
     start = f"{_keys(tokens, rough)} keys  {_pairs(tokens, rough)} pairs"
-    architecture = frame.moment.profile.model.architecture
+    architecture = frame.call.profile.model.architecture
     memory = f"  KV {data_size(kv_bytes(architecture, tokens), rough)}" if architecture else ""
     against = f"  text {_text(tokens, rough)}  attention {_work(tokens, rough)}"
     choices = [start + memory + against, start + memory, start]
@@ -106,13 +106,13 @@ def _work(tokens: int, rough: bool) -> str:
 def _values(frame: Frame, figure: Figure) -> list[str]:
     """While a policy acts, the figure as asked and as sent."""
     rough = frame.figures.total_estimated
-    value = figure(frame.moment.call.prompt + frame.written, rough)
+    value = figure(frame.call.prompt + frame.written, rough)
     return [f"{figure(frame.figures.prompt, rough)} → {value}", value] if frame.asked else [value]
 
 
 def _attention(frame: Frame) -> list[Row]:
     rows = [Row(0, ("keys attended", "keys"), _values(frame, _keys))]
-    if span := sliding_span(frame.moment.profile.model.architecture):
+    if span := sliding_span(frame.call.profile.model.architecture):
         sliding = _values(frame, lambda tokens, rough: amount(keys_attended(tokens + 1, span), rough and tokens < span))
         rows.append(Row(6, "  in sliding layers", sliding))
     return [
@@ -124,7 +124,7 @@ def _attention(frame: Frame) -> list[Row]:
 
 
 def _memory(frame: Frame, chosen: Model | None) -> list[Row]:
-    model = frame.moment.profile.model
+    model = frame.call.profile.model
     stand_in = stand_in_for(model, chosen)
     architecture = (stand_in or model).architecture
     if architecture is None:
@@ -133,12 +133,12 @@ def _memory(frame: Frame, chosen: Model | None) -> list[Row]:
     if stand_in:
         names = (f"KV, stand-in {plain(stand_in.name)}", "KV of the stand-in")
         return [Row(9, "KV memory", UNPUBLISHED, CHOOSE), Row(2, names, held)]
-    each = kv_bytes_per_token(architecture, frame.moment.call.prompt + frame.written + 1)
+    each = kv_bytes_per_token(architecture, frame.call.prompt + frame.written + 1)
     return [Row(2, ("KV memory", "KV"), held), Row(8, "  this token adds", data_size(each))]
 
 
 def _money(frame: Frame, spent: Spend) -> list[Row]:
-    number = frame.moment.number
+    number = frame.call.number
     bill = spent.bills[number - 1]
     total = Row(3, ("all calls so far", "so far"), dollars(spent.running[number - 1], spent.estimated_at(number)))
     if bill.price is None:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
 from ctxtui.draw.spans import Line, text_of
-from ctxtui.ledger.profile import Profile
+from ctxtui.ledger.profile import Profile, cached_on_profile
 
 KNOWN = r"""
     (?<![A-Za-z0-9])(?:
@@ -54,7 +54,7 @@ def _hidden(row: str, fragments: frozenset[str]) -> frozenset[int]:
     return frozenset(places[at] for start, end in stretches for at in range(start, end) if text[at].isascii())
 
 
-@lru_cache(maxsize=2)
+@cached_on_profile
 def _fragments(profile: Profile) -> frozenset[str]:
     texts: Sequence[str] = [block.text for block in profile.sized.blocks]
     secrets = {piece for text in texts for start, end in _secrets(text) for piece in text[start:end].split()}

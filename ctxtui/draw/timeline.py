@@ -1,7 +1,6 @@
 """Every call as a stacked column, with a playhead."""
 
 from collections.abc import Sequence
-from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -10,7 +9,7 @@ from ctxtui.draw.palette import Palette
 from ctxtui.draw.spans import Box, Line, Span, joined, write
 from ctxtui.draw.stack import UPWARD, Fill, edges, fill_of, stacked
 from ctxtui.ledger.call_window import BAR_ORDER, is_event
-from ctxtui.ledger.profile import CallProfile, Profile
+from ctxtui.ledger.profile import CallProfile, Profile, cached_on_profile
 
 AXIS_CELLS = 6
 WIDEST_COLUMN = 20
@@ -129,7 +128,7 @@ def _steps() -> list[int]:
     return [factor * 10**power for power in range(9) for factor in (1, 2, 5)]
 
 
-@lru_cache(maxsize=8)
+@cached_on_profile
 def outline(profile: Profile) -> tuple[list[int], list[tuple[int, str]]]:
     """Each call's prompt, and the calls to mark, with their glyphs."""
     marked = []
@@ -143,7 +142,7 @@ def outline(profile: Profile) -> tuple[list[int], list[tuple[int, str]]]:
     return [call.prompt for call in profile.calls], marked
 
 
-@lru_cache(maxsize=16)
+@cached_on_profile
 def _marks(profile: Profile, columns: Columns) -> dict[int, tuple[str, int]]:
     marks: dict[int, tuple[str, int]] = {}
     for call, glyph in outline(profile)[1]:
@@ -155,7 +154,7 @@ def _marks(profile: Profile, columns: Columns) -> dict[int, tuple[str, int]]:
     return marks
 
 
-@lru_cache(maxsize=4)
+@cached_on_profile
 def _chart(profile: Profile, columns: Columns, rows: int, palette: Palette) -> Chart:
     prompts = outline(profile)[0]
     peak = profile.calls[prompts.index(max(prompts))]

@@ -11,24 +11,24 @@ from ctxtui.playback.motion import Frame
 
 
 def window_panel(frame: Frame, scale: Scale, bar_rows: int, palette: Palette, lit: Extent | None) -> Box:
-    profile, width = frame.moment.profile, scale.width
+    profile, width = frame.call.profile, scale.width
     lines = [
         *bar(frame, scale, bar_rows, palette, lit),
         ruler(frame, scale, palette, lit),
         *legend(profile, frame.figures, width, palette),
         centred(equation(frame.figures, width, palette), width),
     ]
-    aside = [[Span(words, palette.muted)] for words in captions.outlook(profile, frame.moment.call)]
+    aside = [[Span(words, palette.muted)] for words in captions.outlook(profile, frame.call)]
     return Box(lines, _titles(frame, palette), aside, caption(frame, palette))
 
 
 def caption(frame: Frame, palette: Palette) -> list[Line]:
     """What is happening at this call, fullest wording first. Trouble outlasts the rest."""
-    moment = frame.moment
+    call = frame.call
     if frame.stage == "arriving":
         over = amount(-frame.figures.free, frame.figures.total_estimated)
         return [[Span(f"{over} over the window", palette.overflow, effect="bold")]] * (frame.figures.free < 0)
-    left, entry = captions.departure(moment), moment.call.entry
+    left, entry = captions.departure(call), call.entry
     mark = (
         "▼ "
         if "compacted" in entry.losses or entry.call.compactions
@@ -38,12 +38,12 @@ def caption(frame: Frame, palette: Palette) -> list[Line]:
     )
     gone = [Span(mark + left, palette.text, effect="bold")] if left else []
     dot = [Span(" · ", palette.muted)] * bool(gone)
-    if frame.stage == "settled" and (trouble := captions.trouble(moment)):
+    if frame.stage == "settled" and (trouble := captions.trouble(call)):
         line = [Span(trouble, palette.overflow, effect="bold")]
         hint = [Span(" · p tries a policy", palette.muted, action="cycle_policy")]
-        hint *= bool(moment.call.overflow and not moment.profile.policy)
+        hint *= bool(call.overflow and not call.profile.policy)
         return [[*gone, *dot, *line, *hint], [*line, *hint], line, [line[0]._replace(text=trouble.partition(":")[0])]]
-    if moment.call.window is None:
+    if call.window is None:
         return [[*gone, *dot, Span("w sets the window", palette.muted, action="what_if")]]
     return [gone, [gone[0]._replace(text=gone[0].text.partition(";")[0])]] if gone else []
 

@@ -19,6 +19,19 @@ from ctxtui.source.records import values
 from ctxtui.transcript import Message, Part, in_order, whole_characters
 
 
+class OverrideOptions(NamedTuple):
+    system: Path | None = None
+    tools: Path | None = None
+    request: Path | None = None
+    """A captured request whose system prompt and tools are used, unless they are given themselves."""
+    docs: tuple[Path, ...] = ()
+    split: str | None = None
+
+    @property
+    def files(self) -> list[Path]:
+        return [file for file in (self.system, self.tools, self.request, *self.docs) if file]
+
+
 class Overrides(NamedTuple):
     standing: Sequence[Message] = ()
     """In every call."""
@@ -30,6 +43,11 @@ class Overrides(NamedTuple):
     def make_a_conversation(self) -> bool:
         return bool(self.standing or self.next_parts)
 
+    def with_message(self, message: str | None) -> "Overrides":
+        if message is None:
+            return self
+        return self._replace(next_parts=[*self.next_parts, Part("user", whole_characters(message))])
+
     def onto(self, builder: ThreadBuilder) -> ThreadBuilder:
         if not self.make_a_conversation:
             return builder
@@ -40,23 +58,14 @@ class Overrides(NamedTuple):
         return builder
 
 
-def read_overrides(
-    system: Path | None = None,
-    tools: Path | None = None,
-    docs: Sequence[Path] = (),
-    message: str | None = None,
-    split: str | None = None,
-    request: Path | None = None,
-) -> Overrides:
-    """`request` is a captured request whose system prompt and tools are used, unless given themselves."""
+def read_overrides(options: OverrideOptions) -> Overrides:
+    system, tools, request, docs, split = options
     splitter(split)
     instructions, definitions = _captured(request) if request else ([], [])
     if request and not instructions and not definitions:
         raise InputError("there is no request with a system prompt or tools in it.", file=str(request))
     standing = [*(_system(system) if system else instructions), *(_tools(tools) if tools else definitions)]
     parts = [part for doc in docs for part in with_inline_images(Part("document", read_text(doc), doc.name))]
-    if message is not None:
-        parts.append(Part("user", message))
     return Overrides(standing, parts, split)
 
 

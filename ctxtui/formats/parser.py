@@ -82,12 +82,13 @@ class Parser:
             self._bytes = None
             self._conclude()
 
-    def transcript(self, *, whole: bool = False) -> Transcript:
-        """All that has been read so far."""
+    def transcript(self, message: str | None = None, *, whole: bool = False) -> Transcript:
+        """All that has been read so far, with `message` as the user's next."""
+        overrides = self._overrides.with_message(message)
         reading, builders = self._reading, self._conversations()
-        if not builders and self._overrides.make_a_conversation:
-            builders = [Reading(reading.name, None, reading.split, self._overrides.standing).conversation()]
-        threads = [self._overrides.onto(builder).thread(whole=whole) for builder in builders]
+        if not builders and overrides.make_a_conversation:
+            builders = [Reading(reading.name, None, reading.split, overrides.standing).conversation()]
+        threads = [overrides.onto(builder).thread(whole=whole) for builder in builders]
         return Transcript(reading.name, self.format or "text", threads, reading.warnings())
 
     def _feed(self, data: bytes, *, final: bool = False) -> None:

@@ -5,7 +5,7 @@ from itertools import accumulate
 from operator import attrgetter
 from typing import NamedTuple
 
-from ctxtui.ledger.profile import BlockProfile, PartName, Profile
+from ctxtui.ledger.profile import BlockProfile, CallProfile, PartName, Profile
 
 BAR_ORDER: tuple[PartName, ...] = ("hidden", "system", "tools", "history", "documents", "tool_results", "message")
 
@@ -17,18 +17,32 @@ class Extent(NamedTuple):
     end: float
 
 
-class CallWindow:
-    def __init__(self, profile: Profile, number: int) -> None:
-        self.profile, self.number = profile, number
-        self.call = profile.calls[number - 1]
+class CallWindow(CallProfile):
+    """A call's figures, with its profile and the blocks that it holds. It is compared by identity."""
+
+    profile: Profile
+
+    def __new__(cls, profile: Profile, number: int) -> "CallWindow":
+        call = super().__new__(cls, *profile.calls[number - 1])
+        call.profile = profile
+        return call
+
+    def __eq__(self, other: object) -> bool:
+        return self is other
+
+    def __ne__(self, other: object) -> bool:
+        return self is not other
+
+    def __hash__(self) -> int:
+        return id(self)
 
     @cached_property
-    def window(self) -> list[BlockProfile]:
+    def blocks(self) -> list[BlockProfile]:
         return self.profile.window(self.number)
 
     @cached_property
     def held(self) -> frozenset[int]:
-        return frozenset(map(attrgetter("id"), self.window))
+        return frozenset(map(attrgetter("id"), self.blocks))
 
     @cached_property
     def places(self) -> dict[int, float]:
@@ -40,18 +54,18 @@ class CallWindow:
     @property
     def scale(self) -> float:
         """Below 1 where the visible blocks exceed the reported prompt, which the bar keeps to."""
-        hidden = self.call.parts["hidden"]
-        return self.call.prompt / (self.call.prompt - hidden) if hidden < 0 else 1
+        hidden = self.parts["hidden"]
+        return self.prompt / (self.prompt - hidden) if hidden < 0 else 1
 
     @cached_property
     def extents(self) -> dict[int, Extent]:
         starts, total, scale = {}, 0, self.scale
         for part in BAR_ORDER:
             starts[part] = total
-            total += max(0, self.call.parts[part])
+            total += max(0, self.parts[part])
         extents = {}
-        for block in self.window:
-            part = self.call.part_of(block.block)
+        for block in self.blocks:
+            part = self.part_of(block.block)
             extents[block.id] = Extent(starts[part] * scale, (starts[part] + block.tokens) * scale)
             starts[part] += block.tokens
         return extents
@@ -59,7 +73,7 @@ class CallWindow:
     @cached_property
     def leaving(self) -> dict[int, int]:
         """The tokens that each block lost at this call: all of them, unless a shorter copy took its place."""
-        entry, blocks, tokens = self.call.entry, self.profile.sized.blocks, self.profile.sized.tokens
+        entry, blocks, tokens = self.entry, self.profile.sized.blocks, self.profile.sized.tokens
         gone = {*entry.removed, *entry.turned_away}
         if not gone:
             return {}
@@ -70,9 +84,9 @@ class CallWindow:
 
 def lost_between(before: CallWindow, after: CallWindow) -> dict[int, int]:
     """The tokens that each block of one what-if lacks in another, at the same call."""
-    kept = {after.profile.recorded_id(block.id): block.tokens for block in after.window}
+    kept = {after.profile.recorded_id(block.id): block.tokens for block in after.blocks}
     recorded = (
-        block for block in before.window if before.profile.recorded_id(block.id) < len(after.profile.thread.blocks)
+        block for block in before.blocks if before.profile.recorded_id(block.id) < len(after.profile.thread.blocks)
     )
     lost = {block.id: block.tokens - kept.get(before.profile.recorded_id(block.id), 0) for block in recorded}
     return {id: tokens for id, tokens in lost.items() if tokens > 0}
@@ -80,15 +94,15 @@ def lost_between(before: CallWindow, after: CallWindow) -> dict[int, int]:
 
 def journeys(before: CallWindow | None, after: CallWindow) -> list[tuple[Extent, Extent]]:
     """Where each moved block was in the prompt, and where it is: at this call, or since `before`, another what-if."""
-    moved = set(after.call.entry.moved if before is None else after.places.keys() - before.places.keys()) & after.held
+    moved = set(after.entry.moved if before is None else after.places.keys() - before.places.keys()) & after.held
     if not moved:
         return []
-    recorded = sorted(after.window, key=lambda block: block.block.place)
+    recorded = sorted(after.blocks, key=lambda block: block.block.place)
     ends = [
         dict(zip((block.id for block in order), accumulate(block.tokens for block in order), strict=True))
-        for order in (recorded, after.window)
+        for order in (recorded, after.blocks)
     ]
-    hidden, tokens = max(0, after.call.parts["hidden"]), after.profile.sized.tokens
+    hidden, tokens = max(0, after.parts["hidden"]), after.profile.sized.tokens
     start, end = ({id: Extent(hidden + side[id] - tokens[id], hidden + side[id]) for id in moved} for side in ends)
     return [(start[id], end[id]) for id in sorted(moved) if start[id] != end[id]]
 

@@ -1,14 +1,14 @@
 """The one object that the app, the report and the Python API all read."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from functools import cached_property
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cached_property, wraps
 from pathlib import PurePath
-from typing import Literal, NamedTuple
+from typing import Any, Concatenate, Literal, NamedTuple, ParamSpec, TypeVar
 
 from ctxtui.ledger.sized_thread import Entry, SizedThread
 from ctxtui.models.model import Model
 from ctxtui.models.token_counter import TokenCounter
-from ctxtui.transcript import Block, Kind, Reason, Thread
+from ctxtui.transcript import Block, Kind, Note, Reason, Request, Thread, Usage
 
 Quality = Literal["reported", "counted", "estimated"]
 Origin = Literal["recorded", "what-if"]
@@ -40,6 +40,27 @@ class CallProfile(NamedTuple):
     grew: int
     """Tokens that entered since the call before."""
     entry: Entry
+
+    @property
+    def number(self) -> int:
+        return self.call
+
+    @property
+    def reply_blocks(self) -> Sequence[int]:
+        return self.entry.call.reply
+
+    @property
+    def request(self) -> Request:
+        return self.entry.call.request
+
+    @property
+    def usage(self) -> Usage | None:
+        return self.entry.call.usage
+
+    @property
+    def compactions(self) -> int:
+        """How often the history was compacted since the call before."""
+        return self.entry.call.compactions
 
     @property
     def reported(self) -> int | None:
@@ -176,6 +197,7 @@ class Profile:
 
     def __init__(
         self,
+        *,
         source: Source,
         thread: Thread,
         model: Model,
@@ -185,8 +207,7 @@ class Profile:
         calls: Sequence[CallProfile],
         origin: Origin,
         policy: str | None,
-        warnings: Sequence[str],
-        notes: Sequence[str],
+        remarks: Sequence[Note],
     ) -> None:
         self.source, self.thread, self.sized = source, thread, sized
         self.model = model
@@ -195,16 +216,24 @@ class Profile:
         """The window before any what-if."""
         self.counter, self.calls = counter, calls
         self.tokenizer = counter.count.tokenizer.name
-        self.original: Profile | None = None
-        """Of a redacted profile, the one with the text, for analyses that show none of it."""
         self.origin, self.policy = origin, policy
-        self.warnings = warnings
-        """What could not be read."""
-        self.notes = notes
-        """What was assumed."""
+        self.remarks = remarks
+        """Its warnings and notes, each with its kind."""
+        self.cache: dict[object, Any] = {}
+        """For `cached_on_profile`."""
 
     def __repr__(self) -> str:
         return f"<Profile of {self.source.name}: {len(self.calls)} calls on {self.model.name}, {self.origin}>"
+
+    @property
+    def warnings(self) -> list[str]:
+        """What could not be read, or is in doubt."""
+        return [note.text for note in self.remarks if note.is_warning]
+
+    @property
+    def notes(self) -> list[str]:
+        """What was assumed."""
+        return [note.text for note in self.remarks if not note.is_warning]
 
     @cached_property
     def compactions(self) -> int:
@@ -263,3 +292,25 @@ class Profile:
     @cached_property
     def _places(self) -> list[float]:
         return [block.place for block in self.sized.blocks]
+
+
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
+
+
+def cached_on_profile(
+    function: Callable[Concatenate[Profile, Arguments], Result],
+) -> Callable[Concatenate[Profile, Arguments], Result]:
+    """Keep a function's latest result in its profile, so that both are freed together.
+
+    The result must not refer to the profile: a cycle would keep both in memory until a full garbage collection.
+    """
+
+    @wraps(function)
+    def cached(profile: Profile, /, *arguments: Arguments.args, **keywords: Arguments.kwargs) -> Result:
+        latest: tuple[object, Result] | None = profile.cache.get(function)
+        if latest is None or latest[0] != (arguments, keywords):
+            latest = profile.cache[function] = (arguments, keywords), function(profile, *arguments, **keywords)
+        return latest[1]
+
+    return cached

@@ -51,7 +51,7 @@ class Figures(NamedTuple):
 
 
 class Frame(NamedTuple):
-    moment: CallWindow
+    call: CallWindow
     slices: Sequence[tuple[Keyframe, float]]
     window: float | None
     figures: Figures
@@ -70,17 +70,16 @@ class Frame(NamedTuple):
     """Blocks on their way to another place in the prompt."""
 
 
-def still(moment: CallWindow, written: int = 0) -> Frame:
-    slices = _slices(moment)
+def still(call: CallWindow, written: int = 0) -> Frame:
+    slices = _slices(call)
     if written:
         slices[Keyframe("reply")] = written
-        slices[Keyframe("reserve")] = max(0, moment.call.reserve - written)
-    return Frame(moment, _ordered(slices), moment.call.window, _figures(moment), written=written)
+        slices[Keyframe("reserve")] = max(0, call.reserve - written)
+    return Frame(call, _ordered(slices), call.window, _figures(call), written=written)
 
 
-def writable(moment: CallWindow) -> int:
+def writable(call: CallWindow) -> int:
     """The reply that came, as far as the wall lets it go."""
-    call = moment.call
     if call.rejected:
         return 0
     return call.entry.reply if call.window is None else max(0, min(call.entry.reply, call.window - call.prompt))
@@ -94,11 +93,11 @@ class Transition:
         self._start: Slices = dict(before.slices) if before else {}
         self._end: Slices = _slices(after)
         self._asked: Slices = self._end
-        self._start_window = before.window if before else after.call.window
+        self._start_window = before.window if before else after.window
         self._asked_figures: Figures | None = None
         self._skipped = 0.0
         self._journeys: Sequence[tuple[Extent, Extent]] = ()
-        earlier, entry = before.moment if before else None, after.call.entry
+        earlier, entry = before.call if before else None, after.entry
         if earlier is None or (earlier.profile is after.profile and earlier.number == after.number - 1):
             reasons = entry.losses
             self.style: Style = "evict" if entry.asked else "squeeze" if reasons else "arrive"
@@ -109,7 +108,7 @@ class Transition:
         elif earlier.number == after.number and earlier.profile.policy != after.profile.policy:
             lost = lost_between(earlier, after)
             reasons = {after.profile.blocks[earlier.profile.recorded_id(id)].reason or "clipped" for id in lost}
-            self.style = "evict" if lost and self._start_window == after.call.window else "glide"
+            self.style = "evict" if lost and self._start_window == after.window else "glide"
             self._start = self._asked = _marked(_slices(earlier), earlier, lost)
             self._skipped = MARK[0] * (self.style == "evict")
             self._journeys = journeys(earlier, after)
@@ -136,7 +135,7 @@ class Transition:
     def _beat(self, seconds: float) -> Frame:
         if self.style == "evict":
             return self._evict(seconds)
-        window, figures = self.after.call.window, _figures(self.after)
+        window, figures = self.after.window, _figures(self.after)
         if self.style == "squeeze":
             slices = _between(self._start, self._end, _in_out_cubic(_progress(seconds, SQUEEZE)))
             stage: Literal["leaving", "settled"] = "leaving" if seconds < SQUEEZE[1] else "settled"
@@ -157,7 +156,7 @@ class Transition:
         return Frame(
             self.after,
             slices,
-            self.after.call.window,
+            self.after.window,
             asked or _figures(self.after),
             asked=asked is not None,
             mark=_progress(seconds, MARK),
@@ -168,24 +167,23 @@ class Transition:
         )
 
 
-def _figures(moment: CallWindow) -> Figures:
-    call = moment.call
+def _figures(call: CallWindow) -> Figures:
     return Figures(call.parts, call.reserve, call.window, call.parts_estimated, call.quality == "estimated")
 
 
-def _key(moment: CallWindow, id: int) -> Keyframe:
-    block = moment.profile.sized.blocks[id]
-    part = moment.call.part_of(block)
-    by_turn = part in ("history", "tool_results", "documents") and len(moment.profile.sized.blocks) <= TURN_SLICE_BLOCKS
+def _key(call: CallWindow, id: int) -> Keyframe:
+    block = call.profile.sized.blocks[id]
+    part = call.part_of(block)
+    by_turn = part in ("history", "tool_results", "documents") and len(call.profile.sized.blocks) <= TURN_SLICE_BLOCKS
     return Keyframe(part, 0 if not by_turn else SUMMARY if block.kind == "summary" else block.turn)
 
 
-def _slices(moment: CallWindow) -> dict[Keyframe, float]:
-    call, scale = moment.call, moment.scale
+def _slices(call: CallWindow) -> dict[Keyframe, float]:
+    scale = call.scale
     slices: dict[Keyframe, float] = {Keyframe(part): max(0, tokens) * scale for part, tokens in call.parts.items()}
-    if len(moment.profile.sized.blocks) <= TURN_SLICE_BLOCKS:
-        for block in moment.window:
-            key = _key(moment, block.id)
+    if len(call.profile.sized.blocks) <= TURN_SLICE_BLOCKS:
+        for block in call.blocks:
+            key = _key(call, block.id)
             if key.turn:
                 slices[Keyframe(key.part)] -= block.tokens * scale
                 slices[key] = slices.get(key, 0) + block.tokens * scale
@@ -193,25 +191,25 @@ def _slices(moment: CallWindow) -> dict[Keyframe, float]:
     return slices
 
 
-def _marked(slices: Slices, moment: CallWindow, leaving: Mapping[int, int]) -> Slices:
+def _marked(slices: Slices, call: CallWindow, leaving: Mapping[int, int]) -> Slices:
     """The same bar, with what is about to leave as slices of its own."""
     marked = defaultdict(float, slices)
     for id, tokens in leaving.items():
-        if id in moment.held:
-            key = _key(moment, id)
-            marked[key] -= tokens * moment.scale
-            marked[key._replace(staying=False)] += tokens * moment.scale
+        if id in call.held:
+            key = _key(call, id)
+            marked[key] -= tokens * call.scale
+            marked[key._replace(staying=False)] += tokens * call.scale
     return marked
 
 
-def _as_asked(moment: CallWindow, settled: Slices) -> tuple[Slices, Figures]:
+def _as_asked(call: CallWindow, settled: Slices) -> tuple[Slices, Figures]:
     """The call with all that its policy removed still in it."""
-    slices, figures = defaultdict(float, settled), _figures(moment)
+    slices, figures = defaultdict(float, settled), _figures(call)
     parts = dict(figures.parts)
-    for id, tokens in moment.call.entry.asked.items():
-        key = _key(moment, id)
-        slices[key._replace(staying=tokens < 0)] += tokens * moment.scale
-        parts[moment.call.part_of(moment.profile.sized.blocks[id])] += tokens
+    for id, tokens in call.entry.asked.items():
+        key = _key(call, id)
+        slices[key._replace(staying=tokens < 0)] += tokens * call.scale
+        parts[call.part_of(call.profile.sized.blocks[id])] += tokens
     return slices, figures._replace(parts=parts)
 
 

@@ -13,7 +13,7 @@ TOKEN_SECONDS = 1 / 120
 
 class Playhead:
     def __init__(self, profile: Profile, number: int, *, animated: bool = True) -> None:
-        self.moment = CallWindow(profile, number)
+        self.call = CallWindow(profile, number)
         self.animated = animated
         self.playing = False
         self.speed: float = 1
@@ -26,37 +26,37 @@ class Playhead:
 
     @property
     def at_end(self) -> bool:
-        return self.moment.number == len(self.moment.profile.calls)
+        return self.call.number == len(self.call.profile.calls)
 
     def frame(self) -> Frame:
         if self._transition and self._elapsed < self._transition.seconds:
-            return self._transition.frame(self._elapsed) if self.animated else still(self.moment)
+            return self._transition.frame(self._elapsed) if self.animated else still(self.call)
         if self._transition is None or not self.animated:
-            return still(self.moment)
+            return still(self.call)
         progress = min(1, (self._elapsed - self._transition.seconds) / self._reply_seconds())
-        return still(self.moment, round(writable(self.moment) * progress))
+        return still(self.call, round(writable(self.call) * progress))
 
     def go(self, number: int, profile: Profile | None = None, *, animate: bool = True) -> None:
         """Move to a call. A move that interrupts another finishes it first."""
-        profile = profile or self.moment.profile
+        profile = profile or self.call.profile
         number = min(max(1, number), len(profile.calls))
-        if profile is self.moment.profile and number == self.moment.number:
+        if profile is self.call.profile and number == self.call.number:
             self.finish()
             return
-        before = self.frame() if profile is not self.moment.profile or self.playing else still(self.moment)
-        self.moment = CallWindow(profile, number)
+        before = self.frame() if profile is not self.call.profile or self.playing else still(self.call)
+        self.call = CallWindow(profile, number)
         moves = self.playing or (animate and self.animated)
-        self._transition, self._elapsed = Transition(before, self.moment) if moves else None, 0
+        self._transition, self._elapsed = Transition(before, self.call) if moves else None, 0
 
     def grow(self, profile: Profile) -> None:
         """The same conversation with more in it. A playhead at its end moves to the new end."""
-        number, last = self.moment.number, len(profile.calls)
+        number, last = self.call.number, len(profile.calls)
         follows = self.at_end and not self.playing
         if follows and last == number + 1:
-            self.moment = CallWindow(profile, number)
+            self.call = CallWindow(profile, number)
             self.go(last)
         elif self.playing and number < last:
-            self.moment = CallWindow(profile, number)
+            self.call = CallWindow(profile, number)
         else:
             self.go(last if follows else number, profile)
 
@@ -70,10 +70,10 @@ class Playhead:
         if not self.playing:
             self._transition = None
         elif self.at_end:
-            self.moment = CallWindow(self.moment.profile, 1)
-            self._transition, self._elapsed = Transition(None, self.moment), 0
+            self.call = CallWindow(self.call.profile, 1)
+            self._transition, self._elapsed = Transition(None, self.call), 0
         else:
-            self.go(self.moment.number + 1)
+            self.go(self.call.number + 1)
 
     def change_speed(self, steps: int) -> None:
         self.speed = SPEEDS[min(max(0, SPEEDS.index(self.speed) + steps), len(SPEEDS) - 1)]
@@ -89,22 +89,22 @@ class Playhead:
                 return
             if self.playing and not self.at_end:
                 number = self._next_call(seconds * rate / length)
-                seconds = seconds if number == self.moment.number + 1 else 0
+                seconds = seconds if number == self.call.number + 1 else 0
                 self.go(number)
             else:
                 self.playing, self._transition = False, None
 
     def _next_call(self, calls_behind: float) -> int:
         """Quiet calls too brief to be seen are passed over. An event never is, nor the call before it."""
-        profile, first = self.moment.profile, self.moment.number + 1
+        profile, first = self.call.profile, self.call.number + 1
         last = min(len(profile.calls), first + int(calls_behind))
         return next((max(first, number - 1) for number in range(first, last + 1) if is_event(profile, number)), last)
 
     def _reply_seconds(self) -> float:
-        return min(max(writable(self.moment) * TOKEN_SECONDS, REPLY_SECONDS[0]), REPLY_SECONDS[1])
+        return min(max(writable(self.call) * TOKEN_SECONDS, REPLY_SECONDS[0]), REPLY_SECONDS[1])
 
     def _hurry(self) -> float:
-        profile, number = self.moment.profile, self.moment.number
+        profile, number = self.call.profile, self.call.number
         hurry = max(1, len(profile.calls) / UNHURRIED_CALLS)
         if not is_event(profile, number):
             return hurry

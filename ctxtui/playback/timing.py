@@ -25,7 +25,7 @@ class Director(Playhead):
 
     def lengths(self, after: int, last: int) -> list[float]:
         """About how long each call past `after` takes at the usual speed."""
-        profile, found = self.moment.profile, []
+        profile, found = self.call.profile, []
         for number in range(after + 1, last + 1):
             at = Director(profile, number)
             motion = SETTLE[1] if is_event(profile, number) else ARRIVE[1] + REST
@@ -56,8 +56,8 @@ class Director(Playhead):
         if starts[index + 1] - starts[index] < BRIEF_SECONDS:
             number = after + bisect_right(starts, self._now // BRIEF_SECONDS * BRIEF_SECONDS)
             self._transition, self._playing_call = None, 0
-            if number != self.moment.number:
-                self.moment = CallWindow(self.moment.profile, number)
+            if number != self.call.number:
+                self.call = CallWindow(self.call.profile, number)
             return
         if (number := after + index + 1) != self._playing_call:
             self._begin(number)
@@ -66,11 +66,11 @@ class Director(Playhead):
         self._elapsed = share * (self._transition.seconds + self._reply_seconds())
 
     def _begin(self, number: int) -> None:
-        profile, before = self.moment.profile, None
+        profile, before = self.call.profile, None
         if number > 1:
             if self._playing_call != number - 1:
-                self.moment, self._transition = CallWindow(profile, number - 1), None
+                self.call, self._transition = CallWindow(profile, number - 1), None
             self._elapsed = float("inf")
             before = self.frame()
-        self.moment, self._playing_call = CallWindow(profile, number), number
-        self._transition = Transition(before, self.moment)
+        self.call, self._playing_call = CallWindow(profile, number), number
+        self._transition = Transition(before, self.call)

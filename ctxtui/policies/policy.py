@@ -1,136 +1,83 @@
-"""A policy as it is written: steps and presets joined by commas, or a TOML file."""
+"""A policy as it is written: steps, presets and TOML files, joined by commas. It is parsed only here."""
 
-import inspect
 import re
-import tomllib
-from collections.abc import Callable, Collection, Mapping, Sequence
-from functools import cache, partial
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from ctxtui.errors import CtxtuiError, InputError, suggestion
-from ctxtui.policies.parameters import READERS, flag, number
-from ctxtui.policies.steps import STEPS
-from ctxtui.policies.window import Step
-
-PRESETS = Path(__file__).parent / "presets"
-SETTINGS: dict[str, Callable[[Any], Any]] = {
-    "description": str, "approximate": str, "window": number, "reserve": number, "reserve_counts": flag,
-}  # fmt: skip
 QUOTED = r"""(?<=[=:])"[^"]*"|(?<=[=:])'[^']*'"""
+ARGUMENT = r"""(?s)(?:([\w-]+)=)?(?:"(.*)"|'(.*)'|(.*))"""
 
 
-class Pin(NamedTuple):
-    """Blocks that no step removes: by id, or all that hold a phrase."""
+class PolicyStep(NamedTuple):
+    """One item of a policy, such as `clip:kind=tool_result:tokens=2k`, `ollama` or `mine.toml`."""
 
-    blocks: Collection[int] = ()
-    matching: str | None = None
+    text: str
+    name: str
+    """Of a step or a preset. Empty for a file, whose path is `text`."""
+    arguments: tuple[tuple[str, str], ...] = ()
+    """Names and values. A value with no name is for the step's first parameter."""
+
+    @property
+    def is_file(self) -> bool:
+        return not self.name
+
+    @property
+    def block_ids(self) -> set[int]:
+        """The ids in a step such as `pin:3+7`. Empty for a step of any other form."""
+        ids = self.text.partition(":")[2].split("+")
+        return set(map(int, ids)) if all(id.isdecimal() for id in ids) else set()
 
 
 class Policy(NamedTuple):
-    steps: Sequence[Callable[[], Step]] = ()
-    """Each makes a fresh step, since a step may remember earlier calls."""
-    pins: Sequence[Pin] = ()
-    named: frozenset[int] = frozenset()
-    """Every block id that it mentions."""
-    description: str = ""
-    approximate: str = ""
-    window: int | None = None
-    reserve: int | None = None
-    reserve_counts: bool | None = None
-    """Whether the system counts the output cap against the window. None leaves that to the model."""
+    text: str
+    steps: tuple[PolicyStep, ...]
 
     def then(self, other: "Policy") -> "Policy":
-        settings = {name: getattr(other, name) for name in SETTINGS if getattr(other, name) not in (None, "")}
-        joined = self._replace(steps=(*self.steps, *other.steps), pins=(*self.pins, *other.pins))
-        return joined._replace(named=self.named | other.named, **settings)
+        """These steps, then those of `other` that are not among them."""
+        return policy_of([*self.steps, *(step for step in other.steps if step not in self.steps)])
+
+    def without_last(self) -> "Policy":
+        return policy_of(self.steps[:-1])
+
+    def toggle_block(self, name: str, block: int) -> "Policy":
+        """Add a block to the step `pin` or `off`, or take it out if it is there."""
+        marks = [step for step in self.steps if step.name == name and step.block_ids]
+        ids = {id for step in marks for id in step.block_ids} ^ {block}
+        others = policy_of(step for step in self.steps if step not in marks)
+        if not ids:
+            return others
+        return parse_policy(f"{name}:{'+'.join(map(str, sorted(ids)))}").then(others)
 
 
-def preset_names() -> list[str]:
-    return sorted(path.stem for path in PRESETS.glob("*.toml"))
+NO_POLICY = Policy("none", ())
 
 
-@cache
-def policy_choices() -> dict[str, str]:
-    """Every step and preset, with a line about it."""
-    steps = {name: inspect.getdoc(make) or "" for name, make in STEPS.items()}
-    return steps | {name: parse_policy(name).description for name in preset_names()}
+def parse_policy(text: str) -> Policy:
+    """Split a policy into its steps. Whether they exist is checked when it is applied."""
+    if text == NO_POLICY.text:
+        return NO_POLICY
+    if text.endswith(".toml") and Path(text).is_file():
+        return Policy(text, (PolicyStep(text, ""),))
+    items = [item.strip() for item in re.findall(f"(?:{QUOTED}|[^,])+", text)]
+    return Policy(text, tuple(_file_or_step(item) for item in items if item))
 
 
-def split_policy(written: str) -> list[str]:
-    return [word.strip() for word in re.findall(f"(?:{QUOTED}|[^,])+", written) if word.strip()]
+def policy_of(steps: Iterable[PolicyStep]) -> Policy:
+    steps = tuple(steps)
+    return Policy(",".join(step.text for step in steps), steps) if steps else NO_POLICY
 
 
-def parse_policy(written: str) -> Policy:
-    policy = Policy()
-    for word in [written] if written.endswith(".toml") and Path(written).is_file() else split_policy(written):
-        if word.endswith(".toml") and ("=" not in word or Path(word).is_file()):
-            policy = policy.then(_read(Path(word)))
-        elif word not in STEPS and word in preset_names():
-            policy = policy.then(_read(PRESETS / f"{word}.toml"))
-        else:
-            policy = policy.then(_written_step(word))
-    return policy
-
-
-def _written_step(word: str) -> Policy:
-    """`clip:kind=tool_result:tokens=2k`. A value with no name goes to the step's first parameter."""
-    name, *arguments = re.findall(f"(?:{QUOTED}|[^:])+", word) or [word]
-    given = {}
-    for argument in arguments:
-        match = re.fullmatch(r"""(?s)(?:([\w-]+)=)?(?:"(.*)"|'(.*)'|(.*))""", argument)
+def parse_step(text: str) -> PolicyStep:
+    name, *written = re.findall(f"(?:{QUOTED}|[^:])+", text) or [text]
+    arguments = []
+    for argument in written:
+        match = re.fullmatch(ARGUMENT, argument)
         assert match
-        given[match[1] or ""] = next(value for value in match.groups()[1:] if value is not None)
-    return _step(name, given)
+        arguments.append((match[1] or "", next(value for value in match.groups()[1:] if value is not None)))
+    return PolicyStep(text, name, tuple(arguments))
 
 
-def _step(name: str, given: Mapping[str, Any]) -> Policy:
-    make: Callable[..., Pin | Step] | None = Pin if name == "pin" else STEPS.get(name)
-    if make is None:
-        steps, presets = [*STEPS, "pin"], preset_names()
-        near = suggestion(name, [*steps, *presets])
-        raise CtxtuiError(f"unknown policy {name!r}.{near} Steps: {', '.join(steps)}. Presets: {', '.join(presets)}.")
-    known = list(inspect.signature(make).parameters)
-    values = {}
-    try:
-        for key, value in given.items():
-            key = key.replace("-", "_") or (known[0] if known else str(value))
-            if key not in known:
-                raise CtxtuiError(f"it has no parameter {key!r}. It takes {', '.join(known) or 'none'}")
-            values[key] = READERS[key](value)
-        made = make(**values)
-    except CtxtuiError as error:
-        raise CtxtuiError(f"step {name}: {str(error).removesuffix('.')}.") from None
-    named = frozenset(values.get("blocks", ()))
-    return (
-        Policy(pins=[made], named=named)
-        if isinstance(made, Pin)
-        else Policy([partial(STEPS[name], **values)], named=named)
-    )
-
-
-def _read(path: Path) -> Policy:
-    from ctxtui.source.files import read_text
-
-    text = read_text(path)
-    lines = [text.count("\n", 0, match.end()) + 1 for match in re.finditer(r"(?m)^[ \t]*\[\[\s*steps", text)]
-    line = 0
-    try:
-        table = tomllib.loads(text)
-        steps = table.pop("steps", None)
-        for key in table.keys() - SETTINGS.keys():
-            line = next((n for n, row in enumerate(text.split("\n"), 1) if row.strip("[ \t").startswith(key)), 0)
-            raise CtxtuiError(f"unknown key {key!r}. A policy has steps, {', '.join(SETTINGS)}.")
-        policy = Policy(**{key: SETTINGS[key](value) for key, value in table.items()})
-        if not isinstance(steps, list) or not steps:
-            raise CtxtuiError('it has no steps. Add [[steps]], then a line such as step = "drop-oldest".')
-        for index, step in enumerate(steps):
-            line = lines[index] if index < len(lines) else 0
-            if not isinstance(step, str) and not (isinstance(step, dict) and isinstance(step.get("step"), str)):
-                raise CtxtuiError('a step needs its name, as in step = "drop-oldest".')
-            policy = policy.then(_written_step(step) if isinstance(step, str) else _step(step.pop("step"), step))
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise InputError(f"broken TOML: {error}.", file=str(path)) from None
-    except CtxtuiError as error:
-        raise InputError(str(error), line, file=str(path)) from None
-    return policy
+def _file_or_step(text: str) -> PolicyStep:
+    is_file = text.endswith(".toml") and ("=" not in text or Path(text).is_file())
+    return PolicyStep(text, "") if is_file else parse_step(text)

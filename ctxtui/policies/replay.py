@@ -6,7 +6,7 @@ from ctxtui.errors import CtxtuiError
 from ctxtui.ledger.budget import Budget
 from ctxtui.ledger.sized_thread import SizedThread
 from ctxtui.models.token_counter import TokenCounter
-from ctxtui.policies.policy import Policy
+from ctxtui.policies.plan import Plan
 from ctxtui.policies.steps.rewrite import edit
 from ctxtui.policies.window import PolicyWindow, Step
 from ctxtui.transcript import phrase_pattern
@@ -17,14 +17,14 @@ UNLIMITED = 1 << 40
 
 
 def replay(
-    sized: SizedThread, policy: Policy, edits: Mapping[int, str], budget: Budget, counter: TokenCounter, *, bare: bool
+    sized: SizedThread, plan: Plan, edits: Mapping[int, str], budget: Budget, counter: TokenCounter, *, bare: bool
 ) -> SizedThread:
     """With no known window, only the steps that do not wait for overflow have any effect."""
-    if unknown := [id for id in policy.named if id >= len(sized.blocks)]:
+    if unknown := [id for id in plan.named if id >= len(sized.blocks)]:
         raise CtxtuiError(f"there is no block {min(unknown)}. The blocks are 0 to {len(sized.blocks) - 1}.")
     size = budget.window or UNLIMITED
-    window = PolicyWindow(sized, counter, size, min(size, budget.input_cap or size), _pinned(sized, policy), bare=bare)
-    steps = [*[edit(edits)] * bool(edits), *(make() for make in policy.steps)]
+    window = PolicyWindow(sized, counter, size, min(size, budget.input_cap or size), _pinned(sized, plan), bare=bare)
+    steps = [*[edit(edits)] * bool(edits), *(make() for make in plan.steps)]
     fitted = any(entry.call.usage or entry.hidden for entry in sized.entries)
     small = len(sized.entries) * len(sized.blocks) <= RECOUNTED_BLOCKS
     entries, largest_reply = [], 0
@@ -54,10 +54,10 @@ def _run(steps: list[Step], window: PolicyWindow, exactly: bool) -> None:
         window.forget_arrivals()
 
 
-def _pinned(sized: SizedThread, policy: Policy) -> set[int]:
+def _pinned(sized: SizedThread, plan: Plan) -> set[int]:
     """A pinned tool call or result pins the other too."""
-    pinned = {id for pin in policy.pins for id in pin.blocks}
-    for phrase in (phrase_pattern(pin.matching) for pin in policy.pins if pin.matching):
+    pinned = {id for pin in plan.pins for id in pin.blocks}
+    for phrase in (phrase_pattern(pin.matching) for pin in plan.pins if pin.matching):
         pinned.update(block.id for block in sized.blocks if phrase.search(block.text))
     pairs = {(sized.blocks[id].part.call_id, sized.blocks[id].exchange) for id in pinned}
     paired = (block for block in sized.blocks if pairs and block.part.call_id)

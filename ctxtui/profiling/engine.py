@@ -1,54 +1,28 @@
 """Parses and profiles on a thread of its own, so that nothing it does holds up the keyboard."""
 
 import time
-from collections.abc import Callable, Iterator, Sequence
-from functools import partial
-from pathlib import Path
+from collections.abc import Callable, Iterator
 from queue import Empty, SimpleQueue
 from threading import Event, Semaphore, Thread
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from ctxtui.errors import CtxtuiError, InputError
-from ctxtui.formats.overrides import Overrides
+from ctxtui.formats.loader import Input
+from ctxtui.formats.overrides import read_overrides
 from ctxtui.formats.parser import Parser
 from ctxtui.ledger.profile import Profile
-from ctxtui.profiling.profiler import Profiler, Scenario
+from ctxtui.profiling.profiler import Profiler
+from ctxtui.profiling.scenario import Scenario
 from ctxtui.progress import Progress, listening_to_progress
 from ctxtui.source.follow import Arrival, Signal, followed, from_file, from_pipe
 from ctxtui.transcript import Transcript
-
-if TYPE_CHECKING:
-    from ctxtui.formats.discovery import FoundLog
 
 QUIET_SECONDS = 0.02
 BUSY_SECONDS = 0.15
 CHUNKS_AHEAD = 8
 
 
-class Input(NamedTuple):
-    path: Path | None = None
-    pipe: int | None = None
-    follow: bool = False
-    format: str | None = None
-    overrides: Callable[[], Overrides] = Overrides
-    companions: Sequence[Path] = ()
-    """The files that `additions` reads."""
-    words: Sequence[str] = ()
-    """The options that it was given by, for showing a command line."""
-    stored: Callable[[], bytes] | None = None
-    """Gives the conversation, where `path` is a database of many."""
-
-    def at(self, log: "FoundLog") -> "Input":
-        from ctxtui.formats.discovery import exported
-
-        return self._replace(path=log.path, pipe=None, stored=partial(exported, log) if log.session else None)
-
-    @property
-    def name(self) -> str:
-        return str(self.path or ("stdin" if self.pipe is not None else "prompt"))
-
-
-class Question(NamedTuple):
+class ProfileRequest(NamedTuple):
     """What to profile."""
 
     scenario: Scenario = Scenario()
@@ -58,12 +32,8 @@ class Question(NamedTuple):
     """The way down from the main thread."""
 
 
-class Working(NamedTuple):
-    doing: str
-
-
-class Answer(NamedTuple):
-    question: Question
+class ProfileResult(NamedTuple):
+    request: ProfileRequest
     transcript: Transcript
     profile: Profile | None
     """None while there are no messages."""
@@ -72,19 +42,19 @@ class Answer(NamedTuple):
     """All that the input holds for now has been read."""
 
 
-class Failure(NamedTuple):
+class ProfileFailed(NamedTuple):
     error: Exception
-    question: Question | None = None
+    request: ProfileRequest | None = None
     """None for a fault in the input."""
 
 
-News = Working | Answer | Failure
+EngineEvent = Progress | ProfileResult | ProfileFailed
 
 
 class Engine:
-    def __init__(self, source: Input, question: Question, tell: Callable[[News], object]) -> None:
-        self._source, self._question, self._tell = source, question, tell
-        self._events: SimpleQueue[Arrival | Question | Exception | None] = SimpleQueue()
+    def __init__(self, source: Input, request: ProfileRequest, listener: Callable[[EngineEvent], object]) -> None:
+        self._source, self._request, self._listener = source, request, listener
+        self._events: SimpleQueue[Arrival | ProfileRequest | Exception | None] = SimpleQueue()
         self._room, self._stopped = Semaphore(CHUNKS_AHEAD), Event()
         self._profiler = Profiler()
         self._parser: Parser | None = None
@@ -96,9 +66,9 @@ class Engine:
         for work in (self._pump, self._work):
             Thread(target=work, daemon=True).start()
 
-    def ask(self, question: Question) -> None:
+    def submit(self, request: ProfileRequest) -> None:
         """Of several questions waiting, only the last is answered."""
-        self._events.put(question)
+        self._events.put(request)
 
     def stop(self) -> None:
         self._stopped.set()
@@ -113,7 +83,7 @@ class Engine:
             return from_pipe(source.pipe)
         if not source.follow or (source.path and source.path.exists() and not source.path.is_file()):
             return from_file(source.path)
-        return followed(source.path, source.companions, self._appendable, self._stopped)
+        return followed(source.path, source.overrides.files, self._appendable, self._stopped)
 
     def _appendable(self) -> bool:
         return self._parser is not None and self._parser.streaming
@@ -147,62 +117,62 @@ class Engine:
                     due = 0
             if time.monotonic() >= due:
                 started, due = time.monotonic(), None
-                self._attempt(self._answer, self._question)
+                self._attempt(self._respond, self._request)
                 # While input pours in, most of the time goes to reading it.
                 pause = max(BUSY_SECONDS, 4 * (time.monotonic() - started))
 
-    def _attempt(self, work: Callable[[], None], question: Question | None) -> bool:
+    def _attempt(self, work: Callable[[], None], request: ProfileRequest | None) -> bool:
         try:
             work()
         except Exception as error:
-            self._parser = self._parser if question else None
-            self._tell(Failure(error, question))
+            self._parser = self._parser if request else None
+            self._listener(ProfileFailed(error, request))
             return False
         return True
 
-    def _take(self, event: Arrival | Question | Exception) -> None:
+    def _take(self, event: Arrival | ProfileRequest | Exception) -> None:
         if isinstance(event, Exception):
             raise event
-        if isinstance(event, Question):
-            self._question = event
+        if isinstance(event, ProfileRequest):
+            self._stale = self._stale or event.scenario.message != self._request.scenario.message
+            self._request = event
             return
         self._room.release()
         source = self._source
         if event is Signal.BEGIN:
-            self._parser = Parser(source.name, source.path, source.overrides(), source.format)
+            self._parser = Parser(source.name, source.path, read_overrides(source.overrides), source.format)
             self._received, self._caught_up = 0, False
         elif event is Signal.MISSING:
             raise CtxtuiError(f"{source.name}: a followed file is gone. This is how it last was.")
         elif self._parser and isinstance(event, bytes):
             self._received, self._caught_up = self._received + len(event), False
             self._parser.feed(event)
-            self._tell(Working(f"reading, {self._received / 1e6:,.1f} MB so far"))
+            self._listener(Progress("reading", self._received))
         elif self._parser:
             self._ended, self._caught_up = event is Signal.END, True
-            empty_is_fine = not self._ended or (source.path is None and source.overrides().make_a_conversation)
+            empty_is_fine = not self._ended or (
+                source.path is None and bool(source.overrides.files or self._request.scenario.message is not None)
+            )
             if (self._ended or not self._parser.streaming) and (self._received or not empty_is_fine):
                 self._parser.finish()
         self._stale = True
 
-    def _answer(self) -> None:
+    def _respond(self) -> None:
         # Where the input has turned bad, questions are about its last good state.
         if self._stale and self._parser:
-            self._transcript, self._stale = self._parser.transcript(), False
-        transcript, question = self._transcript, self._question
+            self._transcript, self._stale = self._parser.transcript(self._request.scenario.message), False
+        transcript, request = self._transcript, self._request
         if transcript is None:
             return
         profile = None
-        if len(transcript.conversations) >= question.conversation or (self._ended and transcript.conversations):
-            with listening_to_progress(self._counting):
-                profile = self.profile(transcript, question) if transcript.conversations else None
+        if len(transcript.conversations) >= request.conversation or (self._ended and transcript.conversations):
+            with listening_to_progress(self._listener):
+                profile = self.profile(transcript, request) if transcript.conversations else None
         complete = self._caught_up or self._parser is None or self._source.pipe is not None
-        self._tell(Answer(question, transcript, profile, not self._ended, complete))
+        self._listener(ProfileResult(request, transcript, profile, not self._ended, complete))
 
-    def profile(self, transcript: Transcript, question: Question) -> Profile:
-        thread = transcript.conversation(question.conversation or len(transcript.conversations))
-        for index in question.subagents:
+    def profile(self, transcript: Transcript, request: ProfileRequest) -> Profile:
+        thread = transcript.conversation(request.conversation or len(transcript.conversations))
+        for index in request.subagents:
             thread = thread.subagents[index].thread if index < len(thread.subagents) else thread
-        return self._profiler.showing(transcript, thread, question.scenario)
-
-    def _counting(self, progress: Progress) -> None:
-        self._tell(Working(f"counting {progress.done:,} of {progress.total:,} blocks"))
+        return self._profiler.showing(transcript, thread, request.scenario)

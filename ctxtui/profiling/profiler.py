@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from threading import RLock
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 from ctxtui.errors import CtxtuiError
 from ctxtui.ledger.budget import Budget
@@ -15,28 +15,14 @@ from ctxtui.models.catalogue.entries import as_served
 from ctxtui.models.catalogue.lookup import chosen_model, logged_model, shape_of
 from ctxtui.models.model import Model, WindowLimit
 from ctxtui.models.token_counter import TokenCounter, characters_to_count, token_counter_for
-from ctxtui.transcript import Thread, Transcript, with_message
+from ctxtui.policies.policy import NO_POLICY, parse_policy
+from ctxtui.profiling.scenario import Scenario
+from ctxtui.transcript import Note, Thread, Transcript
 
 if TYPE_CHECKING:
-    from ctxtui.policies.policy import Policy
+    from ctxtui.policies.plan import Plan
 
-NO_POLICY = "none"
-
-
-class Scenario(NamedTuple):
-    """The user's choices. None leaves a thing as the file has it."""
-
-    model: str | None = None
-    tokenizer: str | None = None
-    window: int | None = None
-    reserve: int | None = None
-    policy: str | None = None
-    bare: bool = False
-    offline: bool = False
-    redact: bool = False
-    edits: Sequence[tuple[int, str]] = ()
-    """Other texts for blocks."""
-    next_message: str = ""
+DEFAULT_POLICY = parse_policy("drop-oldest")
 
 
 class Profiler:
@@ -48,7 +34,6 @@ class Profiler:
 
     def profile(self, transcript: Transcript, thread: Thread, scenario: Scenario) -> Profile:
         policy = _policy(scenario)
-        thread = with_message(thread, scenario.next_message) if scenario.next_message else thread
         logged = logged_model(thread.model, shape_of(thread.calls[-1].request) if thread.calls else "")
         model = chosen_model(scenario.model, scenario.offline) if scenario.model else logged
         same_model = thread.model is None or model.name == logged.name
@@ -73,37 +58,25 @@ class Profiler:
             else:
                 sized = recount(sized, counter)
             calls = self._totals.calls(sized, budget)
-        # With no window to measure against, what was assumed is more than a remark.
-        doubts = model.notes if budget.window is None else ()
-        notes = [*thread.notes, *(note for note in model.notes if note not in doubts), *_limits(model, budget)]
-        if not thread.notes and any(call.request.is_partial and not call.usage for call in thread.calls[-1:]):
-            notes.append("The request continues a prompt that the server has stored, which is not counted.")
-        notes += [f"Approximate: {policy.approximate}"] if policy and policy.approximate else []
-        profile = Profile(
-            Source(transcript.name, transcript.format, len(transcript.conversations)),
-            thread,
-            model._replace(window=budget.window),
-            own_window,
-            counter,
-            sized,
-            calls,
-            "recorded" if as_recorded and not policy and not scenario.next_message else "what-if",
-            None if scenario.policy == NO_POLICY else scenario.policy,
-            [*transcript.warnings, *doubts, *_cuts(calls)],
-            notes,
+        return Profile(
+            source=Source(transcript.name, transcript.format, len(transcript.conversations)),
+            thread=thread,
+            model=model._replace(window=budget.window),
+            own_window=own_window,
+            counter=counter,
+            sized=sized,
+            calls=calls,
+            origin="recorded" if as_recorded and not policy else "what-if",
+            policy=scenario.policy.text if scenario.policy and scenario.policy.steps else None,
+            remarks=[*_warnings(transcript, model, budget, calls), *_assumptions(thread, model, budget, policy)],
         )
-        if scenario.redact:
-            from ctxtui.profiling.redact import redacted
-
-            return redacted(profile)
-        return profile
 
     def showing(self, transcript: Transcript, thread: Thread, scenario: Scenario) -> Profile:
         """The profile to watch: with no policy chosen, a conversation that overflows is replayed under drop-oldest."""
         profile = self.profile(transcript, thread, scenario)
         really_happened = profile.origin == "recorded" and any(call.reported for call in profile.calls)
         if scenario.policy is None and not really_happened and any(call.overflow for call in profile.calls):
-            return self.profile(transcript, thread, scenario._replace(policy="drop-oldest"))
+            return self.profile(transcript, thread, scenario._replace(policy=DEFAULT_POLICY))
         return profile
 
     def _counter(self, model: Model, thread: Thread, scenario: Scenario) -> TokenCounter:
@@ -128,16 +101,34 @@ class Profiler:
         return self._ledgers[key].sized(thread)
 
 
-def _policy(scenario: Scenario) -> "Policy | None":
-    written = None if scenario.policy == NO_POLICY else scenario.policy
-    if not written and not scenario.edits:
+def _policy(scenario: Scenario) -> "Plan | None":
+    policy = scenario.policy or NO_POLICY
+    if not policy.steps and not scenario.edits:
         return None
-    from ctxtui.policies.policy import parse_policy
+    from ctxtui.policies.plan import plan_for
 
-    return parse_policy(written or "")
+    return plan_for(policy)
 
 
-def _budget(model: Model, scenario: Scenario, policy: "Policy | None", as_recorded: bool) -> Budget:
+def _warnings(transcript: Transcript, model: Model, budget: Budget, calls: Sequence[CallProfile]) -> list[Note]:
+    # With no window to measure against, what was assumed about the model is a warning.
+    doubts = model.notes if budget.window is None else ()
+    return [Note("warning", text) for text in (*transcript.warnings, *doubts, *_cuts(calls))]
+
+
+def _assumptions(thread: Thread, model: Model, budget: Budget, plan: "Plan | None") -> list[Note]:
+    assumed = [*thread.notes, *(model.notes if budget.window is not None else ())]
+    notes = [Note("assumption", text) for text in assumed] + [Note("limits", text) for text in _limits(model, budget)]
+    if not thread.notes and any(call.request.is_partial and not call.usage for call in thread.calls[-1:]):
+        notes.append(
+            Note("assumption", "The request continues a prompt that the server has stored, which is not counted.")
+        )
+    if plan and plan.approximate:
+        notes.append(Note("assumption", f"Approximate: {plan.approximate}"))
+    return notes
+
+
+def _budget(model: Model, scenario: Scenario, policy: "Plan | None", as_recorded: bool) -> Budget:
     reserve = policy.reserve if policy and scenario.reserve is None else scenario.reserve
     if model.window == 0:
         raise CtxtuiError("a window of 0 holds nothing. Give a size such as 8k.")

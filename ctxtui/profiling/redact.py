@@ -6,7 +6,8 @@ from copy import copy
 from ctxtui.ledger.profile import Profile
 from ctxtui.models.catalogue.lookup import catalogue, logged_model
 from ctxtui.models.tokenizers.builtin import NAMES
-from ctxtui.transcript import Block, Subagent
+from ctxtui.policies.policy import Policy, PolicyStep, parse_policy
+from ctxtui.transcript import Block, Note, Subagent
 
 NAME = "transcript"
 MASK = bytes(byte if byte in b" \n" else ord("x") for byte in range(256))
@@ -49,28 +50,30 @@ def redacted(profile: Profile) -> Profile:
     shown.model = profile.model._replace(name=_public(profile.model.name), notes=())
     if profile.tokenizer not in NAMES and not profile.counter.hosted:
         shown.tokenizer = "its own"
-    shown.policy = profile.policy and public_policy(profile.policy)
-    shown.warnings = [
-        match[0] if (match := re.match(r"line \d+ skipped", text)) else "a warning" for text in profile.warnings
-    ]
-    shown.notes = [note for note in profile.notes if note.startswith("Limits:")]
-    shown.original = profile
+    shown.policy = profile.policy and public_policy(parse_policy(profile.policy))
+    shown.remarks = [_public_note(note) for note in profile.remarks if note.kind != "assumption"]
+    shown.cache = {}
     return shown
 
 
-def public_policy(policy: str) -> str:
+def public_policy(policy: Policy) -> str:
     """Its steps and figures, without its texts, patterns and file names."""
-    from ctxtui.policies.policy import split_policy
+    return ",".join(map(_public_step, policy.steps))
 
-    steps = ["policy file"] if policy.endswith(".toml") else split_policy(policy)
-    return ",".join(
-        "policy file"
-        if step.endswith(".toml")
-        else step
-        if re.fullmatch(r"[\w.-]+(:(\w+=)?[\d+%k]+)*", step) and not re.search("text|pattern|matching|^replace", step)
-        else step.partition(":")[0]
-        for step in steps
-    )
+
+def _public_step(step: PolicyStep) -> str:
+    if step.is_file:
+        return "policy file"
+    has_words = step.name == "replace" or re.search("text|pattern|matching", step.text)
+    only_figures = re.fullmatch(r"[\w.-]+(:(\w+=)?[\d+%k]+)*", step.text)
+    return step.text if only_figures and not has_words else step.name
+
+
+def _public_note(note: Note) -> Note:
+    if note.kind == "limits":
+        return note
+    skipped = re.match(r"line \d+ skipped", note.text)
+    return note._replace(text=skipped[0] if skipped else "a warning")
 
 
 def _public(name: str) -> str:

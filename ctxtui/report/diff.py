@@ -23,16 +23,16 @@ NAME_CELLS = 18
 
 def diff_text(changes: Changes, width: int) -> list[Line]:
     sides = (("A", changes.before), ("B", changes.after))
-    lines = [[Span(f"{letter}  ", effect="bold"), Span(_side(moment, width - 3))] for letter, moment in sides]
+    lines = [[Span(f"{letter}  ", effect="bold"), Span(_side(call, width - 3))] for letter, call in sides]
     lines += [[], *_parts(changes), []]
     lines += [[Span(row)] for sentence in _summary(changes) for row in wrapped(sentence, width)]
     return [*lines, [], *([Span(clip(row, width))] for row in _blocks(changes, width))] if changes.blocks else lines
 
 
-def _side(moment: CallWindow, width: int) -> str:
-    profile = moment.profile
+def _side(call: CallWindow, width: int) -> str:
+    profile = call.profile
     what_if = f" · WHAT-IF {profile.policy or ''}".rstrip() if profile.origin == "what-if" else ""
-    facts = f" · {profile.model.name} · call {moment.number:,} of {len(profile.calls):,}{what_if}"
+    facts = f" · {profile.model.name} · call {call.number:,} of {len(profile.calls):,}{what_if}"
     name = profile.source.name
     return plain((name if len(name + facts) <= width else profile.source.title) + facts)
 
@@ -46,7 +46,7 @@ def _parts(changes: Changes) -> list[Line]:
             name, amount(old, old_guessed), amount(new, new_guessed), signed(new - old, old_guessed or new_guessed)
         )
 
-    before, after = changes.before.call, changes.after.call
+    before, after = changes.before, changes.after
     parts = [
         sizes(PART_NAMES[part], before.parts[part], after.parts[part], before.parts_estimated, after.parts_estimated)
         for part in BAR_ORDER
@@ -68,9 +68,9 @@ def _summary(changes: Changes) -> list[str]:
     counts = [f"{verbs.count(verb):,} {verb}" for verb in ("added", "removed", "changed") if verb in verbs]
     order = ", in another order" * changes.reordered
     sentences = [f"Blocks: {', '.join([*counts, f'{changes.unchanged:,} the same'])}{order}."]
-    window, at = changes.after.window, changes.shared_blocks
-    if at < min(len(window), len(changes.before.window)):
-        shared = amount(changes.shared_tokens, changes.after.call.parts_estimated)
+    window, at = changes.after.blocks, changes.shared_blocks
+    if at < min(len(window), len(changes.before.blocks)):
+        shared = amount(changes.shared_tokens, changes.after.parts_estimated)
         where = f"after {shared} tokens" if at else "at the start"
         sentences.append(f"They first differ {where}, in B's block {window[at].id}. A prompt cache holds up to there.")
     if changes.recounted:
@@ -80,7 +80,7 @@ def _summary(changes: Changes) -> list[str]:
 
 def _blocks(changes: Changes, width: int) -> list[str]:
     listed, rest = changes.blocks[:LISTED], changes.blocks[LISTED:]
-    old_names, new_names = (ToolCalls(moment.profile.sized.blocks) for moment in (changes.before, changes.after))
+    old_names, new_names = (ToolCalls(call.profile.sized.blocks) for call in (changes.before, changes.after))
     digits = max(len(signed(change.tokens, change.estimated)) for change in listed)
     rows = []
     for change in listed:
@@ -99,7 +99,7 @@ def _blocks(changes: Changes, width: int) -> list[str]:
 
 
 def diff_json(changes: Changes) -> dict[str, Any]:
-    before, after = changes.before.call, changes.after.call
+    before, after = changes.before, changes.after
     return {
         "schema": SCHEMA,
         "a": _side_json(changes.before),
@@ -114,8 +114,8 @@ def diff_json(changes: Changes) -> dict[str, Any]:
     }
 
 
-def _side_json(moment: CallWindow) -> dict[str, Any]:
-    profile, call = moment.profile, moment.call
+def _side_json(call: CallWindow) -> dict[str, Any]:
+    profile = call.profile
     return {
         "file": profile.source.name,
         "model": profile.model.name,

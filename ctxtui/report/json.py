@@ -2,14 +2,15 @@
 
 from typing import Any
 
-from ctxtui.analysis.findings import findings
-from ctxtui.ledger.profile import BlockProfile, CallProfile, Profile
+from ctxtui.analysis.inspector import Inspector
+from ctxtui.ledger.profile import BlockProfile, CallProfile
 
 SCHEMA = 1
 
 
-def report_json(profile: Profile, number: int) -> dict[str, Any]:
+def report_json(inspector: Inspector, number: int) -> dict[str, Any]:
     """Every call and block, and the findings on call `number`."""
+    profile = inspector.profile
     model = profile.model
     return {
         "schema": SCHEMA,
@@ -20,7 +21,7 @@ def report_json(profile: Profile, number: int) -> dict[str, Any]:
         "compactions": profile.compactions,
         "calls": [_call(call) for call in profile.calls],
         "blocks": [_block(block) for block in profile.blocks],
-        "findings": [finding._asdict() for finding in findings(profile, number)],
+        "findings": [finding._asdict() for finding in inspector.findings(number)],
         "warnings": list(profile.warnings),
         "notes": list(profile.notes),
     }

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from ctxtui.analysis.findings import findings
+from ctxtui.analysis.inspector import Inspector
 from ctxtui.draw import captions
 from ctxtui.draw.bar import bar, ruler, scale_for
 from ctxtui.draw.format import amount, counted, runs
@@ -21,9 +21,10 @@ LISTED = 4
 FINDINGS_LISTED = 3
 
 
-def report_text(profile: Profile, number: int, width: int, palette: Palette) -> list[Line]:
-    moment = CallWindow(profile, number)
-    frame, call, room = still(moment), moment.call, width - HEADING_CELLS
+def report_text(inspector: Inspector, number: int, width: int, palette: Palette) -> list[Line]:
+    profile = inspector.profile
+    call = CallWindow(profile, number)
+    frame, room = still(call), width - HEADING_CELLS
     scale = scale_for(frame, width)
     origin = f"{captions.badge(profile, call)[2:]} {profile.policy or ''}".strip()
     facts = f" · {plain(profile.model.name)} · call {number} of {len(profile.calls)} · {origin} · "
@@ -31,12 +32,12 @@ def report_text(profile: Profile, number: int, width: int, palette: Palette) -> 
     outlook = [[Span(words)] for words in captions.outlook(profile, call)]
     sections = {
         "Prompt": [f"{captions.prompt_size(call)} tokens, {captions.quality(call)[0].replace('~', '')}"],
-        "Trouble": list(wrapped(captions.trouble(moment), room)),
+        "Trouble": list(wrapped(captions.trouble(call), room)),
         "Room": [first_fitting(outlook, room)[0].text],
         "Next": [readout_line(frame, room + 6, palette)[1].text],
-        "Biggest": _biggest(moment, room),
+        "Biggest": _biggest(call, room),
         "Left": _departures(profile, number, room),
-        "Findings": _findings(profile, number, room),
+        "Findings": _findings(inspector, number, room),
         "Subagents": [clip(plain(agent.name), room) for agent in profile.thread.subagents[:LISTED]],
         "Notes": [row for note in profile.notes for row in wrapped(note, room)],
     }
@@ -59,8 +60,8 @@ def _section(name: str, rows: Sequence[str]) -> list[Line]:
     ]
 
 
-def _biggest(moment: CallWindow, width: int) -> list[str]:
-    blocks = sorted(moment.window, key=lambda block: -block.tokens)[:LISTED]
+def _biggest(call: CallWindow, width: int) -> list[str]:
+    blocks = sorted(call.blocks, key=lambda block: -block.tokens)[:LISTED]
     sizes = [amount(block.tokens, block.estimated) for block in blocks]
     digits = max(map(len, sizes), default=0)
     return [
@@ -69,8 +70,8 @@ def _biggest(moment: CallWindow, width: int) -> list[str]:
     ]
 
 
-def _findings(profile: Profile, number: int, width: int) -> list[str]:
-    found = findings(profile, number)
+def _findings(inspector: Inspector, number: int, width: int) -> list[str]:
+    found = inspector.findings(number)
     rows: list[str] = []
     for finding in found[:FINDINGS_LISTED]:
         where = f" (#{runs(list(finding.blocks), 2)})" if finding.blocks else ""
@@ -83,13 +84,13 @@ def _findings(profile: Profile, number: int, width: int) -> list[str]:
 
 
 def _departures(profile: Profile, number: int, width: int) -> list[str]:
-    calls = [call for call in profile.calls[:number] if call.entry.losses]
+    calls = [each for each in profile.calls[:number] if each.entry.losses]
     rows = []
-    for call in calls if len(calls) <= LISTED else [calls[0], *calls[2 - LISTED :]]:
-        moment = CallWindow(profile, call.call)
-        ids = list(moment.leaving)
+    for each in calls if len(calls) <= LISTED else [calls[0], *calls[2 - LISTED :]]:
+        call = CallWindow(profile, each.call)
+        ids = list(call.leaving)
         first = captions.label_of(profile.blocks[ids[0]])
-        rows.append(clip(f"call {call.call}: {captions.departure(moment)} (#{runs(ids, 1)}): {first}", width))
+        rows.append(clip(f"call {each.call}: {captions.departure(call)} (#{runs(ids, 1)}): {first}", width))
     if len(calls) > LISTED:
         rows.insert(1, f"… and at {counted(len(calls) - len(rows), 'more call')}")
     return rows

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Literal, NamedTuple
 
 from ctxtui.analysis.cost import attention, dilution, memory, money
-from ctxtui.analysis.find import find
+from ctxtui.analysis.inspector import Inspector
 from ctxtui.analysis.outcome import outcome
 from ctxtui.draw import captions
 from ctxtui.draw.legend import TERMS
@@ -25,7 +25,8 @@ class Figure(NamedTuple):
 class Shown(NamedTuple):
     """What a step has on screen."""
 
-    moment: CallWindow
+    call: CallWindow
+    inspector: Inspector
     length: int | None = None
     noise: int | None = None
     other: TokenCounter | None = None
@@ -33,43 +34,43 @@ class Shown(NamedTuple):
     def total(self, value: float | None, unit: Unit = "number") -> Figure:
         if value is None:
             raise CtxtuiError("the window is unknown. Give the step one")
-        return Figure(value, unit, self.moment.call.quality == "estimated")
+        return Figure(value, unit, self.call.quality == "estimated")
 
     def part(self, value: float | None) -> Figure:
-        return self.total(value)._replace(estimated=self.moment.call.parts_estimated)
+        return self.total(value)._replace(estimated=self.call.parts_estimated)
 
     def at_length(self, work: Callable[[int], float], unit: Unit = "number") -> Figure:
         """At the slider's length, or else the prompt's."""
-        figure = self.total(work(self.length or self.moment.call.prompt), unit)
+        figure = self.total(work(self.length or self.call.prompt), unit)
         return figure._replace(estimated=figure.estimated and not self.length)
 
     def block(self, id: object) -> BlockProfile:
-        blocks = self.moment.profile.blocks
+        blocks = self.call.profile.blocks
         if not isinstance(id, int) or not 0 <= id < len(blocks):
             raise CtxtuiError(f"there is no block {id!r}. Choose from 0 to {len(blocks) - 1}")
         return blocks[id]
 
 
 def _term(letter: str) -> Callable[[Shown], Figure]:
-    return lambda shown: shown.part(sum(shown.moment.call.parts[part] for part in TERMS[letter]))
+    return lambda shown: shown.part(sum(shown.call.parts[part] for part in TERMS[letter]))
 
 
 def _kv(shown: Shown, size: Callable[..., int]) -> Figure:
-    model = shown.moment.profile.model
+    model = shown.call.profile.model
     if model.architecture is None:
         raise CtxtuiError(f"the layers of {model.name} are not published. Choose an open model")
     return shown.at_length(lambda tokens: size(model.architecture, tokens), "bytes")
 
 
 def _spent(shown: Shown) -> Figure:
-    spent, number = money.spend(shown.moment.profile), shown.moment.number
+    spent, number = money.spend(shown.call.profile), shown.call.number
     if spent is None:
-        raise CtxtuiError(f"{shown.moment.profile.model.name} has no known price")
+        raise CtxtuiError(f"{shown.call.profile.model.name} has no known price")
     return Figure(spent.running[number - 1], "dollars", spent.estimated_at(number))
 
 
 def _turns(shown: Shown) -> Figure:
-    return Figure(len({block.block.turn for block in shown.moment.window} - {0, shown.moment.call.turn}))
+    return Figure(len({block.block.turn for block in shown.call.blocks} - {0, shown.call.turn}))
 
 
 def _text_tokens(shown: Shown, block: object, counter: TokenCounter | None) -> Figure:
@@ -79,7 +80,7 @@ def _text_tokens(shown: Shown, block: object, counter: TokenCounter | None) -> F
 
 
 def _story(shown: Shown, phrase: object) -> str:
-    matches = find(shown.moment.profile, str(phrase))
+    matches = shown.inspector.find(str(phrase))
     if not matches:
         raise CtxtuiError(f"{phrase!r} is in no block")
     return captions.phrase_story(matches[0])
@@ -92,25 +93,25 @@ def _noise(shown: Shown) -> int:
 
 
 FIGURES: dict[str, Callable[[Shown], Figure | str]] = {
-    "window": lambda s: s.total(s.moment.call.window)._replace(estimated=False),
-    "model_window": lambda s: s.total(s.moment.profile.own_window)._replace(estimated=False),
-    "prompt": lambda s: s.total(s.moment.call.prompt),
+    "window": lambda s: s.total(s.call.window)._replace(estimated=False),
+    "model_window": lambda s: s.total(s.call.profile.own_window)._replace(estimated=False),
+    "prompt": lambda s: s.total(s.call.prompt),
     "system": _term("S"),
     "history": _term("H"),
     "documents": _term("D"),
     "message": _term("M"),
-    "reserve": lambda s: Figure(s.moment.call.reserve),
-    "free": lambda s: s.total(s.moment.call.free),
-    "over": lambda s: s.total(s.moment.call.overflow),
-    "room": lambda s: s.part(s.moment.call.history_room),
-    "asked": lambda s: s.total(s.moment.call.prompt + sum(s.moment.call.entry.asked.values())),
-    "left": lambda s: s.part(sum(s.moment.leaving.values())),
-    "lost": lambda s: s.part(outcome(s.moment.profile).losses[s.moment.number - 1].tokens),
-    "summary": lambda s: s.part(sum(block.tokens for block in s.moment.window if block.kind == "summary")),
-    "call": lambda s: Figure(s.moment.number),
-    "calls": lambda s: Figure(len(s.moment.profile.calls)),
+    "reserve": lambda s: Figure(s.call.reserve),
+    "free": lambda s: s.total(s.call.free),
+    "over": lambda s: s.total(s.call.overflow),
+    "room": lambda s: s.part(s.call.history_room),
+    "asked": lambda s: s.total(s.call.prompt + sum(s.call.entry.asked.values())),
+    "left": lambda s: s.part(sum(s.call.leaving.values())),
+    "lost": lambda s: s.part(outcome(s.call.profile).losses[s.call.number - 1].tokens),
+    "summary": lambda s: s.part(sum(block.tokens for block in s.call.blocks if block.kind == "summary")),
+    "call": lambda s: Figure(s.call.number),
+    "calls": lambda s: Figure(len(s.call.profile.calls)),
     "turns": _turns,
-    "sent": lambda s: s.total(sum(call.prompt for call in s.moment.profile.calls[: s.moment.number])),
+    "sent": lambda s: s.total(sum(call.prompt for call in s.call.profile.calls[: s.call.number])),
     "spent": _spent,
     "length": lambda s: s.at_length(lambda tokens: tokens),
     "pairs": lambda s: s.at_length(attention.pairs_causal),
@@ -121,12 +122,12 @@ FIGURES: dict[str, Callable[[Shown], Figure | str]] = {
     "kv_per_token": lambda s: _kv(s, memory.kv_bytes_per_token),
     "noise": lambda s: Figure(_noise(s)),
     "weight": lambda s: Figure(dilution.diluted(_noise(s))[0], "weight"),
-    "model": lambda s: s.moment.profile.model.name,
-    "policy": lambda s: s.moment.profile.policy or "no policy",
-    "event": lambda s: captions.departure(s.moment) or captions.trouble(s.moment) or "nothing leaves",
+    "model": lambda s: s.call.profile.model.name,
+    "policy": lambda s: s.call.profile.policy or "no policy",
+    "event": lambda s: captions.departure(s.call) or captions.trouble(s.call) or "nothing leaves",
 }
 FUNCTIONS: dict[str, Callable[[Shown, object], Figure | str]] = {
-    "tokens": lambda s, block: _text_tokens(s, block, s.moment.profile.counter),
+    "tokens": lambda s, block: _text_tokens(s, block, s.call.profile.counter),
     "compared": lambda s, block: _text_tokens(s, block, s.other),
     "characters": lambda s, block: Figure(len(s.block(block).text)),
     "story": _story,

@@ -4,18 +4,21 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from ctxtui.analysis.inspector import Inspector
 from ctxtui.api import pick_call
 from ctxtui.bundled import bundled
 from ctxtui.draw.narration import Phrase
 from ctxtui.errors import CtxtuiError
+from ctxtui.formats.loader import Input
 from ctxtui.formats.overrides import Overrides
 from ctxtui.formats.parser import Parser
 from ctxtui.ledger.call_window import CallWindow, is_event
 from ctxtui.ledger.profile import Profile
 from ctxtui.models.token_counter import token_counter_for
 from ctxtui.playback.timing import Director
-from ctxtui.profiling.engine import Input
-from ctxtui.profiling.profiler import Profiler, Scenario
+from ctxtui.policies.policy import parse_policy
+from ctxtui.profiling.profiler import Profiler
+from ctxtui.profiling.scenario import Scenario
 from ctxtui.scenes.figures import Shown
 from ctxtui.scenes.placeholders import filled
 from ctxtui.scenes.script import FOLDER, LASTING, Script
@@ -44,7 +47,7 @@ class Step(NamedTuple):
 
     @property
     def call(self) -> int:
-        return self.shown.moment.number
+        return self.shown.call.number
 
     @property
     def slider(self) -> int | None:
@@ -96,7 +99,9 @@ class Rehearsal:
         scenario = self._base
         # One setting at a time, so that a fault is put down to the one that has it.
         for key in filter(now.__contains__, SETTINGS):
-            scenario = scenario._replace(**{key: _beside(now[key], script.path.parent)})
+            value: Any = _beside(now[key], script.path.parent)
+            value = parse_policy(value) if key == "policy" else value
+            scenario = scenario._replace(**{key: value})
             with script.at(index, key):
                 self._profiler.profile(transcript, thread, scenario)
         with script.at(index, *SETTINGS):
@@ -108,21 +113,22 @@ class Rehearsal:
         with script.at(index, "from"):
             if not 0 <= after <= call:
                 raise CtxtuiError(f"it cannot play from call {after} to call {call}. Choose from 0 to {call}")
-        shown = self._shown(index, CallWindow(profile, call), given)
+        shown = self._shown(index, Inspector(profile, redact=scenario.redact), call, given)
         usual = min(sum(Director(profile, call).lengths(after, call)), LONGEST_RUN_SECONDS)
         view, page, zoom = now.get("view", "window"), now.get("page", "attention"), now.get("zoom", False)
         run_seconds = usual / given.get("speed", 1)
         self._last = Step(source, scenario, shown, after, run_seconds, view, page, given.get("block"), zoom)
         return self._last
 
-    def _shown(self, index: int, moment: CallWindow, given: Mapping[str, Any]) -> Shown:
-        shown = Shown(moment, given.get("length"), given.get("noise"))
+    def _shown(self, index: int, inspector: Inspector, number: int, given: Mapping[str, Any]) -> Shown:
+        call = CallWindow(inspector.profile, number)
+        shown = Shown(call, inspector, given.get("length"), given.get("noise"))
         with self._script.at(index, "block"):
             shown.block(given.get("block", 0))
         if "compare" not in given:
             return shown
         with self._script.at(index, "compare"):
-            other = token_counter_for(moment.profile.model, given["compare"], bare=True, offline=self._base.offline)
+            other = token_counter_for(call.profile.model, given["compare"], bare=True, offline=self._base.offline)
         return shown._replace(other=other)
 
     def _conversation(self, name: str | None) -> tuple[Input, Transcript]:

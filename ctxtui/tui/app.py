@@ -15,8 +15,9 @@ from textual.filter import LineFilter, NoColor
 from ctxtui.draw.palette import Palette, theme_files
 from ctxtui.draw.text import plain
 from ctxtui.errors import CtxtuiError
-from ctxtui.profiling.engine import Input, Question
-from ctxtui.profiling.profiler import Scenario
+from ctxtui.formats.loader import Input
+from ctxtui.profiling.engine import ProfileRequest
+from ctxtui.profiling.scenario import Scenario
 from ctxtui.settings import remember_theme
 from ctxtui.tui.dialogs import Ask, Chooser
 from ctxtui.tui.pickers import theme_picker
@@ -56,7 +57,9 @@ class ContextApp(App[CtxtuiError | None]):
         source = self._source
         if source.path and source.path.is_dir():
             self._folder = source.path
-        if self._folder or not (source.path or source.pipe is not None or source.companions or source.words):
+        if self._folder or not (
+            source.path or source.pipe is not None or source.options() or self._start.request.scenario.message
+        ):
             self.action_pick()
         else:
             self._show(source, self._start)
@@ -113,9 +116,9 @@ class ContextApp(App[CtxtuiError | None]):
             # The command line's options were meant for its own file, if it named one.
             own = self._source.pipe is not None or bool(self._source.path and self._source.path.is_file())
             source = Input(follow=self._source.follow) if own else self._source
-            scenario = Scenario(offline=self._start.question.scenario.offline) if own else self._start.question.scenario
+            scenario = Scenario(offline=self._start.request.scenario.offline) if own else self._start.request.scenario
             start = Start(
-                Question(scenario._replace(redact=self._redacting)), None, self._start.play, self._start.animated
+                ProfileRequest(scenario._replace(redact=self._redacting)), None, self._start.play, self._start.animated
             )
             self._picked = True
             self._close_viewer()
@@ -123,7 +126,7 @@ class ContextApp(App[CtxtuiError | None]):
 
     @property
     def _redacting(self) -> bool:
-        return (self.viewer.link.scenario if self.viewer else self._start.question.scenario).redact
+        return (self.viewer.link.scenario if self.viewer else self._start.request.scenario).redact
 
     def _show(self, source: Input, start: Start) -> None:
         self.viewer = Supposer(source, start, lambda: self.palette, self._clock)

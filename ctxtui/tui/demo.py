@@ -5,7 +5,8 @@ from collections.abc import Callable
 from functools import partial
 
 from ctxtui.draw.palette import Palette
-from ctxtui.profiling.engine import Input, Question
+from ctxtui.formats.loader import Input
+from ctxtui.profiling.engine import ProfileRequest
 from ctxtui.scenes.scene import Scene
 from ctxtui.tui.app import ContextApp
 from ctxtui.tui.player import Player
@@ -24,7 +25,7 @@ class DemoApp(ContextApp):
         paused: bool = False,
     ) -> None:
         first = scene.steps[0]
-        super().__init__(first.source, Start(Question(first.scenario), animated=animated), palette, clock)
+        super().__init__(first.source, Start(ProfileRequest(first.scenario), animated=animated), palette, clock)
         self._player = partial(Player, scene, presenter=presenter, paused=paused)
 
     def _show(self, source: Input, start: Start) -> None:

@@ -5,7 +5,7 @@ from typing import TypeVar
 
 from textual.screen import Screen
 
-from ctxtui.analysis.find import find, positions
+from ctxtui.analysis.find import positions
 from ctxtui.draw import captions
 from ctxtui.draw.block_list import HIDDEN
 from ctxtui.draw.format import amount
@@ -101,8 +101,8 @@ class Explorer(Navigator):
         self.open(command_picker(entries, self.look), run)
 
     def action_redact(self) -> None:
-        question = self.link.question
-        self.link.ask(question._replace(scenario=question.scenario._replace(redact=not question.scenario.redact)))
+        request = self.link.request
+        self.link.ask(request._replace(scenario=request.scenario._replace(redact=not request.scenario.redact)))
 
     def action_notes(self) -> None:
         profile = self.state.profile
@@ -111,9 +111,7 @@ class Explorer(Navigator):
 
     def action_read(self) -> None:
         if self.state.selected == HIDDEN:
-            self._read(
-                "Not in the log", [f"{amount(self.state.moment.call.parts['hidden'], True)} tokens"], HIDDEN_TEXT
-            )
+            self._read("Not in the log", [f"{amount(self.state.call.parts['hidden'], True)} tokens"], HIDDEN_TEXT)
         elif block := self.state.block:
             size = f"{amount(block.tokens, block.estimated)} tokens"
             title = f"Block {self.state.profile.recorded_id(block.id)} · {captions.kind_name(block)}"
@@ -132,7 +130,7 @@ class Explorer(Navigator):
         elif self.state.selected is not None:
             self.state.selected = None
         else:
-            self.link.ask(self.link.question._replace(subagents=self.link.question.subagents[:-1]))
+            self.link.ask(self.link.request._replace(subagents=self.link.request.subagents[:-1]))
 
     def action_go_to(self) -> None:
         def go(typed: str) -> None:
@@ -151,7 +149,7 @@ class Explorer(Navigator):
 
     def action_match(self, direction: int) -> None:
         state = self.state
-        matches = find(state.profile, self._phrase) if self._phrase else []
+        matches = state.inspector.find(self._phrase) if self._phrase else []
         if not matches:
             self.said = "That phrase is in no block." if self._phrase else "/ finds a phrase."
             return
@@ -159,18 +157,18 @@ class Explorer(Navigator):
         current = state.profile.recorded_id(state.block.id) if state.block else None
         index = (ids.index(current) + direction) % len(ids) if current is not None and current in ids else 0
         match = matches[index]
-        self.action_show(match.holder.id if match.holder.held_by(state.moment.number) else match.block)
+        self.action_show(match.holder.id if match.holder.held_by(state.call.number) else match.block)
         state.traced = state.selected, [(stay.first, stay.last) for stay in match.stays]
-        place = positions(state.profile, [match], state.moment.number)[0]
+        place = positions(state.profile, [match], state.call.number)[0]
         story = f"{index + 1} of {len(ids)}: block {match.block} {captions.phrase_story(match)}"
         self.said = f"{story}\n{f'{captions.whereabouts(place)}: ' if place else ''}{match.excerpt}"
 
     def action_subagent(self) -> None:
-        question, subagents = self.link.question, self.state.profile.thread.subagents
+        request, subagents = self.link.request, self.state.profile.thread.subagents
 
         def step_into(index: int) -> None:
             self.state.selected = None
-            self.link.ask(question._replace(subagents=(*question.subagents, index)))
+            self.link.ask(request._replace(subagents=(*request.subagents, index)))
 
         selected = self.state.selected
         started = [
@@ -194,7 +192,7 @@ class Explorer(Navigator):
         def switch(index: int) -> None:
             if self.view:
                 self.state.selected = None
-            self.link.ask(self.link.question._replace(conversation=index + 1, subagents=()))
+            self.link.ask(self.link.request._replace(conversation=index + 1, subagents=()))
 
         self.open(
             thread_picker(
@@ -223,7 +221,7 @@ class Explorer(Navigator):
         """Select a block in the Window view, at a call that has reached it."""
         state = self.state
         first = state.profile.blocks[block].entered or len(state.profile.calls)
-        if first > state.moment.number:
+        if first > state.call.number:
             self.go(first)
         state.selected, self.view = block, self.views.window
         self.views.window.reveal(block)

@@ -13,7 +13,7 @@ class Navigator(Viewer):
         if self.view is self.views.what_if:
             self.view.slide(calls)
         else:
-            self.go(self.state.moment.number + calls)
+            self.go(self.state.call.number + calls)
 
     def go(self, number: int) -> None:
         """A key never waits: while an animation runs, as under a held key, it cuts straight to the call."""
@@ -25,7 +25,7 @@ class Navigator(Viewer):
         self.go(1 if direction < 0 else len(self.state.profile.calls))
 
     def action_event(self, direction: int) -> None:
-        profile, number = self.state.profile, self.state.moment.number
+        profile, number = self.state.profile, self.state.call.number
         later = range(number + 1, len(profile.calls) + 1) if direction > 0 else range(number - 1, 0, -1)
         event = next((call for call in later if is_event(profile, call)), None)
         if event is None:
@@ -63,7 +63,7 @@ class Navigator(Viewer):
     def action_view(self, index: int) -> None:
         self.view, block = self.views.tabs[index], self.state.block
         # Only a block in the window has tokens to show.
-        if self.view is self.views.tokens and block and block.stays and block.id not in self.state.moment.held:
+        if self.view is self.views.tokens and block and block.stays and block.id not in self.state.call.held:
             self.go(block.stays[-1].last)
 
     def action_zoom(self) -> None:

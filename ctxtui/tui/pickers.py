@@ -10,8 +10,8 @@ from ctxtui.errors import CtxtuiError
 from ctxtui.models.catalogue.lookup import search_models
 from ctxtui.models.model import Model
 from ctxtui.models.tokenizers.builtin import NAMES
-from ctxtui.policies.policy import policy_choices
-from ctxtui.profiling.profiler import NO_POLICY
+from ctxtui.policies.plan import policy_choices
+from ctxtui.policies.policy import NO_POLICY
 from ctxtui.transcript import Thread
 from ctxtui.tui.dialogs import Choice, Chooser, Look
 from ctxtui.tui.themes import palette_named, theme_names
@@ -51,7 +51,7 @@ def policy_picker(title: str, look: Look) -> Chooser[str]:
         return [Span(pad(name, 20)), Span(about, look().muted)]
 
     def search(query: str) -> list[Choice[str]]:
-        offered = {NO_POLICY: "Apply nothing: too big shows as overflowing.", **policy_choices()}
+        offered = {NO_POLICY.text: "Apply nothing: too big shows as overflowing.", **policy_choices()}
         names = sorted(
             (name for name in offered if query.lower() in name and name not in NEED_PARAMETERS),
             key=lambda name: name != query,

@@ -10,8 +10,8 @@ from ctxtui.draw.chrome import Hint
 from ctxtui.draw.layout import SMALLEST
 from ctxtui.draw.narration import Narration, caption_panel, panel_height, presenter_rows
 from ctxtui.draw.spans import Line, Span, fit_rows, pad
-from ctxtui.profiling.engine import Question
-from ctxtui.profiling.profiler import Scenario
+from ctxtui.profiling.engine import ProfileRequest
+from ctxtui.profiling.scenario import Scenario
 from ctxtui.scenes.scene import Scene, Step, load_scene
 from ctxtui.scenes.script import TOUR, scene_list
 from ctxtui.tui.dialogs import Choice, Chooser, Look
@@ -55,7 +55,7 @@ class Player(Stage):
         paused: bool = False,
     ) -> None:
         first = scene.steps[0]
-        super().__init__(first.source, Start(Question(first.scenario), animated=animated), look, clock)
+        super().__init__(first.source, Start(ProfileRequest(first.scenario), animated=animated), look, clock)
         self.scene, self.index, self.presenter = scene, 0, presenter
         self.rolling = not paused
         """Steps follow one another by themselves."""
@@ -89,7 +89,7 @@ class Player(Stage):
         before, step = self.step, self.scene.steps[index]
         scenario = step.scenario._replace(redact=self.link.scenario.redact)
         if self.exploring or step.source is not self.link.source:
-            self.reopen(step.source, Question(scenario))
+            self.reopen(step.source, ProfileRequest(scenario))
         elif self.view:
             self.director.halt()
         afresh = self.view is None or not self._begun
@@ -98,7 +98,7 @@ class Player(Stage):
         director, state = self.director, self.state
         if animate and step.after < step.call:
             director.run(step.after, step.call, step.run_seconds)
-        elif step.call != state.moment.number:
+        elif step.call != state.call.number:
             director.go(step.call, animate=not afresh)
         if step.shown.other is not self.views.tokens.other:
             # Its text is wrapped anew, so it starts again from the chosen block.
@@ -109,7 +109,7 @@ class Player(Stage):
             self.views.window.reveal(step.block)
         self._slide_from = None
         if animate and director.animated and not afresh and step.slider is not None:
-            resting = None if step.page == "dilution" else state.moment.call.prompt
+            resting = None if step.page == "dilution" else state.call.prompt
             self._slide_from = before.slider if before.slider is not None and before.page == step.page else resting
         self.index, self.exploring, self._begun = index, False, True
         self.said = "" if self.said == PRESENTER_HINT else self.said

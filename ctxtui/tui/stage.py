@@ -7,8 +7,9 @@ from queue import SimpleQueue
 from textual.message import Message
 
 from ctxtui.draw.spans import Line, fit_rows
+from ctxtui.formats.loader import Input
 from ctxtui.playback.timing import Director
-from ctxtui.profiling.engine import Answer, Failure, Input, News, Question
+from ctxtui.profiling.engine import EngineEvent, ProfileFailed, ProfileRequest, ProfileResult
 from ctxtui.tui.dialogs import Look
 from ctxtui.tui.link import Link
 from ctxtui.tui.supposing import Supposer
@@ -26,24 +27,24 @@ class Stage(Supposer):
         super().__init__(source, start, look, clock)
         self._chores: list[Callable[[], object]] | None = None
         """Background work, held back while there is no app to run it."""
-        self._connect(source, start.question)
+        self._connect(source, start.request)
 
-    def _connect(self, source: Input, question: Question) -> None:
-        queue: SimpleQueue[News] = SimpleQueue()
+    def _connect(self, source: Input, request: ProfileRequest) -> None:
+        queue: SimpleQueue[EngineEvent] = SimpleQueue()
 
-        def tell(news: News) -> None:
+        def tell(news: EngineEvent) -> None:
             queue.put(news)
             if self._chores is None:
                 self.post_message(self.Stirred())
 
-        self._news, self.link, self.view = queue, Link(source, question, tell), None
+        self._news, self.link, self.view = queue, Link(source, request, tell), None
         # Mounting starts it, and so does waiting for it, whichever comes first.
         self.link.start = cache(self.link.start)
 
-    def reopen(self, source: Input, question: Question) -> None:
+    def reopen(self, source: Input, request: ProfileRequest) -> None:
         """Start afresh, with nothing left of what was done to the views."""
         self.link.stop()
-        self._connect(source, question)
+        self._connect(source, request)
 
     def on_stage_stirred(self) -> None:
         while not self._news.empty():
@@ -55,18 +56,18 @@ class Stage(Supposer):
         link.start()
         while link.answer is None or link.waiting or link.answer.growing:
             news = self._news.get()
-            if isinstance(news, Failure) or (isinstance(news, Answer) and not news.growing):
+            if isinstance(news, ProfileFailed) or (isinstance(news, ProfileResult) and not news.growing):
                 link.hear(news, self.state.playhead if self.view else None)
         if link.answer.profile is None:
-            link.answer.transcript.conversation(link.question.conversation)
+            link.answer.transcript.conversation(link.request.conversation)
         self.answered(link.answer)
 
     @property
     def director(self) -> Director:
         playhead = self.state.playhead
         if not isinstance(playhead, Director):
-            moment = playhead.moment
-            playhead = self.state.playhead = Director(moment.profile, moment.number, animated=playhead.animated)
+            call = playhead.call
+            playhead = self.state.playhead = Director(call.profile, call.number, animated=playhead.animated)
         return playhead
 
     def turn_to(self, view: str, page: str) -> None:

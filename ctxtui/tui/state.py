@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from threading import Lock
 
+from ctxtui.analysis.inspector import Inspector
 from ctxtui.draw.block_list import HIDDEN
 from ctxtui.draw.palette import Palette
 from ctxtui.ledger.call_window import CallWindow, Extent
@@ -22,6 +23,7 @@ class State:
         self.outdated = False
         """Another profile is on its way."""
         self.playhead = playhead
+        self.inspector: Inspector
         self._palette = palette
         self.selected: int | None = None
         """A block's id, or HIDDEN."""
@@ -37,12 +39,12 @@ class State:
         return self._palette()
 
     @property
-    def moment(self) -> CallWindow:
-        return self.playhead.moment
+    def call(self) -> CallWindow:
+        return self.playhead.call
 
     @property
     def profile(self) -> Profile:
-        return self.moment.profile
+        return self.call.profile
 
     @property
     def block(self) -> BlockProfile | None:
@@ -55,12 +57,12 @@ class State:
         if self.selected is None or self.playhead.moving:
             return None
         if self.selected == HIDDEN:
-            return Extent(0, self.moment.call.parts["hidden"])
-        return self.moment.extents.get(self.selected)
+            return Extent(0, self.call.parts["hidden"])
+        return self.call.extents.get(self.selected)
 
     @property
     def zoom(self) -> int | None:
         """The length that the bar shows in place of the window, if it does."""
-        if self.zoomed or self.moment.call.window is None:
+        if self.zoomed or self.call.window is None:
             return self.profile.longest
         return None

@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING
 
 from ctxtui.draw.format import amount
 from ctxtui.draw.text import plain
-from ctxtui.policies.policy import split_policy
-from ctxtui.profiling.engine import Answer
-from ctxtui.profiling.profiler import NO_POLICY, Scenario
+from ctxtui.policies.policy import parse_policy
+from ctxtui.profiling.engine import ProfileResult
+from ctxtui.profiling.scenario import Scenario
 from ctxtui.tui.dialogs import Ask
 from ctxtui.tui.explorer import Explorer
 from ctxtui.tui.pickers import model_picker, policy_picker
@@ -27,11 +27,11 @@ class Supposer(Explorer):
     @property
     def _steps(self) -> list[str]:
         """The policy in force, the default one too."""
-        written = self.link.scenario.policy or self.state.profile.policy or ""
-        return [step for step in split_policy(written) if step != NO_POLICY]
+        policy = self.link.scenario.policy or parse_policy(self.state.profile.policy or "")
+        return [step.text for step in policy.steps]
 
     def _set_steps(self, steps: list[str]) -> None:
-        self.link.suppose(self.link.scenario._replace(policy=",".join(steps) or NO_POLICY))
+        self.link.suppose(self.link.scenario._replace(policy=parse_policy(",".join(steps) or "none")))
 
     def action_what_if(self) -> None:
         self.view = self.views.window if self.view is self.views.what_if else self.views.what_if
@@ -52,7 +52,7 @@ class Supposer(Explorer):
 
     def action_preview(self, policy: str) -> None:
         """A fix goes before the policy in force, so that it frees room before anything is forgotten."""
-        self._set_steps([*split_policy(policy), *(step for step in self._steps if step not in split_policy(policy))])
+        self._set_steps([step.text for step in parse_policy(policy).then(parse_policy(",".join(self._steps))).steps])
         self.view = self.views.what_if
 
     def action_choose_model(self, purpose: str = "") -> None:
@@ -128,10 +128,10 @@ class Supposer(Explorer):
         scenario = self.link.scenario
         self._edit(
             "Next message",
-            scenario.next_message,
+            scenario.message or "",
             "",
             None,
-            lambda text: self.link.suppose(self.link.scenario._replace(next_message=text)),
+            lambda text: self.link.suppose(self.link.scenario._replace(message=text or None)),
         )
 
     def _edit(self, title: str, text: str, original: str, id: int | None, typed: Callable[[str], object]) -> None:
@@ -145,11 +145,11 @@ class Supposer(Explorer):
         self._editing = Editor(title, text, original, rows, typed), id
         self.app.push_screen(self._editing[0])
 
-    def answered(self, answer: Answer) -> None:
+    def answered(self, answer: ProfileResult) -> None:
         super().answered(answer)
         if self._editing and self._editing[0].is_current and (profile := answer.profile):
             editor, id = self._editing
-            if id is None and not answer.question.scenario.next_message:
+            if id is None and not answer.request.scenario.message:
                 editor.show_size("")
                 return
             id = len(profile.thread.blocks) - 1 if id is None else id

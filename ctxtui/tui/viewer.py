@@ -21,8 +21,9 @@ from ctxtui.draw.stack import fill_of
 from ctxtui.draw.text import plain
 from ctxtui.draw.wrap import wrapped
 from ctxtui.errors import CtxtuiError
+from ctxtui.formats.loader import Input
 from ctxtui.playback.playhead import Playhead
-from ctxtui.profiling.engine import Answer, Input, News, Question
+from ctxtui.profiling.engine import EngineEvent, ProfileRequest, ProfileResult
 from ctxtui.tui import keys
 from ctxtui.tui.canvas import Canvas
 from ctxtui.tui.dialogs import Look
@@ -45,7 +46,7 @@ QUIET_LOAD_SECONDS = 0.2
 class Start(NamedTuple):
     """How a conversation opens."""
 
-    question: Question = Question()
+    request: ProfileRequest = ProfileRequest()
     call: int | None = None
     play: bool = False
     animated: bool = True
@@ -73,7 +74,7 @@ class Viewer(Screen[None]):
     """What a kind of screen adds to the command palette."""
 
     class Heard(Message):
-        def __init__(self, news: News) -> None:
+        def __init__(self, news: EngineEvent) -> None:
             super().__init__()
             self.news = news
 
@@ -85,7 +86,7 @@ class Viewer(Screen[None]):
     def __init__(self, source: Input, start: Start, look: Look, clock: Callable[[], float] = time.monotonic) -> None:
         super().__init__()
         self.look, self._start, self._clock = look, start, clock
-        self.link = Link(source, start.question, lambda news: self.post_message(self.Heard(news)))
+        self.link = Link(source, start.request, lambda news: self.post_message(self.Heard(news)))
         self.canvas = Canvas(self._paint, look)
         self.views: Views
         self.view: View | None = None
@@ -109,13 +110,13 @@ class Viewer(Screen[None]):
     def on_viewer_heard(self, heard: Heard) -> None:
         try:
             self.link.hear(heard.news, self.view.state.playhead if self.view else None)
-            if isinstance(heard.news, Answer):
+            if isinstance(heard.news, ProfileResult):
                 self.answered(heard.news)
         except CtxtuiError as error:
             self.post_message(self.Unreadable(error))
         self.repaint()
 
-    def answered(self, answer: Answer) -> None:
+    def answered(self, answer: ProfileResult) -> None:
         start, profile = self._start, answer.profile
         if profile is None or (start.call and answer.growing and start.call > len(profile.calls)):
             return
@@ -134,10 +135,17 @@ class Viewer(Screen[None]):
             )
             if start.play:
                 state.playhead.toggle()
+        self.state.inspector = self.link.inspector
         if not answer.growing and not self._landed:
             self._landed, playhead, calls = True, self.state.playhead, profile.calls
             # A log often ends with a tool result that was never sent. The last call that was billed says more.
-            billed = len(calls) > 1 and calls[-2].reported and not calls[-1].sent and not self.link.source.words
+            billed = (
+                len(calls) > 1
+                and calls[-2].reported
+                and not calls[-1].sent
+                and not self.link.source.options()
+                and not self.link.scenario.message
+            )
             if billed and start.call is None and playhead.at_end and not playhead.playing:
                 playhead.go(len(calls) - 1, animate=False)
         if start.ask_which and answer.complete:
@@ -212,20 +220,20 @@ class Viewer(Screen[None]):
             view.state.outdated = self.link.waiting
         if view and (width < SMALLEST[0] or height < SMALLEST[1]):
             frame = view.state.playhead.frame()
-            total = f"{captions.prompt_size(frame.moment.call)} tokens"
+            total = f"{captions.prompt_size(frame.call)} tokens"
             sliver = bar(frame, scale_for(frame, max(12, width), view.state.zoom), 1, palette)
             return [*sliver, [Span(total)], [Span("needs {}×{}".format(*SMALLEST), palette.muted)]]
-        moment, answer = view.state.moment if view else None, self.link.answer
+        call, answer = view.state.call if view else None, self.link.answer
         live = ""
         if answer and answer.growing and answer.complete and not self.link.problem:
             live = "LIVE" if view is None or view.state.playhead.at_end else "PAUSED: end rejoins"
         tabs = self.views.tabs if view else ()
         header = [
-            chrome.title_row(self.link.title, self._within(), moment, live, width, palette),
+            chrome.title_row(self.link.title, self._within(), call, live, width, palette),
             chrome.tab_row(
                 [tab.title for tab in tabs],
                 tabs.index(view) if view in tabs else 0,
-                moment,
+                call,
                 self._status(),
                 width,
                 palette,
@@ -245,8 +253,8 @@ class Viewer(Screen[None]):
         answer = self.link.answer
         if answer is None or answer.profile is None:
             return ""
-        count, question = len(answer.transcript.conversations), answer.question
-        return f" {question.conversation or count}/{count}" * (count > 1) + " ↳ subagent" * bool(question.subagents)
+        count, request = len(answer.transcript.conversations), answer.request
+        return f" {request.conversation or count}/{count}" * (count > 1) + " ↳ subagent" * bool(request.subagents)
 
     def _status(self) -> str:
         if self.view is None:
@@ -263,9 +271,9 @@ class Viewer(Screen[None]):
             return [*self.view.hints, *always]
         profile = self.state.profile
         play = Hint("space", "pause" if self.state.playhead.playing else "play", "play")
-        here = [Hint("esc", "parent", "back")] if self.link.question.subagents else []
+        here = [Hint("esc", "parent", "back")] if self.link.request.subagents else []
         here += [Hint("a", "subagents", "subagent")] if profile.thread.subagents else []
-        small = self.state.moment.call.prompt * 5 < (profile.model.window or 0)
+        small = self.state.call.prompt * 5 < (profile.model.window or 0)
         here += (
             [Hint("s", "whole window" if self.state.zoomed else "zoom", "zoom")] if small or self.state.zoomed else []
         )

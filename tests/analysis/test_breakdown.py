@@ -33,9 +33,9 @@ def labels(node):
 @pytest.mark.parametrize("grouping", GROUPINGS)
 @pytest.mark.parametrize("sample", ["checkout.json", "lease.json", "trip.json"])
 def test_every_node_is_the_sum_of_its_children(sample, grouping):
-    moment = last(ctxtui.load(bundled("samples") / sample))
-    root = prompt_tree(moment, grouping)
-    assert root.tokens == moment.call.prompt
+    call = last(ctxtui.load(bundled("samples") / sample))
+    root = prompt_tree(call, grouping)
+    assert root.tokens == call.prompt
     assert_sums(root)
 
 

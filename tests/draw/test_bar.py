@@ -69,7 +69,7 @@ def test_playback_writes_each_reply_and_stops_at_the_end():
     playhead, written = Playhead(budget(), 6), {}
     playhead.toggle()
     while playhead.playing:
-        written.setdefault(playhead.moment.number, set()).add(playhead.frame().written)
+        written.setdefault(playhead.call.number, set()).add(playhead.frame().written)
         playhead.advance(1 / 240)
     assert list(written) == [1, 2, 3, 4, 5, 6] and playhead.at_end
     assert written[2] == set(range(51))
@@ -80,7 +80,7 @@ def test_a_long_log_plays_fast_but_never_skips_its_first_evictions():
     playhead, seen = Playhead(profile, 3001), []
     playhead.toggle()
     while playhead.playing:
-        seen.append(playhead.moment.number)
+        seen.append(playhead.call.number)
         playhead.advance(1 / 60)
     first = next(call.call for call in profile.calls if call.evicted)
     assert len(seen) < 60 * 60 and seen.count(first) > 90

@@ -11,7 +11,8 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from ctxtui.errors import CtxtuiError
-from ctxtui.profiling.profiler import Profiler, Scenario
+from ctxtui.profiling.profiler import Profiler
+from ctxtui.profiling.scenario import Scenario
 from tests.formats.loading import FIXTURES, read
 
 each_fixture = pytest.mark.parametrize("path", FIXTURES, ids=lambda path: path.name)

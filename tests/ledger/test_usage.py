@@ -7,7 +7,8 @@ import pytest
 import ctxtui
 from ctxtui.formats.overrides import Overrides
 from ctxtui.formats.parser import Parser
-from ctxtui.profiling.profiler import Profiler, Scenario
+from ctxtui.profiling.profiler import Profiler
+from ctxtui.profiling.scenario import Scenario
 from tests.conversations import chat, claude_log, say, words
 
 THOUGHT = {"type": "thinking", "thinking": "", "signature": "s"}

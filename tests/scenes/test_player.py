@@ -28,7 +28,7 @@ class Audience(Driver):
 
     @property
     def place(self):
-        return self.app.viewer.index + 1, self.state.moment.number
+        return self.app.viewer.index + 1, self.state.call.number
 
 
 async def test_a_scene_plays_by_itself_to_its_end_and_again():
@@ -58,7 +58,7 @@ async def test_exploring_has_the_whole_app_and_resuming_undoes_it():
         await audience.do("right", "right", 9)
         before = audience.text
         await audience.do("enter", "right", "right_square_bracket", "4")
-        assert audience.place == (3, 3) and audience.state.moment.call.window > 2000
+        assert audience.place == (3, 3) and audience.state.call.window > 2000
         assert "esc resume" in audience.text and "The shared budget" not in audience.text
         await audience.do("escape")
         assert audience.text == before

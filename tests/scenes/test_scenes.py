@@ -49,7 +49,7 @@ def test_each_step_shows_its_call_and_its_whole_caption(name, size):
     for index, (step, caption) in enumerate(zip(scene.steps, said(scene), strict=True)):
         player.enter(index)
         player.let_pass(step.seconds)
-        assert player.state.moment.call.parts == step.shown.moment.call.parts
+        assert player.state.call.parts == step.shown.call.parts
         for player.presenter in (False, True):
             lines = player.painted(*size)
             screen = " ".join(" ".join(map(text_of, lines)).split())
@@ -73,18 +73,18 @@ def test_lessons_arrive_at_the_worked_figures(name, figures):
 
 def test_what_the_captions_claim_is_what_happens():
     def calls(name):
-        return [step.shown.moment.call for step in bundled_scene(name).steps]
+        return [step.shown.call for step in bundled_scene(name).steps]
 
     full, evicting = calls("budget")[3:5]
     assert (full.free, full.evicted, evicting.evicted) == (0, [], [1, 2])
     assert calls("tour")[2].evicted == [1, 2]
     over, rejected, cut, forgot, _ = calls("overflow")
     assert over.overflow and rejected.rejected and cut.free == 0 and forgot.evicted == [1, 2]
-    middle, edges = (step.shown.moment for step in bundled_scene("remedies").steps[2:4])
-    assert [[block.id for block in moment.window].index(4) for moment in (middle, edges)] == [4, 1]
+    middle, edges = (step.shown.call for step in bundled_scene("remedies").steps[2:4])
+    assert [[block.id for block in call.blocks].index(4) for call in (middle, edges)] == [4, 1]
     assert middle.call.prompt == edges.call.prompt
     before, compacting = calls("compaction")[1:3]
-    assert compacting.call == before.call + 1 and compacting.entry.call.compactions == 1
+    assert compacting.call == before.number + 1 and compacting.entry.call.compactions == 1
 
 
 def test_a_scene_may_hold_its_own_conversation(written):

@@ -7,12 +7,13 @@ from pathlib import Path
 from ctxtui.bundled import bundled
 from ctxtui.draw.palette import load_palette
 from ctxtui.draw.spans import text_of
-from ctxtui.profiling.engine import Input, Question
-from ctxtui.profiling.profiler import Scenario
+from ctxtui.formats.loader import Input
+from ctxtui.profiling.engine import ProfileRequest
 from ctxtui.tui import viewer
 from ctxtui.tui.app import ContextApp
 from ctxtui.tui.canvas import Canvas
 from ctxtui.tui.viewer import Start
+from tests.conversations import scenario_with
 
 # Frames are drawn when a test lets time pass, and not by the real clock as well.
 viewer.FRAME_SECONDS = 3600
@@ -24,7 +25,7 @@ class Driver:
     def __init__(self, file, *, call=None, theme="dark", play=False, follow=False, **scenario):
         self.now = 0.0
         source = Input(file if isinstance(file, Path) else bundled("samples") / file, follow=follow)
-        start = Start(Question(Scenario(**scenario)), call, play)
+        start = Start(ProfileRequest(scenario_with(**scenario)), call, play)
         self.app = ContextApp(source, start, load_palette(theme), lambda: self.now)
         self.pilot = None
 

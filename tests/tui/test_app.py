@@ -89,7 +89,7 @@ async def test_the_mouse_moves_the_playhead_selects_and_drags_the_slider(budget)
     async with budget().running((120, 36)) as app:
         x, y = where(app, "0└")
         await app.pilot.click(offset=(x + 3 + 20, y - 1))
-        assert app.state.moment.number == 2
+        assert app.state.call.number == 2
         await app.do(1)
         await app.pilot.click(offset=(4, 4))
         assert app.state.selected == 0
@@ -140,9 +140,9 @@ async def test_pinning_switching_off_editing_and_typing_never_write_the_file(bud
         assert app.state.profile.blocks[1].reason == "switched off"
         app.state.selected = 0
         await app.do("C", "space", *"apple")
-        assert app.state.moment.call.parts["system"] == 401
+        assert app.state.call.parts["system"] == 401
         await app.do("escape", "greater_than_sign", *"apple")
-        assert app.state.moment.call.parts["message"] == 201
+        assert app.state.call.parts["message"] == 201
     assert (tmp_path / "chat.json").read_bytes() == before
 
 

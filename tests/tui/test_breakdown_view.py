@@ -44,7 +44,7 @@ def test_the_place_in_the_tree_holds_from_call_to_call_as_far_as_it_can():
 
 def test_v_opens_the_largest_block_of_a_row():
     text, state = after(checkout(), "down", "v")
-    assert state.block.tokens == max(block.tokens for block in state.moment.window)
+    assert state.block.tokens == max(block.tokens for block in state.call.blocks)
     assert f"Block {state.selected} · tool result" in text
 
 

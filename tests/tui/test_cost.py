@@ -40,7 +40,7 @@ async def test_the_slider_snaps_drags_and_returns_to_the_prompt():
         await driver.settle()
         assert "n = 10" in driver.text
         await driver.do("0", "left")
-        assert f"n = {driver.state.moment.call.prompt:,} · prompt" in driver.text
+        assert f"n = {driver.state.call.prompt:,} · prompt" in driver.text
 
 
 @pytest.mark.anyio

@@ -39,7 +39,7 @@ def test_f_previews_the_fix():
     _, before = after(checkout(), "down")
     _, state = after(checkout(), "down", "f", 5)
     assert state.profile.policy == "off:13"
-    assert state.moment.call.prompt < before.moment.call.prompt - before.profile.blocks[13].tokens
+    assert state.call.prompt < before.call.prompt - before.profile.blocks[13].tokens
 
 
 def test_the_tab_counts_the_findings_of_the_current_call():

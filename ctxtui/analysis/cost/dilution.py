@@ -45,9 +45,8 @@ def diluted(noise: float) -> list[float]:
     return [*relevant, each * noise]
 
 
-def window_density(moment: CallWindow) -> tuple[Density, str] | None:
+def window_density(call: CallWindow) -> tuple[Density, str] | None:
     """The latest message against the whole prompt, with words for it."""
-    call = moment.call
     if not 0 < call.parts["message"] <= call.prompt:
         return None
     return Density(call.parts["message"], call.prompt), "the latest message is {} of the prompt"

@@ -16,10 +16,11 @@ from ctxtui.analysis.cost.caching import (
     ranks_of,
 )
 from ctxtui.analysis.fenwick import Sums
-from ctxtui.ledger.profile import CallProfile, Profile
+from ctxtui.ledger.profile import CallProfile, Profile, cached_on_profile
 from ctxtui.models.catalogue.lookup import logged_model, price_of
 from ctxtui.models.catalogue.prices import Price, Rates
-from ctxtui.profiling.profiler import Profiler, Scenario
+from ctxtui.profiling.profiler import Profiler
+from ctxtui.profiling.scenario import Scenario
 from ctxtui.transcript import Call, Thread, Transcript
 
 MILLION = 1_000_000
@@ -125,18 +126,18 @@ def prompt_usd(price: Price, tokens: int) -> float:
     return Bill("", price, tokens, 0).input_usd
 
 
-@lru_cache(maxsize=4)
+@cached_on_profile
 def bills(profile: Profile) -> Sequence[Bill] | None:
     """One for each call of the main thread. None if none of them has a price."""
     found = list(_bills(profile))
     return found if any(bill.price for bill in found) else None
 
 
-@lru_cache(maxsize=4)
+@cached_on_profile
 def subagent_bills(profile: Profile) -> Sequence[SubagentBill]:
     if not profile.thread.subagents:
         return ()
-    made_by = {id: call.call for call in profile.calls for id in call.entry.call.reply}
+    made_by = {id: call.call for call in profile.calls for id in call.reply_blocks}
     return [
         SubagentBill(name, made_by.get(-1 if block is None else block, len(profile.calls)), list(_recorded(thread)))
         for name, thread, block in profile.thread.subagents
@@ -149,7 +150,7 @@ def total_usd(profile: Profile) -> float | None:
     return spent.running[-1] if spent else None
 
 
-@lru_cache(maxsize=4)
+@cached_on_profile
 def spend(profile: Profile) -> Spend | None:
     own = bills(profile)
     if own is None:
@@ -164,7 +165,7 @@ def spend(profile: Profile) -> Spend | None:
     return Spend(own, delegated, running, first_estimate, sum(bill.price is None for _, bill in due))
 
 
-@lru_cache(maxsize=2)
+@cached_on_profile
 def block_costs(profile: Profile) -> Sequence[float] | None:
     """By block id: its share of every prompt that held it. What a call read from cache is the start of its prompt."""
     billed = bills(profile)

@@ -52,11 +52,10 @@ class Stretch(NamedTuple):
 class Order:
     """A prompt in the order that the model reads it. The bar sorts it by part."""
 
-    def __init__(self, moment: CallWindow) -> None:
-        call = moment.call
-        blocks = [block for block in moment.window if block.tokens]
+    def __init__(self, call: CallWindow) -> None:
+        blocks = [block for block in call.blocks if block.tokens]
         hidden = max(0, call.parts["hidden"])
-        self._ends = list(accumulate((block.tokens * moment.scale for block in blocks), initial=float(hidden)))
+        self._ends = list(accumulate((block.tokens * call.scale for block in blocks), initial=float(hidden)))
         self.stretches = [Stretch(0, hidden, "hidden", None)] + [
             Stretch(start, end, call.part_of(block.block), block)
             for start, end, block in zip(self._ends, self._ends[1:], blocks, strict=False)

@@ -6,9 +6,10 @@ from typing import NamedTuple
 from ctxtui.analysis.findings import cache, encodings, instructions, position, repeats, room, tools
 from ctxtui.analysis.findings.finding import Evidence, Finding
 from ctxtui.ledger.profile import Profile
+from ctxtui.policies.policy import parse_policy
 from ctxtui.profiling.redact import public_policy
 
-__all__ = ["RULES", "Finding", "findings"]
+__all__ = ["RULES", "Finding", "findings", "without_words"]
 
 
 class Rule(NamedTuple):
@@ -35,18 +36,16 @@ RULES = {
 
 def findings(profile: Profile, call_number: int, rules: Collection[str] = RULES.keys()) -> list[Finding]:
     """The findings on one call, largest saving first. Each saving stands alone: two fixes can free the same tokens."""
-    if profile.original:
-        return [_wordless(finding) for finding in findings(profile.original, call_number, rules)]
     subject = Evidence(profile, call_number)
     found = [finding for name, rule in RULES.items() if name in rules for finding in rule.check(subject)]
     return sorted(found, key=lambda finding: -finding.saves)
 
 
-def _wordless(finding: Finding) -> Finding:
+def without_words(finding: Finding) -> Finding:
     """For a redacted profile: a rule's own sentences quote the text."""
     rule, count = RULES[finding.rule], len(finding.blocks)
     message = f"{rule.looks_for.capitalize()}: {count} block{'s' * (count != 1)}."
-    policy = finding.policy and public_policy(finding.policy)
+    policy = finding.policy and public_policy(parse_policy(finding.policy))
     return finding._replace(
         message=message, fix=rule.fix, evidence=(), policy=policy if policy == finding.policy else None
     )

@@ -120,10 +120,12 @@ def _edit_cause(subject: Evidence, broken: Break) -> Cause:
 def _misses(subject: Evidence) -> Iterator[Break]:
     """Calls that only added to the prompt, and that the bill shows to have missed a cache that was in use."""
     for before, call in pairwise(call for call in subject.profile.calls[: subject.number] if call.entry.as_reported):
-        had, usage, entry = before.entry.call.usage, call.entry.call.usage, call.entry
+        had, usage, entry = before.entry.call.usage, call.usage, call.entry
         if had and usage and entry.added and not entry.removed and usage.prompt >= had.prompt:
             cached = had.cache_read + had.cache_write
-            if before.call + 1 == call.call and cached - usage.cache_read >= max(SMALLEST_MISS, MISSED_SHARE * cached):
+            if before.number + 1 == call.call and cached - usage.cache_read >= max(
+                SMALLEST_MISS, MISSED_SHARE * cached
+            ):
                 yield Break(call, cached - usage.cache_read, False, entry.added[-1])
 
 
@@ -142,7 +144,7 @@ def _miss_cause(subject: Evidence, broken: Break) -> Cause:
 
 def _finding(subject: Evidence, breaks: Sequence[Break], worst: Break, cause: Cause) -> Finding:
     evidence = list(cause.evidence)
-    if worst.call.entry.as_reported and (usage := worst.call.entry.call.usage):
+    if worst.call.entry.as_reported and (usage := worst.call.usage):
         evidence.append(f"The provider read {usage.cache_read:,} of {usage.prompt:,} tokens from its cache.")
     if len(breaks) > 1:
         evidence.append(f"It has happened at {len(breaks):,} calls: {_price(subject, breaks)} in all.")

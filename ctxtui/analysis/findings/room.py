@@ -12,12 +12,10 @@ SMALLEST_CAP = 64
 
 def reply_room(subject: Evidence) -> Iterator[Finding]:
     call, profile = subject.call, subject.profile
-    cap, usage = call.entry.call.request.output_cap, call.entry.call.usage
+    cap, usage = call.request.output_cap, call.usage
     if cap and usage and (usage.output or 0) >= cap >= SMALLEST_CAP:
         message = f"The reply ran into its cap of {cap:,} tokens, so it was probably cut short."
-        yield Finding(
-            "reply-room", 0, list(call.entry.call.reply), message, "Raise the cap, or ask for less at a time."
-        )
+        yield Finding("reply-room", 0, list(call.reply_blocks), message, "Raise the cap, or ask for less at a time.")
     if call.window is None:
         return
     room, estimated = call.window - call.prompt, call.quality == "estimated"

@@ -41,7 +41,7 @@ def attention_page(
 ) -> Box:
     rows = min(height, width // 4 if width >= 140 else width * 9 // 40)
     gap = halves(width)[1]
-    room, order = width - 2 * rows - gap, order_of(subject.moment)
+    room, order = width - 2 * rows - gap, order_of(subject.call)
     figures = _figures(subject, price if height >= 12 else None, room, palette)
     blocks = _blocks(subject, order, lit, room, max(1, height - len(figures) - 2), palette)
     lines = beside(_grid(subject, order, lit, rows, palette), squeezed([*figures, [], *blocks], height), 2 * rows + gap)
@@ -124,7 +124,7 @@ def _blocks(
     most = max((pairs_between(start, end) for _, _, start, end, _ in entries), default=1)
     columns = "   text   pairs" + " " * (cells + bool(cells))
     lines = [heading(["Who adds the pairs", "Blocks"], columns, width, palette)]
-    mark = "~" * subject.moment.call.parts_estimated
+    mark = "~" * subject.call.parts_estimated
     for name, fill, start, end, block in entries:
         added = pairs_between(start, end)
         right = [

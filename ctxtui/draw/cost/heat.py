@@ -23,21 +23,21 @@ class Heat(NamedTuple):
     legend: list[Line]
 
 
-def work_heat(moment: CallWindow, stand_in: Model | None, palette: Palette) -> Heat:
-    architecture = (stand_in or moment.profile.model).architecture
+def work_heat(call: CallWindow, stand_in: Model | None, palette: Palette) -> Heat:
+    architecture = (stand_in or call.profile.model).architecture
     spans = (spans_of(architecture) if architecture else None) or [None]
-    most = mean_keys(max(1, moment.call.prompt), spans)
+    most = mean_keys(max(1, call.prompt), spans)
     what = "keys read" if not any(spans) else "keys read, mean of layers"
     what += f" of the stand-in {plain(stand_in.name)}" if stand_in and any(spans) else ""
-    top = amount(most, moment.call.quality == "estimated")
+    top = amount(most, call.quality == "estimated")
     return Heat(lambda block, position: mean_keys(position, spans) / most, _legend([what, "keys"], "1", top, palette))
 
 
-def money_heat(moment: CallWindow, costs: Sequence[float] | None, waiting: bool, palette: Palette) -> Heat:
+def money_heat(call: CallWindow, costs: Sequence[float] | None, waiting: bool, palette: Palette) -> Heat:
     if costs is None:
         why = "reading the prices…" if waiting else "no price is known for this model"
         return Heat(lambda block, position: 0, [[Span(f"heat by money: {why}", palette.muted)]])
-    each = {block.id: costs[block.id] / block.tokens for block in moment.window if block.tokens}
+    each = {block.id: costs[block.id] / block.tokens for block in call.blocks if block.tokens}
     most = max(each.values(), default=0)
     names = ["a token's cost over all the calls that carried it", "cost over all calls"]
     return Heat(lambda block, _: each.get(block, 0) / (most or 1), _legend(names, "$0", dollars(most, True), palette))

@@ -65,9 +65,9 @@ def dilution_page(
 
 
 def position_page(
-    moment: CallWindow, which: int, lit: BlockProfile | None, width: int, height: int, palette: Palette
+    call: CallWindow, which: int, lit: BlockProfile | None, width: int, height: int, palette: Palette
 ) -> Box:
-    curve, order, cells = CURVES[which], order_of(moment), width - AXIS_CELLS
+    curve, order, cells = CURVES[which], order_of(call), width - AXIS_CELLS
     low, high = ACCURACY_AXIS
     key = [Span("v ", palette.text, effect="bold", action="view_key('v')")]
     models = first_fitting(

@@ -1,7 +1,6 @@
 """What each call cost, and the running total."""
 
 from collections.abc import Sequence
-from functools import lru_cache
 from itertools import accumulate, count
 from typing import NamedTuple
 
@@ -27,7 +26,7 @@ from ctxtui.draw.stack import Fill
 from ctxtui.draw.text import plain
 from ctxtui.draw.timeline import Columns
 from ctxtui.ledger.call_window import CallWindow
-from ctxtui.ledger.profile import Profile
+from ctxtui.ledger.profile import Profile, cached_on_profile
 
 KINDS = ("cache read", "cache write", "fresh input", "output", "subagents")
 WIDEST_COLUMN = 8
@@ -44,29 +43,23 @@ class Books(NamedTuple):
     """The subagents' running total."""
 
 
-def money_page(
-    moment: CallWindow, spent: Spend | None, waiting: bool, width: int, height: int, palette: Palette
-) -> Box:
+def money_page(call: CallWindow, spent: Spend | None, waiting: bool, width: int, height: int, palette: Palette) -> Box:
     if spent is None:
-        return Box(
-            prose("Reading the prices…", width, palette) if waiting else _unpriced(moment, width, height, palette)
-        )
+        return Box(prose("Reading the prices…", width, palette) if waiting else _unpriced(call, width, height, palette))
     left, gap, right = halves(width)
-    books = _books(moment.profile)
-    lines = beside(_call(moment, spent, books, left, palette), _total(moment, spent, books, right, palette), left + gap)
+    books = _books(call.profile)
+    lines = beside(_call(call, spent, books, left, palette), _total(call, spent, books, right, palette), left + gap)
     room = height - len(lines) - 1
     if room >= 16:
         upper = (room - 5) // 2
-        lines += [[], *_chart(moment, spent, False, width, upper, palette)]
-        lines += [[], *_chart(moment, spent, True, width, room - 5 - upper, palette)]
+        lines += [[], *_chart(call, spent, False, width, upper, palette)]
+        lines += [[], *_chart(call, spent, True, width, room - 5 - upper, palette)]
     elif room >= 4:
-        charts = [
-            _chart(moment, spent, bool(side), cells, room - 2, palette) for side, cells in enumerate((left, right))
-        ]
+        charts = [_chart(call, spent, bool(side), cells, room - 2, palette) for side, cells in enumerate((left, right))]
         lines += [[], *beside(charts[0], charts[1], left + gap)]
     elif room >= 2:
-        lines += _chart(moment, spent, False, width, room, palette)[1:]
-    return Box(squeezed(lines, height), footer=_basis(spent.bills[moment.number - 1], palette))
+        lines += _chart(call, spent, False, width, room, palette)[1:]
+    return Box(squeezed(lines, height), footer=_basis(spent.bills[call.number - 1], palette))
 
 
 def call_at(profile: Profile, priced: bool, cell: int, width: int, height: int) -> int:
@@ -77,7 +70,7 @@ def call_at(profile: Profile, priced: bool, cell: int, width: int, height: int) 
     return _columns(len(profile.calls), width).call_at(cell - AXIS_CELLS)
 
 
-@lru_cache(maxsize=2)
+@cached_on_profile
 def _books(profile: Profile) -> Books:
     spent = spend(profile)
     assert spent
@@ -94,10 +87,10 @@ def _fills(palette: Palette) -> list[Fill]:
     return [area(colour, palette, texture) for colour, texture in zip(colours, "█▓▒░╱", strict=True)]
 
 
-def _call(moment: CallWindow, spent: Spend, books: Books, width: int, palette: Palette) -> list[Line]:
-    bill, amounts = spent.bills[moment.number - 1], books.amounts[moment.number - 1]
-    state = ", rejected" if moment.call.rejected else "" if moment.call.sent else ", if sent"
-    title = [Span(f"Call {moment.number:,}{state}", palette.text, effect="bold")]
+def _call(call: CallWindow, spent: Spend, books: Books, width: int, palette: Palette) -> list[Line]:
+    bill, amounts = spent.bills[call.number - 1], books.amounts[call.number - 1]
+    state = ", rejected" if call.rejected else "" if call.sent else ", if sent"
+    title = [Span(f"Call {call.number:,}{state}", palette.text, effect="bold")]
     total = dollars(sum(amounts), bill.estimated) if bill.price else "no price"
     lines = [spread(title, [Span(total, palette.reply, effect="bold")], width)]
     counts = (bill.cache_read, bill.cache_write, max(0, bill.prompt - bill.cache_read - bill.cache_write), bill.output)
@@ -106,7 +99,7 @@ def _call(moment: CallWindow, spent: Spend, books: Books, width: int, palette: P
             lines.append([])
             continue
         rough = bill.output_estimated if name == "output" else bill.input_estimated
-        rough = spent.estimated_at(moment.number) if tokens is None else rough
+        rough = spent.estimated_at(call.number) if tokens is None else rough
         right = [Span(amount(tokens, rough), palette.muted)] if tokens and width >= 35 else []
         figure = dollars(usd, rough) if bill.price or tokens is None else "?"
         right.append(Span(f" {figure:>11}", palette.text if usd else palette.muted))
@@ -114,9 +107,9 @@ def _call(moment: CallWindow, spent: Spend, books: Books, width: int, palette: P
     return lines
 
 
-def _total(moment: CallWindow, spent: Spend, books: Books, width: int, palette: Palette) -> list[Line]:
-    index, bill = moment.number - 1, spent.bills[moment.number - 1]
-    rough, delegated = spent.estimated_at(moment.number), books.delegated[index]
+def _total(call: CallWindow, spent: Spend, books: Books, width: int, palette: Palette) -> list[Line]:
+    index, bill = call.number - 1, spent.bills[call.number - 1]
+    rough, delegated = spent.estimated_at(call.number), books.delegated[index]
     total = Span(dollars(spent.running[index], rough), palette.reply, effect="bold")
     calls = len(spent.bills)
     rows: list[tuple[Sequence[str], str]] = [
@@ -149,7 +142,7 @@ def _columns(calls: int, width: int) -> Columns:
     return Columns(calls, each * calls if each >= 3 else room)
 
 
-@lru_cache(maxsize=4)
+@cached_on_profile
 def _heights(profile: Profile, running: bool, width: int) -> tuple[float, list[Sequence[float]]]:
     """Where calls share a cell, the dearest shows."""
     spent, amounts = spend(profile), _books(profile).amounts
@@ -166,11 +159,11 @@ def _heights(profile: Profile, running: bool, width: int) -> tuple[float, list[S
     return top, [[usd / (top or 1) for usd in row] for row in cells]
 
 
-def _chart(moment: CallWindow, spent: Spend, running: bool, width: int, rows: int, palette: Palette) -> list[Line]:
-    top, heights = _heights(moment.profile, running, width)
+def _chart(call: CallWindow, spent: Spend, running: bool, width: int, rows: int, palette: Palette) -> list[Line]:
+    top, heights = _heights(call.profile, running, width)
     columns = _columns(len(spent.bills), width)
-    here = columns.cells(moment.number)
-    foot = _calls_axis(columns, moment.number, palette)
+    here = columns.cells(call.number)
+    foot = _calls_axis(columns, call.number, palette)
     title, why = ("Each call", ["each pays for its whole prompt again", "linear in the prompt"])
     if running:
         title, why = ("Running total", ["quadratic in the calls, while the prompt grows", "quadratic in calls"])
@@ -190,13 +183,13 @@ def _calls_axis(columns: Columns, call: int, palette: Palette) -> Line:
     return axis(marks, middle(call), columns.width + AXIS_CELLS, palette)
 
 
-def _unpriced(moment: CallWindow, width: int, height: int, palette: Palette) -> list[Line]:
+def _unpriced(call: CallWindow, width: int, height: int, palette: Palette) -> list[Line]:
     """With no price, the tokens that one would be paid on."""
-    calls = moment.profile.calls
-    sent = list(accumulate(call.prompt for call in calls))
-    why = f"No price is known for {plain(moment.profile.model.name)}. A model that you run yourself has none."
+    calls = call.profile.calls
+    sent = list(accumulate(each.prompt for each in calls))
+    why = f"No price is known for {plain(call.profile.model.name)}. A model that you run yourself has none."
     offer = [Span("m", palette.reply, effect="bold"), Span(" prices this conversation on another model", palette.reply)]
-    so_far = amount(sent[moment.number - 1], moment.call.quality == "estimated")
+    so_far = amount(sent[call.number - 1], call.quality == "estimated")
     lines = [*prose(why, width, palette), clickable(offer, "choose_model"), []]
     lines.append(heading(["Tokens in all prompts so far"], so_far, width, palette))
     columns = _columns(len(calls), width)
@@ -204,9 +197,9 @@ def _unpriced(moment: CallWindow, width: int, height: int, palette: Palette) -> 
     for number in {columns.call_at(cell) for cell in range(columns.width)}:
         for cell in columns.cells(number):
             heights[cell] = [sent[number - 1] / max(1, sent[-1])]
-    rows, here = max(1, height - len(lines) - 1), columns.cells(moment.number)
+    rows, here = max(1, height - len(lines) - 1), columns.cells(call.number)
     drawn = chart(heights, _fills(palette)[:1], rows, palette, here.stop)
-    return [*lines, *with_axes(drawn, short(sent[-1]), "0", _calls_axis(columns, moment.number, palette), palette)]
+    return [*lines, *with_axes(drawn, short(sent[-1]), "0", _calls_axis(columns, call.number, palette), palette)]
 
 
 def _basis(bill: Bill, palette: Palette) -> list[Line]:

@@ -13,7 +13,7 @@ CHOOSE = "choose_stand_in"
 
 
 class PageInput(NamedTuple):
-    moment: CallWindow
+    call: CallWindow
     tokens: int
     rough: bool
     """`tokens` is the size of an estimated prompt."""
@@ -22,7 +22,7 @@ class PageInput(NamedTuple):
     @property
     def model(self) -> Model:
         """The one whose layers are used."""
-        return self.stand_in or self.moment.profile.model
+        return self.stand_in or self.call.profile.model
 
     @property
     def architecture(self) -> Architecture | None:
@@ -31,7 +31,7 @@ class PageInput(NamedTuple):
     @property
     def reach(self) -> int:
         """How far a chart over length goes."""
-        return max(self.tokens, self.moment.call.window or 0)
+        return max(self.tokens, self.call.window or 0)
 
 
 def stand_in_for(model: Model, chosen: Model | None) -> Model | None:
@@ -44,7 +44,7 @@ def whose_layers(subject: PageInput, palette: Palette) -> list[Line]:
     name, key = plain(subject.model.name), Span("b", palette.text, effect="bold")
     if subject.stand_in:
         notice = Span(f"stand-in: {name}", palette.documents, effect="bold")
-        own = Span(f", not {plain(subject.moment.profile.model.name)}", palette.documents)
+        own = Span(f", not {plain(subject.call.profile.model.name)}", palette.documents)
         change = [Span(" · ", palette.muted), key, Span(" changes it", palette.muted)]
         lines = [[notice, own, *change], [notice, *change], [notice]]
     elif subject.architecture:

@@ -6,7 +6,7 @@ from types import MappingProxyType
 from typing import NamedTuple, TypeVar
 
 from ctxtui.analysis.breakdown import GROUPINGS, Grouping, Node, accounts, changes_tree, prompt_tree
-from ctxtui.analysis.diff import changes
+from ctxtui.analysis.inspector import Inspector
 from ctxtui.analysis.outline import ORDERS, Order, OutlineRow, Path, descend, outline
 from ctxtui.draw import captions
 from ctxtui.draw.block_list import HIDDEN
@@ -26,7 +26,7 @@ TEXT_FROM_WIDTH = 160
 
 
 class Question(NamedTuple):
-    moment: CallWindow
+    call: CallWindow
     marked: int | None
     grouping: Grouping
     order: Order
@@ -71,7 +71,7 @@ class BreakdownView(View):
         self._list = room._replace(y=room.y + 1, height=room.height - 1)
         if self._marked and self._marked > len(state.profile.calls):
             self._marked = None
-        self._latest.ask(Question(state.moment, self._marked, self._grouping, self._order, self._zoom, room.height - 1))
+        self._latest.ask(Question(state.call, self._marked, self._grouping, self._order, self._zoom, room.height - 1))
         if self._latest.done is None:
             waiting = Box([[Span("Adding up…", palette.muted)]], [[Span(self.title, palette.text, effect="bold")]])
             return [self.thin_bar(width), *panel(waiting, area, bordered, palette)]
@@ -82,7 +82,7 @@ class BreakdownView(View):
             text = Area(area.width, 1, side, area.height)
             panels.append((text, panel(self._text(row.node, text.inside), text, bordered, palette)))
         note = first_fitting(self._note(question, table, row), width - 3)
-        if not bordered and question.marked != question.moment.number:
+        if not bordered and question.marked != question.call.number:
             more = Span(out_of_sight(self._top, len(table.rows), self._list.height), palette.muted)
             note = spread(self._key_line(), [more], room.width)
         return [self.thin_bar(width), *assembled(panels, height - 1)[1:], [Span(" " * room.x), *note]]
@@ -122,7 +122,7 @@ class BreakdownView(View):
         if key == "g":
             self._grouping = _after(self._grouping, GROUPINGS)
         else:
-            self._marked = None if self._marked else self.state.moment.number
+            self._marked = None if self._marked else self.state.call.number
         self._zoom = self._cursor = ()
         return ""
 
@@ -185,8 +185,10 @@ class BreakdownView(View):
         return "" if self.state.selected is None else "read"
 
     def _answer(self, question: Question) -> Answer:
-        trail = descend(self._tree(question.moment, question.marked, question.grouping), question.zoom)
-        books = accounts(question.moment.profile)
+        trail = descend(
+            self._tree(question.call, question.marked, question.grouping, self.state.inspector), question.zoom
+        )
+        books = accounts(question.call.profile)
         rows = outline(trail, question.order, books, question.height)
         table = Table(trail, rows, books, question.marked is not None)
         return Answer(table, {row.path: index for index, row in enumerate(rows)})
@@ -210,7 +212,7 @@ class BreakdownView(View):
 
     def _note(self, question: Question, table: Table, row: OutlineRow) -> list[Line]:
         palette = self.state.palette
-        if question.marked == question.moment.number:
+        if question.marked == question.call.number:
             return [[Span(f"Call {question.marked:,} is marked: ← → show what changed at another.", palette.text)]]
         return about(table, row, palette)
 
@@ -223,11 +225,11 @@ class BreakdownView(View):
         return Box(opening_rows(block, area.width, area.height), [[Span(title, palette.text, effect="bold")]], kind)
 
 
-def _tree(moment: CallWindow, marked: int | None, grouping: Grouping) -> Node:
+def _tree(call: CallWindow, marked: int | None, grouping: Grouping, inspector: Inspector) -> Node:
     if marked is None:
-        return prompt_tree(moment, grouping)
-    other = CallWindow(moment.profile, marked)
-    return changes_tree(changes(*sorted((other, moment), key=lambda each: each.number)), grouping)
+        return prompt_tree(call, grouping)
+    first, last = sorted((marked, call.number))
+    return changes_tree(inspector.changes(first, inspector, last), grouping)
 
 
 def _after(choice: Choice, choices: Sequence[Choice]) -> Choice:

@@ -13,7 +13,8 @@ from ctxtui.draw.timeline import call_clicked, timeline
 from ctxtui.errors import CtxtuiError
 from ctxtui.ledger.call_window import CallWindow
 from ctxtui.ledger.profile import Profile
-from ctxtui.profiling.profiler import NO_POLICY, Scenario
+from ctxtui.policies.policy import NO_POLICY, parse_policy
+from ctxtui.profiling.scenario import Scenario
 from ctxtui.tui.link import Link
 from ctxtui.tui.state import State
 from ctxtui.tui.views.view import View
@@ -47,7 +48,12 @@ class CompareView(View):
         if self._changes is None:
             profile = self.state.profile
             kinds = {block.kind for block in profile.thread.blocks}
-            policies = [NO_POLICY, (profile.original or profile).policy, "drop-oldest", "summarize"]
+            policies = [
+                NO_POLICY.text,
+                self._link.scenario.policy.text if self._link.scenario.policy else profile.policy,
+                "drop-oldest",
+                "summarize",
+            ]
             policies += ["clear-tool-results"] * ("tool_result" in kinds) + ["retrieve"] * ("document" in kinds)
             self._changes = [("policy", policy) for policy in dict.fromkeys([*policies, "keep-last"]) if policy]
         return self._changes
@@ -90,7 +96,7 @@ class CompareView(View):
             [[Span("totals if every call is sent", palette.muted)]],
             [[Span(f"↓ {more} more", palette.muted)]] * (more > 0),
         )
-        clock = timeline(state.profile, state.moment.number, *self._calls[2:], palette)
+        clock = timeline(state.profile, state.call.number, *self._calls[2:], palette)
         return [*boxed(clock, width, calls.height, palette), *boxed(box, width, rows.height, palette)]
 
     def move(self, rows: int) -> None:
@@ -121,11 +127,13 @@ class CompareView(View):
     def _scenario(self, change: Change) -> Scenario:
         scenario, (field, value) = self._link.scenario, change
         if field == "policy":
-            return scenario._replace(policy=value)
-        return scenario._replace(model=value, policy=scenario.policy or self.state.profile.policy or NO_POLICY)
+            return scenario._replace(policy=parse_policy(value))
+        return scenario._replace(
+            model=value, policy=scenario.policy or parse_policy(self.state.profile.policy or "none")
+        )
 
     def _keep_up(self) -> dict[Change, Rival]:
-        profile, number = self.state.profile, self.state.moment.number
+        profile, number = self.state.profile, self.state.call.number
         if profile is not self._of:
             self._of, self._outcomes, self._asked = profile, {}, set()
         outcomes = self._outcomes
@@ -137,7 +145,7 @@ class CompareView(View):
         for change, result in ready.items():
             rival = self._rivals.get(change)
             call = min(number, len(result.profile.calls))
-            if rival is None or rival.outcome is not result or rival.moment.number != call:
+            if rival is None or rival.outcome is not result or rival.call.number != call:
                 self._rivals[change] = Rival(self._name(change, result), result, CallWindow(result.profile, call))
         return {change: self._rivals[change] for change in ready}
 

@@ -65,7 +65,7 @@ class CostView(View):
 
     @property
     def tokens(self) -> int:
-        return self._tokens or max(1, self.state.moment.call.prompt)
+        return self._tokens or max(1, self.state.call.prompt)
 
     def paint(self, width: int, height: int) -> list[Line]:
         palette = self.state.palette
@@ -89,9 +89,9 @@ class CostView(View):
     def slide(self, steps: int) -> None:
         state = self.state
         if self.page == "Money":
-            self._go(state.moment.number + steps)
+            self._go(state.call.number + steps)
         elif self.page == "Position":
-            ids = [each.block.id for each in order_of(state.moment).stretches if each.block]
+            ids = [each.block.id for each in order_of(state.call).stretches if each.block]
             index = ids.index(state.selected) + steps if state.selected in ids else 0 if steps > 0 else len(ids)
             state.selected = ids[min(max(0, index), len(ids) - 1)] if ids else None
         else:
@@ -131,7 +131,7 @@ class CostView(View):
                     )
                 )
         elif self.page == "Position":
-            order = order_of(state.moment)
+            order = order_of(state.call)
             depth = (x - area.x - AXIS_CELLS + 0.5) / (area.width - AXIS_CELLS)
             stretch = order.at(max(0, depth) * order.tokens)
             state.selected = stretch.block.id if stretch and stretch.block else None
@@ -145,10 +145,10 @@ class CostView(View):
 
     def _scale(self) -> tuple[LogScale, int]:
         """This page's slider, and where it stands."""
-        call = self.state.moment.call
+        call = self.state.call
         if self.page != "Dilution":
             return length_scale(call.prompt, call.window), self.tokens
-        seed = self._density.get(self.state.moment)
+        seed = self._density.get(self.state.call)
         marks = {"this window": seed[0].noise} if seed else {}
         start = marks.get("this window", EXAMPLE_NOISE)
         return noise_scale(marks | {"example": EXAMPLE_NOISE}), start if self._noise is None else self._noise
@@ -157,12 +157,12 @@ class CostView(View):
         if self.page == "Dilution":
             self._noise = value
         else:
-            self._tokens = None if value == self.state.moment.call.prompt else value
+            self._tokens = None if value == self.state.call.prompt else value
 
     def _subject(self) -> PageInput:
         state = self.state
-        rough = self._tokens is None and state.moment.call.quality == "estimated"
-        return PageInput(state.moment, self.tokens, rough, stand_in_for(state.profile.model, state.stand_in))
+        rough = self._tokens is None and state.call.quality == "estimated"
+        return PageInput(state.call, self.tokens, rough, stand_in_for(state.profile.model, state.stand_in))
 
     def _slider(self, width: int) -> list[Line]:
         if self.page in ("Money", "Position"):
@@ -179,7 +179,7 @@ class CostView(View):
         match self.page:
             case "Attention":
                 spent = self._spend.get(state.profile)
-                price = spent.bills[state.moment.number - 1].price if spent else None
+                price = spent.bills[state.call.number - 1].price if spent else None
                 return attention_page(subject, price, state.block, *room)
             case "Memory":
                 cache_type, slots = CACHE_TYPES[settings["cache type"]], SLOTS[settings["slots"]]
@@ -190,8 +190,8 @@ class CostView(View):
                 return time_page(subject, self._scale()[0], *room)
             case "Money":
                 waiting = not self._spend.ready(state.profile)
-                return money_page(state.moment, self._spend.get(state.profile), waiting, *room)
+                return money_page(state.call, self._spend.get(state.profile), waiting, *room)
             case "Dilution":
                 scale, noise = self._scale()
-                return dilution_page(noise, scale, self._density.get(state.moment), *room)
-        return position_page(state.moment, settings["curve"], state.block, *room)
+                return dilution_page(noise, scale, self._density.get(state.call), *room)
+        return position_page(state.call, settings["curve"], state.block, *room)

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from types import MappingProxyType
 from typing import NamedTuple
 
-from ctxtui.analysis.findings import Finding, findings
+from ctxtui.analysis.findings import Finding
+from ctxtui.analysis.inspector import Inspector
 from ctxtui.analysis.labels import ToolCalls
 from ctxtui.draw.bar import scale_for
 from ctxtui.draw.chrome import Hint
@@ -40,7 +41,7 @@ class FindingsView(View):
 
     def __init__(self, state: State) -> None:
         super().__init__(state)
-        self._latest = Later(state, _answer)
+        self._latest: Later[CallWindow, Answer] = Later(state, lambda call: _answer(call, state.inspector))
         self._shown: tuple[CallWindow, Answer] | None = None
         self._row = self._top = self._block = self._block_top = 0
         self._list = self._blocks = NOWHERE
@@ -48,7 +49,7 @@ class FindingsView(View):
     @property
     def title(self) -> str:  # type: ignore[override]
         done = self._latest.done
-        known = done and done[0] is self.state.moment and len(done[1].findings)
+        known = done and done[0] is self.state.call and len(done[1].findings)
         return f"Findings ({known})" if known else "Findings"
 
     def paint(self, width: int, height: int) -> list[Line]:
@@ -61,18 +62,18 @@ class FindingsView(View):
             area = Area(0, 1, width, height - 1)
             lines = [[Span(row, palette.muted)] for row in wrapped(words, inside(area, bordered).width)]
             return [*head, *panel(Box(lines, [self._heading("Findings")]), area, bordered, palette)]
-        moment, answer = self._shown
+        call, answer = self._shown
         finding = self._finding
         if bordered:
             scale = scale_for(state.playhead.frame(), width - 4, state.zoom)
-            still = finding and moment is state.moment and not state.playhead.moving
-            head.append([Span("  "), *marks(moment, finding.blocks if finding and still else (), scale, palette)])
+            still = finding and call is state.call and not state.playhead.moving
+            head.append([Span("  "), *marks(call, finding.blocks if finding and still else (), scale, palette)])
         border, left = 1 + bordered, height - len(head)
         rows = self._rows + (not answer.findings)
         upper = Area(0, len(head), width, min(rows + border, max(left * 2 // 5, left - 18)))
         lower = Area(0, upper.y + upper.height, width, left - upper.height)
         self._list = inside(upper, bordered)
-        detail = self._detail(moment, answer, inside(lower, bordered))
+        detail = self._detail(call, answer, inside(lower, bordered))
         return [
             *head,
             *panel(self._listing(answer), upper, bordered, palette),
@@ -130,7 +131,7 @@ class FindingsView(View):
 
     def _keep_up(self) -> None:
         """Take a new answer, with the cursor on the same finding if that is still there."""
-        self._latest.ask(self.state.moment)
+        self._latest.ask(self.state.call)
         done, was = self._latest.done, self._finding
         if done is None or done is self._shown:
             return
@@ -163,7 +164,7 @@ class FindingsView(View):
         ]
         return Box(lines, [self._heading("Findings")], aside)
 
-    def _detail(self, moment: CallWindow, answer: Answer, area: Area) -> Box:
+    def _detail(self, call: CallWindow, answer: Answer, area: Area) -> Box:
         palette, finding = self.state.palette, self._finding
         if finding is None:
             words = (
@@ -176,16 +177,16 @@ class FindingsView(View):
         self._blocks = Area(area.x, area.y + len(lines), area.width, height)
         self._block_top = scrolled(self._block_top, self._block, len(finding.blocks), height)
         for index in range(self._block_top, self._block_top + height):
-            line = block_row(moment, finding.blocks[index], answer.names, area.width, palette)
+            line = block_row(call, finding.blocks[index], answer.names, area.width, palette)
             lines.append(selected(line, palette) if index == self._block else line)
         if finding.blocks and (spare := area.height - len(lines) - 1) >= FEWEST_TEXT_ROWS:
-            block = moment.profile.blocks[finding.blocks[self._block]]
+            block = call.profile.blocks[finding.blocks[self._block]]
             lines += [[Span("─" * area.width, palette.border)], *opening_rows(block, area.width, spare, palette.muted)]
         more = out_of_sight(self._block_top, len(finding.blocks), height)
         aside = [[Span(counted(len(finding.blocks), "block"), palette.muted)]] if finding.blocks else []
         return Box(lines, [self._heading(finding.rule)], aside, [[Span(more, palette.muted)]] if more else [])
 
 
-def _answer(moment: CallWindow) -> Answer:
-    profile = moment.profile
-    return Answer(findings(profile, moment.number), profile.warnings, ToolCalls(profile.sized.blocks))
+def _answer(call: CallWindow, inspector: Inspector) -> Answer:
+    profile = call.profile
+    return Answer(inspector.findings(call.number), profile.warnings, ToolCalls(profile.sized.blocks))

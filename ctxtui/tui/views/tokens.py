@@ -53,7 +53,7 @@ class TokensView(View):
         """A second vocabulary, shown beside the first."""
         self._wanted: CallWindow | None = None
         self._ready: tuple[CallWindow, list[Page]] | None = None
-        self._moment: CallWindow | None = None
+        self._call: CallWindow | None = None
         self._pages: list[Page] = []
         self._page = self._token = 0
         self._top = Place(0, 0)
@@ -66,25 +66,23 @@ class TokensView(View):
         palette = self.state.palette
         self._keep_up()
         left = Area(0, 1, width // 2 if self.other else width, height - 1 - FACT_ROWS)
-        self._area, self._gutter = left.inside, len(amount(self.state.moment.call.prompt, True)) + 1
+        self._area, self._gutter = left.inside, len(amount(self.state.call.prompt, True)) + 1
         self._gutter += 2 * (self._heat != HEATS[0])
         if not self._pages:
-            waiting = "This prompt is empty." if self._moment else "Tokenizing…"
+            waiting = "This prompt is empty." if self._call else "Tokenizing…"
             return [self.thin_bar(width), *boxed(Box([[Span(waiting, palette.muted)]]), width, height - 1, palette)]
-        assert self._moment
-        counter, token = self._moment.profile.counter, self._tokens(self._page)[self._token]
+        assert self._call
+        counter, token = self._call.profile.counter, self._tokens(self._page)[self._token]
         panels = [(left, boxed(self._text(counter), left.width, left.height, palette))]
         if self.other:
             right = Area(left.width, 1, width - left.width, left.height)
             panels.append((right, boxed(self._comparison(self.other, token, right.inside), *right[2:], palette)))
-        call = self._moment.call
+        call = self._call
         rough = call.parts_estimated or call.quality != "counted"
         facts = [token_facts(token, not counter.exact, palette)]
-        spent = self._spend.get(self._moment.profile)
-        bill = spent.bills[self._moment.number - 1] if spent else None
-        facts += token_costs(
-            token.position, rough, self._moment.profile.model, self._stand_in, bill, width - 3, palette
-        )
+        spent = self._spend.get(self._call.profile)
+        bill = spent.bills[self._call.number - 1] if spent else None
+        facts += token_costs(token.position, rough, self._call.profile.model, self._stand_in, bill, width - 3, palette)
         text = assembled(panels, height - FACT_ROWS)[1:]
         return [self.thin_bar(width), *text, *([Span("  "), *line] for line in facts)]
 
@@ -128,27 +126,29 @@ class TokensView(View):
         return stand_in_for(self.state.profile.model, self.state.stand_in)
 
     def _heat_now(self) -> Heat | None:
-        assert self._moment
-        moment, palette = self._moment, self.state.palette
+        assert self._call
+        call, palette = self._call, self.state.palette
         if self._heat == "money":
-            waiting = not self._block_costs.ready(moment.profile)
-            return money_heat(moment, self._block_costs.get(moment.profile), waiting, palette)
-        return work_heat(moment, self._stand_in, palette) if self._heat == "work" else None
+            waiting = not self._block_costs.ready(call.profile)
+            return money_heat(call, self._block_costs.get(call.profile), waiting, palette)
+        return work_heat(call, self._stand_in, palette) if self._heat == "work" else None
 
     def _keep_up(self) -> None:
         """Ask for the current call's pages, and take them when they come. The old ones show until then."""
-        moment = self.state.moment
-        if self._ready and self._ready[0] is not self._moment:
+        call = self.state.call
+        if self._ready and self._ready[0] is not self._call:
             block = self._pages[self._page].block if self._pages else None
-            self._moment, self._pages = self._ready
+            self._call, self._pages = self._ready
             self._sheet.cache_clear()
             if self._page >= len(self._pages) or self._pages[self._page].block != block or self.state.playhead.playing:
                 self._jump(self.state.selected, newest=True)
             self._token = min(self._token, len(self._tokens(self._page)) - 1) if self._pages else 0
             self._top = Place(min(self._top.page, self._page), 0)
-        if self._wanted is not moment and self._wanted is self._moment:
-            self._wanted = moment
-            self.state.in_background(lambda: setattr(self, "_ready", (moment, prompt.pages(moment))))
+        if self._wanted is not call and self._wanted is self._call:
+            self._wanted = call
+            self.state.in_background(
+                lambda: setattr(self, "_ready", (call, self.state.inspector.token_pages(call.number)))
+            )
         if self._pages and self.state.selected not in (None, self._block_at(self._page)):
             self._jump(self.state.selected, newest=False)
 
@@ -173,11 +173,9 @@ class TokensView(View):
 
     def _make_sheet(self, page: int, width: int, vocabulary: str | None) -> tuple[list[Token], list[Row]]:
         """`vocabulary` names the second one, for its side of the screen."""
-        assert self._moment
+        assert self._call
         other = self.other if vocabulary else None
-        content = prompt.recounted(self._pages[page], other) if other else self._pages[page]
-        tokens = prompt.tokens_of(content, other or self._moment.profile.counter)
-        tokens = list(map(prompt.unreadable, tokens)) if self._moment.profile.original else tokens
+        tokens = self.state.inspector.tokens(self._pages[page], other)
         return tokens, rows_of(tokens, max(4, width), self.state.palette)
 
     def _tokens(self, page: int) -> list[Token]:
@@ -204,8 +202,8 @@ class TokensView(View):
             yield Place(page, row)
 
     def _text(self, counter: TokenCounter) -> Box:
-        assert self._moment
-        palette, call, blocks = self.state.palette, self._moment.call, self._moment.profile.blocks
+        assert self._call
+        palette, call, blocks = self.state.palette, self._call, self._call.profile.blocks
         height, cursor = self._area.height, self._cursor_place()
         *_, highest = self._walk(cursor, 1 - height)
         *_, lowest = self._walk(min(max(self._top, highest), cursor), height - 1)
@@ -224,7 +222,7 @@ class TokensView(View):
             lines.append(
                 [Span(position + " ", colour if number == 0 else palette.faded(palette.muted, 0.25)), *gauge, *drawn]
             )
-        id, name = self._pages[self._page].block, plain(self._moment.profile.tokenizer)
+        id, name = self._pages[self._page].block, plain(self._call.profile.tokenizer)
         what = "not in the log" if id == prompt.HIDDEN else "the reply's opening"
         if id >= 0:
             block = blocks[id]

@@ -13,15 +13,16 @@ from ctxtui.draw.what_if import LABEL_CELLS, TABLE_CELLS, VALUE_CELLS, Slider, b
 from ctxtui.draw.wrap import wrapped
 from ctxtui.ledger.profile import Profile
 from ctxtui.models.catalogue.lookup import catalogue
-from ctxtui.policies.policy import policy_choices
-from ctxtui.profiling.profiler import NO_POLICY
+from ctxtui.policies.plan import policy_choices
+from ctxtui.policies.policy import NO_POLICY, parse_policy, policy_of
+from ctxtui.profiling.scenario import option_words
 from ctxtui.tui.later import Later
 from ctxtui.tui.link import Link
 from ctxtui.tui.views.view import View
 from ctxtui.tui.views.window import WindowView
 
 SETTINGS = ("model", "window", "reserve", "policy")
-POLICIES = (NO_POLICY, "reject", "truncate", "drop-oldest", "middle-out", "summarize")
+POLICIES = (NO_POLICY.text, "reject", "truncate", "drop-oldest", "middle-out", "summarize")
 """The ways to overflow, which one key goes through. The list has the rest."""
 SMALLEST_WINDOW = 100
 
@@ -86,12 +87,11 @@ class WhatIfView(View):
                 scenario._replace(model=_beside(scenario.model or profile.model.name, list(catalogue()), steps))
             )
         else:
-            *first, last = (scenario.policy or profile.policy or NO_POLICY).split(",")
-            first += [last] * last.startswith(("pin:", "off:"))
-            policy = _beside(last, list(POLICIES), steps)
-            self._link.suppose(
-                scenario._replace(policy=",".join([*first, policy][: len(first) + (policy != NO_POLICY)]) or policy)
-            )
+            current = scenario.policy or parse_policy(profile.policy or "none")
+            last = current.steps[-1].text if current.steps else "none"
+            first = current.steps if last.startswith(("pin:", "off:")) else current.steps[:-1]
+            chosen = parse_policy(_beside(last, list(POLICIES), steps))
+            self._link.suppose(scenario._replace(policy=policy_of([*first, *chosen.steps])))
 
     def set(self, name: str, tokens: int) -> None:
         scenario = self._link.scenario
@@ -115,37 +115,29 @@ class WhatIfView(View):
     def command(self) -> str:
         """The command line that shows the same."""
         link = self._link
-        scenario, conversation = link.scenario, link.question.conversation
+        scenario, conversation = link.scenario, link.request.conversation
+        profile = self.state.profile
+        if profile.policy:
+            scenario = scenario._replace(policy=parse_policy(profile.policy))
+        source = [str(link.source.path)] if link.source.path else []
+        source += [word for pair in link.source.options() for word in option_words(*pair)]
         if scenario.redact:
-            profile = self.state.profile
-            scenario = scenario._replace(
-                model=scenario.model and profile.model.name, policy=profile.policy, tokenizer=None, next_message=""
-            )
-        flags = {
-            "-m": scenario.model,
-            "--tokenizer": scenario.tokenizer,
-            "-w": scenario.window,
-            "-r": scenario.reserve,
-            "-p": scenario.policy or self.state.profile.policy,
-            "--message": scenario.next_message or None,
-            "--conversation": conversation if conversation > 1 else None,
-        }
-        words = [str(word) for flag, value in flags.items() if value is not None for word in (flag, value)]
-        source = [*[str(link.source.path)] * bool(link.source.path), *link.source.words]
-        return "… | " * (link.source.pipe is not None) + shlex.join(
-            ["ctxtui", *(["FILE", "--redact"] if scenario.redact else source), *words, *["--bare"] * scenario.bare]
-        )
+            source = ["FILE"]
+            scenario = scenario._replace(model=scenario.model and profile.model.name, tokenizer=None, message=None)
+        words = ["ctxtui", *source, *scenario.command_line()]
+        words += ["--conversation", str(conversation)] if conversation > 1 else []
+        return "… | " * (link.source.pipe is not None) + shlex.join(words)
 
     def _table(self) -> list[Line]:
         self._outcomes.ask(self.state.profile)
         done = self._outcomes.done
-        return before_and_after(done[1] if done else (), self.state.moment.number, self.state.palette)
+        return before_and_after(done[1] if done else (), self.state.call.number, self.state.palette)
 
     def _weigh(self, profile: Profile) -> tuple[Outcome, Outcome]:
         return outcome(self._link.recorded()), outcome(profile)
 
     def _size(self, name: str) -> int:
-        scenario, call = self._link.scenario, self.state.moment.call
+        scenario, call = self._link.scenario, self.state.call
         if name == "window":
             return scenario.window or call.window or call.prompt + call.reserve
         return call.reserve if scenario.reserve is None else scenario.reserve
@@ -161,7 +153,8 @@ class WhatIfView(View):
         palette, profile, scenario = self.state.palette, self.state.profile, self._link.scenario
         if name in ("model", "policy"):
             return clickable(
-                [Span(plain(profile.model.name if name == "model" else profile.policy or NO_POLICY))], f"choose_{name}"
+                [Span(plain(profile.model.name if name == "model" else profile.policy or NO_POLICY.text))],
+                f"choose_{name}",
             )
         size, colour = self._size(name), palette.reply if name == "reserve" else palette.history
         figure = "unknown" if name == "window" and profile.model.window is None else amount(size)

@@ -37,8 +37,8 @@ class WindowView(View):
 
     @property
     def listed(self) -> Listing:
-        if self._listing is None or self._listing.moment is not self.state.moment:
-            self._listing = listing(self.state.moment, self._unfolded)
+        if self._listing is None or self._listing.call is not self.state.call:
+            self._listing = listing(self.state.call, self._unfolded)
         return self._listing
 
     def paint(self, width: int, height: int, covered_from: int = FAR) -> list[Line]:
@@ -113,15 +113,15 @@ class WindowView(View):
             state.selected = self.listed.rows[index]
         elif self._bar.holds(x, y):
             at = (x - self._bar.x + 0.5) / self._scale.cells(1)
-            under = (id for id, (start, end) in state.moment.extents.items() if start <= at < end)
-            state.selected = next(under, HIDDEN if at < state.moment.call.parts["hidden"] else None)
+            under = (id for id, (start, end) in state.call.extents.items() if start <= at < end)
+            state.selected = next(under, HIDDEN if at < state.call.parts["hidden"] else None)
 
     def _follow_the_selection(self) -> None:
         """A copy that takes the selected block's place takes the selection too."""
         state, profile = self.state, self.state.profile
-        if state.block and state.block.id not in state.moment.held and state.selected not in self.listed.rows:
+        if state.block and state.block.id not in state.call.held and state.selected not in self.listed.rows:
             recorded = profile.recorded_id(state.block.id)
-            copies = (block.id for block in state.moment.window if block.block.origin == recorded)
+            copies = (block.id for block in state.call.blocks if block.block.origin == recorded)
             state.selected = next(copies, recorded)
 
     def _paint_small(self, frame: Frame, width: int, height: int) -> list[Line]:
@@ -145,7 +145,7 @@ class WindowView(View):
     def _timeline(self) -> Box:
         state = self.state
         lifetime = state.traced[1] if state.traced[0] == state.selected else state.block.spans if state.block else ()
-        return timeline(state.profile, state.moment.number, *self._calls[2:], state.palette, lifetime)
+        return timeline(state.profile, state.call.number, *self._calls[2:], state.palette, lifetime)
 
     def _block_list(self, frame: Frame) -> Box:
         self._follow_the_selection()
@@ -159,7 +159,7 @@ class WindowView(View):
     def _text(self, area: Area) -> Box:
         """The selected block, or else the newest."""
         state, palette = self.state, self.state.palette
-        block = state.block or next(reversed(state.moment.window), None)
+        block = state.block or next(reversed(state.call.blocks), None)
         if block is None:
             return Box([])
         rows = opening_rows(block, area.width, area.height)

@@ -1,0 +1,77 @@
+"""A profile to show, with the analyses that must read its words.
+
+A redacted profile holds no words, yet it is still searched, tokenized and checked. So these analyses run on the full
+profile, which stays private to the inspector, and return nothing that the shown one would not hold. Each imports its
+module when called, since most commands need only one.
+"""
+
+from collections.abc import Collection
+from typing import TYPE_CHECKING
+
+from ctxtui.ledger.call_window import CallWindow
+from ctxtui.ledger.profile import Profile
+from ctxtui.profiling.redact import blanked, redacted
+from ctxtui.transcript import phrase_pattern
+
+if TYPE_CHECKING:
+    from ctxtui.analysis.diff import Changes
+    from ctxtui.analysis.find import Match
+    from ctxtui.analysis.findings import Finding
+    from ctxtui.analysis.tokens import Page, Token
+    from ctxtui.models.token_counter import TokenCounter
+
+
+class Inspector:
+    def __init__(self, profile: Profile, *, redact: bool = False) -> None:
+        self._full = profile
+        self.redacts = redact
+        self.profile = redacted(profile) if redact else profile
+
+    def with_redaction(self, redact: bool) -> "Inspector":
+        return self if redact == self.redacts else Inspector(self._full, redact=redact)
+
+    def quote(self, text: str) -> str:
+        """Words of the user's, as they may be shown."""
+        return blanked(text) if self.redacts else text
+
+    def findings(self, call: int, rules: Collection[str] | None = None) -> list["Finding"]:
+        from ctxtui.analysis.findings import RULES, findings, without_words
+
+        found = findings(self._full, call, RULES if rules is None else rules)
+        return list(map(without_words, found)) if self.redacts else found
+
+    def find(self, phrase: str) -> list["Match"]:
+        from ctxtui.analysis.find import find
+
+        return find(self.profile, phrase, self._full.sized.blocks)
+
+    def blocks_holding(self, phrase: str) -> set[int]:
+        pattern = phrase_pattern(phrase)
+        return {block.id for block in self._full.sized.blocks if pattern.search(block.text)}
+
+    def changes(self, call: int, later: "Inspector", later_call: int) -> "Changes":
+        """From a call of this profile to a call of `later`, which may be this inspector."""
+        from ctxtui.analysis.diff import Change, changes
+
+        found = changes(CallWindow(self._full, call), CallWindow(later._full, later_call))
+        if not self.redacts:
+            return found
+        old, new = self.profile.blocks, later.profile.blocks
+        return found._replace(
+            before=CallWindow(self.profile, call),
+            after=CallWindow(later.profile, later_call),
+            blocks=[Change(one.before and old[one.before.id], one.after and new[one.after.id]) for one in found.blocks],
+        )
+
+    def token_pages(self, call: int) -> list["Page"]:
+        """A call's prompt in pages. They hold its text, so only what `tokens` makes of them may be shown."""
+        from ctxtui.analysis.tokens import pages
+
+        return pages(CallWindow(self._full, call))
+
+    def tokens(self, page: "Page", other: "TokenCounter | None" = None) -> list["Token"]:
+        """A page's tokens or, with `other`, its text without framing under that vocabulary."""
+        from ctxtui.analysis.tokens import recounted, tokens_of, unreadable
+
+        found = tokens_of(recounted(page, other), other) if other else tokens_of(page, self._full.counter)
+        return list(map(unreadable, found)) if self.redacts else found

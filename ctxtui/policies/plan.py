@@ -1,0 +1,125 @@
+"""A policy made ready to run: its presets and files read, and its parameters checked."""
+
+import inspect
+import re
+import tomllib
+from collections.abc import Callable, Collection, Mapping, Sequence
+from functools import cache, partial
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from ctxtui.errors import CtxtuiError, InputError, suggestion
+from ctxtui.policies.parameters import READERS, flag, number
+from ctxtui.policies.policy import Policy, PolicyStep, parse_step
+from ctxtui.policies.steps import STEPS
+from ctxtui.policies.window import Step
+
+PRESETS = Path(__file__).parent / "presets"
+SETTINGS: dict[str, Callable[[Any], Any]] = {
+    "description": str, "approximate": str, "window": number, "reserve": number, "reserve_counts": flag,
+}  # fmt: skip
+
+
+class Pin(NamedTuple):
+    """Blocks that no step removes: by id, or all that hold a phrase."""
+
+    blocks: Collection[int] = ()
+    matching: str | None = None
+
+
+class Plan(NamedTuple):
+    steps: Sequence[Callable[[], Step]] = ()
+    """Each makes a fresh step, since a step may remember earlier calls."""
+    pins: Sequence[Pin] = ()
+    named: frozenset[int] = frozenset()
+    """Every block id that it mentions."""
+    description: str = ""
+    approximate: str = ""
+    window: int | None = None
+    reserve: int | None = None
+    reserve_counts: bool | None = None
+    """Whether the system counts the output cap against the window. None leaves that to the model."""
+
+    def then(self, other: "Plan") -> "Plan":
+        settings = {name: getattr(other, name) for name in SETTINGS if getattr(other, name) not in (None, "")}
+        joined = self._replace(steps=(*self.steps, *other.steps), pins=(*self.pins, *other.pins))
+        return joined._replace(named=self.named | other.named, **settings)
+
+
+def preset_names() -> list[str]:
+    return sorted(path.stem for path in PRESETS.glob("*.toml"))
+
+
+@cache
+def policy_choices() -> dict[str, str]:
+    """Every step and preset, with a line about it."""
+    steps = {name: inspect.getdoc(make) or "" for name, make in STEPS.items()}
+    return steps | {name: _read(PRESETS / f"{name}.toml").description for name in preset_names()}
+
+
+def plan_for(policy: Policy) -> Plan:
+    plan = Plan()
+    for step in policy.steps:
+        if step.is_file:
+            plan = plan.then(_read(Path(step.text)))
+        elif step.text not in STEPS and step.text in preset_names():
+            plan = plan.then(_read(PRESETS / f"{step.text}.toml"))
+        else:
+            plan = plan.then(_written_step(step))
+    return plan
+
+
+def _written_step(step: PolicyStep) -> Plan:
+    return _step(step.name, dict(step.arguments))
+
+
+def _step(name: str, given: Mapping[str, Any]) -> Plan:
+    make: Callable[..., Pin | Step] | None = Pin if name == "pin" else STEPS.get(name)
+    if make is None:
+        steps, presets = [*STEPS, "pin"], preset_names()
+        near = suggestion(name, [*steps, *presets])
+        raise CtxtuiError(f"unknown policy {name!r}.{near} Steps: {', '.join(steps)}. Presets: {', '.join(presets)}.")
+    known = list(inspect.signature(make).parameters)
+    values = {}
+    try:
+        for key, value in given.items():
+            key = key.replace("-", "_") or (known[0] if known else str(value))
+            if key not in known:
+                raise CtxtuiError(f"it has no parameter {key!r}. It takes {', '.join(known) or 'none'}")
+            values[key] = READERS[key](value)
+        made = make(**values)
+    except CtxtuiError as error:
+        raise CtxtuiError(f"step {name}: {str(error).removesuffix('.')}.") from None
+    named = frozenset(values.get("blocks", ()))
+    return (
+        Plan(pins=[made], named=named) if isinstance(made, Pin) else Plan([partial(STEPS[name], **values)], named=named)
+    )
+
+
+def _read(path: Path) -> Plan:
+    from ctxtui.source.files import read_text
+
+    text = read_text(path)
+    lines = [text.count("\n", 0, match.end()) + 1 for match in re.finditer(r"(?m)^[ \t]*\[\[\s*steps", text)]
+    line = 0
+    try:
+        table = tomllib.loads(text)
+        steps = table.pop("steps", None)
+        for key in table.keys() - SETTINGS.keys():
+            line = next((n for n, row in enumerate(text.split("\n"), 1) if row.strip("[ \t").startswith(key)), 0)
+            raise CtxtuiError(f"unknown key {key!r}. A policy has steps, {', '.join(SETTINGS)}.")
+        plan = Plan(**{key: SETTINGS[key](value) for key, value in table.items()})
+        if not isinstance(steps, list) or not steps:
+            raise CtxtuiError('it has no steps. Add [[steps]], then a line such as step = "drop-oldest".')
+        for index, step in enumerate(steps):
+            line = lines[index] if index < len(lines) else 0
+            if not isinstance(step, str) and not (isinstance(step, dict) and isinstance(step.get("step"), str)):
+                raise CtxtuiError('a step needs its name, as in step = "drop-oldest".')
+            plan = plan.then(
+                _written_step(parse_step(step)) if isinstance(step, str) else _step(step.pop("step"), step)
+            )
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise InputError(f"broken TOML: {error}.", file=str(path)) from None
+    except CtxtuiError as error:
+        raise InputError(str(error), line, file=str(path)) from None
+    return plan
