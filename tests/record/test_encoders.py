@@ -101,7 +101,7 @@ def test_a_terminal_that_plays_the_cast_shows_each_screen():
     shots = list(camera().calls(5, 8, 4, None))
     header, *events = map(json.loads, cast(shots).decode().splitlines())
     screen = pyte.Screen(header["width"], header["height"])
-    stream = pyte.SizedThread(screen)
+    stream = pyte.Stream(screen)
     for shot, (_, kind, output) in zip(shots, events, strict=False):
         stream.feed(output)
         assert (kind, "\n".join(screen.display)) == ("o", text(shot.grid))

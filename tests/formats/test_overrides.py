@@ -3,7 +3,7 @@ import json
 import pytest
 
 from ctxtui.errors import InputError
-from ctxtui.formats.overrides import read_overrides
+from ctxtui.formats.overrides import OverrideOptions, read_overrides
 from tests.formats.loading import FOLDER, assistant, lines, only, request, system, user, windows
 
 RULES = "You keep the harbour's tide tables."
@@ -11,7 +11,9 @@ RULES = "You keep the harbour's tide tables."
 
 def standing(**files):
     return [
-        (part.kind, part.name or part.text) for message in read_overrides(**files).standing for part in message.parts
+        (part.kind, part.name or part.text)
+        for message in read_overrides(OverrideOptions(**files)).standing
+        for part in message.parts
     ]
 
 
@@ -56,12 +58,17 @@ def test_a_system_prompt_may_itself_be_json(tmp_path):
 def test_a_file_that_gives_nothing_is_an_error(tmp_path, option, text, message):
     (path := tmp_path / "given").write_text(text)
     with pytest.raises(InputError, match=message):
-        read_overrides(**{option: path})
+        read_overrides(OverrideOptions(**{option: path}))
 
 
 def test_what_the_file_already_has_is_not_counted_twice(tmp_path):
     path = FOLDER / "anthropic.json"
-    assert windows(only(path.read_bytes(), overrides=read_overrides(request=path))) == windows(only(path.read_bytes()))
+    assert windows(only(path.read_bytes(), overrides=read_overrides(OverrideOptions(request=path)))) == windows(
+        only(path.read_bytes())
+    )
     (rules := tmp_path / "rules.txt").write_text("rules\n")
     series = lines(request(system("rules"), user("a")), request(system("rules"), user("a"), assistant("b"), user("c")))
-    assert windows(only(series, overrides=read_overrides(rules))) == [["rules\n", "a"], ["rules\n", "a", "b", "c"]]
+    assert windows(only(series, overrides=read_overrides(OverrideOptions(rules)))) == [
+        ["rules\n", "a"],
+        ["rules\n", "a", "b", "c"],
+    ]
