@@ -82,7 +82,7 @@ def test_what_the_captions_claim_is_what_happens():
     assert over.overflow and rejected.rejected and cut.free == 0 and forgot.evicted == [1, 2]
     middle, edges = (step.shown.call for step in bundled_scene("remedies").steps[2:4])
     assert [[block.id for block in call.blocks].index(4) for call in (middle, edges)] == [4, 1]
-    assert middle.call.prompt == edges.call.prompt
+    assert middle.prompt == edges.prompt
     before, compacting = calls("compaction")[1:3]
     assert compacting.call == before.number + 1 and compacting.entry.call.compactions == 1
 
