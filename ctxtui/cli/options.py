@@ -13,6 +13,7 @@ from typing import cast
 from ctxtui.analysis.inspector import Inspector
 from ctxtui.draw.text import plain
 from ctxtui.errors import CtxtuiError
+from ctxtui.formats.loader import Input
 from ctxtui.formats.overrides import OverrideOptions, read_overrides
 from ctxtui.formats.parser import Parser
 from ctxtui.ledger.profile import Profile
@@ -52,6 +53,7 @@ def add_conversation_options(parser: ArgumentParser, *, file: bool = True) -> No
     add("--conversation", type=int, metavar="N", help="which one in the file (default the first)")
     add("--call", type=int, metavar="N", help="which call (default the last)")
     add("--format", help="skip detection")
+    add("--encoding", metavar="NAME", help="of any of these files that is not Unicode, such as latin-1")
 
 
 def scenario_of(options: Namespace) -> Scenario:
@@ -64,6 +66,19 @@ def overrides_of(options: Namespace) -> OverrideOptions:
 
 def path_of(options: Namespace) -> Path | None:
     return None if options.file in (None, "-") else Path(options.file)
+
+
+def input_of(options: Namespace, *, pipe: int | None = None, follow: bool = False) -> Input:
+    """The input that the options describe. The file descriptor `pipe` is read if they name no file."""
+    path = path_of(options)
+    return Input(
+        path=path,
+        pipe=None if path else pipe,
+        follow=follow,
+        format=options.format,
+        overrides=overrides_of(options),
+        encoding=options.encoding,
+    )
 
 
 @contextmanager

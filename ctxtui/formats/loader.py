@@ -1,11 +1,15 @@
-"""Where a conversation comes from."""
+"""Where a conversation comes from, and the one way to load it."""
 
-from collections.abc import Callable
+import os
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from ctxtui.formats.overrides import OverrideOptions
+from ctxtui.formats.overrides import OverrideOptions, read_overrides
+from ctxtui.formats.parser import Parser
+from ctxtui.source.files import CHUNK_BYTES, chunks, opened
+from ctxtui.transcript import Transcript
 
 if TYPE_CHECKING:
     from ctxtui.formats.discovery import FoundLog
@@ -20,6 +24,8 @@ class Input(NamedTuple):
     overrides: OverrideOptions = OverrideOptions()
     stored: Callable[[], bytes] | None = None
     """Gives the conversation, where `path` is a database of many."""
+    encoding: str | None = None
+    """For those of the files that are not Unicode."""
 
     def at(self, log: "FoundLog") -> "Input":
         """The same options, for a log that was found on disk."""
@@ -36,6 +42,7 @@ class Input(NamedTuple):
         overrides = self.overrides
         given = [
             ("--format", self.format),
+            ("--encoding", self.encoding),
             ("--system", overrides.system),
             ("--tools", overrides.tools),
             ("--request", overrides.request),
@@ -43,3 +50,25 @@ class Input(NamedTuple):
             *(("--doc", doc) for doc in overrides.docs),
         ]
         return [(option, value) for option, value in given if value is not None]
+
+    def chunks(self) -> Iterator[bytes]:
+        if self.stored:
+            yield self.stored()
+        elif self.pipe is not None:
+            while data := os.read(self.pipe, CHUNK_BYTES):
+                yield data
+        elif self.path:
+            with opened(self.path) as file:
+                yield from chunks(file)
+
+
+def load(source: Input, message: str | None = None) -> Transcript:
+    """Read all of `source`, with `message` as the user's next. Raises CtxtuiError if it cannot be read."""
+    overrides = read_overrides(source.overrides)
+    parser, received = Parser(source.name, source.path, overrides, source.format), False
+    for data in source.chunks():
+        received = True
+        parser.feed(data)
+    if received or source.path or not overrides.with_message(message).make_a_conversation:
+        parser.finish()
+    return parser.transcript(message)
