@@ -49,11 +49,11 @@ def text_of(call: Call) -> str:
     return "\n".join(part.text for message in messages_of(call) for part in message.parts)
 
 
-def quarter(call: Call) -> int:
+def characters_over_four(call: Call) -> int:
     return round(len(text_of(call)) / 4)
 
 
-def bare_tiktoken(call: Call) -> int:
+def tiktoken_count(call: Call) -> int:
     try:
         encoding = tiktoken.encoding_for_model(call["model"])
     except KeyError:
@@ -99,7 +99,7 @@ def main() -> None:
     vars(import_module("litellm"))["disable_hf_tokenizer_download"] = True
     calls = [json.loads(line) for line in args.calls.read_bytes().splitlines()]
     ours = ctxtui_counts(args.ctxtui, calls)
-    others = [list(counts_by(method, calls)) for method in (litellm_count, bare_tiktoken, quarter)]
+    others = [list(counts_by(method, calls)) for method in (litellm_count, tiktoken_count, characters_over_four)]
     columns = [(ours, 0), (ours, 0.02), (ours, 0.05), *((counts, 0.05) for counts in others)]
 
     print(

@@ -30,12 +30,12 @@ HEADS = (
 TAILS = ("[A-Za-z]", "[0-9]", r"\n", "[ -~]", "")
 FILE_CHARACTERS = 12_000
 SCORED_CHARACTERS = 400
-RAGGED = 0.15
-DAMPING = 0.35
+UNSTRIPPED_SHARE = 0.15
+RIDGE_PENALTY = 0.35
 
 
 def passages(folder: Path, characters: int) -> list[str]:
-    """A stretch from each of as many files as make up `characters`."""
+    """One passage from each of some random files, until they add up to `characters`."""
     paths = sorted(path for path in folder.rglob("*") if path.is_file())
     random.shuffle(paths)
     found = []
@@ -50,20 +50,21 @@ def passages(folder: Path, characters: int) -> list[str]:
 
 
 def snippets(text: str) -> Iterator[str]:
-    """Short texts say more about each token than long ones do."""
+    """Cut a text into short snippets, whose counts say more about each token than those of long texts."""
     start = 0
     while start < len(text):
         end = start + random.randint(8, 70)
         gap = re.search(r"\s", text[end : end + 30])
         end += gap.start() if gap else 0
         # Real texts start and end with white space now and then.
-        snippet = text[start:end].rstrip("\n") if random.random() < RAGGED else text[start:end].strip()
+        snippet = text[start:end].rstrip("\n") if random.random() < UNSTRIPPED_SHARE else text[start:end].strip()
         if snippet:
             yield snippet
         start = end
 
 
 def symbols_of(spellings: Sequence[str], uses: Counter[int]) -> list[int]:
+    """The class of each token. The commonest punctuation tokens get one each."""
     heads, tails = ([re.compile(pattern) for pattern in patterns] for patterns in (HEADS, TAILS))
     classes: dict[object, int] = {"edge": claude.EDGE}
     symbols = []
@@ -71,13 +72,13 @@ def symbols_of(spellings: Sequence[str], uses: Counter[int]) -> list[int]:
         head = next(pattern for pattern in heads if pattern.match(spelling))
         tail = next(pattern for pattern in tails if pattern.match(spelling[-1:]))
         symbols.append(classes.setdefault((head, tail), len(classes)))
-    marks = (id for id, _ in uses.most_common() if not any(map(str.isalnum, spellings[id])))
-    for symbol, id in zip(range(len(classes), claude.SYMBOLS), marks, strict=False):
+    punctuation = (id for id, _ in uses.most_common() if not any(map(str.isalnum, spellings[id])))
+    for symbol, id in zip(range(len(classes), claude.SYMBOLS), punctuation, strict=False):
         symbols[id] = symbol
     return symbols
 
 
-def tally(rows: Sequence[Sequence[int]], width: int) -> Any:
+def count_matrix(rows: Sequence[Sequence[int]], width: int) -> Any:
     """A sparse matrix of how often each row holds each number."""
     columns = numpy.fromiter((column for row in rows for column in row), numpy.int32)
     ends = numpy.cumsum([0, *map(len, rows)])
@@ -86,19 +87,22 @@ def tally(rows: Sequence[Sequence[int]], width: int) -> Any:
 
 def solve(features: Any, targets: Any, weights: Any) -> Any:
     """Ridge regression, with columns scaled so that rare tokens converge as fast as common ones."""
-    weighted = sparse.vstack([sparse.diags(weights) @ features, DAMPING * sparse.identity(features.shape[1])]).tocsr()
+    weighted = sparse.vstack(
+        [sparse.diags(weights) @ features, RIDGE_PENALTY * sparse.identity(features.shape[1])]
+    ).tocsr()
     scales = 1 / linalg.norm(weighted, axis=0)
     padded = numpy.concatenate([targets * weights, numpy.zeros(features.shape[1])])
     return scales * linalg.lsqr(weighted @ sparse.diags(scales), padded, iter_lim=200)[0]
 
 
 def fit(name: str, texts: Sequence[str], stand_in: Tokenizer) -> claude.Calibration:
+    """Fit each token's size, and a correction for each pair of classes, to ctok's counts of the texts."""
     spellings = [stand_in.token_bytes(id).decode("utf-8", "ignore") for id in range(VOCABULARY_SIZE)]
     rows = [stand_in.encode(text) for text in texts]
     symbols = symbols_of(spellings, Counter(id for row in rows for id in row))
     framed = ([claude.EDGE, *(symbols[id] for id in row), claude.EDGE] for row in rows)
-    joins = tally([[a * claude.SYMBOLS + b for a, b in pairwise(row)] for row in framed], claude.SYMBOLS**2)
-    tokens = tally(rows, VOCABULARY_SIZE)
+    joins = count_matrix([[a * claude.SYMBOLS + b for a, b in pairwise(row)] for row in framed], claude.SYMBOLS**2)
+    tokens = count_matrix(rows, VOCABULARY_SIZE)
     sizes = numpy.array([claude.ctok_count(text, name) for text in texts])
     weights = numpy.array([len(row) ** -0.5 for row in rows])
 

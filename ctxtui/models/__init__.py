@@ -1,1 +1,4 @@
-"""What a model is: its window, its vocabulary and the framing around its messages."""
+"""Models: their windows, their vocabularies and the framing around their messages.
+
+Imports point one way: token_counter, catalogue, sources, framing, tokenizers.
+"""

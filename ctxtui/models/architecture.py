@@ -1,4 +1,4 @@
-"""The shape of an open model, as far as it sets the cost of a token."""
+"""An open model's layers and sizes, from which memory and compute costs are worked out."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal, NamedTuple
@@ -8,7 +8,8 @@ LayerKind = Literal["global", "sliding", "state", "plain"]
 
 class Layer(NamedTuple):
     kind: LayerKind
-    """Attention to every token or to the last `span`; a state of fixed size; or a layer that mixes no tokens."""
+    """Global layers attend to every token, and sliding ones to the last `span`. State layers keep a state of fixed
+    size. Plain ones mix no tokens."""
     heads: int = 0
     kv_heads: int = 0
     key_dim: int = 0
@@ -30,19 +31,18 @@ class Layer(NamedTuple):
 class Architecture(NamedTuple):
     layers: Sequence[Layer]
     hidden: int | None = None
-    feed_forward: int | None = None
     parameters: int | None = None
     active_parameters: int | None = None
     """How many work on each token, in a mixture of experts."""
 
 
 def architecture_of(shape: Mapping[str, Any]) -> Architecture:
-    """From the keys that docs/models.md lists. `heads` and `kv_heads` may be lists, with one number for each layer."""
+    """Build one from the `shape` keys in docs/models.md. `heads` and `kv_heads` may list a number for each layer."""
     count = shape["layers"]
     kinds = shape.get("kinds") or [_kind(shape, number) for number in range(1, count + 1)]
     layers = [_layer(shape, kinds[index % len(kinds)], index) for index in range(count)]
     parameters, active = (round(shape[key]) if shape.get(key) else None for key in ("parameters", "active_parameters"))
-    return Architecture(tuple(layers), shape.get("hidden"), shape.get("feed_forward"), parameters, active)
+    return Architecture(tuple(layers), hidden=shape.get("hidden"), parameters=parameters, active_parameters=active)
 
 
 def _kind(shape: Mapping[str, Any], number: int) -> LayerKind:
@@ -56,8 +56,11 @@ def _kind(shape: Mapping[str, Any], number: int) -> LayerKind:
 
 def _layer(shape: Mapping[str, Any], kind: LayerKind, index: int) -> Layer:
     def size(key: str, default: int = 0) -> int:
-        value = (shape.get(f"sliding_{key}") if kind == "sliding" else None) or shape.get(key)
-        value = value[index] if isinstance(value, list) else value
+        value = shape.get(key)
+        if kind == "sliding":
+            value = shape.get(f"sliding_{key}") or value
+        if isinstance(value, list):
+            value = value[index]
         return default if value is None else int(value)
 
     heads = size("heads")
@@ -71,11 +74,11 @@ def _layer(shape: Mapping[str, Any], kind: LayerKind, index: int) -> Layer:
     key_dim = size("key_dim") or size("hidden") // heads
     return Layer(
         kind,
-        heads,
-        kv_heads,
-        key_dim,
-        size("value_dim") or key_dim,
-        size("span") if kind == "sliding" else None,
-        size("latent_dim"),
-        index >= shape["layers"] - size("shared_layers"),
+        heads=heads,
+        kv_heads=kv_heads,
+        key_dim=key_dim,
+        value_dim=size("value_dim") or key_dim,
+        span=size("span") if kind == "sliding" else None,
+        latent_dim=size("latent_dim"),
+        shared=index >= shape["layers"] - size("shared_layers"),
     )

@@ -1,7 +1,7 @@
-"""Token counts, each text tokenized once."""
+"""A cache of token counts, so that each text is tokenized once."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from functools import cache
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cache, lru_cache
 
 from ctxtui.models.tokenizers.protocol import Tokenizer
 from ctxtui.progress import Progress, report_progress
@@ -11,9 +11,12 @@ BATCH_CHARACTERS = 1_000_000
 
 
 class CountCache:
+    """Call it with a text to get its tokens. It holds the texts, so it must not outlive its profile."""
+
     def __init__(self, tokenizer: Tokenizer) -> None:
         self.tokenizer = tokenizer
         self.token_bytes = cache(tokenizer.token_bytes)
+        self.encode_joined = lru_cache(maxsize=8)(_encode_joined)
         self._counts = {"": 0}
 
     def __call__(self, text: str) -> int:
@@ -32,8 +35,12 @@ class CountCache:
             report_progress(Progress("counting", done, len(new)))
 
 
+def _encode_joined(encode: Callable[[str], list[int]], texts: tuple[str, ...]) -> list[int]:
+    return encode(whole_characters("".join(texts)))
+
+
 def batches(texts: Sequence[str]) -> Iterator[Sequence[str]]:
-    """Runs of texts that are long enough to be worth every core, and short enough for their tokens to be held."""
+    """Split texts into batches large enough to use every core, and small enough to hold their tokens in memory."""
     start = characters = 0
     for end, text in enumerate(texts, 1):
         characters += len(text)

@@ -25,12 +25,14 @@ class ChatTemplate(NamedTuple):
 
 
 class Model(NamedTuple):
+    """A model's limits, and the names of what counts its prompts. `token_counter_for` loads those."""
+
     name: str
     window: int | None
     tokenizer: str
     """A name that `load_tokenizer` takes."""
     framing: str
-    """The family whose rules frame its messages."""
+    """A hosted provider, a family of open models, "template" or "bare"."""
     exact: bool = True
     """Whether the vocabulary and framing are the model's own, so that its numbers are counts."""
     long_window: int | None = None
@@ -58,7 +60,7 @@ class Model(NamedTuple):
     """The model whose counting rules it follows, if it goes by another name."""
 
 
-def differing(*limits: tuple[str, int | None]) -> tuple[WindowLimit, ...]:
+def differing_limits(*limits: tuple[str, int | None]) -> tuple[WindowLimit, ...]:
     """The limits that are stated, or none if they all agree."""
     stated = tuple(WindowLimit(source, tokens) for source, tokens in limits if tokens)
     return stated if len({limit.tokens for limit in stated}) > 1 else ()

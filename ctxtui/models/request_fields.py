@@ -1,4 +1,7 @@
-"""Reads what a request holds, in any provider's shape. A value of the wrong type reads as empty."""
+"""Reads the tools, schemas and settings of a request, in any provider's shape.
+
+A value of the wrong type reads as empty.
+"""
 
 import json
 from collections.abc import Iterable, Mapping
@@ -15,7 +18,7 @@ class Tool(NamedTuple):
     description: str
     parameters: Mapping[str, Any]
     raw: Mapping[str, Any]
-    builtin: str
+    builtin: str = ""
     """The type of a tool that the provider defines, such as "web_search_20250305". Empty for a function."""
 
     @property
@@ -23,29 +26,29 @@ class Tool(NamedTuple):
         return bool(self.raw.get("defer_loading"))
 
 
-class Choice(NamedTuple):
+class ToolChoice(NamedTuple):
     mode: Literal["auto", "none", "any", "tool"]
     name: str = ""
 
 
-def mapping(value: Any) -> Mapping[str, Any]:
+def as_mapping(value: Any) -> Mapping[str, Any]:
     return value if isinstance(value, (dict, Mapping)) else {}
 
 
-def listed(value: Any) -> list[Any]:
+def as_list(value: Any) -> list[Any]:
     return list(value) if isinstance(value, list | tuple) else []
 
 
-def string(value: Any) -> str:
+def as_string(value: Any) -> str:
     return value if isinstance(value, str) else ""
 
 
-def at(value: Any, *path: str) -> Any:
+def value_at(value: Any, *path: str) -> Any:
     """The value down a path of snake_case keys, each of which may be spelt in camelCase."""
     for key in path:
         if not value:
             return None
-        record = mapping(value)
+        record = as_mapping(value)
         value = record[key] if key in record else record.get(_camel_case(key))
     return value
 
@@ -56,7 +59,7 @@ def _camel_case(key: str) -> str:
     return first + "".join(map(str.title, rest))
 
 
-def parsed(text: str) -> Any:
+def parse_json(text: str) -> Any:
     """The JSON in a text, or the text itself."""
     try:
         return json.loads(text)
@@ -64,7 +67,7 @@ def parsed(text: str) -> Any:
         return text
 
 
-def dumped(value: Any, **style: Any) -> str:
+def to_json(value: Any, **style: Any) -> str:
     """JSON, or nothing for a value nested too deep to write, which no provider takes either."""
     try:
         return json.dumps(value, default=str, **{"ensure_ascii": False, **style})
@@ -72,46 +75,61 @@ def dumped(value: Any, **style: Any) -> str:
         return ""
 
 
-def compact(value: Any) -> str:
-    return dumped(value, separators=(",", ":"))
+def compact_json(value: Any) -> str:
+    return to_json(value, separators=(",", ":"))
 
 
 def tool_of(block: Block) -> Tool:
-    data, raw = mapping(block.part.data), mapping(block.part.raw)
-    description = string(data.get("description")) if data else block.text
-    kind = string(raw.get("type")).strip().lower()
+    data, raw = as_mapping(block.part.data), as_mapping(block.part.raw)
+    description = as_string(data.get("description")) if data else block.text
+    kind = as_string(raw.get("type")).strip().lower()
     builtin = "" if kind in FUNCTION_TYPES or ("name" in raw and "parameters" in raw) else kind
     if len(raw) == 1 and isinstance(raw.get(block.name), Mapping):
         builtin = block.name
-    return Tool(string(data.get("name")) or block.name, description, mapping(data.get("parameters")), raw, builtin)
+    name = as_string(data.get("name")) or block.name
+    return Tool(name, description, parameters=as_mapping(data.get("parameters")), raw=raw, builtin=builtin)
 
 
 def function_of(raw: Mapping[str, Any]) -> Tool:
-    return Tool(string(raw.get("name")), string(raw.get("description")), mapping(raw.get("parameters")), raw, "")
+    return Tool(as_string(raw.get("name")), as_string(raw.get("description")), as_mapping(raw.get("parameters")), raw)
 
 
-def schema_of(block: Block) -> Mapping[str, Any] | None:
-    """The name and schema of a block that is a response schema."""
+def schema_of(block: Block) -> Mapping[str, Any]:
+    """The name and schema of a block that is a response schema. Empty for any other block."""
     data = block.part.data
-    return data if data and block.kind == "system" and isinstance(data, Mapping) and "schema" in data else None
+    return data if data and block.kind == "system" and isinstance(data, Mapping) and "schema" in data else {}
 
 
-def sorted_out(blocks: Iterable[Block]) -> tuple[list[Block], list[Block], list[Block]]:
+def split_blocks(blocks: Iterable[Block]) -> tuple[list[Block], list[Block], list[Block]]:
     """The tool definitions, the response schemas, and all the rest."""
-    tools, schemas, spoken = list[Block](), list[Block](), list[Block]()
+    tools, schemas, others = [], [], []
     for block in blocks:
-        (tools if block.kind == "tool_definition" else schemas if schema_of(block) else spoken).append(block)
-    return tools, schemas, spoken
+        if block.kind == "tool_definition":
+            tools.append(block)
+        elif schema_of(block):
+            schemas.append(block)
+        else:
+            others.append(block)
+    return tools, schemas, others
 
 
 def arguments_of(block: Block) -> dict[str, Any]:
-    arguments = parsed(block.text or "{}")
+    arguments = parse_json(block.text or "{}")
     return arguments if isinstance(arguments, dict) else {"input": block.text}
 
 
-def choice_of(request: Request) -> Choice:
+def argument_texts(block: Block) -> dict[str, str]:
+    """A call's arguments for formats that put each in tags: a string as it is, and any other value as JSON."""
+    return {key: value if isinstance(value, str) else to_json(value) for key, value in arguments_of(block).items()}
+
+
+def tool_choice_of(request: Request) -> ToolChoice:
     choice = request.body.get("tool_choice") or request.body.get("function_call")
-    if name := string(at(choice, "name") or at(choice, "function", "name") or at(choice, "custom", "name")):
-        return Choice("tool", name)
-    mode = at(choice, "mode") or at(choice, "allowed_tools", "mode") or at(choice, "type") or choice
-    return Choice("any" if mode in ("any", "required") else "none" if mode == "none" else "auto")
+    if name := as_string(
+        value_at(choice, "name") or value_at(choice, "function", "name") or value_at(choice, "custom", "name")
+    ):
+        return ToolChoice("tool", name)
+    mode = value_at(choice, "mode") or value_at(choice, "allowed_tools", "mode") or value_at(choice, "type") or choice
+    if mode in ("any", "required"):
+        return ToolChoice("any")
+    return ToolChoice("none" if mode == "none" else "auto")

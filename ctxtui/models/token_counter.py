@@ -1,4 +1,4 @@
-"""A model's vocabulary and framing, put together."""
+"""Counts prompts, with a model's vocabulary and framing."""
 
 import sys
 from collections.abc import Iterable, Sequence
@@ -8,16 +8,19 @@ from typing import NamedTuple
 from ctxtui.models.catalogue.entries import OLLAMA
 from ctxtui.models.catalogue.families import FAMILIES
 from ctxtui.models.count_cache import CountCache
-from ctxtui.models.framing.bare import BareFraming
-from ctxtui.models.framing.hosted.families import CLAUDE_VOCABULARIES, PROVIDERS, hosted_framing, hosted_tokenizer
+from ctxtui.models.framing.bare import BareFraming, lay_out_rendered
+from ctxtui.models.framing.hosted.layout import HostedFraming
+from ctxtui.models.framing.hosted.rules import CLAUDE_VOCABULARIES, PROVIDERS, framing_rules
 from ctxtui.models.framing.protocol import Framing, Piece
 from ctxtui.models.model import Model
-from ctxtui.models.token_text import TokenText, spell
+from ctxtui.models.token_text import TokenText, token_texts
 from ctxtui.models.tokenizers.loading import TIKTOKEN, load_tokenizer
 from ctxtui.transcript import Block, Request, Thread
 
 
 class TokenCounter(NamedTuple):
+    """Sizes texts and whole prompts for one model. Make one with `token_counter_for`."""
+
     count: CountCache
     framing: Framing
     exact: bool
@@ -27,43 +30,60 @@ class TokenCounter(NamedTuple):
 
     def prepare(self, blocks: Iterable[Block]) -> None:
         """Count ahead the texts that layouts of these blocks are sure to need."""
-        self.count.prepare([block.text for block in blocks if self.framing.reads_as_it_stands(block)])
+        self.count.prepare([block.text for block in blocks if self.framing.counts_text_alone(block)])
 
     def lay_out(self, blocks: Sequence[Block], request: Request) -> list[Piece]:
+        """The prompt that these blocks make, as pieces in the order that the model reads them."""
         if request.api == "rendered" and not isinstance(self.framing, BareFraming):
-            from ctxtui.models.framing.rendered import as_rendered
-
-            if (pieces := as_rendered(blocks, request, self.count)) is not None:
+            pieces = lay_out_rendered(blocks, request, self.count)
+            if pieces is not None:
                 return pieces
         return self.framing.lay_out(blocks, request, self.count)
 
     def spell(self, piece: Piece) -> list[TokenText]:
         """A piece's tokens. Those of an unseen piece have no id and no bytes."""
-        return spell(piece, self.count.tokenizer, self.hosted)
+        return token_texts(piece, self.count, self.hosted)
 
 
 def token_counter_for(
     model: Model, tokenizer: str | None = None, *, bare: bool = False, offline: bool = False, characters: int = 0
 ) -> TokenCounter:
-    """`tokenizer` replaces the model's own. `characters` is how much text is to come, for choosing a fast one."""
+    """Load a model's vocabulary and framing, which may download a tokenizer unless `offline`.
+
+    `tokenizer` replaces the model's own, and `bare` leaves out all framing. `characters` is how much text will be
+    counted, which chooses between the slow and the fast estimate of Claude's vocabulary.
+    """
     model = model._replace(name=model.counts_like or model.name)
-    hosted = model.framing in PROVIDERS
     if tokenizer is None and model.tokenizer in CLAUDE_VOCABULARIES:
-        vocabulary = hosted_tokenizer(model, characters)
+        from ctxtui.models.framing.hosted.claude_tokenizer import STAND_IN, claude_tokenizer
+
+        vocabulary = claude_tokenizer(model.tokenizer, load_tokenizer(STAND_IN), characters)
     else:
         vocabulary = load_tokenizer(tokenizer or model.tokenizer, offline)
-    own = tokenizer is None or tokenizer.removeprefix(TIKTOKEN) == model.tokenizer
-    exact = ((bare and tokenizer is not None) or (model.exact and own)) and getattr(vocabulary, "exact", True)
-    return TokenCounter(CountCache(vocabulary), BareFraming() if bare else _framing(model), exact, hosted)
+    if tokenizer is None:
+        exact = model.exact
+    else:
+        # Bare text is counted exactly in whichever vocabulary was asked for.
+        exact = bare or (model.exact and tokenizer.removeprefix(TIKTOKEN) == model.tokenizer)
+    return TokenCounter(
+        CountCache(vocabulary),
+        BareFraming() if bare else _framing(model),
+        exact=exact and getattr(vocabulary, "exact", True),
+        hosted=model.framing in PROVIDERS,
+    )
 
 
 def characters_to_count(thread: Thread) -> int:
-    """For `meter_for`. A log with usage is sized by that, and may grow, so a slow tokenizer is never worth its wait."""
+    """The `characters` for `token_counter_for`.
+
+    A log that reports usage always gets the fast tokenizer, since its totals come from the usage and it may grow.
+    """
     reported = any(call.usage for call in thread.calls)
     return sys.maxsize if reported else sum(len(block.text) for block in thread.blocks)
 
 
 def _framing(model: Model) -> Framing:
+    """Only the framing that the model needs is imported, to keep start-up short."""
     if model.template:
         from ctxtui.models.framing.template import TemplateFraming
 
@@ -74,4 +94,7 @@ def _framing(model: Model) -> Framing:
 
         dialects = import_module(f"ctxtui.models.framing.dialects.{FAMILIES[family].dialects}").DIALECTS
         return DialectFraming(dialects.get(model.framing) or dialects[family], model.system)
-    return BareFraming() if family == "bare" else hosted_framing(model)
+    if family == "bare":
+        return BareFraming()
+    provider, rules = framing_rules(model)
+    return HostedFraming(import_module(f"ctxtui.models.framing.hosted.{provider}").LAYOUT, rules)

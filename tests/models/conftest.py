@@ -18,7 +18,7 @@ from ctxtui.models.tokenizers.loading import load_tokenizer
 SMOL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
 
-class Laid:
+class LaidOutRequest:
     """A request, laid out for a model."""
 
     def __init__(self, model, messages, **body):
@@ -38,12 +38,12 @@ class Laid:
 
 
 @pytest.fixture
-def laid():
-    return Laid
+def laid_out():
+    return LaidOutRequest
 
 
 @pytest.fixture
-def smol():
+def smollm2():
     """The folder in the hub's cache that holds SmolLM2's own files."""
     try:
         chosen_model(SMOL)

@@ -31,35 +31,35 @@ AGENT = [
 
 
 @pytest.mark.parametrize("messages", CONVERSATIONS)
-def test_smollm2_has_the_ids_of_its_template_rendered_by_jinja_and_tokenized_whole(smol, laid, messages):
-    template = json.loads((smol / "tokenizer_config.json").read_text())["chat_template"]
+def test_smollm2_has_the_ids_of_its_template_rendered_by_jinja_and_tokenized_whole(smollm2, laid_out, messages):
+    template = json.loads((smollm2 / "tokenizer_config.json").read_text())["chat_template"]
     environment = ImmutableSandboxedEnvironment(trim_blocks=True, lstrip_blocks=True)
     prompt = environment.from_string(template).render(messages=messages, add_generation_prompt=True)
-    tokenizer = tokenizers.Tokenizer.from_file(smol / "tokenizer.json").compile()
-    ours = laid("HuggingFaceTB/SmolLM2-135M-Instruct", messages)
+    tokenizer = tokenizers.Tokenizer.from_file(smollm2 / "tokenizer.json").compile()
+    ours = laid_out("HuggingFaceTB/SmolLM2-135M-Instruct", messages)
     assert ours.ids == tokenizer.encode(prompt, add_special_tokens=False).ids
     assert ours.total == len(ours.ids)
 
 
-def test_smollm2_has_the_ids_that_transformers_gives(smol, laid, reference):
-    theirs = reference("transformers", folder=str(smol), conversations=CONVERSATIONS, tools=None)
-    assert [laid(smol, messages).ids for messages in CONVERSATIONS] == theirs
+def test_smollm2_has_the_ids_that_transformers_gives(smollm2, laid_out, reference):
+    theirs = reference("transformers", folder=str(smollm2), conversations=CONVERSATIONS, tools=None)
+    assert [laid_out(smollm2, messages).ids for messages in CONVERSATIONS] == theirs
 
 
-def test_smollm2_s_own_config_agrees_with_the_catalogue(smol):
-    own, listed = chosen_model(str(smol)), chosen_model("smollm2-135m")
+def test_smollm2_s_own_config_agrees_with_the_catalogue(smollm2):
+    own, listed = chosen_model(str(smollm2)), chosen_model("smollm2-135m")
     assert (own.window, own.architecture.layers) == (listed.window, listed.architecture.layers)
 
 
 @pytest.mark.parametrize(("name", "tekken"), [("mistral-nemo", True), ("mistral-7b", False)])
 @pytest.mark.parametrize("tools", [None, [TOOL]])
-def test_mistral_has_the_ids_that_mistral_common_gives(laid, reference, name, tekken, tools):
+def test_mistral_has_the_ids_that_mistral_common_gives(laid_out, reference, name, tekken, tools):
     conversations = [*CONVERSATIONS, AGENT]
     theirs = reference("mistral_common", tekken=tekken, conversations=conversations, tools=tools)
-    assert [laid(name, messages, tools=tools).ids for messages in conversations] == theirs
+    assert [laid_out(name, messages, tools=tools).ids for messages in conversations] == theirs
 
 
 @pytest.mark.parametrize(("name", "package"), [("llama-3-8b", "llama_models"), ("qwen3-8b", "qwen_agent")])
-def test_a_prompt_has_the_ids_that_its_maker_s_tokenizer_gives(laid, reference, name, package):
-    ours = [laid(name, messages) for messages in CONVERSATIONS]
+def test_a_prompt_has_the_ids_that_its_maker_s_tokenizer_gives(laid_out, reference, name, package):
+    ours = [laid_out(name, messages) for messages in CONVERSATIONS]
     assert [each.ids for each in ours] == reference(package, texts=[each.text for each in ours])

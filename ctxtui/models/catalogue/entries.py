@@ -1,4 +1,4 @@
-"""Reads the catalogue's data: the table of hosted models, and the open ones."""
+"""The built-in models, read from the files in data/, and the windows that Ollama gives them."""
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import cache, partial
@@ -8,101 +8,113 @@ from typing import Any, NamedTuple
 
 from ctxtui.models.architecture import architecture_of
 from ctxtui.models.catalogue import names
-from ctxtui.models.catalogue.families import family_model
-from ctxtui.models.framing.hosted.families import hosted_model
-from ctxtui.models.model import Model, differing
+from ctxtui.models.catalogue.families import family_model, generic_model, guess_family
+from ctxtui.models.framing.hosted.rules import hosted_model
+from ctxtui.models.model import Model, differing_limits
 from ctxtui.transcript import Thread
 
 DATA = Path(__file__).parent / "data"
 OLLAMA = "@ollama"
-"""Ends the name of a framing, where Ollama's template for the family is meant."""
+"""The suffix of a framing that follows Ollama's template for the family."""
 OLLAMA_DEFAULT_WINDOW = 4096
 
 
-Maker = Callable[[], Model]
+MakeModel = Callable[[], Model]
 
 
-class Shelf(NamedTuple):
-    """Models that are built only when asked for."""
+class ModelIndex(NamedTuple):
+    """Finds models by any spelling of their names. Each is built only when it is asked for."""
 
-    by_name: dict[str, Maker]
-    by_key: dict[str, Maker]
+    by_name: dict[str, MakeModel]
+    by_key: dict[str, MakeModel]
 
-    def add(self, maker: Maker, name: str, *aliases: str) -> None:
-        self.by_name[name] = maker
-        self.by_key.update({names.key(spelling): maker for spelling in (name, *aliases)})
+    def add(self, make: MakeModel, name: str, *aliases: str) -> None:
+        self.by_name[name] = make
+        self.by_key.update({names.key(spelling): make for spelling in (name, *aliases)})
         if name.endswith(("-latest", "-preview", "-exp")):
-            self.by_key.setdefault(names.key(name.rpartition("-")[0]), maker)
+            self.by_key.setdefault(names.key(name.rpartition("-")[0]), make)
 
     def find(self, name: str) -> Model | None:
         return next((self.by_key[key]() for key in names.keys(name) if key in self.by_key), None)
 
 
 @cache
-def hosted_shelf() -> Shelf:
-    shelf = Shelf({}, {})
+def hosted_models() -> ModelIndex:
+    index = ModelIndex({}, {})
     for line in (DATA / "hosted.txt").read_text("utf-8").splitlines():
         if line and not line.startswith("#"):
             name, *rest = line.split()
-            shelf.add(partial(_hosted, name, *rest[:4]), name, *rest[4:])
-    return shelf
+            index.add(partial(_hosted_entry, name, *rest[:4]), name, *rest[4:])
+    return index
 
 
 @cache
-def open_shelf() -> Shelf:
-    shelf = Shelf({}, {})
-    for name, entry in table("open.toml").items():
-        shelf.add(partial(_open, name, entry), name, *entry.get("aliases", ()))
-    return shelf
+def open_shelf() -> ModelIndex:
+    index = ModelIndex({}, {})
+    for name, entry in read_data("open.toml").items():
+        index.add(partial(_open_entry, name, entry), name, *entry.get("aliases", ()))
+    return index
 
 
 @cache
-def ollama_shelf() -> Shelf:
+def ollama_models() -> ModelIndex:
     """What Ollama's library holds under each tag, for machines where the tag is not installed."""
-    shelf = Shelf({}, {})
-    for entry in table("open.toml").values():
+    index = ModelIndex({}, {})
+    for entry in read_data("open.toml").values():
         if tags := entry.get("ollama"):
-            shelf.add(partial(_on_ollama, tags[0], entry), *tags)
-    return shelf
+            index.add(partial(_ollama_entry, tags[0], entry), *tags)
+    return index
 
 
-def _hosted(name: str, *sizes: str) -> Model:
+def _hosted_entry(name: str, *sizes: str) -> Model:
     window, output_cap, input_cap, long_window = (None if size == "-" else int(size) for size in sizes)
-    model = hosted_model(name) or Model(name, None, "o200k_base", "openai", exact=False)
+    model = hosted_model(name) or generic_model(name)
     return model._replace(name=name, window=window, output_cap=output_cap, input_cap=input_cap, long_window=long_window)
 
 
 @cache
-def table(file: str) -> dict[str, Any]:
+def read_data(file: str) -> dict[str, Any]:
     import tomllib
 
     return tomllib.loads((DATA / file).read_text("utf-8"))
 
 
-def _open(name: str, entry: Mapping[str, Any]) -> Model:
+def _open_entry(name: str, entry: Mapping[str, Any]) -> Model:
     return family_model(name, entry["family"])._replace(
         **{key: entry[key] for key in ("window", "output_cap", "tokenizer", "exact") if key in entry},
-        limits=differing(("model card", entry["window"]), ("model file", entry.get("file_window"))),
+        limits=differing_limits(("model card", entry["window"]), ("model file", entry.get("file_window"))),
         architecture=architecture_of(entry["shape"]) if "shape" in entry else None,
     )
 
 
-def _on_ollama(tag: str, entry: Mapping[str, Any]) -> Model:
-    model = _open(tag, entry)
+def _ollama_entry(tag: str, entry: Mapping[str, Any]) -> Model:
+    model = _open_entry(tag, entry)
     window = entry.get("file_window", model.window)
     return served_by_ollama(model._replace(window=window, framing=model.framing + OLLAMA, exact=False))
 
 
 def served_by_ollama(model: Model, num_ctx: int | None = None) -> Model:
-    """Ollama's default window follows the machine's GPU, so without `num_ctx` the model's own stands."""
+    """Apply `num_ctx`. Without it the model keeps its own window, since Ollama's default depends on the GPU."""
     stated: Sequence[tuple[str, int | None]] = model.limits or [("model file", model.window)]
     model = model._replace(reserve_counts=False)
     if num_ctx:
         window = min(num_ctx, model.window or num_ctx)
-        return model._replace(window=window, window_is_set=True, limits=differing(("num_ctx", num_ctx), *stated))
+        return model._replace(window=window, window_is_set=True, limits=differing_limits(("num_ctx", num_ctx), *stated))
     if not model.window or model.window <= OLLAMA_DEFAULT_WINDOW:
         return model
-    return model._replace(limits=differing(("Ollama's default", OLLAMA_DEFAULT_WINDOW), *stated))
+    return model._replace(limits=differing_limits(("Ollama's default", OLLAMA_DEFAULT_WINDOW), *stated))
+
+
+def with_go_template(model: Model) -> Model:
+    """For a model that Ollama frames with a Go template. Our built-in framing is closer to it than the GGUF file's."""
+    note = "Ollama frames messages with a template of its own, so sizes are estimates."
+    if known := ollama_models().find(model.name):
+        framing = known.framing
+    elif not model.template and (family := guess_family(names.key(model.name))):
+        framing = family + OLLAMA
+    else:
+        return model._replace(exact=False, notes=(*model.notes, note))
+    return model._replace(framing=framing, template=None, keeps_thinking=False, exact=False, notes=(note,))
 
 
 def as_served(model: Model, thread: Thread) -> Model:

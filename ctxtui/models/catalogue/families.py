@@ -10,7 +10,7 @@ class Family(NamedTuple):
     dialects: str
     """The module in framing/dialects that frames it."""
     exact: bool = True
-    """Whether the two give the model's own tokens."""
+    """Whether this vocabulary and dialect give the model's own tokens."""
 
 
 FAMILIES = {
@@ -59,5 +59,10 @@ def family_model(name: str, family: str) -> Model:
     return Model(name, None, tokenizer, family, exact)
 
 
-def guessed_family(key: str) -> str | None:
+def generic_model(name: str) -> Model:
+    """A model of no known family, whose sizes are estimated as GPT-4o's."""
+    return Model(name, None, "o200k_base", "openai", exact=False)
+
+
+def guess_family(key: str) -> str | None:
     return next((family for word, family in GUESSES if word in key), None)

@@ -1,7 +1,7 @@
-"""Reduces the many spellings of a model's name to keys that can be compared."""
+"""Compares model names: the keys that all spellings of a name share, and a fuzzy search."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 LONG_SUFFIX = "[1m]"
 REGIONS = ("us", "eu", "apac", "global", "jp", "au", "ca", "us-gov")
@@ -12,7 +12,7 @@ PROVIDERS = (
     "google_genai", "google_vertexai", "bedrock", "groq", "mistralai", "openrouter", "ollama", "xai", "together",
 )  # fmt: skip
 ROUTES = ("free", "beta", "thinking", "nitro", "floor", "online", "extended", "exacto")
-# Words at the end of a name that leave the model as it is.
+# Words at the end of a name that do not make it another model.
 FILLERS = (
     "latest", "preview", "exp", "experimental", "instruct", "it", "hf", "gguf", "maas", "versatile", "instant",
     "specdec", "customtools", "qat",
@@ -21,12 +21,12 @@ FILLERS = (
 STAMP = r"-(20\d\d-?[01]\d-?[0-3]\d|[01]\d-20\d\d|[01]\d-[0-3]\d|[01]\d[0-3]\d|2\d[01]\d|00\d|(i?q|fp|bf)-\d.*)$"
 
 
-def own_id(name: str) -> str:
+def plain_id(name: str) -> str:
     """The id as the model's maker spells it, without what clouds and routers put around it."""
     name = name.strip().lower().removesuffix(LONG_SUFFIX)
     head, _, rest = name.partition(":")
     if rest and head in PROVIDERS:
-        return own_id(rest)
+        return plain_id(rest)
     if head == "ft":
         return rest.partition(":")[0]
     name = name.rpartition("/")[2].partition(".ft-")[0].removeprefix("databricks-")
@@ -50,7 +50,7 @@ def key(name: str) -> str:
 
 def keys(name: str) -> Iterator[str]:
     """The key of a name, then of what is left as each date or filler comes off its end."""
-    rest = key(own_id(name))
+    rest = key(plain_id(name))
     while True:
         yield rest
         head, _, last = rest.rpartition("-")
@@ -58,3 +58,37 @@ def keys(name: str) -> Iterator[str]:
         if shorter in ("", rest):
             return
         rest = shorter
+
+
+def fuzzy_search(query: str, names: Iterable[str]) -> list[str]:
+    """The names that hold each word's letters in order, tightest first. Failing that, the near misses."""
+    from difflib import get_close_matches
+
+    words = [word for word in map(_letters, query.split()) if word]
+    names = list(names)
+    if not words:
+        return [] if query.strip() else names
+    gaps = {name: [_gap(word, _letters(name)) for word in words] for name in names}
+    scores = {name: sum(filter(None, found)) for name, found in gaps.items() if None not in found}
+    # If some names hold each word unbroken, leave out the looser matches.
+    whole = {name: score for name, score in scores.items() if score < 1}
+    best = whole or scores
+    return sorted(best, key=best.__getitem__) or get_close_matches(query.lower(), names, n=5, cutoff=0.7)
+
+
+def _letters(text: str) -> str:
+    return re.sub(r"[\W_]", "", text.lower())
+
+
+def _gap(word: str, name: str) -> float | None:
+    """How many letters the tightest match skips, and a fraction more the later it starts."""
+    gaps = []
+    for start in (index for index, letter in enumerate(name) if letter == word[0]):
+        end = start
+        for letter in word[1:]:
+            end = name.find(letter, end + 1)
+            if end < 0:
+                break
+        else:
+            gaps.append(end + 1 - start - len(word) + start / 1000)
+    return min(gaps, default=None)

@@ -1,11 +1,11 @@
-"""What genai-prices knows: prices, under our overrides, and the windows of models that our own data leaves out."""
+"""Prices from genai-prices and data/prices.toml, and the windows of models that our own data leaves out."""
 
 from collections.abc import Iterator, Sequence
 from functools import cache
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ctxtui.models.catalogue import names
-from ctxtui.models.catalogue.entries import table
+from ctxtui.models.catalogue.entries import read_data
 
 if TYPE_CHECKING:
     from genai_prices.types import ModelInfo
@@ -47,18 +47,19 @@ class PriceListing(NamedTuple):
     info: "ModelInfo"
 
 
-def listing_of(name: str) -> PriceListing | None:
-    """Whole names only: the library's own search takes any name that starts like a model's."""
+def find_listing(name: str) -> PriceListing | None:
+    """Match whole names only. The library's own search accepts any name that starts like a model's."""
     return next((_listings()[key] for key in names.keys(name) if key in _listings()), None)
 
 
-def listed_price(name: str) -> Price | None:
+def find_price(name: str) -> Price | None:
+    """Today's price: from prices.toml, or else from genai-prices."""
     from datetime import UTC, datetime
 
-    if own := table("prices.toml").get(name):
-        tiers = tuple(Tier(tier["above"], Rates(**tier["rates"])) for tier in own.get("tiers", ()))
-        return Price(Rates(**own["rates"]), tiers, own["seller"])
-    listing = listing_of(name)
+    if override := read_data("prices.toml").get(name):
+        tiers = tuple(Tier(tier["above"], Rates(**tier["rates"])) for tier in override.get("tiers", ()))
+        return Price(Rates(**override["rates"]), tiers, override["seller"])
+    listing = find_listing(name)
     if listing is None:
         return None
     prices = vars(listing.info.get_prices(datetime.now(UTC)))
@@ -84,10 +85,10 @@ def _listings() -> dict[str, PriceListing]:
     for provider in sorted(providers, key=lambda each: SELLERS.index(each.id) if each.id in SELLERS else len(SELLERS)):
         models = [info for info in provider.models if not info.id.startswith("ft:") and ".ft-" not in info.id]
         models = [info for info in models if not info.id.endswith(tuple(f":{route}" for route in names.ROUTES))]
-        spelt = [(names.key(names.own_id(info.id)), info) for info in models]
-        spelt += [(names.key(names.own_id(name)), info) for info in models for name in _spellings(info.match)]
-        spelt += [(key, info) for info in models for key in names.keys(info.id)]
-        for key, info in spelt:
+        keyed = [(names.key(names.plain_id(info.id)), info) for info in models]
+        keyed += [(names.key(names.plain_id(name)), info) for info in models for name in _spellings(info.match)]
+        keyed += [(key, info) for info in models for key in names.keys(info.id)]
+        for key, info in keyed:
             listings.setdefault(key, PriceListing(provider.id, info))
     return listings
 

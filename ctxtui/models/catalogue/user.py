@@ -9,7 +9,7 @@ from ctxtui.errors import CtxtuiError, InputError, suggestion
 from ctxtui.models.architecture import architecture_of
 from ctxtui.models.catalogue.prices import Price, Rates
 from ctxtui.models.model import Model
-from ctxtui.models.sources.paths import existing_path
+from ctxtui.models.paths import existing_path
 from ctxtui.settings import config_folder
 from ctxtui.units import parse_tokens
 
@@ -22,6 +22,7 @@ TYPES: dict[str, tuple[type, str]] = {
     "price": (dict, "a table of rates"),
     "shape": (dict, "a table of sizes"),
 }
+# Nothing uses `feed_forward`, but files that give it must still open.
 SHAPE_KEYS = (
     "layers", "heads", "kv_heads", "key_dim", "value_dim", "hidden", "feed_forward", "parameters", "active_parameters",
     "span", "global_every", "sliding_key_dim", "sliding_value_dim", "sliding_kv_heads", "shared_layers", "latent_dim",
@@ -30,6 +31,8 @@ SHAPE_KEYS = (
 
 
 class UserModel(NamedTuple):
+    """One checked entry of models.toml."""
+
     name: str
     entry: Mapping[str, Any]
     file: Path
@@ -40,7 +43,7 @@ class UserModel(NamedTuple):
         return Price(Rates(**self.entry["price"]), seller=self.file.name) if "price" in self.entry else None
 
     def model(self, find: Callable[[str], Model]) -> Model:
-        """`find` gives the model that this one is like, which by default is the one of its own name."""
+        """Apply the entry to its base model: what `find` gives for `like`, or else for the entry's own name."""
         try:
             base = find(self.entry.get("like", self.name))
         except CtxtuiError as error:
@@ -98,17 +101,21 @@ def _check(entry: Any) -> None:
             raise CtxtuiError(f"unknown key {key!r}.{suggestion(key, [*SIZES, *TYPES]) or fix}")
         elif not isinstance(value, TYPES[key][0]):
             raise CtxtuiError(f"{key} must be {TYPES[key][1]}.")
-    _check_numbers(entry, "price", Rates._fields, ("input",))
-    _check_numbers(entry, "shape", SHAPE_KEYS, ("layers", "heads", "kv_heads", "key_dim"))
+    if "price" in entry:
+        _check_numbers("price", entry["price"], Rates._fields, needed=("input",))
+    if "shape" in entry:
+        _check_numbers("shape", entry["shape"], SHAPE_KEYS, needed=("layers", "heads", "kv_heads", "key_dim"))
 
 
-def _check_numbers(entry: Mapping[str, Any], table: str, known: tuple[str, ...], needed: tuple[str, ...]) -> None:
-    for key, value in entry.get(table, {}).items():
+def _check_numbers(table: str, numbers: Mapping[str, Any], known: tuple[str, ...], needed: tuple[str, ...]) -> None:
+    for key, value in numbers.items():
         if key not in known:
             raise CtxtuiError(f"unknown key {key!r} in {table}.{suggestion(key, known)}")
-        whole = table == "shape" and not key.endswith("parameters")
-        least = int(table == "shape" and key in needed)
-        if type(value) not in ((int,) if whole else (int, float)) or not least <= value < (1e6 if whole else 1e15):
-            raise CtxtuiError(f"{table}.{key} must be a {'whole ' if whole else ''}number, {least} or more.")
-    if table in entry and (missing := [key for key in needed if key not in entry[table]]):
+        if table == "shape" and not key.endswith("parameters"):
+            least = 1 if key in needed else 0
+            if type(value) is not int or not least <= value < 1e6:
+                raise CtxtuiError(f"{table}.{key} must be a whole number, {least} or more.")
+        elif type(value) not in (int, float) or not 0 <= value < 1e15:
+            raise CtxtuiError(f"{table}.{key} must be a number, 0 or more.")
+    if missing := [key for key in needed if key not in numbers]:
         raise CtxtuiError(f"{table} needs {', '.join(missing)}.")

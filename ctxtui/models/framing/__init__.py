@@ -1,1 +1,1 @@
-"""How a window of blocks becomes the tokens that a model is sent."""
+"""Framing: the tokens that a provider or chat template puts around the blocks of a prompt."""

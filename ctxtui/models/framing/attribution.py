@@ -1,4 +1,4 @@
-"""Finds which block each stretch of a rendered prompt came from.
+"""Finds which block each part of a rendered prompt came from.
 
 A template is rendered twice: as it is, and with each block's text between invisible brackets that hold its id.
 """
@@ -8,20 +8,23 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
+from ctxtui.models.framing.fragments import Fragment
 from ctxtui.models.framing.protocol import TAIL
-from ctxtui.models.framing.spans import Span
-from ctxtui.models.request_fields import dumped
+from ctxtui.models.request_fields import to_json
 from ctxtui.transcript import Block
 
 # Unicode keeps these for a program's own use: they are never assigned, and no text should hold them.
 OPEN, SHUT, END = "\ufdd0", "\ufdd1", "\ufdd2"
 BRACKET = rf"{OPEN}(\d+){SHUT}|{END}"
-# Templates look for these in a message and cut it there, so they stay outside the brackets.
+# Templates look for these tags in a message and cut it there, so they stay outside the brackets.
 TAGS = r"(</?think>|</?tool_response>)"
+# Matches a special token that ends a message.
 CLOSING = r"(?i)end(?!_header|_of_role)|eo[tms]|/|return|<\w+\|>|<\|call\|>"
 
 
-class Stretch(NamedTuple):
+class BlockRange(NamedTuple):
+    """The characters of the prompt that hold a block's text."""
+
     block: int
     start: int
     stop: int
@@ -32,7 +35,7 @@ def brackets(block: int) -> tuple[str, str]:
 
 
 def bracketed(text: str, block: int) -> str:
-    """White space stays outside, so that a template's `trim` works as it would have."""
+    """Put a block's brackets around a text. White space stays outside, so that a template's `trim` still works."""
 
     def enclosed(part: str) -> str:
         core = part.strip()
@@ -42,14 +45,14 @@ def bracketed(text: str, block: int) -> str:
     return "".join(part if index % 2 else enclosed(part) for index, part in enumerate(re.split(TAGS, text)))
 
 
-def stretches_in(marked: str, prompt: str) -> list[Stretch] | None:
+def ranges_from_brackets(marked: str, prompt: str) -> list[BlockRange] | None:
     """Where the brackets fall in the prompt. None if they changed what the template did."""
-    stretches, texts, position, length = [], [], 0, 0
+    ranges, texts, position, length = [], [], 0, 0
     inside: list[int] = []
     for match in re.finditer(BRACKET, marked):
         texts.append(marked[position : match.start()])
         if inside and texts[-1]:
-            stretches.append(Stretch(inside[0], length, length + len(texts[-1])))
+            ranges.append(BlockRange(inside[0], length, length + len(texts[-1])))
         length, position = length + len(texts[-1]), match.end()
         if match[1]:
             inside.append(int(match[1]))
@@ -57,17 +60,20 @@ def stretches_in(marked: str, prompt: str) -> list[Stretch] | None:
             inside.pop()
     if inside or "".join(texts) + marked[position:] != prompt:
         return None
-    joined: list[Stretch] = []
-    for stretch in stretches:
-        if joined and joined[-1].block == stretch.block and joined[-1].stop == stretch.start:
-            joined[-1] = joined[-1]._replace(stop=stretch.stop)
+    joined: list[BlockRange] = []
+    for each in ranges:
+        if joined and joined[-1].block == each.block and joined[-1].stop == each.start:
+            joined[-1] = joined[-1]._replace(stop=each.stop)
         else:
-            joined.append(stretch)
+            joined.append(each)
     return joined
 
 
-def stretches_found(blocks: Sequence[Block], prompt: str) -> list[Stretch]:
-    """The second-best way: look for each block's text, or a tool's name. Templates move the standing blocks about."""
+def ranges_by_search(blocks: Sequence[Block], prompt: str) -> list[BlockRange]:
+    """The fallback for when brackets fail: search the prompt for each block's text, or for a tool's name.
+
+    Templates reorder system prompts and tools, so each of those kinds keeps its own search position.
+    """
     found, misses = [], 0
     positions: dict[str, int] = {}
     for block in blocks:
@@ -76,51 +82,58 @@ def stretches_found(blocks: Sequence[Block], prompt: str) -> list[Stretch]:
         text = block.name if block.kind in ("tool_definition", "tool_call") else block.text.strip()
         # A miss reads to the end of the prompt, so after many the search stays close by.
         limit = len(prompt) if misses < 50 else position + len(text) + 10_000
-        for spelling in filter(None, dict.fromkeys((text, dumped(text)[1:-1]))):
+        for spelling in filter(None, dict.fromkeys((text, to_json(text)[1:-1]))):
             if (start := prompt.find(spelling, position, limit)) >= 0:
                 positions[series] = start + len(spelling)
-                found.append(Stretch(block.id, start, start + len(spelling)))
+                found.append(BlockRange(block.id, start, start + len(spelling)))
                 break
         else:
             misses += 1
-    stretches: list[Stretch] = []
-    for stretch in sorted(found, key=lambda each: (each.start, -each.stop)):
-        if not stretches or stretch.start >= stretches[-1].stop:
-            stretches.append(stretch)
-    return stretches
+    ranges: list[BlockRange] = []
+    for each in sorted(found, key=lambda each: (each.start, -each.stop)):
+        if not ranges or each.start >= ranges[-1].stop:
+            ranges.append(each)
+    return ranges
 
 
-def spans_of(
-    prompt: str, stretches: Sequence[Stretch], markers: re.Pattern[str], blocks: Sequence[Block]
-) -> list[Span]:
-    """Between two blocks, the first is charged for what closes its message and the second for the rest.
+def fragments_of(
+    prompt: str, ranges: Sequence[BlockRange], markers: re.Pattern[str], blocks: Sequence[Block]
+) -> list[Fragment]:
+    """Split a prompt into fragments, and charge the framing to the blocks beside it.
 
+    Between two blocks, the first is charged for what closes its message and the second for the rest.
     The call itself is charged for what comes before the first message or after the last.
     """
     kinds = {block.id: block.kind for block in blocks}
-    edges = [Stretch(TAIL, 0, 0), *stretches, Stretch(TAIL, len(prompt), len(prompt))]
-    spans: list[Span] = []
+    edges = [BlockRange(TAIL, 0, 0), *ranges, BlockRange(TAIL, len(prompt), len(prompt))]
+    fragments: list[Fragment] = []
     for before, after in pairwise(edges):
         gap = list(_framing(prompt[before.stop : after.start], markers))
-        closers = [index for index, span in enumerate(gap) if span.form == "marker" and re.search(CLOSING, span.text)]
+        closers = [
+            index
+            for index, fragment in enumerate(gap)
+            if fragment.form == "marker" and re.search(CLOSING, fragment.text)
+        ]
         if after.block == TAIL:
             # The reply can open with an empty thought.
             closers = [index for index in closers if not re.search("think|channel", gap[index].text)]
-        trailing = kinds.get(before.block) in ("tool_definition", "tool_call")
         if closers:
             cut = closers[-1] + 1
-            cut += cut < len(gap) and gap[cut].text.isspace()
-        elif trailing:
-            cut = next((index for index, span in enumerate(gap) if span.form == "marker"), len(gap))
+            if cut < len(gap) and gap[cut].text.isspace():
+                cut += 1
+        elif kinds.get(before.block) in ("tool_definition", "tool_call"):
+            cut = next((index for index, fragment in enumerate(gap) if fragment.form == "marker"), len(gap))
         else:
             cut = 0
-        spans += [span._replace(block=before.block if index < cut else after.block) for index, span in enumerate(gap)]
+        fragments += [
+            fragment._replace(block=before.block if index < cut else after.block) for index, fragment in enumerate(gap)
+        ]
         if after.block != TAIL:
-            spans.append(Span(after.block, prompt[after.start : after.stop], "content"))
-    return spans
+            fragments.append(Fragment(after.block, prompt[after.start : after.stop], "content"))
+    return fragments
 
 
-def _framing(text: str, markers: re.Pattern[str]) -> Iterator[Span]:
+def _framing(text: str, markers: re.Pattern[str]) -> Iterator[Fragment]:
     for index, part in enumerate(markers.split(text)):
         if part:
-            yield Span(TAIL, part, "marker" if index % 2 else "framing")
+            yield Fragment(TAIL, part, "marker" if index % 2 else "framing")

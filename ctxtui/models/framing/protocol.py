@@ -1,4 +1,4 @@
-"""What the ledger asks of a model's framing."""
+"""The protocol that every framing follows, and the pieces that it returns."""
 
 from collections.abc import Sequence
 from typing import Literal, NamedTuple, Protocol
@@ -7,7 +7,7 @@ from ctxtui.models.count_cache import CountCache
 from ctxtui.transcript import Block, Request
 
 TAIL = -1
-"""Stands for the call itself, which owns the few tokens that open the reply."""
+"""Used as a block id for tokens that belong to the call itself, such as those that open the reply."""
 
 
 class Piece(NamedTuple):
@@ -25,12 +25,14 @@ class Piece(NamedTuple):
 
 
 class Framing(Protocol):
+    """Turns blocks into the prompt that a model reads."""
+
     @property
     def additive(self) -> bool:
         """Whether a block keeps its size whatever joins or leaves the window, so that one layout serves many calls."""
         ...
 
-    def reads_as_it_stands(self, block: Block) -> bool:
+    def counts_text_alone(self, block: Block) -> bool:
         """Whether a layout will count this block's text alone, so that it is worth counting ahead."""
         ...
 

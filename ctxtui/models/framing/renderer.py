@@ -1,6 +1,6 @@
-"""A process that renders chat templates. It is run as a file, and imports nothing of ours so that it starts at once.
+"""The subprocess that renders chat templates. It is run as a file, and imports nothing of ours so that it starts fast.
 
-The fuel for a long conversation would pay for gigabytes of text, and only a process can be held to a size and a time.
+The fuel for a long conversation would allow gigabytes of output. Only a process can be limited in memory and time.
 """
 
 import faulthandler
@@ -15,22 +15,21 @@ import minijinja
 JSON_OPTIONS = ("ensure_ascii", "indent", "separators", "sort_keys")
 
 
-def serve() -> None:
-    while True:
-        job = pickle.load(sys.stdin.buffer)
-        _limit_memory(job.pop("memory"))
-        # Its watchdog needs no lock that a busy template could hold.
-        faulthandler.dump_traceback_later(job.pop("seconds"), exit=True)
-        outcome = _outcome(**job)
-        faulthandler.cancel_dump_traceback_later()
-        pickle.dump(outcome, sys.stdout.buffer)
-        sys.stdout.buffer.flush()
+def serve_one_job() -> None:
+    job = pickle.load(sys.stdin.buffer)
+    _limit_memory(job.pop("memory"))
+    # faulthandler's watchdog does not need the GIL, which a busy template could hold.
+    faulthandler.dump_traceback_later(job.pop("seconds"), exit=True)
+    outcome = _render(**job)
+    faulthandler.cancel_dump_traceback_later()
+    pickle.dump(outcome, sys.stdout.buffer)
+    sys.stdout.buffer.flush()
 
 
-def _outcome(
+def _render(
     source: str, context: dict[str, Any], wrapped: list[tuple[Any, str, str]], fuel: int, characters: int
 ) -> tuple[str, str]:
-    """How it ended, and the prompt or the cause."""
+    """A status, and the prompt or the cause of the failure."""
     around = {id(value): ends for value, *ends in wrapped}
 
     def tojson(value: Any, *given: Any, **options: Any) -> str:
@@ -69,9 +68,10 @@ def _refuse(message: Any = "") -> None:
 
 
 def _is_iterable(value: Any) -> bool:
-    """Jinja's answer. minijinja counts none as iterable, and no string or mapping as a sequence."""
+    """As Jinja tests it. minijinja takes `none` as iterable, and no string or mapping as a sequence."""
     return hasattr(value, "__iter__")
 
 
 if __name__ == "__main__":
-    serve()
+    while True:
+        serve_one_job()

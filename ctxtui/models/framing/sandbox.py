@@ -1,4 +1,4 @@
-"""Runs a chat template, which is a stranger's code, in a process of its own and with limits on its work."""
+"""Renders a chat template, which is untrusted code, in a subprocess with limits on its time, memory and output."""
 
 import atexit
 import os
@@ -24,20 +24,20 @@ BASE_SECONDS = 10
 # These tags mark the assistant's text for training, and print nothing.
 GENERATION = r"(\{%[-+]?\s*)(end)?generation(\s*[-+]?%\})"
 
-Wrapped = tuple[Any, str, str]
+WrappedJson = tuple[Any, str, str]
 """A value in the context, and what to put before and after the JSON that the template makes of it."""
 
 _lock = Lock()
 _renderers: dict[int, Popen[bytes]] = {}
-"""By the process that started it, since a forked copy must not share its pipes."""
+"""The subprocess, by the id of the process that started it: a forked copy must not share its pipes."""
 
 
-class Refusal(CtxtuiError):
+class TemplateRefusal(CtxtuiError):
     """The template does not take these messages."""
 
 
-def render(source: str, context: Mapping[str, Any], items: int, wrapped: Sequence[Wrapped] = ()) -> str:
-    """`items` is the number of messages and tools."""
+def render(source: str, context: Mapping[str, Any], items: int, wrapped: Sequence[WrappedJson] = ()) -> str:
+    """Render a template, or raise `TemplateRefusal`. `items` is the number of messages and tools."""
     try:
         size = len(pickle.dumps(context))
     except (pickle.PicklingError, TypeError, AttributeError):
@@ -46,29 +46,29 @@ def render(source: str, context: Mapping[str, Any], items: int, wrapped: Sequenc
     fuel = min(MOST_FUEL, BASE_FUEL + 20_000 * items + 10 * items**2) + 2 * size
     memory, seconds = BASE_MEMORY + 32 * size, BASE_SECONDS + fuel // 4_000_000 + size // 1_000_000
     characters = BASE_CHARACTERS + 10_000 * items + 16 * size
-    job = {"source": _standard(source), "context": context, "wrapped": wrapped}
-    ending, text = _ask(job | {"fuel": fuel, "characters": characters, "memory": memory, "seconds": seconds})
+    job = {"source": _without_generation_tags(source), "context": context, "wrapped": wrapped}
+    status, text = _run(job | {"fuel": fuel, "characters": characters, "memory": memory, "seconds": seconds})
     faults = {
         "OutOfFuel": f"does not finish within its limit of {fuel:,} steps",
         "TooLong": f"writes more than its limit of {characters:,} characters",
         "Stopped": f"stopped, or went past its limit of {memory >> 20:,} MB or {seconds} s",
         "SyntaxError": f"has an error on {text[:200]}",
     }
-    if ending in faults:
-        raise CtxtuiError(f"its chat template {faults[ending]}")
-    if ending != "Rendered":
-        raise Refusal(text)
+    if status in faults:
+        raise CtxtuiError(f"its chat template {faults[status]}")
+    if status != "Rendered":
+        raise TemplateRefusal(text)
     return text
 
 
-def _ask(job: Mapping[str, Any]) -> tuple[str, str]:
-    question = pickle.dumps(job)
+def _run(job: Mapping[str, Any]) -> tuple[str, str]:
+    pickled = pickle.dumps(job)
     with _lock:
-        renderer = _renderers.get(os.getpid()) or _renderers.setdefault(os.getpid(), _started())
+        renderer = _renderers.get(os.getpid()) or _renderers.setdefault(os.getpid(), _start())
         assert renderer.stdin and renderer.stdout
         outcome = None
         try:
-            renderer.stdin.write(question)
+            renderer.stdin.write(pickled)
             renderer.stdin.flush()
             outcome = pickle.load(renderer.stdout)
         except (OSError, EOFError, pickle.UnpicklingError):
@@ -79,7 +79,7 @@ def _ask(job: Mapping[str, Any]) -> tuple[str, str]:
     return outcome or ("Stopped", "")
 
 
-def _started() -> Popen[bytes]:
+def _start() -> Popen[bytes]:
     command = [sys.executable, "-P", "-S", str(Path(__file__).with_name("renderer.py"))]
     environment = os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))}
     return Popen(command, stdin=PIPE, stdout=PIPE, stderr=DEVNULL, env=environment)
@@ -93,5 +93,5 @@ def _stop() -> None:
 
 
 @lru_cache(maxsize=4)
-def _standard(source: str) -> str:
+def _without_generation_tags(source: str) -> str:
     return re.sub(GENERATION, lambda tag: f"{tag[1]}{'endif' if tag[2] else 'if true'}{tag[3]}", source)

@@ -8,101 +8,106 @@ from typing import Any
 from ctxtui.errors import CtxtuiError
 from ctxtui.models.count_cache import CountCache
 from ctxtui.models.framing import attribution
-from ctxtui.models.framing.chat import IMAGE_TOKENS, Chat, Turn, chat_of, chat_tool, thinks
+from ctxtui.models.framing.attribution import BlockRange
+from ctxtui.models.framing.chat import IMAGE_TOKENS, ChatPrompt, Turn, chat_prompt, chat_tool, thinking_setting
+from ctxtui.models.framing.fragments import Fragment, FragmentCounter
 from ctxtui.models.framing.protocol import TAIL, Piece
-from ctxtui.models.framing.repairs import REPAIRS, Conversation, Message
-from ctxtui.models.framing.sandbox import Refusal, render
-from ctxtui.models.framing.spans import Span, Weigher
+from ctxtui.models.framing.repairs import REPAIRS, JsonObject, TemplateInput
+from ctxtui.models.framing.sandbox import TemplateRefusal, render
 from ctxtui.models.model import ChatTemplate
-from ctxtui.models.request_fields import arguments_of
+from ctxtui.models.request_fields import arguments_of, as_mapping
 from ctxtui.models.tokenizers.protocol import markers_of
 from ctxtui.transcript import Block, Request, whole_characters
 
 Owners = list[tuple[Any, int]]
 """Values that a template may write as JSON, each with its block's id."""
 Quote = Callable[[str, int], str]
-"""Gives what stands in the messages for a text, from the text and its block's id."""
+"""Takes a text and its block's id, and gives the text as the template is to see it: as it is, or in brackets."""
 
 
 class TemplateFraming:
+    """Renders the template in the sandbox, and then finds which block each part of the prompt came from."""
+
     additive = False
 
     def __init__(self, name: str, template: ChatTemplate, system: str = "") -> None:
         self._name, self._template, self._system = name, template, system
-        self._weigh = Weigher()
+        self._count_fragments = FragmentCounter()
         self._markers: re.Pattern[str] | None = None
 
-    def reads_as_it_stands(self, block: Block) -> bool:
+    def counts_text_alone(self, block: Block) -> bool:
         return False
 
     def lay_out(self, blocks: Sequence[Block], request: Request, count: CountCache) -> list[Piece]:
         if not blocks:
             return []
-        chat = chat_of(blocks, request)
+        chat = chat_prompt(blocks, request)
         try:
-            prompt, repairs = self._accepted(chat, request)
+            prompt, repairs = self._render_with_repairs(chat, request)
         except CtxtuiError as error:
             fix = "Use --bare to count the text alone."
             raise CtxtuiError(f"{self._name}: {str(error).rstrip('.')}. {fix}") from None
-        stretches = None
-        # Some templates cut the end off their JSON, and a bracket with it.
-        for brackets in ("text and json", "text"):
-            with suppress(CtxtuiError):
-                stretches = attribution.stretches_in(self._render(chat, request, repairs, brackets), prompt)
-            if stretches is not None:
-                break
-        if stretches is None:
-            stretches = attribution.stretches_found(blocks, prompt)
-        spans = attribution.spans_of(prompt, stretches, self._marker_pattern(count), blocks)
-        spans = _stripped(spans, getattr(count.tokenizer, "strips", {}))
+        ranges = self._block_ranges(chat, request, repairs, prompt)
+        if ranges is None:
+            ranges = attribution.ranges_by_search(blocks, prompt)
+        fragments = attribution.fragments_of(prompt, ranges, self._marker_pattern(count), blocks)
+        _strip_around_markers(fragments, getattr(count.tokenizer, "strips", {}))
         bos = self._template.tokens.get("bos_token")
         if bos and self._template.adds_bos and not prompt.startswith(bos):
-            spans.insert(0, Span(TAIL, bos, "marker"))
-        pieces = self._weigh(spans, count)
-        guessed = {block.id for block in blocks if repairs or block.part.opaque}
-        pieces = [piece._replace(exact=False) if piece.block in guessed else piece for piece in pieces]
+            fragments.insert(0, Fragment(TAIL, bos, "marker"))
+        pieces = self._count_fragments(fragments, count)
+        estimated = {block.id for block in blocks if repairs or block.part.opaque}
+        pieces = [piece._replace(exact=False) if piece.block in estimated else piece for piece in pieces]
         return self._with_unrendered(pieces, blocks)
 
-    def _accepted(self, chat: Chat, request: Request) -> tuple[str, int]:
+    def _render_with_repairs(self, chat: ChatPrompt, request: Request) -> tuple[str, int]:
         """The prompt, and how many repairs the messages needed before the template took them."""
         for repairs in range(len(REPAIRS) + 1):
             try:
                 return self._render(chat, request, repairs), repairs
-            except Refusal as refusal:
+            except TemplateRefusal as refusal:
                 cause = str(refusal)
             except RecursionError:
                 raise CtxtuiError("a tool or a call is nested too deeply to render") from None
         raise CtxtuiError(f"its chat template refuses these messages: {cause}")
 
-    def _render(self, chat: Chat, request: Request, repairs: int, brackets: str = "") -> str:
+    def _block_ranges(self, chat: ChatPrompt, request: Request, repairs: int, prompt: str) -> list[BlockRange] | None:
+        """Render again with brackets around each block. None if they change what the template does."""
+        # Some templates cut the end off their JSON, and a bracket with it. The second try leaves JSON alone.
+        for around_json in (True, False):
+            with suppress(CtxtuiError):
+                marked = self._render(chat, request, repairs, brackets=True, around_json=around_json)
+                if (ranges := attribution.ranges_from_brackets(marked, prompt)) is not None:
+                    return ranges
+        return None
+
+    def _render(
+        self, chat: ChatPrompt, request: Request, repairs: int, brackets: bool = False, around_json: bool = False
+    ) -> str:
         quote: Quote = attribution.bracketed if brackets else lambda text, _: text
         owners: Owners = []
         messages = [_message(turn, quote, owners) for turn in chat.turns]
         tools = [_tool(block, quote, owners) for block in chat.tools]
         if self._system and not (messages and messages[0]["role"] == "system"):
             messages.insert(0, {"role": "system", "content": self._system})
-        repaired = Conversation(messages, tools)
+        repaired = TemplateInput(messages, tools)
         for repair in REPAIRS[:repairs]:
             repair(repaired)
-        options = request.body.get("chat_template_kwargs")
         context = {
             **self._template.tokens,
-            **({} if (thinking := thinks(request)) is None else {"enable_thinking": thinking}),
-            **({"reasoning_effort": effort} if (effort := request.body.get("reasoning_effort")) else {}),
-            **(options if isinstance(options, dict) else {}),
+            **_template_options(request),
             "messages": repaired.messages,
             "tools": repaired.tools or None,
             "documents": None,
             "add_generation_prompt": True,
         }
-
-        wrapped = [(value, *attribution.brackets(id)) for value, id in owners] if "json" in brackets else []
+        wrapped = [(value, *attribution.brackets(id)) for value, id in owners] if around_json else []
         source = (repaired.tools and self._template.for_tools) or self._template.source
         return render(source, context, len(messages) + len(tools), wrapped)
 
     def _marker_pattern(self, count: CountCache) -> re.Pattern[str]:
         if self._markers is None:
-            # Some vocabularies have thousands, of which a template can only use those that it spells or builds.
+            # Some vocabularies have thousands of numbered markers. Keep only those that the template mentions.
             known = markers_of(count.tokenizer).keys() | set(self._template.tokens.values())
             text = self._template.source + (self._template.for_tools or "")
             usable = [each for each in known if each in text or not re.search(r"\d", each)]
@@ -124,7 +129,9 @@ class TemplateFraming:
                 waiting.append(Piece(block.id, 0, ""))
         ordered = []
         for piece in pieces:
-            ordered += [*(before.pop(piece.block, ()) if piece.form == "content" else ()), piece]
+            if piece.form == "content":
+                ordered += before.pop(piece.block, [])
+            ordered.append(piece)
         end = next((index for index in range(len(ordered), 0, -1) if ordered[index - 1].block != TAIL), 0)
         return [*ordered[:end], *(piece for rest in before.values() for piece in rest), *waiting, *ordered[end:]]
 
@@ -144,11 +151,21 @@ def keeps_thinking(template: ChatTemplate) -> bool:
         return False
 
 
-def _message(turn: Turn, quote: Quote, owners: Owners) -> Message:
+def _template_options(request: Request) -> JsonObject:
+    """The request's settings that a server passes on to the template."""
+    options: JsonObject = {}
+    if (thinking := thinking_setting(request)) is not None:
+        options["enable_thinking"] = thinking
+    if effort := request.body.get("reasoning_effort"):
+        options["reasoning_effort"] = effort
+    return {**options, **as_mapping(request.body.get("chat_template_kwargs"))}
+
+
+def _message(turn: Turn, quote: Quote, owners: Owners) -> JsonObject:
     def joined(blocks: Sequence[Block]) -> str:
         return "\n".join(quote(block.text, block.id) for block in blocks if block.kind != "image")
 
-    message: Message = {"role": turn.role, "content": joined(turn.texts)}
+    message: JsonObject = {"role": turn.role, "content": joined(turn.texts)}
     first = turn.owners[0]
     if turn.role == "tool":
         message |= {"tool_call_id": whole_characters(first.part.call_id), "name": first.name}
@@ -161,16 +178,16 @@ def _message(turn: Turn, quote: Quote, owners: Owners) -> Message:
     return message
 
 
-def _call(block: Block, quote: Quote, owners: Owners) -> Message:
-    arguments = _whole(arguments_of(block))
+def _call(block: Block, quote: Quote, owners: Owners) -> JsonObject:
+    arguments = _without_surrogates(arguments_of(block))
     arguments = {key: quote(value, block.id) if isinstance(value, str) else value for key, value in arguments.items()}
     function = {"name": quote(block.name, block.id), "arguments": arguments}
     owners += [(arguments, block.id), (function, block.id)]
     return {"id": whole_characters(block.part.call_id), "type": "function", "function": function}
 
 
-def _tool(block: Block, quote: Quote, owners: Owners) -> Message:
-    tool: Message = _whole(chat_tool(block))
+def _tool(block: Block, quote: Quote, owners: Owners) -> JsonObject:
+    tool: JsonObject = _without_surrogates(chat_tool(block))
     function = tool["function"]
     function |= {
         key: quote(function[key], block.id) for key in ("name", "description") if type(function.get(key)) is str
@@ -181,22 +198,30 @@ def _tool(block: Block, quote: Quote, owners: Owners) -> Message:
     return tool
 
 
-def _whole(value: Any) -> Any:
-    """A copy with no half characters, which a template could not be given."""
+def _without_surrogates(value: Any) -> Any:
+    """A copy with no lone surrogates, which minijinja cannot take."""
     if isinstance(value, dict):
-        return {_whole(key): _whole(inner) for key, inner in value.items()}
+        return {_without_surrogates(key): _without_surrogates(inner) for key, inner in value.items()}
     if isinstance(value, list | tuple):
-        return [_whole(inner) for inner in value]
+        return [_without_surrogates(inner) for inner in value]
     return whole_characters(value) if isinstance(value, str) else value
 
 
-def _stripped(spans: list[Span], strips: Mapping[str, tuple[bool, bool]]) -> list[Span]:
-    """Takes out the white space that a marker swallows."""
-    for index, span in enumerate(spans if strips else ()):
-        left, right = strips.get(span.text, (False, False)) if span.form == "marker" else (False, False)
-        for wanted, step, strip in ((left, -1, str.rstrip), (right, 1, str.lstrip)):
-            near = index + step
-            while wanted and 0 <= near < len(spans) and spans[near].form != "marker":
-                spans[near] = spans[near]._replace(text=strip(spans[near].text))
-                wanted, near = not spans[near].text, near + step
-    return spans
+def _strip_around_markers(fragments: list[Fragment], strips: Mapping[str, tuple[bool, bool]]) -> None:
+    """Remove the white space that the tokenizer strips from beside its markers."""
+    for index, fragment in enumerate(fragments):
+        if fragment.form == "marker" and fragment.text in strips:
+            left, right = strips[fragment.text]
+            if left:
+                _strip_until_text(fragments, range(index - 1, -1, -1), str.rstrip)
+            if right:
+                _strip_until_text(fragments, range(index + 1, len(fragments)), str.lstrip)
+
+
+def _strip_until_text(fragments: list[Fragment], indices: range, strip: Callable[[str], str]) -> None:
+    for index in indices:
+        if fragments[index].form == "marker":
+            return
+        fragments[index] = fragments[index]._replace(text=strip(fragments[index].text))
+        if fragments[index].text:
+            return

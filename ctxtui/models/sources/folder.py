@@ -6,17 +6,16 @@ from pathlib import Path
 from typing import Any
 
 from ctxtui.errors import InputError
-from ctxtui.models.model import ChatTemplate, Model, differing
-from ctxtui.models.sources.from_metadata import own_model, positive
+from ctxtui.models.model import ChatTemplate, Model, differing_limits
+from ctxtui.models.sources.from_metadata import model_from_metadata, positive_int
 
-Files = Callable[[str], Path | None]
+FindFile = Callable[[str], Path | None]
 """Gives a model's file by its name, or None if it has no such file."""
 
 WINDOW_KEYS = ("max_position_embeddings", "n_positions", "max_seq_len", "seq_length", "max_sequence_length", "n_ctx")
 SHAPE_KEYS = {
     "layers": ("num_hidden_layers", "n_layer", "num_layers", "n_layers"),
     "hidden": ("hidden_size", "n_embd", "d_model", "dim"),
-    "feed_forward": ("intermediate_size", "n_inner", "ffn_dim"),
     "heads": ("num_attention_heads", "n_head", "n_heads"),
     "kv_heads": ("num_global_key_value_heads", "num_key_value_heads", "num_kv_heads", "n_kv_heads"),
     "sliding_kv_heads": ("num_key_value_heads",),
@@ -56,23 +55,25 @@ def folder_model(folder: Path, name: str) -> Model:
         inside = sorted(folder.glob("*.gguf"))
         fix = f"Try -m {inside[0]}." if inside else "A model's folder has config.json and tokenizer.json."
         raise InputError(f"no model here. {fix}", file=name)
-    return described_model(name, str(folder.resolve()), lambda file: path if (path := folder / file).exists() else None)
+    return model_from_files(
+        name, str(folder.resolve()), lambda file: path if (path := folder / file).exists() else None
+    )
 
 
-def described_model(name: str, tokenizer: str, files: Files) -> Model:
-    config, settings = json_object(files("config.json")), json_object(files("tokenizer_config.json"))
+def model_from_files(name: str, tokenizer: str, find_file: FindFile) -> Model:
+    config, settings = read_json_object(find_file("config.json")), read_json_object(find_file("tokenizer_config.json"))
     if isinstance(config.get("text_config"), dict):
         config = config["text_config"]
     config = IMPLIED.get(str(config.get("model_type")), {}) | config
-    window = _first(config, WINDOW_KEYS)
-    model = own_model(name, tokenizer, window, _shape(config), _template(settings, files))
-    # A tokenizer with no limit states an astronomical one.
-    stated = positive(settings.get("model_max_length"))
-    limits = differing(("model file", window), ("tokenizer", stated if stated and stated < 10**8 else None))
+    window = _first_size(config, WINDOW_KEYS)
+    model = model_from_metadata(name, tokenizer, window, _shape(config), _template(settings, find_file))
+    # A tokenizer with no limit states a huge one.
+    stated = positive_int(settings.get("model_max_length"))
+    limits = differing_limits(("model file", window), ("tokenizer", stated if stated and stated < 10**8 else None))
     return model._replace(limits=limits)
 
 
-def json_object(path: Path | None) -> dict[str, Any]:
+def read_json_object(path: Path | None) -> dict[str, Any]:
     try:
         value = json.loads(path.read_bytes()) if path else {}
     except json.JSONDecodeError as error:
@@ -84,15 +85,15 @@ def json_object(path: Path | None) -> dict[str, Any]:
     return value
 
 
-def _first(config: Mapping[str, Any], keys: tuple[str, ...]) -> int | None:
-    return next(filter(None, (positive(config.get(key)) for key in keys)), None)
+def _first_size(config: Mapping[str, Any], keys: tuple[str, ...]) -> int | None:
+    return next(filter(None, (positive_int(config.get(key)) for key in keys)), None)
 
 
 def _shape(config: Mapping[str, Any]) -> dict[str, Any]:
-    shape: dict[str, Any] = {ours: _first(config, theirs) for ours, theirs in SHAPE_KEYS.items()}
+    shape: dict[str, Any] = {ours: _first_size(config, theirs) for ours, theirs in SHAPE_KEYS.items()}
 
     def size(*keys: str) -> int:
-        return _first(config, keys) or 0
+        return _first_size(config, keys) or 0
 
     if config.get("use_sliding_window") is False:
         shape["span"] = None
@@ -108,24 +109,27 @@ def _shape(config: Mapping[str, Any]) -> dict[str, Any]:
     return shape
 
 
-def _template(settings: Mapping[str, Any], files: Files) -> ChatTemplate | None:
-    source: Any = text_of(files("chat_template.jinja"))
-    for_tools = text_of(files("additional_chat_templates/tool_use.jinja")) if source else None
-    source = source or settings.get("chat_template") or json_object(files("chat_template.json")).get("chat_template")
+def _template(settings: Mapping[str, Any], find_file: FindFile) -> ChatTemplate | None:
+    source: Any = read_optional_text(find_file("chat_template.jinja"))
+    for_tools = read_optional_text(find_file("additional_chat_templates/tool_use.jinja")) if source else None
+    source = source or settings.get("chat_template")
+    source = source or read_json_object(find_file("chat_template.json")).get("chat_template")
     if isinstance(source, list):
         named = {str(each.get("name")): each.get("template") for each in source if isinstance(each, dict)}
         source, for_tools = named.get("default"), named.get("tool_use")
     if not isinstance(source, str):
         return None
     if "eos_token" not in settings:
-        settings = {**json_object(files("special_tokens_map.json")), **settings}
-    spelt = {key: value.get("content") if isinstance(value, dict) else value for key, value in settings.items()}
-    tokens = {key: value for key, value in spelt.items() if key.endswith("_token") and isinstance(value, str)}
+        settings = {**read_json_object(find_file("special_tokens_map.json")), **settings}
+    values = {key: value.get("content") if isinstance(value, dict) else value for key, value in settings.items()}
+    tokens = {key: value for key, value in values.items() if key.endswith("_token") and isinstance(value, str)}
     return ChatTemplate(source, tokens, for_tools if isinstance(for_tools, str) else None)
 
 
-def text_of(path: Path | None) -> str | None:
+def read_optional_text(path: Path | None) -> str | None:
     try:
-        return path.read_text("utf-8", "replace") if path else None
+        return path.read_text("utf-8") if path else None
     except OSError as error:
         raise InputError(f"{error.strerror}.", file=str(path)) from None
+    except UnicodeDecodeError as error:
+        raise InputError(f"byte {error.start:,} is not UTF-8. Save the file as UTF-8.", file=str(path)) from None

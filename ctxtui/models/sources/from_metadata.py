@@ -1,4 +1,4 @@
-"""A model put together from what its own files say."""
+"""Builds a model from the metadata in its files, for folders and GGUF files alike."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -9,11 +9,15 @@ from ctxtui.models.model import ChatTemplate, Model
 MOST_LAYERS = 10_000
 
 
-def own_model(
+def model_from_metadata(
     name: str, tokenizer: str, window: int | None, shape: Mapping[str, Any], template: ChatTemplate | None
 ) -> Model:
-    notes = [] if template else [f"{name} has no chat template, so messages are counted with no framing."]
-    notes += [] if window else [f"{name} does not state its window. Give it with -w."]
+    """`shape` has the keys that `architecture_of` takes."""
+    notes = []
+    if not template:
+        notes.append(f"{name} has no chat template, so messages are counted with no framing.")
+    if not window:
+        notes.append(f"{name} does not state its window. Give it with -w.")
     model = Model(name, window, tokenizer, "bare", notes=notes, architecture=_architecture(shape))
     if template is None:
         return model._replace(keeps_thinking=True)
@@ -22,7 +26,7 @@ def own_model(
     return model._replace(framing="template", template=template, keeps_thinking=keeps_thinking(template))
 
 
-def positive(value: Any) -> int | None:
+def positive_int(value: Any) -> int | None:
     return value if type(value) is int and value > 0 else None
 
 

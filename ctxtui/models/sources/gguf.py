@@ -5,10 +5,10 @@ from pathlib import Path
 from typing import Any
 
 from ctxtui.errors import InputError
+from ctxtui.models.gguf_header import PARAMETERS, read_header
 from ctxtui.models.model import ChatTemplate, Model
-from ctxtui.models.sources.from_metadata import own_model, positive
-from ctxtui.models.sources.gguf_header import PARAMETERS, read_header
-from ctxtui.models.tokenizers.gguf import splits_of
+from ctxtui.models.sources.from_metadata import model_from_metadata, positive_int
+from ctxtui.models.tokenizers.gguf import split_patterns
 
 SHAPE_KEYS = {
     "layers": "block_count",
@@ -27,7 +27,7 @@ SHAPE_KEYS = {
     "state_size": "ssm.state_size",
     "state_groups": "ssm.group_count",
 }
-# llama.cpp slides only where the file or the architecture gives a pattern.
+# llama.cpp uses a sliding window only where the file or the architecture gives a pattern.
 GLOBAL_EVERY = {"gemma2": 2, "gpt-oss": 2, "gptoss": 2, "gemma3": 6, "gemma3n": 5, "cohere2": 4}
 
 
@@ -37,39 +37,48 @@ def gguf_model(path: Path, name: str) -> Model:
     if not isinstance(family, str):
         cause = "its header names no architecture. If the model is in several files, give the first."
         raise InputError(cause, file=str(path))
-    own = {key.removeprefix(f"{family}."): value for key, value in header.items() if key.startswith(f"{family}.")}
-    model = own_model(
-        name, str(path), positive(own.get("context_length")), _shape(family, own, header), _template(header)
+    sizes = {key.removeprefix(f"{family}."): value for key, value in header.items() if key.startswith(f"{family}.")}
+    model = model_from_metadata(
+        name, str(path), positive_int(sizes.get("context_length")), _shape(family, sizes, header), _template(header)
     )
-    if splits_of(header) is None:
+    if split_patterns(header) is None:
         note = "The file's rule for splitting text is not one that is known, so sizes are estimates."
         model = model._replace(exact=False, notes=(*model.notes, note))
     return model._replace(reserve_counts=False)
 
 
-def _shape(family: str, own: Mapping[str, Any], header: Mapping[str, Any]) -> dict[str, Any]:
-    shape = {ours: own[theirs] for ours, theirs in SHAPE_KEYS.items() if theirs in own}
-    shape["hidden"] = positive(shape.get("hidden"))
-    shape |= {"feed_forward": positive(own.get("feed_forward_length")), "parameters": positive(header.get(PARAMETERS))}
-    pattern = own.get("attention.sliding_window_pattern") or GLOBAL_EVERY.get(family)
+def _shape(family: str, sizes: Mapping[str, Any], header: Mapping[str, Any]) -> dict[str, Any]:
+    shape = {ours: sizes[theirs] for ours, theirs in SHAPE_KEYS.items() if theirs in sizes}
+    shape["hidden"] = positive_int(shape.get("hidden"))
+    shape["parameters"] = positive_int(header.get(PARAMETERS))
+    pattern = sizes.get("attention.sliding_window_pattern") or GLOBAL_EVERY.get(family)
     if isinstance(pattern, list):
         shape["kinds"] = ["sliding" if slides else "global" for slides in pattern]
     elif pattern:
         shape["global_every"] = pattern
     else:
         shape.pop("span", None)
-    if rank := positive(own.get("attention.kv_lora_rank")):
-        shape["latent_dim"] = rank + (positive(own.get("rope.dimension_count")) or 0)
-        shape |= {
-            f"{side}_dim": own[key] for side in ("key", "value") if (key := f"attention.{side}_length_mla") in own
-        }
-    experts, used = positive(own.get("expert_count")), positive(own.get("expert_used_count"))
-    sizes = [positive(own.get(key)) for key in ("block_count", "embedding_length")]
-    width = positive(own.get("expert_feed_forward_length")) or shape["feed_forward"]
-    if experts and used and width and shape["parameters"] and sizes[0] and sizes[1]:
-        layers = sizes[0] - (positive(own.get("leading_dense_block_count")) or 0)
-        shape["active_parameters"] = positive(shape["parameters"] - (experts - used) * 3 * layers * sizes[1] * width)
+    if rank := positive_int(sizes.get("attention.kv_lora_rank")):
+        shape["latent_dim"] = rank + (positive_int(sizes.get("rope.dimension_count")) or 0)
+        for side in ("key", "value"):
+            if f"attention.{side}_length_mla" in sizes:
+                shape[f"{side}_dim"] = sizes[f"attention.{side}_length_mla"]
+    shape["active_parameters"] = _active_parameters(sizes, shape["parameters"])
     return shape
+
+
+def _active_parameters(sizes: Mapping[str, Any], parameters: int | None) -> int | None:
+    """For a mixture of experts: all the parameters, less the three matrices of each expert that a token skips."""
+
+    def size(key: str) -> int:
+        return positive_int(sizes.get(key)) or 0
+
+    experts, used = size("expert_count"), size("expert_used_count")
+    matrix = size("embedding_length") * (size("expert_feed_forward_length") or size("feed_forward_length"))
+    if not (parameters and experts and used and matrix and size("block_count")):
+        return None
+    layers = size("block_count") - size("leading_dense_block_count")
+    return positive_int(parameters - (experts - used) * 3 * layers * matrix)
 
 
 def _template(header: Mapping[str, Any]) -> ChatTemplate | None:

@@ -2,31 +2,42 @@
 
 import os
 from pathlib import Path
+from typing import NamedTuple
 
 from ctxtui.errors import InputError
-from ctxtui.models.catalogue import names
-from ctxtui.models.catalogue.entries import OLLAMA, ollama_shelf, served_by_ollama
-from ctxtui.models.catalogue.families import guessed_family
 from ctxtui.models.model import Model
 
 PREFIXES = ("ollama/", "ollama_chat/", "ollama:")
 LIBRARY = ("registry.ollama.ai", "library")
-# Where the Linux service keeps them.
+# Where the Linux service keeps its models.
 SERVICE_FOLDER = "/usr/share/ollama/.ollama/models"
 
 
-def installed_model(name: str) -> Model | None:
+class InstalledModel(NamedTuple):
+    model: Model
+    """As its GGUF file describes it, with the Modelfile's system prompt."""
+    num_ctx: int | None
+    has_go_template: bool
+
+
+def installed_model(name: str) -> InstalledModel | None:
     for prefix in PREFIXES:
         name = name.removeprefix(prefix)
     path, _, tag = name.partition(":")
-    steps = path.split("/")
-    if len(steps) > 3 or any(not step or step.startswith(".") or "\\" in step for step in (*steps, tag or "latest")):
+    tag = tag or "latest"
+    segments = path.split("/")
+    if len(segments) > 3 or not all(map(_is_plain_name, [*segments, tag])):
         return None
-    place = Path("manifests", *LIBRARY[: 3 - len(steps)], *steps, tag or "latest")
+    manifest = Path("manifests", *LIBRARY[: 3 - len(segments)], *segments, tag)
     for folder in _folders():
-        if os.path.isfile(folder / place):  # noqa: PTH113 (Path's own raises where access is denied)
-            return _installed(f"{path}:{tag or 'latest'}", folder / place, folder / "blobs")
+        if os.path.isfile(folder / manifest):  # noqa: PTH113 (Path's own raises where access is denied)
+            return _read_manifest(f"{path}:{tag}", folder / manifest, folder / "blobs")
     return None
+
+
+def _is_plain_name(segment: str) -> bool:
+    """Whether it is safe as one part of a path."""
+    return bool(segment) and not segment.startswith(".") and "\\" not in segment
 
 
 def _folders() -> list[Path]:
@@ -34,34 +45,23 @@ def _folders() -> list[Path]:
     return [Path(given)] if given else [Path.home() / ".ollama" / "models", Path(SERVICE_FOLDER)]
 
 
-def _installed(name: str, manifest: Path, blobs: Path) -> Model:
-    from ctxtui.models.sources.folder import json_object, text_of
-    from ctxtui.models.sources.from_metadata import positive
+def _read_manifest(name: str, manifest: Path, blobs: Path) -> InstalledModel:
+    from ctxtui.models.sources.folder import read_json_object, read_optional_text
+    from ctxtui.models.sources.from_metadata import positive_int
     from ctxtui.models.sources.gguf import gguf_model
 
     try:
         layers = {
             layer["mediaType"].rpartition(".")[2]: blobs / Path(layer["digest"].replace(":", "-")).name
-            for layer in json_object(manifest)["layers"]
+            for layer in read_json_object(manifest)["layers"]
         }
         weights = layers["model"]
     except (KeyError, TypeError, AttributeError):
         cause = f"it names no GGUF file. Run ollama pull {name}, or give the model's name in the catalogue."
         raise InputError(cause, file=str(manifest)) from None
-    model = gguf_model(weights, name)._replace(system=text_of(layers.get("system")) or "")
-    if "template" in layers:
-        model = _with_go_template(model)
+    model = gguf_model(weights, name)._replace(system=read_optional_text(layers.get("system")) or "")
     setting = os.environ.get("OLLAMA_CONTEXT_LENGTH", "")
-    num_ctx = positive(json_object(layers.get("params")).get("num_ctx"))
-    return served_by_ollama(model, num_ctx or positive(int(setting) if setting.isdecimal() else None))
-
-
-def _with_go_template(model: Model) -> Model:
-    """Ollama then renders a template of its own. Our framing for its library's models is closer than the file's."""
-    known = ollama_shelf().find(model.name)
-    family = None if model.template else guessed_family(names.key(model.name))
-    framing = known.framing if known else family + OLLAMA if family else None
-    note = "Ollama frames messages with a template of its own, so sizes are estimates."
-    if framing:
-        return model._replace(framing=framing, template=None, keeps_thinking=False, exact=False, notes=(note,))
-    return model._replace(exact=False, notes=(*model.notes, note))
+    num_ctx = positive_int(read_json_object(layers.get("params")).get("num_ctx"))
+    if not num_ctx and setting.isdecimal():
+        num_ctx = positive_int(int(setting))
+    return InstalledModel(model, num_ctx, has_go_template="template" in layers)

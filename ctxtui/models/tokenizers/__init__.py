@@ -1,1 +1,1 @@
-"""Vocabularies, behind one protocol."""
+"""The tokenizer back ends, behind one protocol."""

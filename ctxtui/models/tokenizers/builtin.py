@@ -9,15 +9,15 @@ from threading import Thread
 
 import splintr
 
+from ctxtui.models.tokenizers.long_text import BETWEEN_WORDS, encode_in_chunks
 from ctxtui.models.tokenizers.protocol import PARALLEL_CHARACTERS, Tokenizer
-from ctxtui.models.tokenizers.stretches import BETWEEN_WORDS, in_stretches
 
 NAMES = (
     "o200k_base", "cl100k_base", "gpt_oss", "llama2", "llama3", "qwen3", "gemma2", "gemma3", "gemma4", "mistral_v1",
     "mistral_v2", "mistral_v3", "deepseek_v3", "glm4", "kimi_k2", "phi4", "olmo2", "kimi_k3", "codellama",
 )  # fmt: skip
 # The special tokens that our framings use and splintr does not list.
-MORE_MARKERS = {
+EXTRA_MARKERS = {
     "gemma2": {"<start_of_turn>": 106, "<end_of_turn>": 107},
     "gemma3": {"<start_of_turn>": 105, "<end_of_turn>": 106},
     "gemma4": {
@@ -35,35 +35,39 @@ class BuiltinTokenizer(Tokenizer):
     def __init__(self, name: str) -> None:
         self.name = name
         self._vocabulary = splintr.Tokenizer.from_pretrained(name)
-        # The first unfamiliar word makes splintr build its merge tables, for 90 ms. Another core can do that now.
+        # The first unfamiliar word makes splintr build its merge tables, for 90 ms. Start that in the background.
         Thread(target=self._vocabulary.encode_batch_flat, args=(["Qzxvjk"],)).start()
 
     def encode(self, text: str) -> list[int]:
         raw, ordinary = self._vocabulary.encode_raw, self._vocabulary.encode_ordinary
         if self.name not in ("gemma2", "gemma3"):
-            return ordinary(self._normal(text))
+            return ordinary(self._normalized(text))
         # Gemma has tokens for HTML tags, which are ordinary text to it and which `encode_ordinary` would split.
-        if not self._special.search(text):
+        if not self._special_start.search(text):
             return raw(text)
-        words = re.split(f"(?={BETWEEN_WORDS})", text)
-        return [id for word in words for id in (ordinary if self._special.search(word) else raw)(word)]
+        ids = []
+        for word in re.split(f"(?={BETWEEN_WORDS})", text):
+            ids += ordinary(word) if self._special_start.search(word) else raw(word)
+        return ids
 
     def encode_all(self, texts: Sequence[str]) -> Sequence[Sequence[int]]:
         if sum(map(len, texts)) < PARALLEL_CHARACTERS:
             return [self.encode(text) for text in texts]
         if self.name in SENTENCEPIECE:
-            return in_stretches(self._batch, texts, adds_space=not self.name.startswith("gemma"))
+            return encode_in_chunks(self._batch, texts, adds_space=not self.name.startswith("gemma"))
         return self._batch(texts)
 
     def _batch(self, texts: Sequence[str]) -> Sequence[Sequence[int]]:
-        # The batch call uses every core and frees the interpreter, but reads special tokens as such.
-        special = [bool(self._special.search(text)) for text in texts]
-        plain = ["" if spelt else self._normal(text) for text, spelt in zip(texts, special, strict=True)]
+        # The batch call uses every core and releases the GIL, but parses special tokens. Those texts go one by one.
+        special = [bool(self._special_start.search(text)) for text in texts]
+        plain = [
+            "" if has_special else self._normalized(text) for text, has_special in zip(texts, special, strict=True)
+        ]
         flat, cuts = self._vocabulary.encode_batch_flat(plain)
         ids, offsets = memoryview(flat).cast("I"), memoryview(cuts).cast("Q")
         return [
-            self.encode(text) if spelt else ids[start:end]
-            for text, spelt, (start, end) in zip(texts, special, pairwise(offsets), strict=True)
+            self.encode(text) if has_special else ids[start:end]
+            for text, has_special, (start, end) in zip(texts, special, pairwise(offsets), strict=True)
         ]
 
     def token_bytes(self, id: int) -> bytes:
@@ -75,13 +79,13 @@ class BuiltinTokenizer(Tokenizer):
         # Past the model's own ids, splintr adds tokens that no model has.
         size = splintr.base_vocab_size(self.name)
         own = {spelling: id for spelling, id in self._vocabulary.special_tokens().items() if id < size}
-        return own | MORE_MARKERS.get(self.name, {})
+        return own | EXTRA_MARKERS.get(self.name, {})
 
-    def _normal(self, text: str) -> str:
+    def _normalized(self, text: str) -> str:
         return unicodedata.normalize("NFC", text) if self.name == "qwen3" else text
 
     @cached_property
-    def _special(self) -> re.Pattern[str]:
+    def _special_start(self) -> re.Pattern[str]:
         """Matches wherever a special token might start."""
         tokens = [*self._vocabulary.special_tokens(), *(GEMMA_CONTROLS if self.name.startswith("gemma") else ())]
         return re.compile("|".join(sorted({re.escape(token[:5]) for token in tokens})))

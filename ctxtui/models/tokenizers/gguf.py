@@ -1,5 +1,6 @@
 """The vocabulary in a GGUF header."""
 
+import json
 import re
 from collections.abc import Mapping, Sequence
 from functools import cached_property
@@ -9,13 +10,13 @@ from typing import Any
 import splintr
 
 from ctxtui.errors import InputError
-from ctxtui.models.sources.gguf_header import read_header
+from ctxtui.models.gguf_header import read_header
+from ctxtui.models.tokenizers.long_text import encode_in_chunks
 from ctxtui.models.tokenizers.protocol import PARALLEL_CHARACTERS, Tokenizer
-from ctxtui.models.tokenizers.stretches import in_stretches
 
 CONTROL, USER_DEFINED = 3, 4
 CJK = "[一-龥ࠀ-一가-퟿]+"
-# A file only names its rule for splitting text into words.
+# The patterns that split text into words, by the name that a header gives in `tokenizer.ggml.pre`.
 SPLITS = {
     ("gpt-2", "phi-2", "mpt", "olmo", "jais", "roberta-bpe", "granite-docling"): [splintr.GPT2_PATTERN],
     ("llama3", "llama-v3", "llama-bpe", "falcon3", "dbrx", "smaug-bpe", "glm4", "chatglm-bpe", "lfm2"): [
@@ -44,12 +45,12 @@ class SentencePiece(Tokenizer):
         tokens, scores = header["tokenizer.ggml.tokens"], header.get("tokenizer.ggml.scores")
         self.markers = _markers(header)
         self._tokens: Sequence[str] = tokens
-        self._spaced = header.get("tokenizer.ggml.add_space_prefix", True)
+        self._adds_space = header.get("tokenizer.ggml.add_space_prefix", True)
         # splintr always starts a text with a space. Where the model does not, a character that merges with nothing
         # takes that space, and both come off again.
-        self._lead = "" if self._spaced else "\0"
-        unspelt = set(self.markers.values())
-        ordinary = [f"\0{id}\0" if id in unspelt else token for id, token in enumerate(tokens)]
+        self._lead = "" if self._adds_space else "\0"
+        marker_ids = set(self.markers.values())
+        ordinary = [f"\0{id}\0" if id in marker_ids else token for id, token in enumerate(tokens)]
         self._vocabulary = splintr.SpmTokenizer(ordinary, scores or [0.0] * len(tokens))
         self._skipped = len(self._vocabulary.encode_ordinary(self._lead))
 
@@ -57,12 +58,12 @@ class SentencePiece(Tokenizer):
         return self._vocabulary.encode_ordinary(self._lead + text)[self._skipped :]
 
     def encode_all(self, texts: Sequence[str]) -> Sequence[Sequence[int]]:
-        if sum(map(len, texts)) < PARALLEL_CHARACTERS or self._spans_words:
+        if sum(map(len, texts)) < PARALLEL_CHARACTERS or self._has_tokens_across_words:
             return self._batch(texts)
-        return in_stretches(self._batch, texts, adds_space=bool(self._spaced))
+        return encode_in_chunks(self._batch, texts, adds_space=bool(self._adds_space))
 
     @cached_property
-    def _spans_words(self) -> bool:
+    def _has_tokens_across_words(self) -> bool:
         return re.search(r"[^\W\d_]▁", "\n".join(self._tokens)) is not None
 
     def _batch(self, texts: Sequence[str]) -> Sequence[Sequence[int]]:
@@ -85,12 +86,12 @@ def gguf_tokenizer(path: Path) -> Tokenizer:
         cause = f"its vocabulary is of a kind that cannot be read ({kind!s:.40})" if tokens else "it has no vocabulary"
         raise InputError(f"{cause}. Name one with --tokenizer.", file=str(path))
     try:
-        return SentencePiece(str(path), header) if kind == "llama" else _merging(str(path), header)
+        return SentencePiece(str(path), header) if kind == "llama" else _bpe_tokenizer(str(path), header)
     except (KeyError, TypeError, ValueError, AttributeError) as error:
         raise InputError(f"its vocabulary is damaged ({error!s:.80}). Download it again.", file=str(path)) from None
 
 
-def splits_of(header: Mapping[str, Any]) -> Sequence[str] | None:
+def split_patterns(header: Mapping[str, Any]) -> Sequence[str] | None:
     """None where a byte-level vocabulary names no rule that we know."""
     if header.get("tokenizer.ggml.model") != "gpt2":
         return ()
@@ -107,12 +108,13 @@ def _markers(header: Mapping[str, Any], blank: bool = False) -> dict[str, int]:
     }
 
 
-def _merging(name: str, header: Mapping[str, Any]) -> Tokenizer:
-    from ctxtui.models.tokenizers.huggingface import built_tokenizer
+def _bpe_tokenizer(name: str, header: Mapping[str, Any]) -> Tokenizer:
+    """Describe the header's vocabulary as a tokenizer.json, and load that."""
+    from ctxtui.models.tokenizers.huggingface import JsonTokenizer
 
-    splits, by_bytes = splits_of(header), header["tokenizer.ggml.model"] == "gpt2"
+    splits, is_byte_level = split_patterns(header), header["tokenizer.ggml.model"] == "gpt2"
     vocabulary = {token: id for id, token in enumerate(header["tokenizer.ggml.tokens"])}
-    pairs = ((merge[: (cut := merge.index(" ", 1))], merge[cut + 1 :]) for merge in header["tokenizer.ggml.merges"])
+    pairs = map(_merge_pair, header["tokenizer.ggml.merges"])
     kinds = header.get("tokenizer.ggml.token_type", ())
     byte_level = {"type": "ByteLevel", "add_prefix_space": False, "trim_offsets": False, "use_regex": False}
     steps = [
@@ -124,17 +126,23 @@ def _merging(name: str, header: Mapping[str, Any]) -> Tokenizer:
         "version": "1.0",
         "added_tokens": [
             {"id": id, "content": token, "special": kinds[id] == CONTROL, **flags}
-            for token, id in _markers(header, blank=by_bytes).items()
+            for token, id in _markers(header, blank=is_byte_level).items()
         ],
-        "normalizer": None if by_bytes else {"type": "Replace", "pattern": {"String": " "}, "content": "▁"},
-        "pre_tokenizer": {"type": "Sequence", "pretokenizers": [*steps, byte_level]} if by_bytes else None,
-        "decoder": byte_level if by_bytes else None,
+        "normalizer": None if is_byte_level else {"type": "Replace", "pattern": {"String": " "}, "content": "▁"},
+        "pre_tokenizer": {"type": "Sequence", "pretokenizers": [*steps, byte_level]} if is_byte_level else None,
+        "decoder": byte_level if is_byte_level else None,
         "model": {
             "type": "BPE",
             "vocab": vocabulary,
             "merges": [pair for pair in pairs if all(part in vocabulary for part in (*pair, "".join(pair)))],
-            "byte_fallback": not by_bytes,
+            "byte_fallback": not is_byte_level,
             "ignore_merges": header.get("tokenizer.ggml.pre") in WHOLE_WORDS,
         },
     }
-    return built_tokenizer(name, description, exact=splits is not None)
+    return JsonTokenizer(name, json.dumps(description), exact=splits is not None)
+
+
+def _merge_pair(merge: str) -> tuple[str, str]:
+    """A merge is two tokens with a space between them. The first may itself start with a space."""
+    space = merge.index(" ", 1)
+    return merge[:space], merge[space + 1 :]

@@ -1,6 +1,5 @@
 """Any tokenizer.json, through the tokenizers library."""
 
-import json
 import re
 from collections.abc import Mapping, Sequence
 from copy import copy
@@ -40,7 +39,7 @@ class JsonTokenizer(Tokenizer):
 
     def token_bytes(self, id: int) -> bytes:
         if id not in self._bytes:
-            self._bytes[id] = self._spelling(id)
+            self._bytes[id] = self._decode_token(id)
         return self._bytes[id]
 
     @cached_property
@@ -49,7 +48,7 @@ class JsonTokenizer(Tokenizer):
 
     @cached_property
     def strips(self) -> Mapping[str, tuple[bool, bool]]:
-        """The markers that swallow the white space to their left, or right."""
+        """For each marker that strips white space, whether it does so to its left and to its right."""
         return {each.content: (each.lstrip, each.rstrip) for each in self._added.values() if each.lstrip or each.rstrip}
 
     @cached_property
@@ -70,7 +69,7 @@ class JsonTokenizer(Tokenizer):
     def _decoder(self) -> str:
         return repr(self._editable.decoder)
 
-    def _spelling(self, id: int) -> bytes:
+    def _decode_token(self, id: int) -> bytes:
         token = self._compiled.id_to_token(id) or ""
         if id in self._added:
             return token.replace("▁", " ").encode() if not token.strip("▁") else token.encode()
@@ -84,11 +83,10 @@ class JsonTokenizer(Tokenizer):
 
 
 def tokenizer_file(path: Path, name: str) -> JsonTokenizer:
-    return JsonTokenizer(name, path.read_text("utf-8", "replace"))
-
-
-def built_tokenizer(name: str, description: Mapping[str, object], exact: bool) -> JsonTokenizer:
-    return JsonTokenizer(name, json.dumps(description), exact)
+    try:
+        return JsonTokenizer(name, path.read_text("utf-8"))
+    except UnicodeDecodeError as error:
+        raise InputError(f"not a usable tokenizer: byte {error.start:,} is not UTF-8.", file=name) from None
 
 
 @cache

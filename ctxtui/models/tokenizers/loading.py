@@ -4,7 +4,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from ctxtui.errors import CtxtuiError, InputError, suggestion
-from ctxtui.models.sources.paths import existing_path, is_hub_id, is_path
+from ctxtui.models.paths import existing_path, is_hub_id, is_path
 from ctxtui.models.tokenizers import builtin
 from ctxtui.models.tokenizers.protocol import Tokenizer
 
@@ -15,6 +15,7 @@ TIKTOKEN_NAMES = ("gpt2", "r50k_base", "p50k_base", "p50k_edit", "o200k_harmony"
 
 @lru_cache(maxsize=6)
 def load_tokenizer(name: str, offline: bool = False) -> Tokenizer:
+    """Load a built-in vocabulary, a tiktoken encoding, a file, a folder or a hub id's tokenizer."""
     if name in builtin.NAMES:
         return builtin.builtin_tokenizer(name)
     if name in TIKTOKEN_NAMES or name.startswith(TIKTOKEN):
@@ -26,7 +27,7 @@ def load_tokenizer(name: str, offline: bool = False) -> Tokenizer:
     if is_path(name):
         raise InputError("no such file or folder.", file=name)
     if is_hub_id(name):
-        from ctxtui.models.sources.hub import hub_tokenizer
+        from ctxtui.models.hub_files import hub_tokenizer
 
         return _from_file(hub_tokenizer(name, offline), name)
     raise CtxtuiError(f"unknown tokenizer {name!r}.{suggestion(name, [*builtin.NAMES, *TIKTOKEN_NAMES])}")

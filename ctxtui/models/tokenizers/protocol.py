@@ -1,4 +1,4 @@
-"""What the rest of the program knows of a tokenizer."""
+"""The protocol that every tokenizer follows."""
 
 from collections.abc import Mapping, Sequence
 from typing import Protocol, runtime_checkable
@@ -8,7 +8,7 @@ PARALLEL_CHARACTERS = 100_000
 
 
 class Tokenizer(Protocol):
-    """Text that spells a special token is ordinary text, and no token is added around it.
+    """Turns text into token ids. Text that spells a special token is ordinary text, and no token is added.
 
     A back end may also have `exact`, false if it had to guess how text is split; and, for framing, `markers`, `strips`
     and `after_marker`, as in huggingface.py.
@@ -19,11 +19,11 @@ class Tokenizer(Protocol):
     def encode(self, text: str) -> list[int]: ...
 
     def encode_all(self, texts: Sequence[str]) -> Sequence[Sequence[int]]:
-        """The same for many texts, on every core."""
+        """Encode many texts, on every core."""
         ...
 
     def count_all(self, texts: Sequence[str]) -> list[int]:
-        """The length of each text. Long work lets other threads run."""
+        """The number of tokens in each text. Large batches release the GIL."""
         return list(map(len, self.encode_all(texts)))
 
     def token_bytes(self, id: int) -> bytes: ...
@@ -35,7 +35,7 @@ class HasMarkers(Protocol):
 
     @property
     def markers(self) -> Mapping[str, int]:
-        """The id of each, by its spelling."""
+        """The id of each special token, by its text."""
         ...
 
 

@@ -17,7 +17,7 @@ from ctxtui.errors import CtxtuiError, InputError, suggestion
 from ctxtui.models.tokenizers.protocol import PARALLEL_CHARACTERS, Tokenizer
 from ctxtui.progress import Progress, report_progress
 
-# A rank file does not say how text is split into words before merging, but its size tells whose it is.
+# A rank file does not say how text is split into words before merging, so its number of tokens chooses the rule.
 PATTERNS = {
     50_256: splintr.GPT2_PATTERN,
     50_280: splintr.GPT2_PATTERN,
@@ -53,7 +53,7 @@ class RankTokenizer(Tokenizer):
         self._encoding = encoding
 
     def encode(self, text: str) -> list[int]:
-        return [id for stretch in _stretches(text) for id in self._encoding.encode_ordinary(stretch)]
+        return [id for chunk in _chunks(text) for id in self._encoding.encode_ordinary(chunk)]
 
     def encode_all(self, texts: Sequence[str]) -> Sequence[Sequence[int]]:
         if sum(map(len, texts)) < PARALLEL_CHARACTERS:
@@ -76,7 +76,7 @@ def named_encoding(name: str, offline: bool) -> RankTokenizer:
     fix = "Give a .tiktoken file, or a built-in vocabulary such as o200k_base."
     if offline:
         raise CtxtuiError(f"tiktoken downloads {name}, which --offline forbids. {fix}")
-    # Its download has no time limit of its own.
+    # tiktoken's download has no timeout, so it runs on a thread that can be abandoned.
     outcome: SimpleQueue[tiktoken.Encoding | Exception] = SimpleQueue()
 
     def fetch() -> None:
@@ -116,7 +116,7 @@ def rank_file(path: Path) -> RankTokenizer:
     return RankTokenizer(str(path), encoding, exact=len(ranks) in PATTERNS)
 
 
-def _stretches(text: str) -> Iterator[str]:
+def _chunks(text: str) -> Iterator[str]:
     """The text, cut only inside enormous runs. Each cut can cost a token."""
     start = 0
     for end in range(LONGEST_RUN, len(text), LONGEST_RUN):

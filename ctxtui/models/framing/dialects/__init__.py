@@ -1,1 +1,1 @@
-"""The framing of each family of open models, written out so that it needs no download."""
+"""A dialect is the chat format of a family of open models, written in Python so that it needs no download."""

@@ -1,12 +1,12 @@
 """ChatML, as Qwen and others use it, and the formats that differ from it only in their markers."""
 
-from ctxtui.models.framing.chat import Turn, chat_tool, function_for_ollama, thinks
-from ctxtui.models.framing.dialects.writer import Writer
-from ctxtui.models.request_fields import arguments_of, compact, dumped
+from ctxtui.models.framing.chat import Turn, chat_tool, ollama_function, thinking_setting
+from ctxtui.models.framing.dialects.writer import PromptWriter
+from ctxtui.models.request_fields import argument_texts, arguments_of, compact_json, to_json
 from ctxtui.transcript import Block
 
 
-class ChatML(Writer):
+class ChatML(PromptWriter):
     markers = r"<\|im_\w+\|>|</?tool_call>"
     header, end = "<|im_start|>{}\n", "<|im_end|>\n"
     default_system = 0
@@ -17,8 +17,8 @@ class ChatML(Writer):
 
     def write(self) -> None:
         if self.has_system or self.tools or self.default_system:
-            self._opening()
-        for run in self.runs():
+            self._system_message()
+        for run in self.turn_groups():
             turn = run[0]
             self.frame(turn.owners[0], self.header.format("user" if turn.role == "tool" else turn.role))
             if turn.role == "tool":
@@ -32,45 +32,47 @@ class ChatML(Writer):
         return ""
 
     def definition(self, block: Block) -> str:
-        return dumped(chat_tool(block))
+        return to_json(chat_tool(block))
 
     def call(self, block: Block) -> None:
-        self.wrapped(block, f'<tool_call>\n{{"name": "{block.name}", "arguments": ', dumped(arguments_of(block)))
+        self.framed_content(
+            block, f'<tool_call>\n{{"name": "{block.name}", "arguments": ', to_json(arguments_of(block))
+        )
         self.frame(block, "}\n</tool_call>")
 
-    def _opening(self) -> None:
+    def _system_message(self) -> None:
         owner = self.system_owner
         self.frame(owner, self.header.format("system"))
         if self.has_system:
             self.system_text()
         elif self.default_system:
-            self.injected(None, "the template's default system prompt", self.default_system)
+            self.unseen(None, "the template's default system prompt", self.default_system)
         if self.tools:
             self.frame(self.tools[0], "\n\n" if self.has_system else "")
-            self.injected(self.tools[0], "the template's introduction to the tools", self.tool_prompt[0])
-            self.listed(self.tools, self.definition, "\n", "\n")
-            self.injected(self.tools[-1], "the template's instructions for calling tools", self.tool_prompt[1])
+            self.unseen(self.tools[0], "the template's introduction to the tools", self.tool_prompt[0])
+            self.content_list(self.tools, self.definition, "\n", "\n")
+            self.unseen(self.tools[-1], "the template's instructions for calling tools", self.tool_prompt[1])
         self.frame(owner, self.end)
 
     def _message(self, turn: Turn) -> None:
         if self.reads_thinking:
-            self.thought(turn, "<think>\n", "\n</think>\n\n")
+            self.thinking(turn, "<think>\n", "\n</think>\n\n")
         else:
-            self.unread(turn.thinking)
+            self.omit(turn.thinking)
         if self.reads_thinking and turn.role == "assistant" and turn.owners[0].turn < self.turns[-1].owners[0].turn:
-            self.answer(turn)
+            self.reply_text(turn)
         else:
             self.texts(turn.texts)
-        spoke = any(block.text for block in turn.texts)
+        has_text = any(block.text for block in turn.texts)
         for index, block in enumerate(turn.calls):
-            self.frame(block, "\n" if index or spoke else "")
+            self.frame(block, "\n" if index or has_text else "")
             self.call(block)
 
     def _results(self, run: list[Turn]) -> None:
         for turn in run:
-            self.frame(turn.texts[0], "<tool_response>\n" if turn is run[0] else "\n<tool_response>\n")
-            self.texts(turn.texts)
-            self.frame(turn.texts[-1], "\n</tool_response>")
+            self.framed_texts(
+                turn, "<tool_response>\n" if turn is run[0] else "\n<tool_response>\n", "\n</tool_response>"
+            )
 
 
 class Qwen25(ChatML):
@@ -83,7 +85,7 @@ class Qwen3(ChatML):
     reads_thinking = exact_tools = True
 
     def reply_start(self) -> str:
-        return "<think>\n\n</think>\n\n" if thinks(self.request) is False else ""
+        return "<think>\n\n</think>\n\n" if thinking_setting(self.request) is False else ""
 
 
 class Qwen35(Qwen3):
@@ -94,14 +96,13 @@ class Qwen35(Qwen3):
         return super().reply_start() or "<think>\n"
 
     def call(self, block: Block) -> None:
-        values = {key: each if isinstance(each, str) else dumped(each) for key, each in arguments_of(block).items()}
-        text = "".join(f"<parameter={key}>\n{value}\n</parameter>\n" for key, value in values.items())
-        self.wrapped(block, f"<tool_call>\n<function={block.name}>\n", text, "</function>\n</tool_call>")
+        text = "".join(f"<parameter={key}>\n{value}\n</parameter>\n" for key, value in argument_texts(block).items())
+        self.framed_content(block, f"<tool_call>\n<function={block.name}>\n", text, "</function>\n</tool_call>")
 
 
 class OnOllama(ChatML):
     def definition(self, block: Block) -> str:
-        return f'{{"type": "function", "function": {compact(function_for_ollama(block))}}}'
+        return f'{{"type": "function", "function": {compact_json(ollama_function(block))}}}'
 
 
 class Qwen25OnOllama(OnOllama, Qwen25):
@@ -111,7 +112,7 @@ class Qwen25OnOllama(OnOllama, Qwen25):
 class Qwen3OnOllama(OnOllama, Qwen3):
     def write(self) -> None:
         super().write()
-        self.injected(None, "Ollama's switch for thinking", 3 if thinks(self.request) is False else 2)
+        self.unseen(None, "Ollama's switch for thinking", 3 if thinking_setting(self.request) is False else 2)
 
 
 class SmolLM2(ChatML):

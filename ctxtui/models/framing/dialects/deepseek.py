@@ -1,12 +1,12 @@
 """DeepSeek V3, R1 and V4."""
 
-from ctxtui.models.framing.chat import Turn, chat_tool, thinks
-from ctxtui.models.framing.dialects.writer import Writer
-from ctxtui.models.request_fields import arguments_of, choice_of, dumped
+from ctxtui.models.framing.chat import Turn, chat_tool, thinking_setting
+from ctxtui.models.framing.dialects.writer import PromptWriter
+from ctxtui.models.request_fields import arguments_of, to_json, tool_choice_of
 from ctxtui.transcript import Block
 
 
-class DeepSeek(Writer):
+class DeepSeek(PromptWriter):
     markers = r"<｜[\w▁]+｜>|</?think>|｜DSML｜"
     start = "<｜begin▁of▁sentence｜>"
     before_answer = reply_start = ""
@@ -19,45 +19,43 @@ class DeepSeek(Writer):
         self.frame(None, self.start)
         self.system_text()
         self.instructions()
-        answering = False
-        for run in self.runs():
+        after_results = False
+        for run in self.turn_groups():
             turn = run[0]
             if turn.role == "tool":
                 self.results(run)
             elif turn.role == "assistant":
-                self.reply(turn, answering)
+                self.reply(turn, after_results)
                 self.frame(turn.owners[-1], "<｜end▁of▁sentence｜>")
             else:
                 self.frame(turn.texts[0], "<｜User｜>" if turn.role == "user" else "\n\n")
                 self.texts(turn.texts)
-            answering = turn.role == "tool"
-        self.finish(answering)
+            after_results = turn.role == "tool"
+        self.finish(after_results)
 
     def instructions(self) -> None:
-        if self.tools and choice_of(self.request).mode != "none":
-            self.injected(self.tools[0], "the template's instructions for calling tools", self.tool_prompt)
-            self.listed(self.tools, lambda block: dumped(chat_tool(block)["function"]), "\n", "\n\n")
+        if self.tools and tool_choice_of(self.request).mode != "none":
+            self.unseen(self.tools[0], "the template's instructions for calling tools", self.tool_prompt)
+            self.content_list(self.tools, lambda block: to_json(chat_tool(block)["function"]), "\n", "\n\n")
 
-    def reply(self, turn: Turn, answering: bool) -> None:
-        """`answering` is whether it follows tool results."""
-        self.frame(turn.owners[0], "" if answering else f"<｜Assistant｜>{self.before_answer}")
-        self.unread(turn.thinking)
-        self.answer(turn)
+    def reply(self, turn: Turn, after_results: bool) -> None:
+        self.frame(turn.owners[0], "" if after_results else f"<｜Assistant｜>{self.before_answer}")
+        self.omit(turn.thinking)
+        self.reply_text(turn)
         for block in turn.calls:
-            before = (
-                "<｜tool▁calls▁begin｜>" * (block is turn.calls[0]) + f"<｜tool▁call▁begin｜>{block.name}<｜tool▁sep｜>"
-            )
-            after = "<｜tool▁call▁end｜>" + "<｜tool▁calls▁end｜>" * (block is turn.calls[-1])
-            self.wrapped(block, before, dumped(arguments_of(block)), after)
+            if block is turn.calls[0]:
+                self.frame(block, "<｜tool▁calls▁begin｜>")
+            before = f"<｜tool▁call▁begin｜>{block.name}<｜tool▁sep｜>"
+            self.framed_content(block, before, to_json(arguments_of(block)), "<｜tool▁call▁end｜>")
+            if block is turn.calls[-1]:
+                self.frame(block, "<｜tool▁calls▁end｜>")
 
     def results(self, run: list[Turn]) -> None:
         for turn in run:
-            self.frame(turn.texts[0], "<｜tool▁output▁begin｜>")
-            self.texts(turn.texts)
-            self.frame(turn.texts[-1], "<｜tool▁output▁end｜>")
+            self.framed_texts(turn, "<｜tool▁output▁begin｜>", "<｜tool▁output▁end｜>")
 
-    def finish(self, answering: bool) -> None:
-        self.frame(None, "" if answering else f"<｜Assistant｜>{self.reply_start}")
+    def finish(self, after_results: bool) -> None:
+        self.frame(None, "" if after_results else f"<｜Assistant｜>{self.reply_start}")
 
 
 class DeepSeekV31(DeepSeek):
@@ -80,9 +78,9 @@ class DeepSeekV4(DeepSeek):
         super().instructions()
         self.json_mode()
 
-    def reply(self, turn: Turn, answering: bool) -> None:
+    def reply(self, turn: Turn, after_results: bool) -> None:
         self.frame(turn.owners[0], "<｜Assistant｜>")
-        self.thought(turn, "<think>", "")
+        self.thinking(turn, "<think>", "")
         self.frame(turn.owners[0], "</think>")
         self.texts(turn.texts)
         for block in turn.calls:
@@ -92,19 +90,17 @@ class DeepSeekV4(DeepSeek):
 
     def results(self, run: list[Turn]) -> None:
         for turn in run:
-            self.frame(turn.texts[0], ("<｜User｜>" if turn is run[0] else "\n\n") + "<tool_result>")
-            self.texts(turn.texts)
-            self.frame(turn.texts[-1], "</tool_result>")
+            self.framed_texts(turn, ("<｜User｜>" if turn is run[0] else "\n\n") + "<tool_result>", "</tool_result>")
 
-    def finish(self, answering: bool) -> None:
-        self.frame(None, "<｜Assistant｜>" + ("</think>" if thinks(self.request) is False else "<think>"))
+    def finish(self, after_results: bool) -> None:
+        self.frame(None, "<｜Assistant｜>" + ("</think>" if thinking_setting(self.request) is False else "<think>"))
 
     def _call(self, block: Block) -> None:
         self.frame(block, f'<｜DSML｜invoke name="{block.name}">\n')
         for key, value in arguments_of(block).items():
             is_text = isinstance(value, str)
-            before = f'<｜DSML｜parameter name="{key}" string="{dumped(is_text)}">'
-            self.wrapped(block, before, value if is_text else dumped(value), "</｜DSML｜parameter>\n")
+            before = f'<｜DSML｜parameter name="{key}" string="{to_json(is_text)}">'
+            self.framed_content(block, before, value if is_text else to_json(value), "</｜DSML｜parameter>\n")
         self.frame(block, "</｜DSML｜invoke>\n")
 
 

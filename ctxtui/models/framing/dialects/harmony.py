@@ -1,12 +1,12 @@
 """Harmony, the format of gpt-oss."""
 
 from ctxtui.models.framing.chat import Turn
-from ctxtui.models.framing.dialects.writer import Writer
+from ctxtui.models.framing.dialects.writer import PromptWriter
 from ctxtui.models.framing.hosted.typescript import declaration, response_format
-from ctxtui.models.request_fields import schema_of, string, tool_of
+from ctxtui.models.request_fields import as_string, schema_of, tool_of
 
 
-class Harmony(Writer):
+class Harmony(PromptWriter):
     identity = 57
     """The size of the system message: the model's name, the date, the effort and the channels."""
     channel_rule = 14
@@ -15,9 +15,9 @@ class Harmony(Writer):
 
     def write(self) -> None:
         self.frame(None, "<|start|>system<|message|>")
-        self.injected(None, "the template's identity, date, effort and channels", self.identity)
+        self.unseen(None, "the template's identity, date, effort and channels", self.identity)
         if self.tools:
-            self.injected(self.tools[0], "the template's rule for the tools' channel", self.channel_rule)
+            self.unseen(self.tools[0], "the template's rule for the tools' channel", self.channel_rule)
         self.frame(None, "<|end|>")
         if self.has_system or self.tools or self.schemas:
             self._developer()
@@ -26,13 +26,11 @@ class Harmony(Writer):
             if turn.role == "assistant":
                 self._reply(turn)
                 continue
-            speakers = {
+            headers = {
                 "tool": f"functions.{turn.texts[0].name} to=assistant<|channel|>commentary",
                 "system": "developer",
             }
-            self.frame(turn.texts[0], f"<|start|>{speakers.get(turn.role, turn.role)}<|message|>")
-            self.texts(turn.texts)
-            self.frame(turn.texts[-1], "<|end|>")
+            self.framed_texts(turn, f"<|start|>{headers.get(turn.role, turn.role)}<|message|>", "<|end|>")
         self.frame(None, "<|start|>assistant")
 
     def _developer(self) -> None:
@@ -44,23 +42,21 @@ class Harmony(Writer):
             self.frame(owner, "\n\n" if self.tools or self.schemas else "")
         if self.tools:
             self.frame(self.tools[0], "# Tools\n\n## functions\n\nnamespace functions {\n\n")
-            self.listed(self.tools, lambda block: declaration(tool_of(block)), "", "} // namespace functions")
+            self.content_list(self.tools, lambda block: declaration(tool_of(block)), "", "} // namespace functions")
         for block in self.schemas:
-            data = schema_of(block) or {}
-            self.content(block, response_format(string(data.get("name")), data.get("schema")))
+            data = schema_of(block)
+            self.content(block, response_format(as_string(data.get("name")), data.get("schema")))
         self.frame(owner, "<|end|>")
 
     def _reply(self, turn: Turn) -> None:
-        self.thought(turn, "<|start|>assistant<|channel|>analysis<|message|>", "<|end|>")
+        self.thinking(turn, "<|start|>assistant<|channel|>analysis<|message|>", "<|end|>")
         if any(block.text for block in turn.texts) or (turn.texts and not turn.calls):
-            self.frame(
-                turn.texts[0], f"<|start|>assistant<|channel|>{'analysis' if turn.calls else 'final'}<|message|>"
+            self.framed_texts(
+                turn, f"<|start|>assistant<|channel|>{'analysis' if turn.calls else 'final'}<|message|>", "<|end|>"
             )
-            self.texts(turn.texts)
-            self.frame(turn.texts[-1], "<|end|>")
         for block in turn.calls:
             before = f"<|start|>assistant to=functions.{block.name}<|channel|>commentary json<|message|>"
-            self.wrapped(block, before, block.text, "<|call|>")
+            self.framed_content(block, before, block.text, "<|call|>")
 
 
 DIALECTS = {"gpt-oss": Harmony}

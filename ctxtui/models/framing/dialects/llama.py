@@ -1,12 +1,12 @@
 """Llama 3 and 4."""
 
-from ctxtui.models.framing.chat import chat_tool, function_for_ollama
-from ctxtui.models.framing.dialects.writer import Writer
-from ctxtui.models.request_fields import arguments_of, choice_of, compact, dumped
+from ctxtui.models.framing.chat import chat_tool, ollama_function
+from ctxtui.models.framing.dialects.writer import PromptWriter
+from ctxtui.models.request_fields import arguments_of, compact_json, to_json, tool_choice_of
 from ctxtui.transcript import Block
 
 
-class Llama3(Writer):
+class Llama3(PromptWriter):
     trims = True
     header, end = "<|start_header_id|>{}<|end_header_id|>\n\n", "<|eot_id|>"
     dates = 0
@@ -16,10 +16,10 @@ class Llama3(Writer):
     def write(self) -> None:
         self.frame(None, "<|begin_of_text|>")
         if self.has_system or self.tools or self.dates:
-            self._opening()
+            self._system_message()
         for turn in self.turns:
             self.frame(turn.owners[0], self.header.format("ipython" if turn.role == "tool" else turn.role))
-            self.unread(turn.thinking)
+            self.omit(turn.thinking)
             self.texts(turn.texts)
             for block in turn.calls:
                 self.call(block)
@@ -27,20 +27,20 @@ class Llama3(Writer):
         self.frame(None, self.header.format("assistant"))
 
     def definition(self, block: Block) -> str:
-        return dumped(chat_tool(block), indent=4)
+        return to_json(chat_tool(block), indent=4)
 
     def call(self, block: Block) -> None:
-        self.wrapped(block, f'{{"name": "{block.name}", "parameters": ', dumped(arguments_of(block)), "}")
+        self.framed_content(block, f'{{"name": "{block.name}", "parameters": ', to_json(arguments_of(block)), "}")
 
-    def _opening(self) -> None:
+    def _system_message(self) -> None:
         owner = None if self.dates else self.system_owner
         self.frame(owner, self.header.format("system"))
         if self.dates:
-            self.injected(None, "the template's knowledge cutoff and date", self.dates)
+            self.unseen(None, "the template's knowledge cutoff and date", self.dates)
         self.system_text()
         if self.tools:
-            self.injected(self.tools[0], "the template's instructions for calling tools", self.tool_prompt)
-            self.listed(self.tools, self.definition, "\n\n", "\n\n")
+            self.unseen(self.tools[0], "the template's instructions for calling tools", self.tool_prompt)
+            self.content_list(self.tools, self.definition, "\n\n", "\n\n")
         self.frame(owner, self.end)
 
 
@@ -53,7 +53,7 @@ class Llama31OnOllama(Llama3):
     tool_prompt = 96
 
     def definition(self, block: Block) -> str:
-        return compact({"type": "function", "function": function_for_ollama(block)})
+        return compact_json({"type": "function", "function": ollama_function(block)})
 
 
 class Llama32OnOllama(Llama31OnOllama):
@@ -66,11 +66,12 @@ class Llama4(Llama3):
     tool_prompt = 645
 
     def write(self) -> None:
-        self.tools = [] if choice_of(self.request).mode == "none" else self.tools
+        if tool_choice_of(self.request).mode == "none":
+            self.tools = []
         super().write()
 
     def definition(self, block: Block) -> str:
-        return dumped(chat_tool(block)["function"])
+        return to_json(chat_tool(block)["function"])
 
 
 DIALECTS = {

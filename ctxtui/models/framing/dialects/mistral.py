@@ -1,16 +1,16 @@
 """Mistral's formats, and Llama 2's, from which they grew."""
 
 from ctxtui.models.framing.chat import Turn, chat_tool
-from ctxtui.models.framing.dialects.writer import Writer
-from ctxtui.models.request_fields import arguments_of, dumped, parsed
+from ctxtui.models.framing.dialects.writer import PromptWriter
+from ctxtui.models.request_fields import arguments_of, parse_json, to_json
 from ctxtui.transcript import Block
 
 # The API wants call ids of nine letters and digits, and the older formats show them to the model.
 ID_LENGTH = 9
 
 
-class Mistral(Writer):
-    """Since 2025."""
+class Mistral(PromptWriter):
+    """The format of models since 2025."""
 
     markers = r"</?s>|\[/?[A-Z_]+\]"
     joiner = "\n\n"
@@ -23,14 +23,14 @@ class Mistral(Writer):
             self.frame(self.system_owner, "[/SYSTEM_PROMPT]")
         self.available_tools()
         if effort := self.request.body.get("reasoning_effort"):
-            self.frame(None, f"[MODEL_SETTINGS]{dumped({'reasoning_effort': effort})}[/MODEL_SETTINGS]")
+            self.frame(None, f"[MODEL_SETTINGS]{to_json({'reasoning_effort': effort})}[/MODEL_SETTINGS]")
         for turn in self.turns:
             self.turn(turn)
 
     def available_tools(self) -> None:
         if self.tools:
             self.frame(self.tools[0], "[AVAILABLE_TOOLS][")
-            self.listed(self.tools, _definition, ", ", "][/AVAILABLE_TOOLS]")
+            self.content_list(self.tools, _definition, ", ", "][/AVAILABLE_TOOLS]")
 
     def turn(self, turn: Turn) -> None:
         if turn.role == "assistant":
@@ -38,15 +38,13 @@ class Mistral(Writer):
             self.frame(turn.owners[-1], "</s>")
             return
         tag = {"user": "INST", "tool": "TOOL_RESULTS", "system": "SYSTEM_PROMPT"}[turn.role]
-        self.frame(turn.texts[0], f"[{tag}]")
-        self.texts(turn.texts)
-        self.frame(turn.texts[-1], f"[/{tag}]")
+        self.framed_texts(turn, f"[{tag}]", f"[/{tag}]")
 
     def reply(self, turn: Turn) -> None:
-        self.thought(turn, "[THINK]", "[/THINK]")
+        self.thinking(turn, "[THINK]", "[/THINK]")
         self.texts(turn.texts)
         for block in turn.calls:
-            self.wrapped(block, f"[TOOL_CALLS]{block.name}[ARGS]", dumped(arguments_of(block)))
+            self.framed_content(block, f"[TOOL_CALLS]{block.name}[ARGS]", to_json(arguments_of(block)))
 
 
 class Mistral2024(Mistral):
@@ -66,11 +64,11 @@ class Mistral2024(Mistral):
                 self.turn(turn._replace(role="user") if turn.role == "system" else turn)
 
     def reply(self, turn: Turn) -> None:
-        self.unread(turn.thinking)
+        self.omit(turn.thinking)
         self.texts(turn.texts)
         if turn.calls:
             self.frame(turn.calls[0], "[TOOL_CALLS][")
-            self.listed(turn.calls, _call, ", ", "]")
+            self.content_list(turn.calls, _call, ", ", "]")
 
     def _last_question(self, texts: list[Block]) -> None:
         self.available_tools()
@@ -83,13 +81,13 @@ class Mistral2024(Mistral):
 
     def _result(self, turn: Turn) -> None:
         first, *attached = turn.texts
-        self.wrapped(first, '[TOOL_RESULTS]{"content": ', dumped(parsed(first.text)))
+        self.framed_content(first, '[TOOL_RESULTS]{"content": ', to_json(parse_json(first.text)))
         self.texts(attached)
-        self.frame(first, f', "call_id": {dumped(first.part.call_id[-ID_LENGTH:])}}}[/TOOL_RESULTS]')
+        self.frame(first, f', "call_id": {to_json(first.part.call_id[-ID_LENGTH:])}}}[/TOOL_RESULTS]')
 
 
 class Mistral2023(Mistral2024):
-    """Its brackets are ordinary text."""
+    """`[INST]` and the like are ordinary text here, and not special tokens."""
 
     markers = "</?s>"
 
@@ -104,11 +102,11 @@ def _definition(block: Block) -> str:
         "description": function.get("description") or "",
         "parameters": function.get("parameters") or {},
     }
-    return dumped({"type": "function", "function": shown})
+    return to_json({"type": "function", "function": shown})
 
 
 def _call(block: Block) -> str:
-    return dumped({"name": block.name, "arguments": arguments_of(block), "id": block.part.call_id[-ID_LENGTH:]})
+    return to_json({"name": block.name, "arguments": arguments_of(block), "id": block.part.call_id[-ID_LENGTH:]})
 
 
 DIALECTS = {

@@ -1,4 +1,4 @@
-"""What the dialects share: a prompt that is written span by span."""
+"""The base class of the dialects, which write a prompt fragment by fragment."""
 
 import re
 from collections.abc import Callable, Iterator, Sequence
@@ -6,17 +6,18 @@ from itertools import groupby
 
 from ctxtui.errors import CtxtuiError
 from ctxtui.models.count_cache import CountCache
-from ctxtui.models.framing.chat import IMAGE_TOKENS, Chat, Turn, chat_of
+from ctxtui.models.framing.chat import IMAGE_TOKENS, ChatPrompt, Turn, chat_prompt
+from ctxtui.models.framing.fragments import Fragment, FragmentCounter
 from ctxtui.models.framing.protocol import TAIL, Piece
-from ctxtui.models.framing.spans import Span, Weigher
-from ctxtui.models.request_fields import at
+from ctxtui.models.request_fields import value_at
 from ctxtui.transcript import Block, Request
 
 
-class Writer:
-    """One prompt. A dialect gives `write`, and says which text in its framing is a special token."""
+class PromptWriter:
+    """Writes one prompt into `fragments`. A dialect subclasses it, and defines `write`."""
 
     markers = r"<\|\w+\|>"
+    """Matches the special tokens in framing."""
     trims = False
     """Whether white space comes off both ends of a message."""
     joiner = "\n"
@@ -28,14 +29,14 @@ class Writer:
     """The size of what an API adds when it is asked for a JSON object."""
     additive = True
 
-    def __init__(self, chat: Chat, request: Request, system: str) -> None:
+    def __init__(self, chat: ChatPrompt, request: Request, system: str) -> None:
         self.request = request
         self.tools, self.schemas = chat.tools, chat.schemas
         opening = next((index for index, turn in enumerate(chat.turns) if turn.role != "system"), len(chat.turns))
         self.system = [block for turn in chat.turns[:opening] for block in turn.texts]
         self.turns = chat.turns[opening:]
         self.app_system = "" if self.system else system
-        self.spans: list[Span] = []
+        self.fragments: list[Fragment] = []
 
     def write(self) -> None:
         raise NotImplementedError
@@ -50,88 +51,112 @@ class Writer:
         return next(iter((*self.system, *self.tools)), None)
 
     def frame(self, owner: Block | None, text: str) -> None:
+        """Write framing, charged to `owner` or else to the call."""
         id = owner.id if owner else TAIL
         for index, part in enumerate(re.split(f"({self.markers})", text)):
             if part:
-                self.spans.append(Span(id, part, "marker" if index % 2 else "framing", exact=self._exact(owner)))
+                self.fragments.append(
+                    Fragment(id, part, "marker" if index % 2 else "framing", exact=self._exact(owner))
+                )
 
     def content(self, block: Block, text: str | None = None) -> None:
+        """Write a block's text, or `text` in its place."""
         if block.kind == "image":
-            self.spans.append(Span(block.id, "an image", "unseen", self.image_tokens, False))
+            self.fragments.append(Fragment(block.id, "an image", "unseen", self.image_tokens, False))
         else:
-            self.spans.append(Span(block.id, block.text if text is None else text, "content", exact=self._exact(block)))
+            self.fragments.append(
+                Fragment(block.id, block.text if text is None else text, "content", exact=self._exact(block))
+            )
 
-    def wrapped(self, block: Block, before: str, text: str | None, after: str = "") -> None:
+    def framed_content(self, block: Block, before: str, text: str | None, after: str = "") -> None:
         self.frame(block, before)
         self.content(block, text)
         self.frame(block, after)
 
-    def injected(self, owner: Block | None, description: str, tokens: int) -> None:
-        """Wording of the model's own, which is known here only by its size."""
-        self.spans.append(Span(owner.id if owner else TAIL, description, "unseen", tokens, self._exact(owner)))
+    def unseen(self, owner: Block | None, description: str, tokens: int) -> None:
+        """Add wording that the template injects, of which only the size is known."""
+        self.fragments.append(Fragment(owner.id if owner else TAIL, description, "unseen", tokens, self._exact(owner)))
 
     def json_mode(self) -> None:
-        if at(self.request.body, "response_format", "type") == "json_object":
-            self.spans.append(Span(TAIL, "the API's instruction to answer in JSON", "unseen", self.json_prompt, False))
+        if value_at(self.request.body, "response_format", "type") == "json_object":
+            self.fragments.append(
+                Fragment(TAIL, "the API's instruction to answer in JSON", "unseen", self.json_prompt, False)
+            )
 
-    def answer(self, turn: Turn) -> None:
-        """A reply without the thinking that it spells out in its text."""
+    def reply_text(self, turn: Turn) -> None:
+        """Write an earlier reply, without any thinking that its text holds before `</think>`."""
         for block in turn.texts:
             _, tag, rest = block.text.rpartition("</think>")
             self.frame(block, "" if block is turn.texts[0] else self.joiner)
             self.content(block, rest.lstrip("\n") if tag else None)
-            # The calls of its own turn did hold the thinking.
-            self.spans[-1] = self.spans[-1]._replace(exact=self.spans[-1].exact and not (tag and turn.calls))
+            # The calls made during this turn still held the thinking, so one size cannot fit every call.
+            if tag and turn.calls:
+                self.fragments[-1] = self.fragments[-1]._replace(exact=False)
 
     def texts(self, blocks: Sequence[Block], joiner: str | None = None, trims: bool | None = None) -> None:
+        """Write the parts of one message. `joiner` and `trims` default to the dialect's."""
+        trims = self.trims if trims is None else trims
         for index, block in enumerate(blocks):
             text = block.text
-            if self.trims if trims is None else trims:
-                text = text.lstrip() if index == 0 else text
-                text = text.rstrip() if index == len(blocks) - 1 else text
+            if trims and index == 0:
+                text = text.lstrip()
+            if trims and index == len(blocks) - 1:
+                text = text.rstrip()
             if index and "image" not in (block.kind, blocks[index - 1].kind):
                 self.frame(block, self.joiner if joiner is None else joiner)
             self.content(block, text)
 
+    def framed_texts(self, turn: Turn, before: str, after: str) -> None:
+        self.frame(turn.texts[0], before)
+        self.texts(turn.texts)
+        self.frame(turn.texts[-1], after)
+
     def system_text(self) -> None:
         self.texts(self.system, "\n\n")
-        self.spans.append(Span(TAIL, self.app_system, "framing"))
+        self.fragments.append(Fragment(TAIL, self.app_system, "framing"))
 
-    def thought(self, turn: Turn, before: str, after: str) -> None:
+    def thinking(self, turn: Turn, before: str, after: str) -> None:
         if turn.thinking:
             self.frame(turn.thinking[0], before)
             self.texts(turn.thinking, trims=True)
             self.frame(turn.thinking[-1], after)
 
-    def unread(self, blocks: Sequence[Block]) -> None:
-        self.spans += [Span(block.id, "", "content") for block in blocks]
+    def omit(self, blocks: Sequence[Block]) -> None:
+        """Give no tokens to blocks that the model never reads."""
+        self.fragments += [Fragment(block.id, "", "content") for block in blocks]
 
-    def listed(self, blocks: Sequence[Block], text: Callable[[Block], str], between: str, after: str = "") -> None:
+    def content_list(
+        self, blocks: Sequence[Block], text: Callable[[Block], str], between: str, after: str = ""
+    ) -> None:
         for block in blocks:
-            self.wrapped(block, "", text(block), after if block is blocks[-1] else between)
+            self.framed_content(block, "", text(block), after if block is blocks[-1] else between)
 
-    def runs(self) -> Iterator[list[Turn]]:
+    def turn_groups(self) -> Iterator[list[Turn]]:
         """The turns, with the results of parallel calls together."""
         for _, run in groupby(self.turns, key=lambda turn: turn.role == "tool" or id(turn)):
             yield list(run)
 
     def _exact(self, block: Block | None) -> bool:
-        return block is None or not (block.part.opaque or (block.kind.startswith("tool_") and not self.exact_tools))
+        if block is None:
+            return True
+        return not block.part.opaque and (self.exact_tools or not block.kind.startswith("tool_"))
 
 
 class DialectFraming:
-    def __init__(self, dialect: type[Writer], system: str = "") -> None:
+    """Frames prompts with a dialect. `system` is the system prompt for a request that has none."""
+
+    def __init__(self, dialect: type[PromptWriter], system: str = "") -> None:
         self._dialect, self._system = dialect, system
-        self._weigh = Weigher()
+        self._count_fragments = FragmentCounter()
         self.additive = dialect.additive
 
-    def reads_as_it_stands(self, block: Block) -> bool:
+    def counts_text_alone(self, block: Block) -> bool:
         return False
 
     def lay_out(self, blocks: Sequence[Block], request: Request, count: CountCache) -> list[Piece]:
-        writer = self._dialect(chat_of(blocks, request), request, self._system)
+        writer = self._dialect(chat_prompt(blocks, request), request, self._system)
         try:
             writer.write()
         except RecursionError:
             raise CtxtuiError("a tool or a call is nested too deeply to count.") from None
-        return self._weigh(writer.spans, count)
+        return self._count_fragments(writer.fragments, count)

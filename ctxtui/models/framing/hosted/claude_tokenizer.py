@@ -1,4 +1,4 @@
-"""Two estimates of Claude's unpublished vocabularies. Both show a stand-in's tokens and count Claude's."""
+"""Two estimates of Claude's unpublished vocabularies. Both give the ids of a stand-in, and estimate Claude's counts."""
 
 import zlib
 from collections.abc import Callable, Sequence
@@ -22,7 +22,7 @@ TOKEN_STEPS, JOIN_STEPS, JOIN_ZERO = 8, 32, 128
 
 
 class Calibration(NamedTuple):
-    """What a stand-in's tokens are worth in Claude's. scripts/fit_claude.py makes it."""
+    """The size of each stand-in token in Claude's tokens. scripts/fit_claude.py fits it."""
 
     joins: bytes
     """For each pair of symbols, what their meeting adds or saves, in JOIN_STEPS to a token, above JOIN_ZERO."""
@@ -46,6 +46,8 @@ def calibration_path(name: str) -> Path:
 
 
 class CalibratedTokenizer(Tokenizer):
+    """The fast estimate: adds up a fitted size for each stand-in token, and for each pair of neighbours."""
+
     def __init__(self, name: str, stand_in: Tokenizer) -> None:
         self.name = name
         self.stand_in = stand_in
@@ -62,9 +64,9 @@ class CalibratedTokenizer(Tokenizer):
     def count_all(self, texts: Sequence[str]) -> list[int]:
         # The newlines that end a text are one token with those that follow it.
         rows = self.encode_all([text.rstrip("\n") for text in texts])
-        return [self._worth(ids) if text else 0 for text, ids in zip(texts, rows, strict=True)]
+        return [self._estimate(ids) if text else 0 for text, ids in zip(texts, rows, strict=True)]
 
-    def _worth(self, ids: Sequence[int]) -> int:
+    def _estimate(self, ids: Sequence[int]) -> int:
         table, edge, costs, joins = self._calibration, bytes([EDGE]), 0, 0
         symbols = bytearray(edge)
         for start in range(0, len(ids), LOOKED_UP_AT_ONCE):
@@ -89,18 +91,20 @@ def _picker(places: Sequence[int]) -> Callable[[bytes], Sequence[int]]:
 
 
 class ReconstructedTokenizer(CalibratedTokenizer):
+    """The closer and slower estimate: ctok's reconstruction of the vocabulary, for all but very long texts."""
+
     def count_all(self, texts: Sequence[str]) -> list[int]:
         calibrated = iter(super().count_all([text for text in texts if not 0 < len(text) <= CTOK_CHARACTERS]))
         return [ctok_count(text, self.name) if 0 < len(text) <= CTOK_CHARACTERS else next(calibrated) for text in texts]
 
 
 def claude_tokenizer(name: str, stand_in: Tokenizer, characters: int) -> Tokenizer:
-    closer = characters <= CTOK_CHARACTERS and find_spec("ctok") is not None
-    return (ReconstructedTokenizer if closer else CalibratedTokenizer)(name, stand_in)
+    use_ctok = characters <= CTOK_CHARACTERS and find_spec("ctok") is not None
+    return ReconstructedTokenizer(name, stand_in) if use_ctok else CalibratedTokenizer(name, stand_in)
 
 
 def ctok_count(text: str, name: str) -> int:
-    """ctok counts a whole message, so its frame comes off."""
+    """ctok counts a whole message, so subtract the message's framing."""
     return max(1, _ctok_message(text, name) - _ctok_frame(name))
 
 

@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from ctxtui.models.framing.hosted.schemas import DEEPEST, Schema, expanded, properties, required, types, variants
-from ctxtui.models.request_fields import Tool, at, compact, dumped, listed, mapping, string
+from ctxtui.models.framing.hosted.schemas import MAX_DEPTH, Schema, expanded, properties, required, types, variants
+from ctxtui.models.request_fields import Tool, as_list, as_mapping, as_string, compact_json, to_json, value_at
 
 PYTHON_TYPES = {"string": "str", "integer": "int", "number": "float", "boolean": "bool", "null": "None"}
 QUOTE = "<escape>"
@@ -13,28 +13,30 @@ DECLARED = ("description", "enum", "items", "nullable", "properties", "required"
 
 def schema_words(schema: Schema) -> Iterator[str]:
     """Before 2.5, only a schema's own words are billed."""
-    yield from (string(schema.get(key)) for key in ("description", "format", "title", "default"))
+    yield from (as_string(schema.get(key)) for key in ("description", "format", "title", "default"))
     yield from types(schema)[:1]
-    yield from map(str, listed(schema.get("enum")))
+    yield from map(str, as_list(schema.get("enum")))
     yield from required(schema)
     for name, member in properties(schema).items():
         yield name
         yield from schema_words(member)
-    for inner in [*variants(schema), mapping(schema.get("items"))]:
+    for inner in [*variants(schema), as_mapping(schema.get("items"))]:
         if inner:
             yield from schema_words(inner)
 
 
 def value_words(value: Any, depth: int = 0) -> Iterator[str]:
+    """The keys and strings in a call's arguments or a result."""
     if isinstance(value, str):
         yield value
-    elif depth < DEEPEST:
-        yield from mapping(value)
-        for inner in listed(value) or mapping(value).values():
+    elif depth < MAX_DEPTH:
+        yield from as_mapping(value)
+        for inner in as_list(value) or as_mapping(value).values():
             yield from value_words(inner, depth + 1)
 
 
 def python_function(tool: Tool, schema: Schema) -> str:
+    """Gemini 2.5 reads a tool as a Python function, with a dataclass for each object."""
     classes: list[str] = []
     arguments = "".join(f"    {field},\n" for field in _fields(schema, _capitalised(tool.name), classes))
     docstring = _docstring(tool.description, "Args", schema)
@@ -42,8 +44,8 @@ def python_function(tool: Tool, schema: Schema) -> str:
 
 
 def python_call(name: str, arguments: Any) -> str:
-    pairs = mapping(arguments).items() if isinstance(arguments, dict) else [("input", arguments)]
-    return f"print(default_api.{name}({', '.join(f'{key}={dumped(value)}' for key, value in pairs)}))"
+    pairs = as_mapping(arguments).items() if isinstance(arguments, dict) else [("input", arguments)]
+    return f"print(default_api.{name}({', '.join(f'{key}={to_json(value)}' for key, value in pairs)}))"
 
 
 def _capitalised(name: str) -> str:
@@ -60,28 +62,31 @@ def _fields(schema: Schema, owner: str, classes: list[str]) -> list[str]:
 
 def _annotation(schema: Schema, name: str, classes: list[str]) -> str:
     kind = next(iter(types(schema)), "")
-    if values := listed(schema.get("enum")):
+    if values := as_list(schema.get("enum")):
         return f"Literal[{', '.join(map(repr, values))}]"
     if options := [option for option in variants(schema) if types(option) != ["null"]]:
         return " | ".join(_annotation(option, name, classes) for option in options)
     if kind == "array":
-        return f"list[{_annotation(mapping(schema.get('items')), name, classes)}]"
+        return f"list[{_annotation(as_mapping(schema.get('items')), name, classes)}]"
     if not properties(schema):
         return "dict" if kind == "object" else PYTHON_TYPES.get(kind, "Any")
     fields = "".join(f"  {field}\n" for field in _fields(schema, name, classes))
-    docstring = _docstring(string(schema.get("description")), "Attributes", schema)
+    docstring = _docstring(as_string(schema.get("description")), "Attributes", schema)
     classes.append(f"@dataclasses.dataclass(kw_only=True)\nclass {name}:\n{docstring}{fields}\n\n")
     return name
 
 
 def _docstring(description: str, heading: str, schema: Schema) -> str:
-    lines = "".join(f"    {name}: {string(member.get('description'))}\n" for name, member in properties(schema).items())
+    lines = "".join(
+        f"    {name}: {as_string(member.get('description'))}\n" for name, member in properties(schema).items()
+    )
     return f'  """{description}\n\n  {heading}:\n{lines}  """\n'
 
 
 def declaration(tool: Tool, schema: Schema) -> str:
-    keys = DECLARED if at(tool.raw, "parameters_json_schema") else (*DECLARED, "title")
-    returned = expanded(mapping(at(tool.raw, "response") or at(tool.raw, "response_json_schema")))
+    """Gemini 3 and Gemma 4 read a tool as a `literal`, with only some of its schema's keywords."""
+    keys = DECLARED if value_at(tool.raw, "parameters_json_schema") else (*DECLARED, "title")
+    returned = expanded(as_mapping(value_at(tool.raw, "response") or value_at(tool.raw, "response_json_schema")))
     fields = {
         "description": tool.description,
         "parameters": _declared(schema, keys),
@@ -92,20 +97,20 @@ def declaration(tool: Tool, schema: Schema) -> str:
 
 def literal(value: Any, depth: int = 0) -> str:
     """From Gemini 3: JSON with sorted, bare keys, and a special token for a quote."""
-    if depth > DEEPEST:
+    if depth > MAX_DEPTH:
         return ""
     if isinstance(value, dict):
         return "{" + ",".join(f"{key}:{literal(value[key], depth + 1)}" for key in sorted(value, key=str)) + "}"
     if isinstance(value, list):
         return "[" + ",".join(literal(item, depth + 1) for item in value) + "]"
-    return f"{QUOTE}{value}{QUOTE}" if isinstance(value, str) else compact(value)
+    return f"{QUOTE}{value}{QUOTE}" if isinstance(value, str) else compact_json(value)
 
 
 def _declared(schema: Schema, keys: Sequence[str]) -> dict[str, Any]:
     fields = {key: schema.get(key) for key in keys} | {
         "type": next(iter(types(schema)), "").upper(),
         "properties": {name: _declared(member, keys) for name, member in properties(schema).items()},
-        "items": schema.get("items") and _declared(mapping(schema["items"]), keys),
+        "items": schema.get("items") and _declared(as_mapping(schema["items"]), keys),
         "anyOf": [_declared(option, keys) for option in variants(schema)],
     }
     return {key: value for key, value in fields.items() if value}

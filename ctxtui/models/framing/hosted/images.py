@@ -7,7 +7,7 @@ from ctxtui.models.framing.hosted.rules import Rules
 Pixels = tuple[int, int]
 
 # A linked image is taken to be a photograph or a screenshot of this size.
-USUAL_PIXELS = (1024, 768)
+DEFAULT_PIXELS = (1024, 768)
 
 
 def image_tokens(pixels: Pixels, rules: Rules, detail: str = "") -> int:
@@ -16,7 +16,7 @@ def image_tokens(pixels: Pixels, rules: Rules, detail: str = "") -> int:
     return int(rules.get("extra", 0) + METHODS[rules["method"]](pixels, rules))
 
 
-def _shrunk(pixels: Pixels, scale: float) -> Pixels:
+def _scaled_down(pixels: Pixels, scale: float) -> Pixels:
     width, height = (max(1, int(side * min(1, scale) + 1e-6)) for side in pixels)
     return width, height
 
@@ -26,18 +26,18 @@ def _cells(pixels: Pixels, side: float) -> int:
 
 
 def _tiles(pixels: Pixels, rules: Rules) -> int:
-    pixels = _shrunk(pixels, rules["long_side"] / max(pixels))
-    pixels = _shrunk(pixels, rules["short_side"] / min(pixels))
+    pixels = _scaled_down(pixels, rules["long_side"] / max(pixels))
+    pixels = _scaled_down(pixels, rules["short_side"] / min(pixels))
     return int(rules["base"] + rules["each"] * _cells(pixels, rules["tile"]))
 
 
 def _patches(pixels: Pixels, rules: Rules) -> int:
     """An image over budget shrinks to the budget's area, and then until one side is a whole number of patches."""
     patch, budget = rules["patch"], rules["budget"]
-    pixels = _shrunk(pixels, rules["long_side"] / max(pixels))
+    pixels = _scaled_down(pixels, rules["long_side"] / max(pixels))
     if _cells(pixels, patch) > budget:
         scale = sqrt(budget / (pixels[0] * pixels[1]))
-        pixels = _shrunk(pixels, min(max(1, floor(side * scale)) * patch / side for side in pixels))
+        pixels = _scaled_down(pixels, min(max(1, floor(side * scale)) * patch / side for side in pixels))
     return ceil(round(float(rules["multiplier"]) * min(budget, _cells(pixels, patch)), 6))
 
 

@@ -1,4 +1,4 @@
-"""What the providers' layouts share."""
+"""The base class of the hosted providers' layouts."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
@@ -6,21 +6,21 @@ from itertools import chain, groupby
 from typing import Any, NamedTuple
 
 from ctxtui.models.count_cache import CountCache
-from ctxtui.models.framing.hosted.images import USUAL_PIXELS, image_tokens
+from ctxtui.models.framing.hosted.images import DEFAULT_PIXELS, image_tokens
 from ctxtui.models.framing.hosted.rules import Rules, overridden
 from ctxtui.models.framing.protocol import Piece
-from ctxtui.models.request_fields import Tool, at, listed, mapping, sorted_out, string
+from ctxtui.models.request_fields import Tool, as_list, as_mapping, as_string, split_blocks, value_at
 from ctxtui.transcript import Block, Kind, Request
 
-CHARACTERS_A_TOKEN = 4
-SEALED_KEYS = ("encrypted_content", "signature", "thought_signature", "data")
+CHARACTERS_PER_TOKEN = 4
+ENCRYPTED_KEYS = ("encrypted_content", "signature", "thought_signature", "data")
 
 
 class HostedLayout(ABC):
-    """One prompt, being laid out."""
+    """Writes one prompt into `pieces`, by a provider's rules. Each provider subclasses it."""
 
-    rewritten: tuple[Kind, ...] = ("tool_definition", "tool_call")
-    """The kinds of block that the model reads in other words than those sent."""
+    rewritten_kinds: tuple[Kind, ...] = ("tool_definition", "tool_call")
+    """The kinds of block that the provider rewrites before the model reads them."""
 
     def __init__(self, rules: Rules, blocks: Sequence[Block], request: Request, count: CountCache) -> None:
         self.rules = overridden(overridden(rules, rules.get(request.api, {})), rules.get(request.server, {}))
@@ -29,29 +29,51 @@ class HostedLayout(ABC):
         self.pieces: list[Piece] = []
         self._uncounted: dict[int, Sequence[str]] = {}
         """The texts whose tokens a piece still lacks, by its index. They are counted together, on every core."""
-        self.tools, self.schemas, self.spoken = sorted_out(blocks)
+        self.tools, self.schemas, self.blocks = split_blocks(blocks)
 
     @abstractmethod
     def write(self) -> None: ...
 
-    def messages(self) -> Iterator[list[Block]]:
-        return (list(run) for _, run in groupby(self.spoken, key=lambda block: id(block.message)))
+    @abstractmethod
+    def call(self, block: Block) -> None: ...
 
-    def parallel(self, kind: Kind) -> dict[int, list[Block]]:
-        """For each call that was made together with others, all of them; or the same for results."""
-        traffic = (block for block in self.spoken if block.kind in ("tool_call", "tool_result", "user"))
-        runs = (list(run) for found, run in groupby(traffic, key=lambda block: block.kind) if found == kind)
+    @abstractmethod
+    def result(self, block: Block) -> None: ...
+
+    def thinking(self, block: Block) -> None:
+        self.content(block)
+
+    def block(self, block: Block) -> None:
+        """Write a block of the conversation, by its kind."""
+        if block.kind == "tool_call":
+            self.call(block)
+        elif block.kind == "tool_result":
+            self.result(block)
+        elif block.kind == "thinking":
+            self.thinking(block)
+        else:
+            self.content(block)
+
+    def messages(self) -> Iterator[list[Block]]:
+        return (list(run) for _, run in groupby(self.blocks, key=lambda block: id(block.message)))
+
+    def parallel_groups(self, kind: Kind) -> dict[int, list[Block]]:
+        """By block id, the group of each call or result that is one of several made in parallel."""
+        relevant = (block for block in self.blocks if block.kind in ("tool_call", "tool_result", "user"))
+        runs = (list(run) for found, run in groupby(relevant, key=lambda block: block.kind) if found == kind)
         return {block.id: run for run in runs if len(run) > 1 for block in run}
 
     def text(self, block: Block, text: str, exact: bool = True) -> None:
-        self.stretches(Piece(block.id, 0, text, "content", exact), [text])
+        """Write a text as a block's content."""
+        self.text_in_parts(Piece(block.id, 0, text, "content", exact), [text])
 
-    def stretches(self, piece: Piece, texts: Sequence[str]) -> None:
-        """A piece that has the tokens of each of these texts, besides its own."""
+    def text_in_parts(self, piece: Piece, texts: Sequence[str]) -> None:
+        """Write a piece whose size is its own `tokens` plus those of each text, counted apart."""
         self._uncounted[len(self.pieces)] = texts
         self.pieces.append(piece)
 
     def counted(self) -> list[Piece]:
+        """Count the texts that were written, and return the finished pieces."""
         pieces, count = self.pieces, self.count
         count.prepare(chain.from_iterable(self._uncounted.values()))
         for index, texts in self._uncounted.items():
@@ -59,18 +81,20 @@ class HostedLayout(ABC):
             pieces[index] = Piece(block, max(0, tokens + sum(map(count, texts))), text, form, exact)
         return pieces
 
-    def frame(self, id: int, tokens: int, text: str, exact: bool = True) -> None:
+    def frame(self, id: int, tokens: int, text: str) -> None:
+        """Write framing of a known size. `text` is only for display."""
         if tokens:
-            self.pieces.append(Piece(id, tokens, text, "framing", exact))
+            self.pieces.append(Piece(id, tokens, text, "framing"))
 
-    def spelt(self, id: int, text: str) -> None:
+    def frame_text(self, id: int, text: str) -> None:
         self.frame(id, self.count(text), text)
 
     def unseen(self, id: int, tokens: int, description: str, exact: bool = True) -> None:
+        """Write tokens whose text only the provider knows."""
         self.pieces.append(Piece(id, tokens, description, "unseen", exact))
 
     def content(self, block: Block) -> None:
-        """A block that is read as it stands."""
+        """Write a block that the provider does not rewrite: text, an image or a file."""
         if block.kind == "image":
             self._image(block)
         elif block.part.opaque:
@@ -84,20 +108,20 @@ class HostedLayout(ABC):
         known = max((name for name in sizes if kind.startswith(name.replace("_", ""))), key=len, default="other")
         self.unseen(block.id, sizes[known], f"the provider's definition of {tool.name}", exact=False)
 
-    def sealed_tokens(self, raw: Any) -> int:
+    def encrypted_tokens(self, raw: Any) -> int:
         """The size of encrypted reasoning or search results, going by the length of its ciphertext."""
-        results = listed(at(raw, "content"))
+        results = as_list(value_at(raw, "content"))
         sealed = self.rules["sealed"] | (self.rules.get("sealed_result", {}) if results else {})
         records = [raw, *results] if raw else []
-        lengths = (len(string(at(record, key))) for record in records for key in SEALED_KEYS)
+        lengths = (len(as_string(value_at(record, key))) for record in records for key in ENCRYPTED_KEYS)
         return sum(max(0, round((length - sealed["envelope"]) / sealed["characters"])) for length in lengths)
 
     def image_detail(self, block: Block) -> str:
-        return string(at(block.part.raw, "detail") or at(block.part.raw, "image_url", "detail"))
+        return as_string(value_at(block.part.raw, "detail") or value_at(block.part.raw, "image_url", "detail"))
 
     def _image(self, block: Block) -> None:
         pixels = block.part.pixels
-        tokens = image_tokens(pixels or USUAL_PIXELS, self.rules["image"], self.image_detail(block))
+        tokens = image_tokens(pixels or DEFAULT_PIXELS, self.rules["image"], self.image_detail(block))
         size = f"{pixels[0]}×{pixels[1]} pixels" if pixels else "unknown size"
         self.unseen(block.id, tokens, f"an image of {size}", exact=pixels is not None)
 
@@ -107,16 +131,16 @@ class HostedLayout(ABC):
         if block.kind == "document" and not block.text:
             self._file(block)
         else:
-            hidden = self.sealed_tokens(block.part.raw) - self.count(block.text)
+            hidden = self.encrypted_tokens(block.part.raw) - self.count(block.text)
             self.unseen(block.id, max(0, hidden), "content that only the provider can read", exact=False)
 
     def _file(self, block: Block) -> None:
-        """A file of which nothing is known is taken for one page."""
-        facts, rates = mapping(block.part.data), self.rules["file"]
+        """A file of unknown size counts as one page."""
+        facts, rates = as_mapping(block.part.data), self.rules["file"]
         if "seconds" in facts:
             tokens, size = round(facts["seconds"] * rates["second"]), f"about {facts['seconds']:.0f} s of sound"
         elif "characters" in facts:
-            tokens, size = facts["characters"] // CHARACTERS_A_TOKEN, "a text file"
+            tokens, size = facts["characters"] // CHARACTERS_PER_TOKEN, "a text file"
         else:
             tokens = facts.get("pages", 1) * rates["page"]
             size = f"a {facts['pages']}-page PDF" if "pages" in facts else "a file of unknown size"
@@ -124,12 +148,14 @@ class HostedLayout(ABC):
 
 
 class HostedFraming(NamedTuple):
+    """Frames prompts with a provider's layout and one model's rules."""
+
     layout: type[HostedLayout]
     rules: Rules
     additive: bool = True
 
-    def reads_as_it_stands(self, block: Block) -> bool:
-        return block.kind not in self.layout.rewritten
+    def counts_text_alone(self, block: Block) -> bool:
+        return block.kind not in self.layout.rewritten_kinds
 
     def lay_out(self, blocks: Sequence[Block], request: Request, count: CountCache) -> list[Piece]:
         layout = self.layout(self.rules, blocks, request, count)

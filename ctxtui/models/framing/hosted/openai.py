@@ -2,25 +2,49 @@
 
 from collections.abc import Sequence
 from itertools import groupby
+from typing import NamedTuple
 
 from ctxtui.models.framing.hosted import typescript
 from ctxtui.models.framing.hosted.layout import HostedLayout
 from ctxtui.models.framing.protocol import TAIL
-from ctxtui.models.request_fields import Tool, at, choice_of, compact, dumped, parsed, schema_of, string, tool_of
+from ctxtui.models.request_fields import (
+    Tool,
+    as_string,
+    compact_json,
+    parse_json,
+    schema_of,
+    to_json,
+    tool_choice_of,
+    tool_of,
+    value_at,
+)
 from ctxtui.transcript import Block
 
 END = "<|im_end|>"
-PARALLEL = "multi_tool_use.parallel"
 # How far from a join tokens can merge, in characters.
-SEAM = 40
+SEAM_CHARACTERS = 40
+
+
+class ParallelMessage(NamedTuple):
+    """The one message that lists parallel calls, or their results."""
+
+    rule: str
+    header: str
+    start: str
+    comma: str
+    end: str
+
+
+PARALLEL_CALLS = ParallelMessage("calls", "assistant to=multi_tool_use.parallel", '{"tool_uses":[', ",", "]}")
+PARALLEL_RESULTS = ParallelMessage("results", "multi_tool_use.parallel to=assistant", "[", ", ", "]")
 
 
 def opening(header: str) -> str:
     return f"<|im_start|>{header}<|im_sep|>"
 
 
-def spoken(block: Block) -> bool:
-    """Calls, results and reasoning are messages of their own, whichever message holds them on the wire."""
+def is_message_content(block: Block) -> bool:
+    """False for calls, results and reasoning, which are messages of their own, whichever message held them."""
     return block.kind not in ("thinking", "tool_call", "tool_result") and not block.part.call_id
 
 
@@ -28,53 +52,46 @@ class OpenAILayout(HostedLayout):
     def write(self) -> None:
         messages = list(self.messages())
         system = messages.pop(0) if messages and messages[0][0].standing else []
-        self._constraint = ""
+        self._schema_name = ""
         if system:
-            self._speech(system)
+            self._content_message(system)
         if self.tools:
             self._tools(system)
         for block in self.schemas:
             self._schema(block, system)
-        self._calls = self.parallel("tool_call") if self.rules["parallel"]["calls"] else {}
-        self._results = self.parallel("tool_result") if self._calls else {}
+        self._calls = self.parallel_groups("tool_call") if self.rules["parallel"]["calls"] else {}
+        self._results = self.parallel_groups("tool_result") if self._calls else {}
         for message in messages:
             self._message(message)
         self.frame(TAIL, self.rules["reply"], opening("assistant"))
 
     def _message(self, message: Sequence[Block]) -> None:
-        for speaking, run in groupby(message, key=spoken):
+        for is_content, run in groupby(message, key=is_message_content):
             blocks = list(run)
-            if not speaking:
+            if not is_content:
                 for block in blocks:
-                    self._aside(block)
+                    self.block(block)
             elif len(blocks) == len(message) or any(block.text or block.kind != "assistant" for block in blocks):
-                self._speech(blocks)
+                self._content_message(blocks)
 
-    def _speech(self, blocks: Sequence[Block]) -> None:
+    def _content_message(self, blocks: Sequence[Block]) -> None:
         message, rules = blocks[0].message, self.rules
         tokens, header = rules["message"] - 1, str(message.role)
         if message.role == "assistant":
             tokens += rules["assistant"]
-            if self._constraint:
-                tokens += rules["schema"]["constraint"] + self.count(self._constraint)
+            if self._schema_name:
+                tokens += rules["schema"]["constraint"] + self.count(self._schema_name)
         if message.name:
-            tokens, header = tokens + rules["name"] + self.count(f":{message.name}"), f"{header}:{message.name}"
+            tokens += rules["name"] + self.count(f":{message.name}")
+            header += f":{message.name}"
         self.frame(blocks[0].id, tokens, opening(header))
         before = ""
         for block in blocks:
             self.content(block)
             if before and block.text:
-                self._join(before)
+                self._join_last_piece(before)
             before = block.text
         self.frame(blocks[-1].id, 1, END)
-
-    def _aside(self, block: Block) -> None:
-        if block.kind == "tool_call":
-            self._call(block)
-        elif block.kind == "tool_result":
-            self._result(block)
-        else:
-            self.content(block)
 
     def _tools(self, system: Sequence[Block]) -> None:
         functions = []
@@ -87,121 +104,113 @@ class OpenAILayout(HostedLayout):
         if not functions:
             return
         first = functions[0][0].id
-        self.unseen(first, self._heading(system, functions), "OpenAI's heading for tools")
-        self.spelt(first, "namespace functions {\n\n")
+        self.unseen(first, self._heading_tokens(system, functions), "OpenAI's heading for tools")
+        self.frame_text(first, "namespace functions {\n\n")
         for block, tool in functions:
             self._function(block, tool)
-        self.spelt(functions[-1][0].id, "} // namespace functions")
-        self._choice(first, [tool.name for _, tool in functions])
+        self.frame_text(functions[-1][0].id, "} // namespace functions")
+        self._tool_choice(first, [tool.name for _, tool in functions])
 
-    def _heading(self, system: Sequence[Block], functions: Sequence[tuple[Block, Tool]]) -> int:
+    def _heading_tokens(self, system: Sequence[Block], functions: Sequence[tuple[Block, Tool]]) -> int:
         rules, body = self.rules["tools"], self.request.body
         tokens: int = rules["with_system" if system else "alone"]
         joined = self.request.api != "openai-responses" or body.get("instructions")
         if system and joined and rules["newline"]:
-            tokens += self._seam(system[-1].text, "\n") + 1
+            tokens += self._seam_tokens(system[-1].text, "\n") + 1
         if not functions[0][1].description:
             tokens += rules["undescribed"]
         if body.get("parallel_tool_calls") is False:
             tokens += rules["serial"]
-        if any(at(block.message.raw, "type") == "additional_tools" for block, _ in functions):
+        if any(value_at(block.message.raw, "type") == "additional_tools" for block, _ in functions):
             tokens += rules["added_later"]
         return tokens
 
     def _function(self, block: Block, tool: Tool) -> None:
         declaration = typescript.declaration(tool, self.rules["spread_unions"])
         self.text(block, declaration, exact=not (tool.builtin or tool.deferred))
-        self._join(self.pieces[-2].text)
-        if grammar := string(
-            at(tool.raw, "format", "definition") or at(tool.raw, "custom", "format", "grammar", "definition")
-        ):
+        self._join_last_piece(self.pieces[-2].text)
+        tool_format = value_at(tool.raw, "format") or value_at(tool.raw, "custom", "format", "grammar")
+        if grammar := as_string(value_at(tool_format, "definition")):
             tokens = self.count(grammar) + self.rules["tools"]["grammar"]
             self.unseen(block.id, tokens, "the tool's grammar", exact=False)
 
-    def _choice(self, owner: int, names: Sequence[str]) -> None:
-        rules, choice = self.rules["tools"], choice_of(self.request)
+    def _tool_choice(self, owner: int, names: Sequence[str]) -> None:
+        rules, choice = self.rules["tools"], tool_choice_of(self.request)
         only = choice.mode == "any" and len(names) == 1 and rules["only_tool_is_forced"]
-        if (forced := names[0] if only else choice.name) and rules["forced"]:
-            self.unseen(owner, rules["forced"] + self._recipient(forced), f"the opening of a call to {forced}")
+        forced = names[0] if only else choice.name
+        if forced and rules["forced"]:
+            self.unseen(owner, rules["forced"] + self._recipient_tokens(forced), f"the opening of a call to {forced}")
         elif choice.mode == "none" and rules["none"]:
             self.unseen(owner, rules["none"], "the ban on calling tools")
 
     def _schema(self, block: Block, system: Sequence[Block]) -> None:
-        rules, data, raw = self.rules["schema"], schema_of(block) or {}, block.part.raw
-        name, added = (
-            string(data.get("name")),
-            rules["with_tools" if self.tools else "with_system" if system else "alone"],
-        )
-        if system and not self.tools:
-            added += self._seam(system[-1].text, "\n\n") + 1
+        rules, data, raw = self.rules["schema"], schema_of(block), block.part.raw
+        name = as_string(data.get("name"))
+        if self.tools:
+            added = rules["with_tools"]
+        elif system:
+            added = rules["with_system"] + self._seam_tokens(system[-1].text, "\n\n") + 1
+        else:
+            added = rules["alone"]
         if rules["constraint"]:
-            self._constraint = name
+            self._schema_name = name
             added += self.count(name)
         self.unseen(block.id, max(0, added), "the framing of a response schema")
-        description = string(at(raw, "description") or at(raw, "json_schema", "description"))
+        description = as_string(value_at(raw, "description") or value_at(raw, "json_schema", "description"))
         self.text(block, typescript.response_format(name, data["schema"], description))
 
-    def _call(self, block: Block) -> None:
+    def call(self, block: Block) -> None:
         if group := self._calls.get(block.id):
-            use = compact({"recipient_name": f"functions.{block.name}", "parameters": parsed(block.text)})
-            self._listed(block, group, use, ('{"tool_uses":[', ",", "]}"), f"assistant to={PARALLEL}", "calls")
+            use = compact_json({"recipient_name": f"functions.{block.name}", "parameters": parse_json(block.text)})
+            self._parallel_item(block, group, use, PARALLEL_CALLS)
             return
-        stored = self.rules["call"]["stored"] if at(block.part.raw, "id") else 0
-        tokens = self.rules["call"]["call"] + stored + self._recipient(block.name)
+        stored = self.rules["call"]["stored"] if value_at(block.part.raw, "id") else 0
+        tokens = self.rules["call"]["call"] + stored + self._recipient_tokens(block.name)
         if block.message.name:
             tokens += self.count(f":{block.message.name}")
         self.frame(block.id, tokens, opening(f"assistant to=functions.{block.name}"))
-        arguments = parsed(block.text)
+        arguments = parse_json(block.text)
         if isinstance(arguments, dict) and not block.part.opaque:
-            self.text(block, compact(arguments))
+            self.text(block, compact_json(arguments))
         else:
             self.content(block)
         self.frame(block.id, 1, END)
 
-    def _result(self, block: Block) -> None:
+    def result(self, block: Block) -> None:
         group = self._results.get(block.id)
         if group and self.rules["parallel"]["results"] and not block.part.opaque:
-            result = parsed(block.text)
-            self._listed(
-                block,
-                group,
-                dumped(result, ensure_ascii=self.rules["parallel"]["escaped"]),
-                ("[", ", ", "]"),
-                f"{PARALLEL} to=assistant",
-                "results",
-            )
+            result = to_json(parse_json(block.text), ensure_ascii=self.rules["parallel"]["escaped"])
+            self._parallel_item(block, group, result, PARALLEL_RESULTS)
             return
         tokens = self.rules["parallel"]["result"] if group else self.rules["call"]["result"]
-        self.frame(block.id, tokens + self._recipient(block.name), opening(f"functions.{block.name} to=assistant"))
+        self.frame(
+            block.id, tokens + self._recipient_tokens(block.name), opening(f"functions.{block.name} to=assistant")
+        )
         self.content(block)
         self.frame(block.id, 1, END)
 
-    def _listed(
-        self, block: Block, group: Sequence[Block], item: str, marks: Sequence[str], header: str, rule: str
-    ) -> None:
-        """Parallel calls are items of one message, and so are their results."""
-        start, comma, end = marks
+    def _parallel_item(self, block: Block, group: Sequence[Block], item: str, message: ParallelMessage) -> None:
         first, last = block is group[0], block is group[-1]
         before = self.pieces[-1].text if self.pieces and not first else ""
         if first:
-            self.frame(block.id, self.rules["parallel"][rule], opening(header))
-        self.text(block, (start if first else comma) + item + (end if last else ""))
-        self._join(before)
+            self.frame(block.id, self.rules["parallel"][message.rule], opening(message.header))
+        self.text(block, (message.start if first else message.comma) + item + (message.end if last else ""))
+        self._join_last_piece(before)
         if last:
             self.frame(block.id, 1, END)
 
-    def _recipient(self, name: str) -> int:
+    def _recipient_tokens(self, name: str) -> int:
         return self.count(f"functions.{name}") - 1
 
-    def _join(self, before: str) -> None:
-        """The last piece is one text with what comes before it."""
+    def _join_last_piece(self, before: str) -> None:
+        """Correct the last piece's size for tokens that merge with the text before it."""
         piece = self.pieces[-1]
         if piece.form == "content":
-            self.pieces[-1] = piece._replace(tokens=piece.tokens + self._seam(before, piece.text))
+            self.pieces[-1] = piece._replace(tokens=piece.tokens + self._seam_tokens(before, piece.text))
 
-    def _seam(self, before: str, after: str) -> int:
+    def _seam_tokens(self, before: str, after: str) -> int:
         """How many more tokens two texts make together than apart."""
-        left, right = before[-SEAM:], after[:SEAM]
+        left, right = before[-SEAM_CHARACTERS:], after[:SEAM_CHARACTERS]
         return self.count(left + right) - self.count(left) - self.count(right)
 
 

@@ -1,7 +1,7 @@
-"""The constants of each provider's counting, looked up by model.
+"""Which counting rules a hosted model follows, from its provider's file in data/.
 
-A provider's file is a list of `[[rule]]` tables. Each one that fits a model overrides those before it. `since` is the
-first version that a rule fits, and `match` a pattern that the model's id must hold.
+A file is a list of `[[rule]]` tables. Each one that fits a model overrides those before it. `since` is the first
+version that a rule fits, and `match` a pattern that the model's id must hold.
 """
 
 import re
@@ -10,13 +10,39 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+from ctxtui.models.model import Model
+
 Rules = dict[str, Any]
+
+ID_PATTERNS = {
+    "openai": r"(ft:)?(gpt-(\d|audio|realtime|chat)|chatgpt-|o\d+($|[-:])|codex-|computer-use-preview)",
+    "anthropic": r"claude-",
+    "gemini": r"gemini-",
+}
+PROVIDERS = tuple(ID_PATTERNS)
+CLAUDE_VOCABULARIES = ("claude_v3", "claude_v4.7")
+
+
+def hosted_model(name: str) -> Model | None:
+    """The model with this id, if it is of a known provider. The catalogue fills in its window."""
+    for provider, pattern in ID_PATTERNS.items():
+        if re.match(pattern, name):
+            return Model(name, None, framing=provider, **rules_for(provider, name)["model"])
+    return None
+
+
+def framing_rules(model: Model) -> tuple[str, Rules]:
+    """The provider that frames a model, and its rules. A model of no known provider is framed as GPT-4o is."""
+    provider = model.framing
+    if provider not in PROVIDERS or (provider == "openai" and not re.search(ID_PATTERNS[provider], model.name)):
+        return "openai", rules_for("openai", "gpt-4o")
+    return provider, rules_for(provider, model.name)
 
 
 @cache
 def rules_for(provider: str, name: str) -> Rules:
     """An id that states no version, such as an alias for the latest model, gets the newest rules."""
-    document = _document(provider)
+    document = _read_rules(provider)
     found = re.search(document["version"], name)
     version = (int(found[1]), int(found[2] or 0)) if found else (999, 0)
     rules: Rules = {}
@@ -27,10 +53,11 @@ def rules_for(provider: str, name: str) -> Rules:
 
 
 def overridden(rules: Rules, changes: Rules) -> Rules:
+    """Merge `changes` into a copy of `rules`, table by table."""
     merged = {key: overridden(rules.get(key, {}), new) for key, new in changes.items() if isinstance(new, dict)}
     return rules | changes | merged
 
 
 @cache
-def _document(provider: str) -> dict[str, Any]:
+def _read_rules(provider: str) -> dict[str, Any]:
     return tomllib.loads((Path(__file__).parent / "data" / f"{provider}.toml").read_text("utf-8"))

@@ -1,15 +1,15 @@
-"""JSON Schema as the providers see it, whatever was sent."""
+"""Reads JSON Schema, however malformed, and expands its references."""
 
 from collections.abc import Mapping
 from typing import Any
 
-from ctxtui.models.request_fields import listed, mapping, string
+from ctxtui.models.request_fields import as_list, as_mapping, as_string
 
 Schema = Mapping[str, Any]
 
-DEEPEST = 40
+MAX_DEPTH = 40
 # A few references that each use the next one twice would otherwise expand without end.
-MOST_NODES = 50_000
+MAX_NODES = 50_000
 
 
 def expanded(root: Schema, repeats: int = 1) -> Schema:
@@ -19,7 +19,7 @@ def expanded(root: Schema, repeats: int = 1) -> Schema:
     def expand(node: Any, trail: tuple[str, ...], depth: int) -> Any:
         nonlocal nodes
         nodes += 1
-        if depth > DEEPEST:
+        if depth > MAX_DEPTH:
             return {}
         if isinstance(node, list):
             return [expand(item, trail, depth + 1) for item in node]
@@ -28,31 +28,33 @@ def expanded(root: Schema, repeats: int = 1) -> Schema:
         own = {
             key: expand(value, trail, depth + 1) for key, value in node.items() if not _holds_definitions(key, depth)
         }
-        if not (reference := string(node.get("$ref"))):
+        if not (reference := as_string(node.get("$ref"))):
             return own
         del own["$ref"]
-        if trail.count(reference) >= repeats or nodes > MOST_NODES:
+        if trail.count(reference) >= repeats or nodes > MAX_NODES:
             return own
         return {**expand(_target(root, reference), (*trail, reference), depth + 1), **own}
 
-    return mapping(expand(dict(root), (), 0))
+    return as_mapping(expand(dict(root), (), 0))
 
 
 def properties(schema: Schema) -> dict[str, Schema]:
-    return {str(name): mapping(value) for name, value in mapping(schema.get("properties")).items()}
+    return {str(name): as_mapping(value) for name, value in as_mapping(schema.get("properties")).items()}
 
 
 def required(schema: Schema) -> list[str]:
-    return [name for name in listed(schema.get("required")) if isinstance(name, str)]
+    return [name for name in as_list(schema.get("required")) if isinstance(name, str)]
 
 
 def variants(schema: Schema) -> list[Schema]:
-    return [mapping(variant) for variant in listed(schema.get("anyOf") or schema.get("any_of") or schema.get("oneOf"))]
+    return [
+        as_mapping(variant) for variant in as_list(schema.get("anyOf") or schema.get("any_of") or schema.get("oneOf"))
+    ]
 
 
 def types(schema: Schema) -> list[str]:
     named = schema.get("type")
-    return [name.lower() for name in listed(named) or [named] if isinstance(name, str)]
+    return [name.lower() for name in as_list(named) or [named] if isinstance(name, str)]
 
 
 def _holds_definitions(key: str, depth: int) -> bool:
@@ -62,5 +64,5 @@ def _holds_definitions(key: str, depth: int) -> bool:
 def _target(root: Schema, reference: str) -> dict[str, Any]:
     node = root
     for key in reference.split("/")[1:]:
-        node = mapping(node.get(key.replace("~1", "/").replace("~0", "~")))
+        node = as_mapping(node.get(key.replace("~1", "/").replace("~0", "~")))
     return {key: value for key, value in node.items() if not _holds_definitions(key, 0)}

@@ -2,43 +2,43 @@
 
 from typing import Any, NamedTuple
 
-from ctxtui.models.framing.hosted.schemas import DEEPEST, Schema, expanded, properties, required, types, variants
-from ctxtui.models.request_fields import Tool, compact, function_of, listed, mapping, string
+from ctxtui.models.framing.hosted.schemas import MAX_DEPTH, Schema, expanded, properties, required, types, variants
+from ctxtui.models.request_fields import Tool, as_list, as_mapping, as_string, compact_json, function_of
 
 SCALARS = {"string": "string", "integer": "number", "number": "number", "boolean": "boolean", "null": "null"}
 # The decoder enforces these, so the model is not shown them.
-UNSHOWN = (
+HIDDEN_KEYWORDS = (
     "required", "additionalProperties", "$schema", "format", "default", "pattern", "minimum", "maximum",
     "exclusiveMinimum", "exclusiveMaximum", "multipleOf", "minItems", "maxItems", "minLength", "maxLength",
 )  # fmt: skip
 
 
 def declaration(tool: Tool, spread_unions: bool = False) -> str:
-    """With `spread_unions`, a described union takes a line for each of its types."""
-    return _Writer(spread_unions).declaration(tool)
+    """A tool as a TypeScript type. With `spread_unions`, a described union takes a line for each of its types."""
+    return _TypeScriptWriter(spread_unions).declaration(tool)
 
 
-class _Writer(NamedTuple):
+class _TypeScriptWriter(NamedTuple):
     spread_unions: bool
 
     def declaration(self, tool: Tool) -> str:
         if tool.builtin == "namespace":
-            members = [] if tool.deferred else listed(tool.raw.get("tools"))
-            return _commented(tool.description) + "".join(self.declaration(function_of(mapping(m))) for m in members)
+            members = [] if tool.deferred else as_list(tool.raw.get("tools"))
+            return _commented(tool.description) + "".join(self.declaration(function_of(as_mapping(m))) for m in members)
         schema = {} if tool.deferred else expanded(tool.parameters)
         argument = f"_: {_comments(schema)}{self._type(schema)}" if properties(schema) else ""
         return f"{_commented(tool.description)}type {tool.name} = ({argument}) => any;\n\n"
 
     def _type(self, schema: Schema) -> str:
-        if values := listed(schema.get("enum")) or ([schema["const"]] if "const" in schema else []):
-            return " | ".join(map(compact, values))
+        if values := as_list(schema.get("enum")) or ([schema["const"]] if "const" in schema else []):
+            return " | ".join(map(compact_json, values))
         if options := _options(schema):
             return " | ".join(map(self._type, options))
-        if len(parts := listed(schema.get("allOf"))) == 1:
-            return self._type(mapping(parts[0]))
+        if len(parts := as_list(schema.get("allOf"))) == 1:
+            return self._type(as_mapping(parts[0]))
         name = next(iter(types(schema)), "object" if properties(schema) else "any")
         if name == "array":
-            items = mapping(schema.get("items"))
+            items = as_mapping(schema.get("items"))
             item = self._type(items)
             return f"Array<\n{_comments(items)}{item}\n>" if "\n" in item else f"{item}[]"
         return self._object(schema) if name == "object" else SCALARS.get(name, "any")
@@ -63,7 +63,9 @@ class _Writer(NamedTuple):
 
 
 def response_format(name: str, schema: Any, description: str = "") -> str:
-    return f"# Response Formats\n\n## {name}\n\n{_commented(description)}{compact(_shown(schema))}"
+    return (
+        f"# Response Formats\n\n## {name}\n\n{_commented(description)}{compact_json(_without_hidden_keywords(schema))}"
+    )
 
 
 def _options(schema: Schema) -> list[Schema]:
@@ -72,16 +74,16 @@ def _options(schema: Schema) -> list[Schema]:
     return variants(schema) or [{**schema, "type": name} for name in names if len(names) > 1]
 
 
-def _shown(node: Any, depth: int = 0, names: bool = False) -> Any:
+def _without_hidden_keywords(node: Any, depth: int = 0, names: bool = False) -> Any:
     """`names` says that the keys are a schema's property names, and so not keywords."""
-    if depth > DEEPEST:
+    if depth > MAX_DEPTH:
         return None
     if isinstance(node, list):
-        return [_shown(item, depth + 1) for item in node]
+        return [_without_hidden_keywords(item, depth + 1) for item in node]
     if not isinstance(node, dict):
         return node
-    kept = (key for key in node if names or key not in UNSHOWN)
-    return {key: _shown(node[key], depth + 1, key == "properties" and not names) for key in kept}
+    kept = (key for key in node if names or key not in HIDDEN_KEYWORDS)
+    return {key: _without_hidden_keywords(node[key], depth + 1, key == "properties" and not names) for key in kept}
 
 
 def _commented(text: str) -> str:
@@ -89,9 +91,9 @@ def _commented(text: str) -> str:
 
 
 def _comments(schema: Schema) -> str:
-    title, description = (_commented(string(schema.get(key))) for key in ("title", "description"))
+    title, description = (_commented(as_string(schema.get(key))) for key in ("title", "description"))
     return f"{title}//\n{description}" if title and description else title + description
 
 
 def _default(schema: Schema) -> str:
-    return f" // default: {compact(schema['default'])}" if "default" in schema else ""
+    return f" // default: {compact_json(schema['default'])}" if "default" in schema else ""

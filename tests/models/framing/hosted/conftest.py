@@ -4,7 +4,7 @@ from functools import cache
 import pytest
 
 from ctxtui.formats.builder import ThreadBuilder
-from ctxtui.models.framing.hosted.families import hosted_model
+from ctxtui.models.framing.hosted.rules import hosted_model
 from ctxtui.models.token_counter import token_counter_for
 
 

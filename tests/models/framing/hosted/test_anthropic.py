@@ -47,17 +47,15 @@ def request(*messages, **settings):
     ],
 )
 def test_turns(counts, model, expected):
-    assert (
-        counts(
-            model,
-            request(),
-            request(assistant("At")),
-            request(assistant("Noon."), user("Where?")),
-            request(user("Where?")),
-            anthropic.prompt({"messages": [assistant("Noon."), user("Where?")]}),
-        )
-        == expected
+    sizes = counts(
+        model,
+        request(),
+        request(assistant("At")),
+        request(assistant("Noon."), user("Where?")),
+        request(user("Where?")),
+        anthropic.prompt({"messages": [assistant("Noon."), user("Where?")]}),
     )
+    assert sizes == expected
 
 
 @pytest.mark.parametrize(
@@ -71,16 +69,14 @@ def test_turns(counts, model, expected):
     ],
 )
 def test_system_prompts(counts, model, expected):
-    assert (
-        counts(
-            model,
-            request(system="Be brief."),
-            request(system="Be brief.\n"),
-            request(system=[text("Be brief.\n"), text("Be kind.")]),
-            request(system="Be brief.", tools=[TOOL]),
-        )
-        == expected
+    sizes = counts(
+        model,
+        request(system="Be brief."),
+        request(system="Be brief.\n"),
+        request(system=[text("Be brief.\n"), text("Be kind.")]),
+        request(system="Be brief.", tools=[TOOL]),
     )
+    assert sizes == expected
 
 
 @pytest.mark.parametrize(
@@ -153,21 +149,19 @@ def test_built_in_tools(counts, kind, expected):
     ],
 )
 def test_calls_and_results(counts, model, expected):
-    assert (
-        counts(
-            model,
-            request(assistant(call("a")), user(result("a"))),
-            request(assistant(call("a", port="Cork", days=[1, None], high=True)), user(result("a"))),
-            request(assistant(*map(call, "abc")), user(*map(result, "abc"))),
-            request(assistant(*map(call, "ab")), user(*map(result, "ab"))),
-            request(assistant(call("a")), assistant(call("b")), user(result("a")), user(result("b"))),
-            request(assistant(call("a")), user(result("a"), "And then?")),
-            request(assistant(call("a"), "Looking."), user(result("a"))),
-            request(assistant(call("a")), user(result("a", [LINKED_IMAGE]))),
-            request(user(LINKED_IMAGE)),
-        )
-        == expected
+    sizes = counts(
+        model,
+        request(assistant(call("a")), user(result("a"))),
+        request(assistant(call("a", port="Cork", days=[1, None], high=True)), user(result("a"))),
+        request(assistant(*map(call, "abc")), user(*map(result, "abc"))),
+        request(assistant(*map(call, "ab")), user(*map(result, "ab"))),
+        request(assistant(call("a")), assistant(call("b")), user(result("a")), user(result("b"))),
+        request(assistant(call("a")), user(result("a"), "And then?")),
+        request(assistant(call("a"), "Looking."), user(result("a"))),
+        request(assistant(call("a")), user(result("a", [LINKED_IMAGE]))),
+        request(user(LINKED_IMAGE)),
     )
+    assert sizes == expected
 
 
 @pytest.mark.parametrize(
@@ -195,17 +189,15 @@ def test_response_schemas(counts, model, expected):
     ],
 )
 def test_settings_that_add_instructions(counts, model, expected):
-    assert (
-        counts(
-            model,
-            request(thinking={"type": "enabled"}),
-            request(thinking={"type": "adaptive"}),
-            request(thinking={"type": "enabled"}, tool_choice={"type": "none"}),
-            request(thinking={"type": "enabled"}, tool_choice={"type": "any"}),
-            request(output_config={"task_budget": {"total": 9000}}),
-        )
-        == expected
+    sizes = counts(
+        model,
+        request(thinking={"type": "enabled"}),
+        request(thinking={"type": "adaptive"}),
+        request(thinking={"type": "enabled"}, tool_choice={"type": "none"}),
+        request(thinking={"type": "enabled"}, tool_choice={"type": "any"}),
+        request(output_config={"task_budget": {"total": 9000}}),
     )
+    assert sizes == expected
 
 
 @pytest.mark.parametrize(

@@ -44,19 +44,17 @@ def on_vertex(prompt):
     ],
 )
 def test_turns(counts, model, expected):
-    assert (
-        counts(
-            model,
-            request(),
-            on_vertex(request()),
-            request(systemInstruction="Be brief."),
-            request(systemInstruction={"parts": [{"text": ""}]}),
-            request(reply("Noon."), user("")),
-            request(reply({"thought": True, "text": "Two ports."}, "Noon.")),
-            request(reply({"thought": True, "text": ""})),
-        )
-        == expected
+    sizes = counts(
+        model,
+        request(),
+        on_vertex(request()),
+        request(systemInstruction="Be brief."),
+        request(systemInstruction={"parts": [{"text": ""}]}),
+        request(reply("Noon."), user("")),
+        request(reply({"thought": True, "text": "Two ports."}, "Noon.")),
+        request(reply({"thought": True, "text": ""})),
     )
+    assert sizes == expected
 
 
 @pytest.mark.parametrize(
@@ -69,20 +67,18 @@ def test_turns(counts, model, expected):
 )
 def test_tool_definitions(counts, model, expected):
     recursive = {"$defs": {"Tide": {"properties": {"next": {"$ref": "#/$defs/Tide"}}}}, "$ref": "#/$defs/Tide"}
-    assert (
-        counts(
-            model,
-            request(functions=[TIDE]),
-            request(functions=[TIDE | {"parameters": SCHEMA}]),
-            on_vertex(request(functions=[TIDE | {"parameters": SCHEMA}])),
-            request(functions=[TIDE | {"parametersJsonSchema": SCHEMA}]),
-            request(functions=[TIDE | {"response": SCHEMA}]),
-            request(functions=[TIDE | {"responseJsonSchema": SCHEMA}]),
-            request(functions=[TIDE | {"parameters": recursive}]),
-            request(tools=[{"googleSearch": {}}]),
-        )
-        == expected
+    sizes = counts(
+        model,
+        request(functions=[TIDE]),
+        request(functions=[TIDE | {"parameters": SCHEMA}]),
+        on_vertex(request(functions=[TIDE | {"parameters": SCHEMA}])),
+        request(functions=[TIDE | {"parametersJsonSchema": SCHEMA}]),
+        request(functions=[TIDE | {"response": SCHEMA}]),
+        request(functions=[TIDE | {"responseJsonSchema": SCHEMA}]),
+        request(functions=[TIDE | {"parameters": recursive}]),
+        request(tools=[{"googleSearch": {}}]),
     )
+    assert sizes == expected
 
 
 @pytest.mark.parametrize(
@@ -109,17 +105,15 @@ def test_calls_and_results(counts, model, expected):
     def answered(response):
         return request(reply(CALL), user({"functionResponse": {"name": "tide", "response": response}}))
 
-    assert (
-        counts(
-            model,
-            request(reply(CALL)),
-            request(reply({"executableCode": {"code": "print(6)"}})),
-            answered({"time": "Noon"}),
-            answered("Noon"),
-            on_vertex(answered({"time": "Noon"})),
-        )
-        == expected
+    sizes = counts(
+        model,
+        request(reply(CALL)),
+        request(reply({"executableCode": {"code": "print(6)"}})),
+        answered({"time": "Noon"}),
+        answered("Noon"),
+        on_vertex(answered({"time": "Noon"})),
     )
+    assert sizes == expected
 
 
 @pytest.mark.parametrize(

@@ -2,9 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ctxtui.models.framing.hosted.families import hosted_model
 from ctxtui.models.framing.hosted.images import image_tokens
-from ctxtui.models.framing.hosted.rules import rules_for
+from ctxtui.models.framing.hosted.rules import hosted_model, rules_for
 
 
 def tokens(name, pixels, detail=""):

@@ -40,8 +40,8 @@ def image(width, height, detail=""):
     ],
 )
 def test_openai_s_tiles(counts, model, expected):
-    sizes = [(512, 512), (513, 512), (4096, 1024), (4098, 1026), (1536, 768), (1538, 769), (1537, 768), (8000, 2004)]
-    assert counts(model, *(image(*size) for size in sizes), image(4096, 1024, "low")) == expected
+    pixels = [(512, 512), (513, 512), (4096, 1024), (4098, 1026), (1536, 768), (1538, 769), (1537, 768), (8000, 2004)]
+    assert counts(model, *(image(*size) for size in pixels), image(4096, 1024, "low")) == expected
 
 
 @pytest.mark.parametrize(
@@ -58,15 +58,15 @@ def test_openai_s_tiles(counts, model, expected):
     ],
 )
 def test_openai_s_patches(counts, model, expected):
-    sizes = [(1024, 1536), (1600, 1600), (928, 1696), (2600, 2500), (4096, 32), (4098, 33)]
+    pixels = [(1024, 1536), (1600, 1600), (928, 1696), (2600, 2500), (4096, 32), (4098, 33)]
     assert (
-        counts(model, *(image(*size) for size in sizes), image(1700, 1600, "low"), image(900, 900, "low")) == expected
+        counts(model, *(image(*size) for size in pixels), image(1700, 1600, "low"), image(900, 900, "low")) == expected
     )
 
 
 def test_openai_s_original_detail(counts):
-    sizes = [(3200, 3200), (3700, 3200), (6000, 33), (6300, 3000)]
-    assert counts("gpt-5.4", *(image(*size, "original") for size in sizes)) == [12007, 11820, 459, 11931]
+    pixels = [(3200, 3200), (3700, 3200), (6000, 33), (6300, 3000)]
+    assert counts("gpt-5.4", *(image(*size, "original") for size in pixels)) == [12007, 11820, 459, 11931]
 
 
 @pytest.mark.parametrize(
@@ -77,8 +77,8 @@ def test_openai_s_original_detail(counts):
     ],
 )
 def test_anthropic_s_patches(counts, model, expected):
-    sizes = [(280, 280), (1568, 784), (4000, 3000), (2576, 1456), (2700, 1700), (2900, 1400), (3300, 1400)]
-    assert counts(model, *(image(*size) for size in sizes)) == expected
+    pixels = [(280, 280), (1568, 784), (4000, 3000), (2576, 1456), (2700, 1700), (2900, 1400), (3300, 1400)]
+    assert counts(model, *(image(*size) for size in pixels)) == expected
 
 
 @pytest.mark.parametrize(
@@ -90,8 +90,8 @@ def test_anthropic_s_patches(counts, model, expected):
     ],
 )
 def test_gemini_s_crops(counts, model, expected):
-    sizes = [(384, 384), (385, 256), (513, 257), (960, 540), (1536, 1536), (1537, 1537)]
-    assert counts(model, *(image(*size) for size in sizes), image(960, 540, "low")) == expected
+    pixels = [(384, 384), (385, 256), (513, 257), (960, 540), (1536, 1536), (1537, 1537)]
+    assert counts(model, *(image(*size) for size in pixels), image(960, 540, "low")) == expected
 
 
 @pytest.mark.parametrize(

@@ -46,18 +46,16 @@ def responses(*items, functions=(), **settings):
 )
 def test_messages(counts, model, expected):
     in_parts = {"role": "user", "content": [{"type": "text", "text": part} for part in ("High ti", "de?")]}
-    assert (
-        counts(
-            model,
-            chat(QUESTION),
-            chat(SYSTEM, QUESTION),
-            chat(QUESTION, REPLY, QUESTION),
-            chat(QUESTION, REPLY | {"content": ""}),
-            chat(QUESTION | {"name": "ann"}),
-            chat(in_parts),
-        )
-        == expected
+    sizes = counts(
+        model,
+        chat(QUESTION),
+        chat(SYSTEM, QUESTION),
+        chat(QUESTION, REPLY, QUESTION),
+        chat(QUESTION, REPLY | {"content": ""}),
+        chat(QUESTION | {"name": "ann"}),
+        chat(in_parts),
     )
+    assert sizes == expected
 
 
 @pytest.mark.parametrize(
@@ -69,18 +67,16 @@ def test_messages(counts, model, expected):
     ],
 )
 def test_the_heading_for_tools_in_chat_completions(counts, model, expected):
-    assert (
-        counts(
-            model,
-            chat(functions=[TIDE]),
-            chat(functions=[TIDE, MOON]),
-            chat(functions=[TIDE | {"description": ""}, MOON]),
-            chat(functions=[TIDE], parallel_tool_calls=False),
-            chat(SYSTEM, QUESTION, functions=[TIDE]),
-            chat(SYSTEM | {"content": "Be brief."}, QUESTION, functions=[TIDE]),
-        )
-        == expected
+    sizes = counts(
+        model,
+        chat(functions=[TIDE]),
+        chat(functions=[TIDE, MOON]),
+        chat(functions=[TIDE | {"description": ""}, MOON]),
+        chat(functions=[TIDE], parallel_tool_calls=False),
+        chat(SYSTEM, QUESTION, functions=[TIDE]),
+        chat(SYSTEM | {"content": "Be brief."}, QUESTION, functions=[TIDE]),
     )
+    assert sizes == expected
 
 
 @pytest.mark.parametrize(
@@ -94,17 +90,15 @@ def test_the_heading_for_tools_in_chat_completions(counts, model, expected):
     ],
 )
 def test_the_heading_for_tools_in_responses(counts, model, expected):
-    assert (
-        counts(
-            model,
-            responses(functions=[TIDE]),
-            responses(functions=[TIDE], parallel_tool_calls=False),
-            responses(functions=[TIDE], instructions="Be brief"),
-            responses(SYSTEM, QUESTION, functions=[TIDE]),
-            responses(QUESTION, {"type": "additional_tools", "tools": [{"type": "function", **TIDE}]}),
-        )
-        == expected
+    sizes = counts(
+        model,
+        responses(functions=[TIDE]),
+        responses(functions=[TIDE], parallel_tool_calls=False),
+        responses(functions=[TIDE], instructions="Be brief"),
+        responses(SYSTEM, QUESTION, functions=[TIDE]),
+        responses(QUESTION, {"type": "additional_tools", "tools": [{"type": "function", **TIDE}]}),
     )
+    assert sizes == expected
 
 
 @pytest.mark.parametrize(
@@ -115,17 +109,15 @@ def test_the_heading_for_tools_in_responses(counts, model, expected):
     ],
 )
 def test_tool_choice(counts, model, expected):
-    assert (
-        counts(
-            model,
-            chat(functions=[TIDE], tool_choice="none"),
-            chat(functions=[TIDE], tool_choice="required"),
-            chat(functions=[TIDE], tool_choice={"type": "function", "function": {"name": "tide"}}),
-            responses(functions=[TIDE], tool_choice="required"),
-            responses(functions=[TIDE, MOON], tool_choice="required"),
-        )
-        == expected
+    sizes = counts(
+        model,
+        chat(functions=[TIDE], tool_choice="none"),
+        chat(functions=[TIDE], tool_choice="required"),
+        chat(functions=[TIDE], tool_choice={"type": "function", "function": {"name": "tide"}}),
+        responses(functions=[TIDE], tool_choice="required"),
+        responses(functions=[TIDE, MOON], tool_choice="required"),
     )
+    assert sizes == expected
 
 
 def test_tool_definitions(counts):
@@ -165,17 +157,15 @@ def test_built_in_tools(counts, model, expected):
 )
 def test_response_schemas_in_chat_completions(counts, model, expected):
     schema = {"type": "json_schema", "json_schema": {"name": "tide", "description": "A tide.", "schema": PORT}}
-    assert (
-        counts(
-            model,
-            chat(response_format=schema),
-            chat(SYSTEM, QUESTION, response_format=schema),
-            chat(SYSTEM | {"content": "Be brief."}, QUESTION, response_format=schema),
-            chat(SYSTEM, QUESTION, functions=[TIDE], response_format=schema),
-            chat(QUESTION, REPLY, QUESTION, response_format=schema),
-        )
-        == expected
+    sizes = counts(
+        model,
+        chat(response_format=schema),
+        chat(SYSTEM, QUESTION, response_format=schema),
+        chat(SYSTEM | {"content": "Be brief."}, QUESTION, response_format=schema),
+        chat(SYSTEM, QUESTION, functions=[TIDE], response_format=schema),
+        chat(QUESTION, REPLY, QUESTION, response_format=schema),
     )
+    assert sizes == expected
 
 
 @pytest.mark.parametrize(
@@ -187,16 +177,14 @@ def test_response_schemas_in_chat_completions(counts, model, expected):
 )
 def test_response_schemas_in_responses(counts, model, expected):
     schema = {"format": {"type": "json_schema", "name": "tide", "description": "A tide.", "schema": PORT}}
-    assert (
-        counts(
-            model,
-            responses(text=schema),
-            responses(instructions="Be brief", text=schema),
-            responses(functions=[TIDE], text=schema),
-            responses(QUESTION, REPLY, QUESTION, text=schema),
-        )
-        == expected
+    sizes = counts(
+        model,
+        responses(text=schema),
+        responses(instructions="Be brief", text=schema),
+        responses(functions=[TIDE], text=schema),
+        responses(QUESTION, REPLY, QUESTION, text=schema),
     )
+    assert sizes == expected
 
 
 @pytest.mark.parametrize(
@@ -215,19 +203,17 @@ def test_calls_and_results_in_chat_completions(counts, model, expected):
         results = [{"role": "tool", "tool_call_id": id, "content": "Midi, marée haute"} for id in ids]
         return chat(QUESTION, {"role": "assistant", "tool_calls": calls, **reply}, *results)
 
-    assert (
-        counts(
-            model,
-            exchange("a"),
-            exchange("a", arguments="[1,  2]"),
-            exchange("a", content=[{"type": "text", "text": ""}]),
-            exchange("a", content="Looking."),
-            exchange("a", name="ann"),
-            exchange("ab"),
-            exchange("abc"),
-        )
-        == expected
+    sizes = counts(
+        model,
+        exchange("a"),
+        exchange("a", arguments="[1,  2]"),
+        exchange("a", content=[{"type": "text", "text": ""}]),
+        exchange("a", content="Looking."),
+        exchange("a", name="ann"),
+        exchange("ab"),
+        exchange("abc"),
     )
+    assert sizes == expected
 
 
 @pytest.mark.parametrize(

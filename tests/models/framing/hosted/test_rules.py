@@ -1,6 +1,6 @@
 import pytest
 
-from ctxtui.models.framing.hosted.families import hosted_model
+from ctxtui.models.framing.hosted.rules import hosted_model
 
 
 @pytest.mark.parametrize(

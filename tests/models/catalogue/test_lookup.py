@@ -7,10 +7,9 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from ctxtui.errors import CtxtuiError
-from ctxtui.models.catalogue.entries import hosted_shelf
+from ctxtui.models.catalogue.entries import hosted_models
 from ctxtui.models.catalogue.lookup import catalogue, chosen_model, logged_model, price_of, search_models, shape_of
-from ctxtui.models.catalogue.prices import listing_of
-from ctxtui.models.catalogue.user import user_file
+from ctxtui.models.catalogue.prices import find_listing
 from ctxtui.models.token_counter import token_counter_for
 from ctxtui.transcript import Request
 
@@ -84,11 +83,11 @@ print(*{"genai_prices", "huggingface_hub", "tokenizers", "tiktoken", "minijinja"
 def test_a_model_outside_our_tables_gets_its_window_from_the_library():
     assert "grok-3" not in catalogue()
     model = chosen_model("x-ai/grok-3", offline=True)
-    assert (model.window, model.exact) == (listing_of("grok-3").info.context_window, False)
+    assert (model.window, model.exact) == (find_listing("grok-3").info.context_window, False)
 
 
 def test_our_windows_differ_from_the_library_s_only_where_we_correct_it():
-    listed = {name: each.info.context_window for name in hosted_shelf().by_name if (each := listing_of(name))}
+    listed = {name: each.info.context_window for name in hosted_models().by_name if (each := find_listing(name))}
     differing = {name for name, size in listed.items() if size and abs(chosen_model(name).window / size - 1) > 0.06}
     assert len(listed) > 80
     assert differing <= {
@@ -154,51 +153,6 @@ def test_search_lists_all_for_nothing_and_nothing_for_nonsense():
     assert (len(search_models("")), search_models("zzzz")) == (len(catalogue()), [])
 
 
-def write_own(text):
-    user_file().parent.mkdir(parents=True)
-    user_file().write_text(text)
-
-
-def test_a_user_adds_and_changes_models(laid):
-    write_own("""
-[prod]
-like = "gpt-5"
-window = "64k"
-price = { input = 1, output = 2.5 }
-shape = { layers = 2, heads = 4, kv_heads = 2, key_dim = 8 }
-
-["gpt-4.1"]
-window = 32000
-""")
-    prod = chosen_model("prod")
-    assert (prod.window, prod.input_cap, len(prod.architecture.layers)) == (64_000, None, 2)
-    assert prod == logged_model("prod") == catalogue()["prod"]
-    assert price_of("prod").rates[:2] == (1, 2.5)
-    assert chosen_model("gpt-4.1").window == logged_model("gpt-4.1-2025-04-14").window == 32_000
-    hello = [{"role": "user", "content": "Hello"}]
-    assert laid("prod", hello).total == laid("gpt-5", hello).total != laid("gpt-4o", hello).total
-
-
-@pytest.mark.parametrize(
-    ("text", "message"),
-    [
-        ("[mine\n", r"models.toml: cannot be read: .*line 1"),
-        ("\n[mine]\nwindw = 1", r"models.toml:2: mine: unknown key 'windw'. Did you mean window"),
-        ('[mine]\nwindow = "big"', r"models.toml:1: mine: 'big' is not a number of tokens"),
-        ("[mine]\nwindow = 8000", r"models.toml:1: mine: say which model it counts like"),
-        ('[mine]\nlike = "gpt-4oo"', r"models.toml:1: mine: unknown model 'gpt-4oo'"),
-        ("[mine]\nprice = { output = 1 }", "price needs input"),
-        ("[mine]\nshape = { layers = 1, heads = 0, kv_heads = 1, key_dim = 0 }", "shape.heads must be a whole number"),
-        ("[gpt-4.1]\nwindow = 1", "Put a name with a dot in quotes"),
-    ],
-)
-def test_a_fault_in_the_user_s_file_is_named_but_stops_no_log(text, message):
-    write_own(text)
-    with pytest.raises(CtxtuiError, match=message):
-        chosen_model("mine")
-    assert any("models.toml" in note for note in logged_model("mine").notes)
-
-
 def test_the_models_command(command):
     rows = command("models", "qwen3", "1.7").stdout.splitlines()
     assert rows[1].split() == ["qwen3-1.7b", "32,768", "-", "qwen3", "counted", "model", "file", "40,960"]
@@ -208,9 +162,9 @@ def test_the_models_command(command):
 
 
 @pytest.mark.parametrize("name", ["phi3", "phi3.5", "phi4-mini", "codellama", "gemma3n", "qwen2", "olmo2"])
-def test_common_ollama_names_need_no_download(laid, name):
+def test_common_ollama_names_need_no_download(laid_out, name):
     model = chosen_model(name, offline=True)
-    assert model.window and laid(model, [{"role": "user", "content": "Hello"}]).total > 3
+    assert model.window and laid_out(model, [{"role": "user", "content": "Hello"}]).total > 3
 
 
 def test_our_price_overrides_the_librarys_under_any_spelling():

@@ -12,12 +12,13 @@ from ctxtui.errors import InputError
 
 NUMBERS = {0: "B", 1: "b", 2: "H", 3: "h", 4: "I", 5: "i", 6: "f", 7: "?", 10: "Q", 11: "q", 12: "d"}
 STRING, ARRAY = 8, 9
-# No real header comes near this. Past it, a damaged length would have us read the weights as text.
+# Far above any real header. It stops a damaged length from reading the weights as text.
 LARGEST_HEADER = 256 << 20
 PARAMETERS = "general.parameter_count"
 
 
 def read_header(path: Path) -> Mapping[str, Any]:
+    """The header's keys and values. The last one read is cached until its file changes."""
     try:
         status = path.stat()
         return _read(path, status.st_mtime_ns, status.st_size)
@@ -34,7 +35,7 @@ def _read(path: Path, _modified: int, size: int) -> Mapping[str, Any]:
             cause = "only a Git LFS pointer. Run git lfs pull." if pointer else "not a GGUF file."
             raise InputError(cause, file=str(path))
         with mmap.mmap(file.fileno(), min(size, LARGEST_HEADER), access=mmap.ACCESS_READ) as data:
-            reader = _Reader(data)
+            reader = _HeaderReader(data)
             try:
                 return reader.header()
             except (struct.error, ValueError, OverflowError) as error:
@@ -44,7 +45,7 @@ def _read(path: Path, _modified: int, size: int) -> Mapping[str, Any]:
                 raise InputError(message, file=str(path)) from None
 
 
-class _Reader:
+class _HeaderReader:
     def __init__(self, data: mmap.mmap) -> None:
         self._data = data
         self._order = ">" if data[4:6] == b"\0\0" else "<"
@@ -57,11 +58,11 @@ class _Reader:
         if version not in (2, 3):
             raise ValueError(f"its version is {version}, not 2 or 3")
         header = {}
-        for _ in range(self._fitting(entries, 13)):
+        for _ in range(self._checked_count(entries, 13)):
             self.key = self._strings(1)[0]
             header[self.key] = self._value()
         self.key = "the list of tensors"
-        parameters = sum(self._tensor_size() for _ in range(self._fitting(tensors, 24)))
+        parameters = sum(self._tensor_size() for _ in range(self._checked_count(tensors, 24)))
         if parameters and not header.get("split.count"):
             header.setdefault(PARAMETERS, parameters)
         return header
@@ -72,10 +73,10 @@ class _Reader:
 
     def _values(self, kind: int, count: int) -> list[Any]:
         if kind == STRING:
-            return self._strings(self._fitting(count, 8))
+            return self._strings(self._checked_count(count, 8))
         if kind not in NUMBERS:
             raise ValueError(f"{kind} is no type of value that can be there")
-        return list(self._numbers(f"{self._fitting(count, 1)}{NUMBERS[kind]}"))
+        return list(self._numbers(f"{self._checked_count(count, 1)}{NUMBERS[kind]}"))
 
     def _strings(self, count: int) -> list[str]:
         data, length, end, strings = self._data, self._length, len(self._data), []
@@ -100,7 +101,8 @@ class _Reader:
         self.offset += struct.calcsize(self._order + shape)
         return numbers
 
-    def _fitting(self, count: int, least_bytes: int) -> int:
+    def _checked_count(self, count: int, least_bytes: int) -> int:
+        """Return `count`, if the rest of the header can hold so many items."""
         if count * least_bytes > len(self._data) - self.offset:
             raise ValueError(f"it ends before the {count:,} items that it announces")
         return count

@@ -38,17 +38,17 @@ FRAMINGS = sorted({model.framing for model in catalogue().values() if model.fram
 
 
 @pytest.mark.parametrize("name", PROMPTS)
-def test_a_chat_is_framed_in_its_family_s_way_with_real_ids(laid, name):
-    ours = laid(name, CHAT)
+def test_a_chat_is_framed_in_its_family_s_way_with_real_ids(laid_out, name):
+    ours = laid_out(name, CHAT)
     assert b"".join(token.bytes for token in ours.tokens).decode() == PROMPTS[name]
     assert None not in ours.ids
     assert len(ours.ids) == ours.total
 
 
 @pytest.mark.parametrize("framing", FRAMINGS)
-def test_a_window_that_starts_anywhere_sizes_every_block(laid, framing):
+def test_a_window_that_starts_anywhere_sizes_every_block(laid_out, framing):
     model = family_model("m", framing.removesuffix(OLLAMA))._replace(framing=framing)
-    whole = laid(model, AGENT, tools=TOOLS)
+    whole = laid_out(model, AGENT, tools=TOOLS)
     for start in range(len(whole.blocks)):
         window = whole.blocks[start:]
         pieces = whole.counter.lay_out(window, whole.request)
@@ -56,20 +56,20 @@ def test_a_window_that_starts_anywhere_sizes_every_block(laid, framing):
         assert all(len(whole.counter.spell(piece)) == piece.tokens for piece in pieces)
 
 
-def test_a_default_system_prompt_belongs_to_the_call_and_only_when_there_is_none(laid):
-    alone, instructed = laid("qwen2.5-7b", CHAT[1:2]), laid("qwen2.5-7b", CHAT[:2])
+def test_a_default_system_prompt_belongs_to_the_call_and_only_when_there_is_none(laid_out):
+    alone, instructed = laid_out("qwen2.5-7b", CHAT[1:2]), laid_out("qwen2.5-7b", CHAT[:2])
     assert "default system prompt" in alone.of(TAIL, "unseen")
     assert instructed.of(TAIL, "unseen") == ""
 
 
-def test_qwen3_drops_the_thinking_that_an_earlier_reply_spells_out(laid):
+def test_qwen3_drops_the_thinking_that_an_earlier_reply_spells_out(laid_out):
     messages = [CHAT[1], {"role": "assistant", "content": "<think>Hm.</think>\n\nA"}, CHAT[3]]
-    assert laid("qwen3-8b", messages).of(1, "content") == "A"
-    assert laid("qwen2.5-7b", messages).of(1, "content").startswith("<think>")
+    assert laid_out("qwen3-8b", messages).of(1, "content") == "A"
+    assert laid_out("qwen2.5-7b", messages).of(1, "content").startswith("<think>")
 
 
-def test_a_hosted_marker_is_one_token_with_no_id(laid):
-    ours = laid("gpt-4o", CHAT[1:2])
+def test_a_hosted_marker_is_one_token_with_no_id(laid_out):
+    ours = laid_out("gpt-4o", CHAT[1:2])
     assert ours.tokens[0] == (None, b"<|im_start|>", True)
     assert len(ours.tokens) == ours.total
 
@@ -81,3 +81,10 @@ def test_four_in_five_billed_calls_are_within_five_percent(real_data, command):
     counts = map(int, command("count", "--lines", "--offline", stdin=bodies).stdout.split())
     close = [abs(count / call["prompt_tokens"] - 1) <= 0.05 for count, call in zip(counts, calls, strict=True)]
     assert sum(close) >= 0.8 * len(close) > 0
+
+
+@pytest.mark.parametrize(("family", "tokens"), [("gpt-oss", 24), ("deepseek-v4", 20)])
+def test_json_mode_adds_the_api_s_instruction(laid_out, family, tokens):
+    model = family_model("m", family)
+    asked = laid_out(model, CHAT, response_format={"type": "json_object"})
+    assert asked.total - laid_out(model, CHAT).total == tokens

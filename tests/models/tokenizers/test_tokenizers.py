@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ctxtui.errors import CtxtuiError
-from ctxtui.models.tokenizers import builtin, stretches
+from ctxtui.models.tokenizers import builtin, long_text
 from ctxtui.models.tokenizers.loading import load_tokenizer
 
 RANKS = {"o200k_base": 199_998, "cl100k_base": 100_256}
@@ -160,7 +160,7 @@ def test_tiktoken_s_download_is_refused_offline_and_explained_when_it_fails(monk
 
 @pytest.mark.parametrize("name", [*builtin.SENTENCEPIECE, "o200k_base"])
 def test_a_long_text_has_the_same_tokens_when_it_is_cut_between_words(monkeypatch, name):
-    monkeypatch.setattr(stretches, "STRETCH_CHARACTERS", 50)
+    monkeypatch.setattr(long_text, "CHUNK_CHARACTERS", 50)
     tokenizer = load_tokenizer(name)
     texts = [Path(__file__).read_text("utf-8") * 20, "", "a <start_of_turn> b <s> <td> c 潮 汐 é d " * 20]
     assert list(map(list, tokenizer.encode_all(texts))) == list(map(tokenizer.encode, texts))

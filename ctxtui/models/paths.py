@@ -1,4 +1,4 @@
-"""Tells paths and hub ids from other names."""
+"""Tells whether the name of a model or tokenizer is a path or a hub id."""
 
 import os
 import re
@@ -8,13 +8,13 @@ HUB_PREFIX = "hf:"
 
 
 def existing_path(name: str) -> Path | None:
-    # Unlike Path's methods, these take any text: a name too long for a file, or with a null in it.
+    # Path's methods raise on a name that is too long for a file. These functions do not.
     path = os.path.expanduser(name) if "\0" not in name else ""  # noqa: PTH111
     return Path(path) if os.path.exists(path) else None  # noqa: PTH110
 
 
 def is_path(name: str) -> bool:
-    """Whether it can only have been meant as one."""
+    """Whether the name is written as a path, even if no such file exists."""
     return name.startswith(("/", ".", "~")) or "\\" in name or name.endswith((".gguf", ".json", ".tiktoken", "/"))
 
 
