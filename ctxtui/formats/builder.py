@@ -1,8 +1,8 @@
 """Readers say what happened, in order; the builder turns that into blocks and calls."""
 
 from collections.abc import Callable, Container, Iterable, Sequence
+from copy import copy
 
-from ctxtui.forking import forked
 from ctxtui.transcript import (
     Block,
     Call,
@@ -18,13 +18,16 @@ from ctxtui.transcript import (
 )
 
 BlockText = tuple[Kind, str, str]
-"""Kind, text and name. The stretches of a part join to its text."""
+"""A block's kind, text and name. The texts that a part is split into join to its own."""
 Splitter = Callable[[Message, Part], Sequence[BlockText]]
 
-ASKING = frozenset({"user", "document", "image", "summary"})
+# The kinds of part with which a user's message starts a turn.
+QUESTION_KINDS = frozenset({"user", "document", "image", "summary"})
 
 
 class ThreadBuilder:
+    """Builds one thread. It tracks which blocks the window holds, and records each call as a change to the last."""
+
     def __init__(self, split: Splitter) -> None:
         self.model: str | None = None
         self.window: int | None = None
@@ -40,12 +43,14 @@ class ThreadBuilder:
         self.given: frozenset[int] = frozenset()
         """Blocks from the command line, which nothing in the file removes."""
         self._split = split
+        # How the window has changed since the last call.
         self._added: dict[int, None] = {}
         self._removed: dict[int, Reason] = {}
         self._compactions = 0
         self._turn = 0
         self._exchange = 0
         self._asking = False
+        """The user has started a turn that has no reply yet."""
         self._tool_calls: dict[str, Block] = {}
         self._subagents: dict[ThreadBuilder, tuple[str, str]] = {}
 
@@ -67,14 +72,13 @@ class ThreadBuilder:
     def reply(self, message: Message, usage: Usage | None = None, model: str | None = None) -> list[int]:
         """Record a call whose prompt is all that is held, and whose answer is `message`."""
         self.model = whole_characters(model) if model else self.model
-        added, removed, compactions = tuple(self._added), self._removed, self._compactions
-        self._added, self._removed, self._compactions = {}, {}, 0
         self._exchange += 1
         self._asking = False
+        added, removed, compactions = tuple(self._added), self._removed, self._compactions
+        self._added, self._removed, self._compactions = {}, {}, 0
         ids = self._store(message, None)
-        self.calls.append(
-            Call(added, removed, tuple(ids), self.request, _reported(usage), self.model, True, compactions)
-        )
+        usage = _reported(usage)
+        self.calls.append(Call(added, removed, tuple(ids), self.request, usage, self.model, compactions=compactions))
         return ids
 
     def extend_reply(self, message: Message) -> list[int]:
@@ -84,16 +88,17 @@ class ThreadBuilder:
         self.calls[-1] = call._replace(reply=(*call.reply, *ids))
         return ids
 
+    def write(self, message: Message, *, replying: bool, model: str | None = None) -> list[int]:
+        """Add a message of any role. `replying` says that the one before was the assistant's, and so is extended."""
+        if message.role != "assistant":
+            return self.add(message)
+        return self.extend_reply(message) if replying else self.reply(message, model=model)
+
     def converse(self, messages: Iterable[Message]) -> None:
-        """A plain list of messages, in which each run of assistant messages answers one call."""
+        """Add a plain list of messages, in which each run of assistant messages answers one call."""
         replying = False
         for message in messages:
-            if message.role != "assistant":
-                self.add(message)
-            elif replying:
-                self.extend_reply(message)
-            else:
-                self.reply(message)
+            self.write(message, replying=replying)
             replying = message.role == "assistant"
 
     def report(self, usage: Usage | None) -> None:
@@ -101,12 +106,13 @@ class ThreadBuilder:
         self.calls[-1] = self.calls[-1]._replace(usage=_reported(usage))
 
     def backdate(self, ids: Sequence[int]) -> None:
-        """These blocks, just added, turn out to have been in the last call's prompt already."""
+        """Move blocks that were just added into the last call's prompt, for logs that record them late."""
         for id in ids:
             del self._added[id]
         self.calls[-1] = self.calls[-1]._replace(added=(*self.calls[-1].added, *ids))
 
     def remove(self, ids: Iterable[int], reason: Reason) -> None:
+        """Take blocks out of the next prompt."""
         for id in list(ids):
             if id in self.held and id not in self.given:
                 del self.held[id]
@@ -116,7 +122,7 @@ class ThreadBuilder:
                     self._removed[id] = reason
 
     def restore(self, ids: Iterable[int]) -> None:
-        """Hold these blocks, again if they had left."""
+        """Put blocks that already exist into the next prompt."""
         for id in ids:
             if id not in self.held:
                 self.held[id] = None
@@ -168,33 +174,39 @@ class ThreadBuilder:
 
     def fork(self) -> "ThreadBuilder":
         """A copy that can be added to while this one reads on."""
-        return forked(self)
+        other = copy(self)
+        other.notes, other.blocks, other.calls = list(self.notes), list(self.blocks), list(self.calls)
+        other.held, other._added, other._removed = dict(self.held), dict(self._added), dict(self._removed)
+        other._tool_calls, other._subagents = dict(self._tool_calls), dict(self._subagents)
+        return other
 
     def thread(self, *, whole: bool = False) -> Thread:
         """The thread so far, with one call not yet sent if it ends unanswered, or if `whole` asks for one."""
         calls = tuple(self.calls)
         if self.held and (whole or not calls or self._unanswered()):
-            calls += (self._pending(),)
-        subagents = [
-            Subagent(whole_characters(name), child.thread(), starter.id if (starter := self.tool_call(id)) else None)
-            for child, (name, id) in self._subagents.items()
-        ]
+            calls += (self._unsent_call(),)
+        subagents = []
+        for child, (name, call_id) in self._subagents.items():
+            thread, starter = child.thread(), self.tool_call(call_id)
+            if thread.calls:
+                subagents.append(Subagent(whole_characters(name), thread, starter.id if starter else None))
         return Thread(
-            tuple(self.blocks),
-            calls,
-            self.model and whole_characters(self.model),
-            self.window,
-            whole_characters(self.title),
-            tuple(subagent for subagent in subagents if subagent.thread.calls),
-            self.bare,
-            tuple(self.notes),
+            blocks=tuple(self.blocks),
+            calls=calls,
+            model=self.model and whole_characters(self.model),
+            window=self.window,
+            title=whole_characters(self.title),
+            subagents=tuple(subagents),
+            bare=self.bare,
+            notes=tuple(self.notes),
         )
 
-    def _pending(self) -> Call:
+    def _unsent_call(self) -> Call:
         added, removed = tuple(self._added), dict(self._removed)
-        return Call(added, removed, (), self.request, None, self.model, False, self._compactions)
+        return Call(added, removed, request=self.request, model=self.model, sent=False, compactions=self._compactions)
 
     def _unanswered(self) -> bool:
+        """Whether anything has come since the last reply that would cause another call."""
         reply = set(self.calls[-1].reply)
         waiting = (self.blocks[id] for id in self._added if id not in reply)
         return self._compactions > 0 or any(not block.injected for block in waiting)
@@ -205,7 +217,9 @@ class ThreadBuilder:
     def _store(self, message: Message, place: float | None) -> list[int]:
         ids: list[int] = []
         for part in message.parts:
-            turn, exchange = self._turn, 0 if self._asking else self._exchange
+            turn = self._turn
+            exchange = 0 if self._asking else self._exchange
+            # A tool's result belongs to the exchange of its call, whatever came in between.
             asked_by = self._tool_calls.get(part.call_id) if part.kind != "tool_call" else None
             if asked_by:
                 turn, exchange = asked_by.turn, asked_by.exchange
@@ -224,7 +238,7 @@ class ThreadBuilder:
 
 
 def _asks(part: Part) -> bool:
-    return part.kind in ASKING and not part.call_id
+    return part.kind in QUESTION_KINDS and not part.call_id
 
 
 def _reported(usage: Usage | None) -> Usage | None:

@@ -1,4 +1,7 @@
-"""Finds retrieved text that was pasted into a message. Where its end is in doubt, the text stays the user's."""
+"""Finds the documents that were pasted into a message: in tags, under a heading, or in a long code fence.
+
+Where a document's end is in doubt, its text stays the user's.
+"""
 
 import re
 from bisect import bisect
@@ -37,31 +40,34 @@ class DocumentRange(NamedTuple):
 
 
 def splitter(pattern: str | None) -> Splitter:
-    """`pattern` is a regular expression for text that is a document too."""
+    """A function that splits a part into blocks. `pattern` is the user's regular expression for more documents."""
     try:
-        own = re.compile(pattern, re.MULTILINE) if pattern else None
+        users_pattern = re.compile(pattern, re.MULTILINE) if pattern else None
     except (re.error, OverflowError, RecursionError) as error:
         raise CtxtuiError(f"--split {pattern!r} is not a regular expression: {error}.") from None
 
     def split(message: Message, part: Part) -> Sequence[BlockText]:
         text = part.text
         prose = part.kind == "user" or (part.kind == "system" and not part.name)
-        if not prose or (own is None and len(text) < 2 * SHORTEST_TAGGED):
+        if not prose or (users_pattern is None and len(text) < 2 * SHORTEST_TAGGED):
             return [(part.kind, text, part.name)]
-        spans = [DocumentRange(*match.span()) for match in own.finditer(text) if match[0].strip()] if own else []
+        matches = users_pattern.finditer(text) if users_pattern else ()
+        spans = [DocumentRange(*match.span()) for match in matches if match[0].strip()]
         if "</" in text:
-            spans = _with(spans, text, _tagged)
+            spans = _with_found(spans, text, _tagged)
         if "\n" in text or text.startswith("Context"):
-            spans = _with(spans, text, _sections)
+            spans = _with_found(spans, text, _sections)
             if len(text) > SHORTEST_FENCED and ("```" in text or "~~~" in text):
-                spans = _with(spans, text, _long_fenced)
-        return list(_stretches(part, spans)) if spans else [(part.kind, text, part.name)]
+                spans = _with_found(spans, text, _long_fenced)
+        return list(_block_texts(part, spans)) if spans else [(part.kind, text, part.name)]
 
     return split
 
 
-def _with(spans: list[DocumentRange], text: str, find: Callable[[str], Iterator[DocumentRange]]) -> list[DocumentRange]:
-    """Adds what `find` sees between the spans that are already known."""
+def _with_found(
+    spans: list[DocumentRange], text: str, find: Callable[[str], Iterator[DocumentRange]]
+) -> list[DocumentRange]:
+    """The known documents, and those that `find` sees in the text between them."""
     found, done = [], 0
     for span in [*spans, None]:
         between = text[done : span.start if span else len(text)]
@@ -72,8 +78,8 @@ def _with(spans: list[DocumentRange], text: str, find: Callable[[str], Iterator[
     return found
 
 
-def _stretches(part: Part, spans: Sequence[DocumentRange]) -> Iterator[BlockText]:
-    """White space between documents goes with them, so that it is no block of its own."""
+def _block_texts(part: Part, spans: Sequence[DocumentRange]) -> Iterator[BlockText]:
+    """Cut a part at its documents. White space between them joins a document, to be no block of its own."""
     text, done = part.text, 0
     for span, limit in zip(spans, [*(span.start for span in spans[1:]), len(text)], strict=True):
         if text[done : span.start].strip():
@@ -87,13 +93,16 @@ def _stretches(part: Part, spans: Sequence[DocumentRange]) -> Iterator[BlockText
 
 
 def _tagged(text: str, *, outer: bool = True) -> Iterator[DocumentRange]:
-    """A wrapper around several documents gives one for each."""
+    """Documents in tags. A tag that wraps several gives one for each."""
     tags, done = list(re.finditer(TAG, text)), 0
     last_closing = {match[1]: match.start() for match in re.finditer(r"</([\w -]{1,40})>", text)} if tags else {}
     for index, tag in enumerate(tags):
         if tag.start() < done or last_closing.get(tag[1], 0) < tag.end() or tag[0].endswith("/>"):
             continue
-        closing = text.find(f"</{tag[1]}>", tag.end(), tags[index + 1].start() if _mentioned(tags, index) else None)
+        # Instructions can name a tag before it is used, as in "answer from the <context> below". So a tag that
+        # opens again before it closes holds no document.
+        is_repeated = index + 1 < len(tags) and tags[index + 1][1] == tag[1]
+        closing = text.find(f"</{tag[1]}>", tag.end(), tags[index + 1].start() if is_repeated else None)
         if closing - tag.end() < SHORTEST_TAGGED:
             continue
         done = closing + len(tag[1]) + 3
@@ -106,33 +115,30 @@ def _tagged(text: str, *, outer: bool = True) -> Iterator[DocumentRange]:
             yield DocumentRange(tag.start(), done, (title[1] or title[2]).strip() if title else "")
 
 
-def _mentioned(tags: Sequence[re.Match[str]], index: int) -> bool:
-    """Instructions name a tag before it is used: "answer from the <context> below"."""
-    return index + 1 < len(tags) and tags[index + 1][1] == tags[index][1]
-
-
 def _sections(text: str) -> Iterator[DocumentRange]:
     """From a heading such as "Context:" to the next one, or to the question."""
     padded = f"\n{text}"
-    headings = [match for match in re.finditer(HEADING, padded) if _heads(match)]
+    headings = [match for match in re.finditer(HEADING, padded) if _is_heading(match)]
     if headings and "```" in text:
         edges = [edge for span in _fenced(text) for edge in (span.start, span.end)]
         headings = [heading for heading in headings if bisect(edges, heading.start()) % 2 == 0]
     for heading, after in zip(headings, [*headings[1:], None], strict=False):
         start, limit = heading.start(), after.start() if after else len(text)
         body = heading.end() - 1
-        ending = re.compile(ENDING).search(text, body, limit)
-        peer = (
-            re.compile(rf"\n#{{1,{heading[0].count('#')}}} ").search(text, body, limit) if "# " in heading[0] else None
-        )
-        ends = [match.start() for match in (ending, peer) if match]
-        end = min(ends) if ends else limit if after else _before_the_question(text, body)
+        endings = [re.compile(ENDING).search(text, body, limit)]
+        if "# " in heading[0]:
+            # A Markdown section also ends at the next heading of its level or above.
+            endings.append(re.compile(rf"\n#{{1,{heading[0].count('#')}}} ").search(text, body, limit))
+        if ends := [match.start() for match in endings if match]:
+            end = min(ends)
+        else:
+            end = limit if after else _before_the_question(text, body)
         if end - body >= SHORTEST_SECTION:
             yield DocumentRange(start, end)
 
 
-def _heads(match: re.Match[str]) -> bool:
-    """A bare word on a line heads nothing, nor does "File: notes.txt" or "Source: the web"."""
+def _is_heading(match: re.Match[str]) -> bool:
+    """A bare word on a line is no heading, and nor is "File: notes.txt" or "Source: the web"."""
     line = match[0].strip().lower()
     if line.endswith((":", ":**")) and not re.search("context|document|passage|result|excerpt|article|chunk", line):
         return match.string[match.end() : match.end() + 1] == "\n" and "file" not in line
@@ -140,15 +146,16 @@ def _heads(match: re.Match[str]) -> bool:
 
 
 def _before_the_question(text: str, start: int) -> int:
-    """With no label on the question, the last paragraph, line or sentence is taken to be it."""
+    """Where a section ends if no label marks the question: before the last paragraph, line or sentence."""
     end = len(text.rstrip())
     asks = text[end - 1 : end] in ("?", "？")
     for mark in ("\n\n", "\n", ". ") if asks else ("\n\n",):
         cut = text.rfind(mark, start, end)
         if cut - start >= SHORTEST_SECTION and end - cut <= SHORTEST_FENCED:
             return cut + len(mark)
-    # What stands before the heading is then the question or the instruction, if there is any.
-    return len(text) if not asks and text.find("\n", 0, start) > 0 and len(text[:start].split()) > 3 else start
+    # If the instruction came before the heading, the section runs to the end. Otherwise its end is in doubt.
+    follows_instruction = text.find("\n", 0, start) > 0 and len(text[:start].split()) > 3
+    return len(text) if follows_instruction and not asks else start
 
 
 def _long_fenced(text: str) -> Iterator[DocumentRange]:

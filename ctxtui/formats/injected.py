@@ -37,11 +37,13 @@ OPENING_TAG = r"(?m)(?:^[ \t]*|(?<=>))<([a-z_-]+)(?: [^<>\n]{0,200})?>"
 
 def mark_injected(message: Message) -> Message:
     """The message, with each stretch of harness text as a named part of kind "system". No character is lost."""
-    if message.role != "user" or not any(
-        "</" in part.text or part.text.startswith(_OPENINGS) for part in message.parts
-    ):
+    if message.role != "user":
         return message
-    parts = [piece for part in message.parts for piece in (_pieces(part) if part.kind == "user" else [part])]
+    if not any("</" in part.text or part.text.startswith(_OPENINGS) for part in message.parts):
+        return message
+    parts: list[Part] = []
+    for part in message.parts:
+        parts += _pieces(part) if part.kind == "user" else [part]
     return message._replace(parts=parts)
 
 
@@ -51,6 +53,7 @@ def all_injected(message: Message, name: str) -> Message:
 
 
 def injected(text: str, name: str, *, opaque: bool = False) -> Message:
+    """A message of harness text alone."""
     return Message("user", [Part("system", text, name, opaque=opaque)])
 
 
@@ -85,6 +88,7 @@ def _pieces(part: Part) -> Iterator[Part]:
 
 
 def _tagged(text: str) -> Iterator[tuple[int, int, str]]:
+    """The start, end and name of each stretch in one of the harness's tags."""
     end, unclosed = 0, set()
     for match in re.finditer(OPENING_TAG, text):
         tag = match[1]

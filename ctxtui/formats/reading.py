@@ -1,20 +1,32 @@
-"""What a reader writes to, and the two shapes that a reader's module can have."""
+"""What a reader writes to, and the two protocols that a reader's module can follow."""
 
 from collections import Counter
 from collections.abc import Callable, Sequence
+from json import JSONDecodeError
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, Protocol, TypeVar
 
 from ctxtui.errors import InputError
 from ctxtui.formats.builder import Splitter, ThreadBuilder
+from ctxtui.formats.wire.common import one_or_many, parsed
+from ctxtui.source.limits import NESTING
 from ctxtui.transcript import Message, Part
 
+Result = TypeVar("Result")
+
 LISTED_LINES = 10
-# A reader takes a record's shape on trust; these are how a wrong one shows.
-WRONG_SHAPE = (AttributeError, LookupError, TypeError, ValueError, ArithmeticError, RecursionError)
+# How `json.loads` refuses a line. No reader raises these.
+WRONG_SHAPE = (JSONDecodeError, UnicodeDecodeError, RecursionError)
+# Messages from the command line go before anything that a reader places.
+GIVEN_PLACE = -1e6
 
 
 class Reading:
+    """The reading of one input: its conversations so far, and warnings about what was skipped.
+
+    `given` holds the instructions and tools from the command line, which start every conversation.
+    """
+
     def __init__(self, name: str, path: Path | None, split: Splitter, given: Sequence[Message] = ()) -> None:
         self.name = name
         self.path = path
@@ -23,7 +35,7 @@ class Reading:
         """Where the record being read starts."""
         self.threads: list[ThreadBuilder] = []
         self.on_snapshot: Callable[[], None] = lambda: None
-        """For a reader that must see all records before it can order them."""
+        """Called before `threads` is read. A reader sets it to order its records, or to read its subagents' files."""
         self.format: str | None = None
         """A reader may correct this as it learns more."""
         self.split, self._given = split, given
@@ -34,9 +46,8 @@ class Reading:
         self._warnings: dict[str, None] = {}
 
     def conversation(self) -> ThreadBuilder:
-        thread = _GivenThread(self) if self._given else ThreadBuilder(self.split)
-        for message in self._given:
-            thread.given |= frozenset(ThreadBuilder.add(thread, message, place=len(thread.blocks) - 1e6))
+        """Start another conversation."""
+        thread = _GivenThread(self, self._given) if self._given else ThreadBuilder(self.split)
         self.threads.append(thread)
         return thread
 
@@ -48,19 +59,20 @@ class Reading:
         return message if len(parts) == len(message.parts) else message._replace(parts=parts)
 
     def damaged(self, line: int, cause: str) -> None:
+        """Count a line that was skipped."""
         self._damaged_lines += 1
         if len(self._damaged) < LISTED_LINES:
             self._damaged.append(f"line {line} skipped: {cause}")
 
     def each(self, items: Any, read: Callable[[Any], object], noun: str) -> None:
         """Read one item or a list of them, in which a damaged one is skipped unless all are."""
-        items = items if isinstance(items, list) else [items]
+        items = one_or_many(items)
         faults = []
         for number, item in enumerate(items, 1):
             try:
                 read(item)
-            except (InputError, *WRONG_SHAPE) as error:
-                faults.append((number, as_input_error(error, self.format)))
+            except InputError as error:
+                faults.append((number, error))
         if faults and len(faults) == len(items):
             raise faults[0][1]
         for number, fault in faults[:LISTED_LINES]:
@@ -86,19 +98,50 @@ class Reading:
 
 
 class _GivenThread(ThreadBuilder):
-    def __init__(self, reading: Reading) -> None:
+    """A thread that starts with the command line's messages, and leaves out the file's copies of them."""
+
+    def __init__(self, reading: Reading, given: Sequence[Message]) -> None:
         super().__init__(reading.split)
         self._reading = reading
+        for message in given:
+            self.given |= frozenset(super().add(message, place=GIVEN_PLACE + len(self.blocks)))
 
     def add(self, message: Message, *, place: float | None = None) -> list[int]:
         return super().add(self._reading.beyond_given(message), place=place)
 
 
+def refusing_deep_nesting(read: Callable[[Any], Result]) -> Callable[[Any], Result]:
+    """Turn a stack overflow into an `InputError`, if the record's depth explains it. Otherwise it is a bug."""
+
+    def guarded(record: Any) -> Result:
+        try:
+            return read(record)
+        except RecursionError:
+            if not _is_too_deep(record):
+                raise
+            raise InputError(f"it is nested past the limit of {NESTING} levels.") from None
+
+    return guarded
+
+
+def _is_too_deep(record: Any) -> bool:
+    to_visit = [(record, 0)]
+    while to_visit:
+        value, depth = to_visit.pop()
+        if depth > NESTING:
+            return True
+        value = parsed(value)
+        if isinstance(value, dict):
+            value = list(value.values())
+        if isinstance(value, list | tuple):
+            to_visit += [(item, depth + 1) for item in value]
+    return False
+
+
 def as_input_error(error: Exception, format: str | None) -> InputError:
     if isinstance(error, InputError):
         return error
-    detail = f"it has no {error!s:.40}" if isinstance(error, KeyError) else "a field has the wrong type"
-    return InputError(f"this is not valid {format}: {detail}.")
+    return InputError(f"this is not valid {format}.")
 
 
 def _identity(part: Part) -> str:
@@ -106,7 +149,10 @@ def _identity(part: Part) -> str:
 
 
 class JsonFormat(Protocol):
-    """A module that reads JSON values: a file's one document, or its lines one by one."""
+    """A module that reads JSON values: a file's one document, or its lines one by one.
+
+    Both functions take any value. They raise `InputError` for one that they cannot read, and nothing else.
+    """
 
     def recognizes(self, record: Any) -> bool: ...
 

@@ -1,11 +1,13 @@
 """Every format, by the name that `--format` takes. A reader's module is imported only when the input may be its own."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from importlib import import_module
 from typing import Any, NamedTuple, Protocol, cast
 
+from ctxtui.errors import InputError
 from ctxtui.formats.agents.lines import LINES_TRIED
-from ctxtui.formats.reading import WRONG_SHAPE, JsonFormat, Reading, TextFormat
+from ctxtui.formats.reading import JsonFormat, Reading, TextFormat, refusing_deep_nesting
 from ctxtui.formats.series import requests
 from ctxtui.formats.wire.common import as_object
 from ctxtui.formats.wire.detect import APIS
@@ -75,6 +77,8 @@ HEAD_CHARACTERS = 1 << 16
 
 
 class Carrier(Protocol):
+    """A module that finds JSON values embedded in other text."""
+
     def records(self, text: str, *, forced: bool) -> list[Record]:
         """Nothing if the text is not of this kind. Raises InputError if it is, and is broken."""
         ...
@@ -83,24 +87,23 @@ class Carrier(Protocol):
 def recognize_json(record: Any) -> str | None:
     """The name of the format that a JSON value is in, or None."""
     for name in _candidates(record):
-        try:
-            if cast(JsonFormat, _module(name)).recognizes(record):
+        with suppress(InputError):
+            if refusing_deep_nesting(cast(JsonFormat, _module(name)).recognizes)(record):
                 return name
-        except WRONG_SHAPE:
-            continue
-    try:
-        return requests.api_of(record)
-    except WRONG_SHAPE:
-        return None
+    with suppress(InputError):
+        return refusing_deep_nesting(requests.api_of)(record)
+    return None
 
 
 def json_reader(name: str, reading: Reading, *, forced: bool = False) -> Callable[[Any], None]:
+    """A function that reads one record into `reading`. `forced` says that the user named the format."""
     if name in APIS:
-        return requests.Requests(reading, name if forced else None).read
-    return cast(JsonFormat, _module(name)).reader(reading)
+        return refusing_deep_nesting(requests.RequestReader(reading, name if forced else None).read)
+    return refusing_deep_nesting(cast(JsonFormat, _module(name)).reader(reading))
 
 
 def recognize_text(text: str) -> str:
+    """The name of the format that a text is in."""
     head = text[:HEAD_CHARACTERS]
     for name, format in TEXT_FORMATS.items():
         is_marked = not format.marks or any(mark in head for mark in format.marks)
@@ -111,7 +114,8 @@ def recognize_text(text: str) -> str:
 
 def carried(text: str, forced: str | None = None) -> list[Record]:
     """The JSON values in a shell command, a YAML file, a Python repr or a program's log."""
-    for name in [forced] if forced else (name for name, marks in CARRIERS.items() if any(m in text for m in marks)):
+    marked = (name for name, marks in CARRIERS.items() if any(mark in text for mark in marks))
+    for name in [forced] if forced else marked:
         records = carrier(name).records(text, forced=bool(forced))
         if any(isinstance(value, Exception) or recognize_json(value) for _, value in records):
             return records
@@ -144,7 +148,7 @@ def _candidates(record: Any) -> list[str]:
 
 
 def _first(value: Any) -> Any:
-    """LangChain's callbacks get a list of lists."""
+    """The first item of a list, or of a list of lists, which LangChain's callbacks get."""
     for _ in range(2):
         value = value[0] if isinstance(value, list) and value else value
     return value

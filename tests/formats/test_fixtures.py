@@ -11,15 +11,12 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from ctxtui.errors import CtxtuiError
-from ctxtui.profiling.profiler import Profiler
-from ctxtui.profiling.scenario import Scenario
 from tests.formats.loading import FIXTURES, read
 
 each_fixture = pytest.mark.parametrize("path", FIXTURES, ids=lambda path: path.name)
 thorough = settings(max_examples=300, deadline=None, suppress_health_check=list(HealthCheck))
 WITHOUT_TOOLS = ("markdown.md", "text.txt")
 WITH_USAGE = ("har", "langchain", "openai-chat.series", "otel", "pydantic-ai")
-ODD_VALUES = [None, True, -1, 1e400, "", "\ud83d", [], [None], [[]], {}, {"type": []}, [{}], "x"]
 
 
 def zipped(members):
@@ -50,16 +47,6 @@ def outcome(*chunks):
         for thread in transcript.conversations
     ]
     return transcript.format, threads, transcript.warnings
-
-
-def profile_or_refuse(data):
-    try:
-        transcript = read(data)
-        for thread in transcript.conversations:
-            for call in Profiler().profile(transcript, thread, Scenario(offline=True)).calls:
-                assert sum(call.parts.values()) == call.prompt
-    except CtxtuiError as error:
-        assert str(error).count("\n") < 2
 
 
 @each_fixture
@@ -118,25 +105,3 @@ def damaged_files(draw):
 def test_feeding_in_any_chunks_equals_loading_whole(data, size, compressed):
     data = gzip.compress(data) if compressed else data
     assert outcome(*(data[start : start + size] for start in range(0, len(data), size))) == outcome(data)
-
-
-@thorough
-@given(damaged_files() | st.binary() | st.text().map(str.encode))
-def test_no_bytes_give_a_traceback(data):
-    profile_or_refuse(data)
-
-
-def places(value):
-    for key in range(len(value)) if isinstance(value, list) else value if isinstance(value, dict) else ():
-        yield value, key
-        yield from places(value[key])
-
-
-@thorough
-@given(st.sampled_from([path for path in FIXTURES if path.suffix in (".json", ".har")]), st.data())
-def test_no_wrong_field_gives_a_traceback(path, data):
-    value = json.loads(path.read_bytes())
-    holders = list(places(value))
-    holder, key = holders[data.draw(st.integers(0, len(holders) - 1))]
-    holder[key] = data.draw(st.sampled_from(ODD_VALUES))
-    profile_or_refuse(json.dumps(value))

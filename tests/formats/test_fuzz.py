@@ -1,51 +1,118 @@
-"""What holds for any transcript, however damaged."""
+"""What holds for any transcript, however damaged: it is read or refused, and the damage costs no other record."""
 
 import gzip
-import json
+import re
+from itertools import cycle
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from ctxtui import load
+from ctxtui.formats import registry
+from ctxtui.formats.builder import ThreadBuilder
 from tests.formats.agents.test_every_format import FILES as AGENT_FIXTURES
-from tests.formats.loading import FIXTURES, assistant, lines, only, said, system, user
-from tests.formats.test_fixtures import outcome, places, zipped
-from tests.fuzzing import COMMANDS, MODELS, ends_cleanly, spliced, tried
+from tests.formats.loading import FIXTURES, assistant, lines, only, read, said, system, user
+from tests.formats.mutations import (
+    MISSING,
+    ODD_VALUES,
+    check_profiles,
+    node_at,
+    paths,
+    read_or_refused,
+    records_of,
+    replaced,
+    written,
+)
+from tests.formats.test_fixtures import damaged_files, outcome, zipped
+from tests.fuzzing import COMMANDS, LONG_RUN, MODELS, ends_cleanly, spliced, tried
 
-SAMPLES = [path.read_bytes() for path in (*FIXTURES, *AGENT_FIXTURES)]
-ODD_VALUES = [
-    None, True, 0, -1, 1.5, 1e400, 10**23, 10**400, "", " ", "x", "\ud83d", "\0", "../x", "user", "assistant", "tool",
-    "text", "image", [], [None], [[]], [{}], ["x"], {}, {"type": []}, {"type": "text"}, {"\ud83d": "\ud83d"},
-]  # fmt: skip
+FILES = {path.name: path.read_bytes() for path in (*FIXTURES, *AGENT_FIXTURES)}
+SAMPLES = list(FILES.values())
+RECORDS = {name: records for name, data in FILES.items() if (records := records_of(data))}
+KEYWORDS = ["user", "assistant", "tool", "text", "image", " ", "\0", "../x", 0, {"type": "text"}, {"\ud83d": "\ud83d"}]
+each_json_fixture = pytest.mark.parametrize("name", RECORDS)
 
 
-def records_of(data):
-    for texts in ([data], data.splitlines()):
-        try:
-            return [json.loads(text) for text in texts]
-        except ValueError:
-            continue
-    return None
+def skipped_lines(transcript):
+    return {int(match[1]) for warning in transcript.warnings if (match := re.match(r"line (\d+) skipped", warning))}
+
+
+def texts(transcript):
+    return {block.text for thread in transcript.conversations for block in thread.blocks}
+
+
+@each_json_fixture
+def test_any_value_at_any_node_is_read_or_refused(name):
+    """Every mutation is read. One in seven is profiled too, and in a long run all are."""
+    records = RECORDS[name]
+    sound = read(written(records))
+    assert sound.conversations and not sound.warnings
+    for node, path in enumerate(paths(records)):
+        for number, value in enumerate(ODD_VALUES, node):
+            transcript = read_or_refused(written(replaced(records, path, value)))
+            if transcript is None:
+                continue
+            if transcript.format == sound.format:
+                assert skipped_lines(transcript) <= {path[0] + 1}, (path, value)
+            if LONG_RUN or number % 7 == 0:
+                check_profiles(transcript)
+
+
+@each_json_fixture
+def test_a_damaged_record_does_not_cost_the_sound_ones_before_it(name):
+    records = RECORDS[name]
+    sound = texts(read(written(records)))
+    assert sound
+    for path, value in zip(paths(records), cycle(value for value in ODD_VALUES if value is not MISSING)):
+        damaged = replaced(records, path, value)[path[0]]
+        # A span replaces an earlier one with its id, so a trace ends with the sound ones again.
+        both = [*records, damaged, *records] if name.startswith("otel") else [*records, damaged]
+        assert sound <= texts(read(written(both))), (path, value)
+
+
+@pytest.mark.parametrize("format", registry.FORMATS)
+def test_any_input_forced_into_any_format_is_read_or_refused(format):
+    for data in [*SAMPLES, *(written([value]) for value in ODD_VALUES if value is not MISSING)]:
+        read_or_refused(data, format)
+
+
+@pytest.mark.parametrize("name", FILES)
+@pytest.mark.parametrize("bug", [TypeError, AttributeError, KeyError, ValueError])
+def test_a_bug_in_a_reader_is_not_taken_for_damage(monkeypatch, name, bug):
+    def broken(*arguments, **keywords):
+        raise bug("planted")
+
+    monkeypatch.setattr(ThreadBuilder, "reply", broken)
+    with pytest.raises(bug, match="planted"):
+        read(FILES[name])
+
+
+def test_a_wrong_field_is_named_with_what_it_should_be():
+    log = lines({"messages": [user("Hello")]}, {"messages": [{**assistant("Hi"), "tool_calls": "tides"}]})
+    assert read(log).warnings == ["line 2 skipped: message 1: 'tool_calls' must be a list of objects."]
+
+
+@tried
+@given(damaged_files() | st.binary() | st.text().map(str.encode))
+def test_any_bytes_are_read_or_refused(data):
+    if transcript := read_or_refused(data):
+        check_profiles(transcript)
 
 
 @st.composite
 def reshaped(draw):
-    """Valid JSON in which values were changed, left out, repeated or moved."""
+    """Valid JSON in which several values were changed, left out, repeated or moved."""
     random = draw(st.randoms(use_true_random=True))
-    records = records_of(random.choice([sample for sample in SAMPLES if records_of(sample)]))
+    records = random.choice(list(RECORDS.values()))
     for _ in range(random.randint(1, 3)):
-        if found := list(places(records)):
-            (holder, key), (other, its_key) = random.choice(found), random.choice(found)
-            action = random.choice(["odd", "odd", "move", "remove", "repeat"])
-            value = json.loads(json.dumps(other[its_key] if action == "move" else random.choice(ODD_VALUES)))
-            if action == "remove":
-                del holder[key]
-            elif action == "repeat" and isinstance(holder, list):
-                holder.insert(random.randint(0, len(holder)), holder[key])
-            else:
-                holder[key] = value
-    return lines(*records).encode()
+        if found := list(paths(records)):
+            path, other = random.choice(found), random.choice(found)
+            node = node_at(records, path)
+            repeated = [*node, *node[-1:]] if isinstance(node, list) else node
+            choices = [random.choice(ODD_VALUES), random.choice(KEYWORDS), node_at(records, other), repeated, MISSING]
+            records = replaced(records, path, random.choice(choices))
+    return written(records).encode()
 
 
 PACKED = [gzip.compress(SAMPLES[0], mtime=0), zipped({"conversations.json": SAMPLES[0]})]
@@ -75,12 +142,13 @@ def test_a_type_or_role_spelt_another_way_changes_no_count(tmp_path, respell):
         (tmp_path / "input").write_text(lines(*records))
         return [call.parts for call in load(tmp_path / "input").calls]
 
-    for records in filter(None, map(records_of, SAMPLES)):
+    for records in RECORDS.values():
         before = counts(records)
-        for holder, key in list(places(records)):
+        for path in list(paths(records)):
+            value = node_at(records, path)
             # A schema's types are text that the model reads, and so is the rest of the type that names a tool.
-            if key in ("type", "role") and str(holder[key]) not in ("object", "string", "tool-tides"):
-                holder[key] = respell(holder[key])
+            if path[-1] in ("type", "role") and value not in ("object", "string", "tool-tides"):
+                records = replaced(records, path, respell(value))
         assert counts(records) == before, records
 
 

@@ -129,7 +129,7 @@ STREAMS = {
 def test_a_streamed_response_is_put_together(events):
     sent = "".join(f"event: x\r\ndata: {json.dumps(event)}\r\n\r\n" for event in events)
     for stream in (sent, lines(*events), events):
-        answer = find_response(stream).answer
+        answer = find_response(stream).reply
         assert ([part.text for part in answer.messages[0].parts], answer.usage[:2]) == (["ab"], (9, 2))
 
 

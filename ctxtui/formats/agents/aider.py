@@ -34,21 +34,24 @@ def read(text: str, reading: Reading) -> None:
         started, _, body = chat.partition("\n")
         complaint = ""
         for speaker, run in groupby(_lines(body), key=lambda line: line[0]):
-            said = "\n".join(line for _, line in run).strip("\n")
+            text = "\n".join(line for _, line in run).strip("\n")
             if speaker == "user":
-                _user(said, thread)
+                _user(text, thread)
                 complaint = ""
             elif speaker == "program":
-                complaint = _program(said, thread) or complaint
-            elif said.strip():
-                _reply(said, complaint, thread)
+                complaint = _program(text, thread) or complaint
+            elif text.strip():
+                _reply(text, complaint, thread)
                 complaint = ""
         question = next((block.text for block in thread.blocks if block.kind == "user"), "")
         thread.title = f"{started.strip()} {question[:200]}".strip()
 
 
 def _lines(body: str) -> Iterator[tuple[Speaker, str]]:
-    """A reply can hold quotes and headings of its own. The program ends its lines with two spaces; a model does not."""
+    """Each line, with who wrote it.
+
+    A reply can hold quotes and headings of its own. But aider ends its lines with two spaces, and a model does not.
+    """
     lines, marked = body.split("\n"), "  \n" in body
     speaker: Speaker = "program"
     program_end = -1
@@ -56,19 +59,24 @@ def _lines(body: str) -> Iterator[tuple[Speaker, str]]:
         ends = line.endswith("  ") or not marked
         after_blank = index == 0 or not lines[index - 1]
         is_quote = line.startswith("> ") or line == ">"
+        if after_blank:
+            starts_output = is_quote and (ends or line.startswith("> Tokens: "))
+        else:
+            starts_output = is_quote and speaker != "model"
         if index <= program_end:
             yield "program", line.rstrip()
         elif line.startswith("#### ") and ends and (after_blank or speaker != "model"):
             speaker = "user"
             yield speaker, line[5:].rstrip()
-        elif is_quote and (ends or line.startswith("> Tokens: ") if after_blank else speaker != "model"):
-            speaker, program_end = "program", index if ends else _end_of_output(lines, index)
+        elif starts_output:
+            speaker = "program"
+            program_end = index if ends else _end_of_output(lines, index)
             yield speaker, line[2:].rstrip()
         elif line or speaker == "model":
             speaker = "model"
             yield speaker, line
         elif speaker == "user":
-            # This parts two messages from the user.
+            # A blank line separates two messages from the user.
             yield "program", ""
 
 
@@ -82,40 +90,42 @@ def _end_of_output(lines: list[str], start: int) -> int:
     return start
 
 
-def _user(said: str, thread: ThreadBuilder) -> None:
-    command = next(iter(said.split(maxsplit=1)), "")
+def _user(text: str, thread: ThreadBuilder) -> None:
+    command = next(iter(text.split(maxsplit=1)), "")
     if command in CLEARING_COMMANDS:
         thread.hold([], "dropped")
     elif command in ASKING_COMMANDS:
-        said = said.removeprefix(command).strip()
-    if said and said != "<blank>" and not said.startswith(("/", "!")):
-        thread.add(Message("user", [Part("user", said)]))
+        text = text.removeprefix(command).strip()
+    if text and text != "<blank>" and not text.startswith(("/", "!")):
+        thread.add(Message("user", [Part("user", text)]))
 
 
-def _program(said: str, thread: ThreadBuilder) -> str:
+def _program(text: str, thread: ThreadBuilder) -> str:
     """Take the model and the usage from the program's lines, and return any complaint in them."""
-    for line in said.split("\n"):
+    for line in text.split("\n"):
         if model := re.match(MODEL, line):
             thread.model = model[1]
         tokens = re.match(TOKENS, line) or re.match(EARLY_TOKENS, line)
         if tokens and thread.calls and thread.blocks[-1].id in thread.calls[-1].reply and not thread.calls[-1].usage:
             sent, written, read, received = map(_figure, tokens.groups())
             output = None if tokens[4].endswith("k") else received
-            thread.report(Usage(sent, output, None, read, written, rounded=tokens[1].endswith("k")))
+            rounded = tokens[1].endswith("k")
+            thread.report(Usage(sent, output, cache_read=read, cache_write=written, rounded=rounded))
             thread.notes = [USAGE_NOTE]
-    complaint = re.search(COMPLAINT, said)
+    complaint = re.search(COMPLAINT, text)
     return complaint[0].strip() if complaint else ""
 
 
-def _reply(said: str, complaint: str, thread: ThreadBuilder) -> None:
+def _reply(text: str, complaint: str, thread: ThreadBuilder) -> None:
     if not thread.held or thread.blocks[-1].message.role != "user":
         thread.add(injected(complaint, "follow-up", opaque=not complaint))
-    thought = re.match(THINKING, said)
+    thought = re.match(THINKING, text)
     parts = [Part("thinking", thought[2].strip())] if thought else []
-    ids = thread.reply(Message("assistant", [*parts, Part("assistant", said[thought.end() if thought else 0 :])]))
+    ids = thread.reply(Message("assistant", [*parts, Part("assistant", text[thought.end() if thought else 0 :])]))
     thread.remove(ids[: len(parts)], "thinking dropped")
 
 
 def _figure(text: str | None) -> int:
+    """A count as aider prints it: "1,234" or "1.2k"."""
     number = re.fullmatch(r"(\d[\d,]{0,12}(?:\.\d+)?)(k?)", text or "")
     return round(float(number[1].replace(",", "")) * (1000 if number[2] else 1)) if number else 0

@@ -9,23 +9,41 @@ from ctxtui.formats.builder import ThreadBuilder
 from ctxtui.formats.injected import all_injected, mark_injected, summary
 from ctxtui.formats.reading import Reading
 from ctxtui.formats.wire import media
-from ctxtui.formats.wire.common import as_count, as_name, as_object, as_text, as_tokens, content_items, type_of
+from ctxtui.formats.wire.common import (
+    as_count,
+    as_name,
+    as_object,
+    as_text,
+    as_tokens,
+    checked_object,
+    content_items,
+    objects_field,
+    tool_call,
+    type_of,
+)
 from ctxtui.formats.wire.tools import tool_definitions
 from ctxtui.transcript import Kind, Message, Part, Request, Usage
 
 
 def recognizes(record: Any) -> bool:
-    return as_text(record.get("schema_version")).upper().startswith("ATIF") and "steps" in record
+    return type_of(as_object(record), "schema_version").startswith("atif") and "steps" in record
 
 
 def reader(reading: Reading) -> Callable[[Any], None]:
-    return lambda record: Trajectory(reading, reading.conversation(), record, {reading.path}).read()
+    def read(record: Any) -> None:
+        trajectory = checked_object(record, "a trajectory")
+        Trajectory(reading, reading.conversation(), trajectory, {reading.path}).read()
+
+    return read
 
 
 class Trajectory:
+    """Writes one trajectory to a thread. `opened` holds the files read so far, so that links cannot loop."""
+
     def __init__(self, reading: Reading, thread: ThreadBuilder, record: dict[str, Any], opened: set[Path | None]):
         self.reading, self.thread, self.record, self.opened = reading, thread, record, opened
-        self.embedded = {child.get("trajectory_id"): child for child in record.get("subagent_trajectories") or ()}
+        children = objects_field(record, "subagent_trajectories")
+        self.embedded = {as_text(child.get("trajectory_id")): child for child in children}
         self.replying = False
 
     def read(self) -> None:
@@ -33,7 +51,7 @@ class Trajectory:
         thread.model, thread.request = as_name(agent.get("model_name")), Request("openai-chat")
         if agent.get("tool_definitions"):
             thread.add(tool_definitions(agent["tool_definitions"]))
-        for step in self.record["steps"]:
+        for step in objects_field(self.record, "steps", required=True):
             self._step(step)
         for child in list(self.embedded.values()):
             self._subagent(child, "")
@@ -42,10 +60,10 @@ class Trajectory:
 
     def _step(self, step: dict[str, Any]) -> None:
         thread, source = self.thread, type_of(step, "source")
-        results = as_object(step.get("observation")).get("results") or []
+        results = objects_field(as_object(step.get("observation")), "results")
         for result in results:
-            for link in result.get("subagent_trajectory_ref") or ():
-                if child := self.embedded.pop(link.get("trajectory_id"), None) or self._file(link):
+            for link in objects_field(result, "subagent_trajectory_ref"):
+                if child := self.embedded.pop(as_text(link.get("trajectory_id")), None) or self._file(link):
                     self._subagent(child, as_text(result.get("source_call_id")))
         if as_object(as_object(step.get("extra")).get("context_management")).get("boundary") == "replace":
             thread.compact()
@@ -74,9 +92,8 @@ class Trajectory:
         thread, parts = self.thread, _parts(step.get("message"), "assistant")
         if thought := as_text(step.get("reasoning_content")):
             parts.insert(0, Part("thinking", thought))
-        for call in step.get("tool_calls") or ():
-            name, id = as_text(call.get("function_name")), as_text(call.get("tool_call_id"))
-            parts.append(Part("tool_call", as_text(call.get("arguments")), name, id))
+        for call in objects_field(step, "tool_calls"):
+            parts.append(tool_call(call.get("function_name"), call.get("arguments"), call.get("tool_call_id")))
         message, calls = Message("assistant", parts), as_count(step.get("llm_call_count"))
         # The metrics of a step that stands for several calls are their sum.
         usage = _usage(as_object(step.get("metrics"))) if calls in (None, 1) else None
@@ -104,16 +121,17 @@ class Trajectory:
 
 
 def _parts(content: Any, kind: Kind, call_id: str = "") -> list[Part]:
-    return [
-        media.image(None, item, call_id)
-        if type_of(item) == "image"
-        else Part(kind, as_text(item.get("text")), call_id=call_id)
-        for item in content_items(content or None)
-    ]
+    parts = []
+    for item in content_items(content or None):
+        if type_of(item) == "image":
+            parts.append(media.image(None, item, call_id))
+        else:
+            parts.append(Part(kind, as_text(item.get("text")), call_id=call_id))
+    return parts
 
 
 def _usage(metrics: dict[str, Any]) -> Usage | None:
     prompt, extra = as_tokens(metrics.get("prompt_tokens")), as_object(metrics.get("extra"))
     output, thinking = as_count(metrics.get("completion_tokens")), as_count(extra.get("reasoning_tokens"))
     read, written = as_tokens(metrics.get("cached_tokens")), as_tokens(extra.get("cache_creation_input_tokens"))
-    return Usage(prompt, output, thinking, read, written) if prompt else None
+    return Usage(prompt, output, thinking, cache_read=read, cache_write=written) if prompt else None

@@ -28,6 +28,8 @@ class Segment:
 
 
 class Branches:
+    """Keeps a thread's window on the path from the root to `tip`, the segment that is being added to."""
+
     def __init__(self, thread: ThreadBuilder) -> None:
         self.thread = thread
         self.root = self.tip = Segment(None)
@@ -45,6 +47,7 @@ class Branches:
             self.tip = segment
 
     def compact(self, keep: Iterable[int] = ()) -> Segment:
+        """Start a new root that holds only `keep`."""
         self.tip = Segment(None, keep)
         self.thread.compact(self.tip.added)
         return self.tip

@@ -1,17 +1,31 @@
 """Cline's three files: the extension's API history and screen messages, and the SDK's session."""
 
-import json
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from ctxtui.errors import InputError
 from ctxtui.formats.agents.sidecar import json_file, json_object
 from ctxtui.formats.builder import ThreadBuilder
 from ctxtui.formats.injected import mark_injected, recast
 from ctxtui.formats.reading import Reading
 from ctxtui.formats.wire import anthropic, media
-from ctxtui.formats.wire.common import as_count, as_name, as_object, as_text, as_tokens, content_items, type_of
+from ctxtui.formats.wire.common import (
+    as_count,
+    as_list,
+    as_name,
+    as_object,
+    as_text,
+    as_tokens,
+    checked_objects,
+    content_items,
+    first_object,
+    list_field,
+    objects_field,
+    parsed,
+    type_of,
+)
 from ctxtui.transcript import Message, Part, Request, Usage
 
 RESULT_HEADING = r"\[\w+[^\n]{0,2000}\] Result:"
@@ -23,7 +37,7 @@ SHOWN_AS_ACTION = ("tool", "command", "use_mcp_server", "browser_action_launch",
 SHRUNK = 0.75
 
 
-class Sent(NamedTuple):
+class ShownRequest(NamedTuple):
     """What a screen message says about one request."""
 
     usage: Usage
@@ -34,11 +48,15 @@ class Sent(NamedTuple):
 
 def recognizes(record: Any) -> bool:
     if isinstance(record, dict):
-        stamped = any("ts" in message or "modelInfo" in message for message in record["messages"][:5])
-        return "version" in record and "updated_at" in record and (stamped or "agent" in record)
-    if "ts" in record[0] and type_of(record[0]) in ("say", "ask"):
+        messages = [as_object(message) for message in as_list(record.get("messages"))[:5]]
+        stamped = any("ts" in message or "modelInfo" in message for message in messages)
+        is_session = "version" in record and "updated_at" in record and "messages" in record
+        return is_session and (stamped or "agent" in record)
+    first = first_object(record)
+    if "ts" in first and type_of(first) in ("say", "ask"):
         return True
-    texts = [as_text(item.get("text")) for message in record[:3] for item in content_items(message["content"])]
+    contents = [as_object(message).get("content") for message in as_list(record)[:3]]
+    texts = [as_text(item.get("text")) for content in contents for item in content_items(content)]
     marked = any("<environment_details>" in text or re.match(RESULT_HEADING, text) for text in texts)
     return marked and texts[0].startswith(USER_TAGS)
 
@@ -50,13 +68,13 @@ def reader(reading: Reading) -> Callable[[Any], None]:
         if isinstance(record, dict):
             _read_session(record, thread, reading.path)
             _read_subagents(record, thread, reading.path)
-        elif "role" in record[0]:
-            _read_history(record, thread, _requests_beside(reading.path))
+        elif "role" in first_object(record):
+            _read_history(checked_objects(record, "the history"), thread, _requests_beside(reading.path))
         else:
-            _read_screen(record, thread)
+            _read_screen(checked_objects(record, "the messages"), thread)
         if reading.path and not thread.model and _in_task_folder(reading.path):
-            used = json_object(reading.path.with_name("task_metadata.json")).get("model_usage") or [{}]
-            thread.model = as_name(used[-1].get("model_id"))
+            used = as_list(json_object(reading.path.with_name("task_metadata.json")).get("model_usage"))
+            thread.model = as_name(first_object(used[-1:]).get("model_id"))
 
     return read
 
@@ -65,31 +83,37 @@ def _in_task_folder(path: Path) -> bool:
     return path.absolute().parent.parent.name == "tasks"
 
 
-def _requests_beside(path: Path | None) -> dict[int, Sent]:
+def _requests_beside(path: Path | None) -> dict[int, ShownRequest]:
     """The usage in a task's screen messages, by the position of each reply in its API history."""
-    shown = json_file(path.with_name("ui_messages.json")) if path and _in_task_folder(path) else None
-    started = [entry for entry in shown or () if as_object(entry).get("say") == "api_req_started"]
-    return {_position(entry, number) + 1: _sent(entry) for number, entry in enumerate(started)}
+    if path is None or not _in_task_folder(path):
+        return {}
+    shown = as_list(json_file(path.with_name("ui_messages.json")))
+    started = [entry for entry in shown if as_object(entry).get("say") == "api_req_started"]
+    return {_position(entry, number) + 1: _shown_request(entry) for number, entry in enumerate(started)}
 
 
 def _position(entry: dict[str, Any], number: int) -> int:
     """Where a request's user message stands in the API history."""
-    return int(entry.get("conversationHistoryIndex", 2 * number - 1)) + 1
+    previous = entry.get("conversationHistoryIndex", 2 * number - 1)
+    if not isinstance(previous, int):
+        raise InputError("'conversationHistoryIndex' must be a whole number.")
+    return previous + 1
 
 
 def _details(entry: dict[str, Any]) -> dict[str, Any]:
-    try:
-        return as_object(json.loads(entry.get("text") or "{}", strict=False))
-    except ValueError:
-        return {}
+    """The JSON in a screen message's text."""
+    return as_object(parsed(entry.get("text")))
 
 
-def _sent(entry: dict[str, Any]) -> Sent:
+def _shown_request(entry: dict[str, Any]) -> ShownRequest:
     details = _details(entry)
     fresh, read, written = (as_tokens(details.get(key)) for key in ("tokensIn", "cacheReads", "cacheWrites"))
     output = None if details.get("cancelReason") else as_count(details.get("tokensOut"))
-    first, last = entry.get("conversationHistoryDeletedRange") or (0, -1)
-    return Sent(Usage(fresh + read + written, output, None, read, written), range(first, last + 1), _model(entry))
+    usage = Usage(fresh + read + written, output, cache_read=read, cache_write=written)
+    ends = list_field(entry, "conversationHistoryDeletedRange") or (0, -1)
+    if len(ends) != 2 or not all(isinstance(end, int) for end in ends):
+        raise InputError("'conversationHistoryDeletedRange' must be two whole numbers.")
+    return ShownRequest(usage, range(ends[0], ends[1] + 1), _model(entry))
 
 
 def _model(entry: dict[str, Any]) -> str | None:
@@ -98,29 +122,30 @@ def _model(entry: dict[str, Any]) -> str | None:
 
 
 def _cut(thread: ThreadBuilder, history: dict[int, list[int]], deleted: range) -> None:
+    """Drop the messages at these positions. Either side can be huge, so the shorter is the one walked."""
     shorter, longer = (deleted, history) if deleted.stop - deleted.start < len(history) else (history, deleted)
     for position in [position for position in shorter if position in longer]:
         thread.remove(history.pop(position), "dropped")
 
 
-def _read_history(messages: list[dict[str, Any]], thread: ThreadBuilder, requests: dict[int, Sent]) -> None:
+def _read_history(messages: Sequence[dict[str, Any]], thread: ThreadBuilder, requests: dict[int, ShownRequest]) -> None:
+    """The extension's API history. `requests` has the usage of its replies, by position."""
     history: dict[int, list[int]] = {}
     for position, raw in enumerate(messages):
         message = anthropic.message(raw)
         if message.role != "assistant":
-            history[position] = thread.add(_sorted_out(message))
+            history[position] = thread.add(_with_results_marked(message))
             continue
         tokens = as_object(as_object(raw.get("metrics")).get("tokens"))
-        own = Usage(
-            as_tokens(tokens.get("prompt")) + as_tokens(tokens.get("cached")), as_count(tokens.get("completion"))
-        )
-        sent = requests.get(position) or Sent(own, range(0), None)
+        prompt = as_tokens(tokens.get("prompt")) + as_tokens(tokens.get("cached"))
+        own = Usage(prompt, as_count(tokens.get("completion")))
+        sent = requests.get(position) or ShownRequest(own, range(0), None)
         _cut(thread, history, sent.deleted)
         history[position] = thread.reply(message, sent.usage, _model(raw) or sent.model)
 
 
-def _sorted_out(message: Message) -> Message:
-    """In the extension's user messages, tool results and reminders are plain text."""
+def _with_results_marked(message: Message) -> Message:
+    """Mark the tool results and reminders in a user message, which the extension writes as plain text."""
     parts, in_result = [], False
     for part in mark_injected(message).parts:
         if part.kind == "user":
@@ -134,31 +159,33 @@ def _sorted_out(message: Message) -> Message:
     return message._replace(parts=parts)
 
 
-def _read_screen(entries: list[dict[str, Any]], thread: ThreadBuilder) -> None:
+def _read_screen(entries: Sequence[dict[str, Any]], thread: ThreadBuilder) -> None:
     """The screen shows each request's new text whole, but only a digest of each action."""
     history: dict[int, list[int]] = {}
     typed: list[str] = []
     position = -1
     for entry in entries:
-        kind, text = entry.get("say") or entry.get("ask"), as_text(entry.get("text"))
+        kind, text = as_text(entry.get("say") or entry.get("ask")), as_text(entry.get("text"))
         if kind == "api_req_started":
-            sent, position = _sent(entry), _position(entry, len(thread.calls))
+            sent, position = _shown_request(entry), _position(entry, len(thread.calls))
             _cut(thread, history, range(position, position + 2))
             _cut(thread, history, sent.deleted)
             request = as_text(_details(entry).get("request")) or "\n".join(typed)
             asked = Part("user", request) if request else Part("tool_result", opaque=True)
-            history[position] = thread.add(_sorted_out(Message("user", [asked])))
+            history[position] = thread.add(_with_results_marked(Message("user", [asked])))
             history[position + 1] = thread.reply(Message("assistant", ()), sent.usage, sent.model)
             typed = []
         elif position < 0 or kind == "user_feedback":
-            typed += [text] if text and kind in ("text", "task", "user_feedback") else []
-        elif text and (part := _shown(kind, text, entry)):
+            if text and kind in ("text", "task", "user_feedback"):
+                typed.append(text)
+        elif text and (part := _shown_part(kind, text, entry)):
             history[position + 1] += thread.extend_reply(Message("assistant", [part]))
     if typed:
         thread.add(Message("user", [Part("user", "\n".join(typed))]))
 
 
-def _shown(kind: Any, text: str, entry: dict[str, Any]) -> Part | None:
+def _shown_part(kind: str, text: str, entry: dict[str, Any]) -> Part | None:
+    """The part of a reply that a screen message shows, if it shows one."""
     if kind == "reasoning":
         return Part("thinking", text)
     if kind in SHOWN_AS_SAID:
@@ -174,33 +201,34 @@ def _shown(kind: Any, text: str, entry: dict[str, Any]) -> Part | None:
 
 
 def _read_session(record: dict[str, Any], thread: ThreadBuilder, path: Path | None) -> None:
+    """The SDK's session. A file beside it says how it was compacted."""
     if prompt := as_text(record.get("system_prompt")):
         thread.add(Message("system", [Part("system", prompt)]))
-    is_stored = path is not None and path.name.endswith(".messages.json")
-    name = path.name.replace(".messages.", ".compaction.") if path and is_stored else ""
-    compaction = json_object(path.with_name(name)) if path and name else {}
-    stored: dict[Any, list[int]] = {}
-    for position, raw in enumerate(record["messages"]):
-        if compaction and position == compaction.get("source_message_count"):
-            kept = compaction.get("messages") or []
-            thread.compact([id for message in kept for id in stored.get(message.get("id"), ())])
-            for new in reversed([message for message in kept if message.get("id") not in stored]):
+    compaction = {}
+    if path and path.name.endswith(".messages.json"):
+        compaction = json_object(path.with_name(path.name.replace(".messages.", ".compaction.")))
+    stored: dict[str, list[int]] = {}
+    for position, raw in enumerate(objects_field(record, "messages", required=True)):
+        if position == compaction.get("source_message_count"):
+            kept = objects_field(compaction, "messages")
+            thread.compact([id for message in kept for id in stored.get(as_text(message.get("id")), ())])
+            for new in reversed([message for message in kept if as_text(message.get("id")) not in stored]):
                 thread.add_first(recast(_session_message(new), "summary"))
         message, metrics = _session_message(raw), as_object(raw.get("metrics"))
         if message.role == "assistant":
             read, written = as_tokens(metrics.get("cacheReadTokens")), as_tokens(metrics.get("cacheWriteTokens"))
-            usage = Usage(
-                as_tokens(metrics.get("inputTokens")), as_count(metrics.get("outputTokens")), None, read, written
-            )
+            whole, output = as_tokens(metrics.get("inputTokens")), as_count(metrics.get("outputTokens"))
+            usage = Usage(whole, output, cache_read=read, cache_write=written)
             ids = thread.reply(message, usage, _model(raw))
         else:
             ids = thread.add(mark_injected(message))
-        stored[raw.get("id") or position] = ids
+        stored[as_text(raw.get("id") or position)] = ids
     if number := next(_unexplained_falls(thread), None):
         thread.notes.append(f"The prompt falls at call {number}: Cline compacted it, and this file does not say how.")
 
 
 def _unexplained_falls(thread: ThreadBuilder) -> Iterator[int]:
+    """The numbers of the calls whose prompt shrank sharply with no compaction."""
     last = 0
     for number, call in enumerate(thread.calls, 1):
         if call.usage:
@@ -224,7 +252,7 @@ def _session_message(raw: dict[str, Any]) -> Message:
 
 
 def _read_subagents(record: dict[str, Any], thread: ThreadBuilder, path: Path | None) -> None:
-    """They share the session's own folder."""
+    """A lead agent's subagents are the other sessions in its folder."""
     if path and record.get("agent") == "lead" and path.name == f"{path.absolute().parent.name}.messages.json":
         for file in sorted(path.parent.glob("*.messages.json")):
             child = json_object(file) if file.name != path.name else {}

@@ -1,5 +1,6 @@
 """Codex's rollout files: Responses items, with events between them."""
 
+import re
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -12,10 +13,20 @@ from ctxtui.formats.builder import ThreadBuilder
 from ctxtui.formats.injected import all_injected, mark_injected, recast, summary
 from ctxtui.formats.reading import Reading
 from ctxtui.formats.wire import openai_responses
-from ctxtui.formats.wire.common import as_count, as_name, as_object, as_text, is_plain_name, type_of
+from ctxtui.formats.wire.common import (
+    as_count,
+    as_name,
+    as_object,
+    as_text,
+    is_plain_name,
+    object_field,
+    objects_field,
+    type_of,
+)
 from ctxtui.transcript import Block, Message, Part, Request, Usage, in_order
 
 KINDS = ("session_meta", "turn_context", "response_item", "event_msg", "compacted")
+WITH_PAYLOAD = (*KINDS, "token_usage_record")
 UNSENT_PREFIXES = ("world_state", "inter_agent_communication", "session_state", "ghost_snapshot")
 ITEMS = ("message", "reasoning", "agent_message", "compaction", "compaction_summary", "context_compaction")
 SUMMARY_OPENING = "Another language model started to solve this problem"
@@ -51,6 +62,8 @@ def _is_early_header(record: dict[str, Any]) -> bool:
 
 
 class Rollout:
+    """Writes one rollout file to a thread. Each subagent has a file, and a `Rollout`, of its own."""
+
     def __init__(
         self, reading: Reading, thread: ThreadBuilder, path: Path | None, parent: "Rollout | None" = None
     ) -> None:
@@ -63,41 +76,46 @@ class Rollout:
         self.output_bytes: int | None = None
         """The log holds a tool's whole output, but the model gets no more of it than this."""
         self.total: Any = None
+        """The running total of usage. A token count that repeats it is no new call."""
         self.unmatched: tuple[str, int] | None = None
+        """The kind of record and the prompt of the last usage, until the other kind repeats it."""
         self.replying = False
         self.lacks_usage = False
         self.usage_came_first = False
         """Early versions log a call's usage, and then each tool call with its output, one pair after another."""
         self.spawned: dict[str, tuple[str, str]] = {}
+        """Each subagent's name and the tool call that started it, by its thread's id."""
         self.children: dict[str, tuple[Rollout, Sidecar]] = {}
 
     def read(self, record: dict[str, Any]) -> None:
-        kind, payload = type_of(record), record.get("payload")
+        kind = type_of(record)
+        payload = object_field(record, "payload", required=True) if kind in WITH_PAYLOAD else {}
         if kind == "event_msg":
-            self._event(record["payload"])
+            self._event(payload)
         elif kind == "response_item":
-            self._item(record["payload"])
+            self._item(payload)
         elif kind == "turn_context":
-            self._settings(record["payload"])
+            self._settings(payload)
         elif kind == "session_meta":
-            self._header(record["payload"])
+            self._header(payload)
         elif kind == "token_usage_record":
-            self._report(as_object(record["payload"].get("usage")), kind)
+            self._report(as_object(payload.get("usage")), kind)
         elif kind == "compacted":
-            self._compact(record["payload"])
+            self._compact(payload)
         elif kind in EXEC_EVENTS:
             raise InputError(NOT_A_ROLLOUT)
-        elif payload is None and kind:
+        elif kind and record.get("payload") is None:
             self._item(record)
         elif not (kind.startswith(UNSENT_PREFIXES) or "record_type" in record or _is_early_header(record)):
             self.reading.unknown(kind)
 
     def catch_up(self) -> None:
+        """Find the files of new subagents, and read what each file has gained."""
         for id, (name, call_id) in self.spawned.items():
             if id not in self.children and self.path and (path := _rollout_of(id, self.path)) and self._is_new(id):
                 child = Rollout(self.reading, self.thread.subagent(name, call_id), path, self)
                 child.thread.title = name
-                self.children[id] = child, Sidecar(path, child.read, self.reading)
+                self.children[id] = child, Sidecar(path, each_line(child.read, self.reading), self.reading)
         for child, file in self.children.values():
             file.catch_up()
             child.catch_up()
@@ -119,7 +137,8 @@ class Rollout:
         self.thread.model = as_name(settings.get("model")) or self.thread.model
         policy = as_object(settings.get("truncation_policy"))
         if limit := as_count(policy.get("limit")):
-            self.output_bytes = round(limit * OUTPUT_ALLOWANCE * (TOKEN_BYTES if policy.get("mode") == "tokens" else 1))
+            unit_bytes = TOKEN_BYTES if policy.get("mode") == "tokens" else 1
+            self.output_bytes = round(limit * OUTPUT_ALLOWANCE * unit_bytes)
 
     def _event(self, event: dict[str, Any]) -> None:
         kind, thread = type_of(event), self.thread
@@ -128,7 +147,8 @@ class Rollout:
         elif kind in ("task_started", "turn_started"):
             self._end_reply()
             thread.window = as_count(event.get("model_context_window")) or thread.window
-            self.turn_ids.add(turn := as_text(event.get("turn_id")))
+            turn = as_text(event.get("turn_id"))
+            self.turn_ids.add(turn)
             self.inherited = self.inherited and self.parent is not None and turn in self.parent.turn_ids
         elif kind == "thread_rolled_back":
             self._roll_back(as_count(event.get("num_turns")) or 0)
@@ -159,7 +179,7 @@ class Rollout:
             as_count(last.get(f"{name}_tokens"))
             for name in ("output", "reasoning_output", "cached_input", "cache_write_input")
         )
-        usage = Usage(prompt, output, thinking, read or 0, written or 0)
+        usage = Usage(prompt, output, thinking, cache_read=read or 0, cache_write=written or 0)
         if self.lacks_usage:
             self.thread.report(usage)
         else:
@@ -203,12 +223,12 @@ class Rollout:
 
     def _note_spawn(self, result: Part) -> None:
         call = self.thread.tool_call(result.call_id)
-        if call and call.name == "spawn_agent" and '"agent_id"' in result.text:
-            self._spawn(result.text.partition('"agent_id"')[2].split('"')[1], None, result.call_id)
+        if call and call.name == "spawn_agent" and (named := re.search(r'"agent_id"[^"]*"([^"]*)', result.text)):
+            self._spawn(named[1], None, result.call_id)
 
     def _spawn(self, id: Any, name: Any, call_id: Any) -> None:
         if not self.inherited and is_plain_name(as_text(id)):
-            self.spawned.setdefault(id, (as_name(name) or "subagent", as_text(call_id)))
+            self.spawned.setdefault(as_text(id), (as_name(name) or "subagent", as_text(call_id)))
 
     def _roll_back(self, turns: int) -> None:
         self._end_reply()
@@ -219,9 +239,9 @@ class Rollout:
 
     def _compact(self, compaction: dict[str, Any]) -> None:
         self._end_reply()
-        thread, items = self.thread, compaction.get("replacement_history")
+        thread = self.thread
         held = in_order(thread.blocks, thread.held)
-        if items is None:
+        if compaction.get("replacement_history") is None:
             thread.compact(_latest_questions(held))
             thread.add(summary(as_text(compaction.get("message"))))
             return
@@ -232,7 +252,7 @@ class Rollout:
         place = max((block.place for block in held if block.message.role == "system"), default=-1)
         kept: list[int] = []
         new: list[tuple[Message, float]] = []
-        for message in filter(None, map(self._message, items)):
+        for message in filter(None, map(self._message, objects_field(compaction, "replacement_history"))):
             waiting = copies[_identity(message)]
             while waiting and waiting[0][0].place <= place:
                 waiting.popleft()
@@ -250,6 +270,7 @@ class Rollout:
 
 
 def _middle_cut(part: Part, limit: int) -> Part:
+    """A tool's output as Codex sends it: with its middle cut out, if it is over `limit` bytes."""
     data = part.text.encode(errors="replace")
     if len(data) <= limit:
         return part
@@ -271,8 +292,10 @@ def _by_message(held: list[Block]) -> list[list[Block]]:
 def _latest_questions(held: list[Block]) -> Iterator[int]:
     room = KEPT_USER_CHARACTERS
     for block in reversed(held):
-        if block.kind == "user" and (room := room - len(block.text)) >= 0:
-            yield block.id
+        if block.kind == "user":
+            room -= len(block.text)
+            if room >= 0:
+                yield block.id
 
 
 def _rollout_of(id: str, beside: Path) -> Path | None:

@@ -8,7 +8,20 @@ from ctxtui.formats.builder import ThreadBuilder
 from ctxtui.formats.injected import CLEARED, all_injected, mark_injected, recast
 from ctxtui.formats.reading import Reading
 from ctxtui.formats.wire import media
-from ctxtui.formats.wire.common import as_name, as_object, as_text, as_tokens, role_of, type_of
+from ctxtui.formats.wire.common import (
+    as_list,
+    as_name,
+    as_object,
+    as_text,
+    as_tokens,
+    checked_object,
+    first_object,
+    object_field,
+    objects_field,
+    role_of,
+    tool_call,
+    type_of,
+)
 from ctxtui.transcript import Message, Part, Request, Usage
 
 KNOWN_PARTS = (
@@ -21,30 +34,36 @@ APIS = {"anthropic": "anthropic", "google": "gemini", "openai": "openai-response
 
 
 def recognizes(record: Any) -> bool:
-    messages = record if isinstance(record, list) else record["messages"]
-    return "parts" in messages[0] and "role" in messages[0]["info"]
+    first = first_object(record if isinstance(record, list) else as_list(as_object(record).get("messages")))
+    return "parts" in first and "role" in as_object(first.get("info"))
 
 
 def reader(reading: Reading) -> Callable[[Any], None]:
     def read(record: Any) -> None:
-        OpencodeLog(reading, reading.conversation()).read({"messages": record} if isinstance(record, list) else record)
+        session = {"messages": record} if isinstance(record, list) else checked_object(record, "a session")
+        OpencodeLog(reading, reading.conversation()).read(session)
 
     return read
 
 
 class OpencodeLog:
+    """Writes one session to a thread."""
+
     def __init__(self, reading: Reading, thread: ThreadBuilder) -> None:
         self.reading, self.thread = reading, thread
         self.first_blocks: dict[str, int] = {}
+        """The next block's id as each message began."""
         self.prunings: list[tuple[int, list[int]]] = []
         """When each pruned result was cleared, soonest first."""
         self.tail_start: str | None = None
+        """The first message that the next compaction keeps."""
         self.starters: dict[str, str] = {}
+        """The tool call that started each child session."""
 
     def read(self, session: dict[str, Any]) -> None:
         self.thread.title = as_text(as_object(session.get("info")).get("title"))
-        for message in session["messages"]:
-            info, parts = message["info"], message.get("parts") or []
+        for message in objects_field(session, "messages", required=True):
+            info, parts = object_field(message, "info", required=True), list(objects_field(message, "parts"))
             self.first_blocks[as_text(info.get("id"))] = len(self.thread.blocks)
             for part in parts:
                 if type_of(part) not in KNOWN_PARTS:
@@ -54,9 +73,9 @@ class OpencodeLog:
             else:
                 self._user(parts)
         # An export has no children. A session taken from the program's store does.
-        for child in session.get("children") or ():
-            info = child["info"]
-            thread = self.thread.subagent(as_text(info.get("title")), self.starters.get(info.get("id"), ""))
+        for child in objects_field(session, "children"):
+            info = object_field(child, "info", required=True)
+            thread = self.thread.subagent(as_text(info.get("title")), self.starters.get(as_text(info.get("id")), ""))
             OpencodeLog(self.reading, thread).read(child)
 
     def _user(self, parts: list[dict[str, Any]]) -> None:
@@ -79,8 +98,9 @@ class OpencodeLog:
         thread.request = Request(APIS.get(as_text(info.get("providerID")), "openai-chat"))
         steps, first = _steps(parts), len(thread.blocks)
         for step in steps:
-            usage = _usage(as_object((info if len(steps) == 1 else step[-1]).get("tokens")))
-            message = Message("assistant", list(_said(step)))
+            billed = info if len(steps) == 1 else step[-1]
+            usage = _usage(as_object(billed.get("tokens")))
+            message = Message("assistant", list(_reply_parts(step)))
             if not usage.prompt and not message.parts:
                 continue
             if info.get("summary") is True:
@@ -99,17 +119,18 @@ class OpencodeLog:
             self.tail_start = None
 
     def _result(self, part: dict[str, Any]) -> None:
-        state, call_id = part["state"], as_text(part.get("callID"))
+        state, call_id = object_field(part, "state", required=True), as_text(part.get("callID"))
         if child := as_name(as_object(state.get("metadata")).get("sessionId")):
             self.starters[child] = call_id
         if state.get("status") in ("completed", "error"):
             result = Part("tool_result", as_text(state.get("output", state.get("error"))), call_id=call_id)
-            files = [_file(file, call_id) for file in state.get("attachments") or ()]
+            files = [_file(file, call_id) for file in objects_field(state, "attachments")]
             ids = self.thread.add(Message("tool", [result, *files]))
             if cleared_at := as_tokens(as_object(state.get("time")).get("compacted")):
                 heappush(self.prunings, (cleared_at, ids))
 
     def _prune(self, now: int) -> None:
+        """Clear the tool results that opencode had pruned by this time."""
         while self.prunings and self.prunings[0][0] <= now:
             result, *files = heappop(self.prunings)[1]
             if result in self.thread.held:
@@ -125,7 +146,7 @@ def _steps(parts: list[dict[str, Any]]) -> list[list[dict[str, Any]]]:
     return [parts[start:end] for start, end in zip([0, *ends], [*ends, len(parts)], strict=True) if start < end]
 
 
-def _said(parts: list[dict[str, Any]]) -> Iterator[Part]:
+def _reply_parts(parts: list[dict[str, Any]]) -> Iterator[Part]:
     for part in parts:
         shape, text = type_of(part), as_text(part.get("text"))
         if shape == "text" and text:
@@ -133,8 +154,8 @@ def _said(parts: list[dict[str, Any]]) -> Iterator[Part]:
         elif shape == "reasoning":
             yield Part("thinking", text, opaque=not text)
         elif shape == "tool":
-            arguments = as_text(part["state"].get("input"))
-            yield Part("tool_call", arguments, as_text(part.get("tool")), as_text(part.get("callID")))
+            state = object_field(part, "state", required=True)
+            yield tool_call(part.get("tool"), state.get("input"), part.get("callID"))
 
 
 def _file(part: dict[str, Any], call_id: str = "") -> Part:
@@ -150,4 +171,4 @@ def _usage(tokens: dict[str, Any]) -> Usage:
     # Versions differ on whether `output` includes the reasoning.
     if thinking > output or as_tokens(tokens.get("total")) == prompt + output + thinking:
         output += thinking
-    return Usage(prompt, output or None, thinking or None, read, written)
+    return Usage(prompt, output or None, thinking or None, cache_read=read, cache_write=written)

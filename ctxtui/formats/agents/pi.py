@@ -8,7 +8,17 @@ from ctxtui.formats.agents.lines import any_line, each_line
 from ctxtui.formats.injected import all_injected, injected, mark_injected, summary
 from ctxtui.formats.reading import Reading
 from ctxtui.formats.wire import media
-from ctxtui.formats.wire.common import as_count, as_name, as_object, as_text, as_tokens, content_items, type_of
+from ctxtui.formats.wire.common import (
+    as_count,
+    as_name,
+    as_object,
+    as_text,
+    as_tokens,
+    content_items,
+    object_field,
+    tool_call,
+    type_of,
+)
 from ctxtui.transcript import Kind, Message, Part, Request, Usage
 
 UNSENT = ("thinking_level_change", "custom", "label", "leaf", "active_tools_change", "queue_update")
@@ -30,14 +40,14 @@ def reader(reading: Reading) -> Callable[[Any], None]:
 
 
 class PiLog:
-    """Each entry is a segment."""
+    """Writes one session to a thread. Its entries form a tree by `parentId`, in which each is a segment."""
 
     def __init__(self, reading: Reading) -> None:
         self.reading = reading
         self.thread = reading.conversation()
         self.branches = Branches(self.thread)
         self.segments: dict[str, Segment] = {}
-        self.first_blocks: dict[str | int, int] = {}
+        self.first_blocks: dict[str | int | None, int] = {}
         """The next block's id as each entry began, by the entry's id and, for the first version, its index."""
         self.entries = 0
 
@@ -49,9 +59,9 @@ class PiLog:
         self.entries += 1
         parent = entry.get("parentId", "")
         branches = self.branches
-        branches.grow(branches.root if parent is None else self.segments.get(parent, branches.tip))
+        branches.grow(branches.root if parent is None else self.segments.get(as_text(parent), branches.tip))
         if kind in ("message", "message_end"):
-            branches.tip.added += self._message(entry["message"])
+            branches.tip.added += self._message(object_field(entry, "message", required=True))
         elif kind == "custom_message":
             branches.tip.added += self._message({**entry, "role": "custom"})
         elif kind == "branch_summary":
@@ -69,7 +79,8 @@ class PiLog:
 
     def _compact(self, entry: dict[str, Any]) -> None:
         thread = self.thread
-        first = self.first_blocks.get(entry.get("firstKeptEntryId") or entry.get("firstKeptEntryIndex", -1))
+        first_kept = as_text(entry.get("firstKeptEntryId")) or as_count(entry.get("firstKeptEntryIndex"))
+        first = self.first_blocks.get(first_kept)
         later = [] if first is None else [thread.blocks[id] for id in thread.held if id >= first]
         segment = self.branches.compact([block.id for block in later if block.name != "compaction"])
         text = as_text(entry.get("summary"))
@@ -106,7 +117,8 @@ class PiLog:
         ids = thread.reply(message, usage._replace(output=None) if failed else usage, as_name(raw.get("model")))
         if failed:
             thread.remove(ids, "dropped")
-        return [] if failed else ids
+            return []
+        return ids
 
 
 def _parts(content: Any, kind: Kind, call_id: str = "") -> list[Part]:
@@ -117,7 +129,7 @@ def _each_part(content: Any, kind: Kind, call_id: str) -> Iterator[Part]:
     for item in content_items(content):
         shape = type_of(item)
         if shape == "toolcall":
-            yield Part("tool_call", as_text(item.get("arguments")), as_text(item.get("name")), as_text(item.get("id")))
+            yield tool_call(item.get("name"), item.get("arguments"), item.get("id"))
         elif shape == "thinking":
             yield Part("thinking", as_text(item.get("thinking")), opaque=not item.get("thinking"))
         elif shape == "image":
@@ -131,6 +143,5 @@ def _usage(raw: dict[str, Any], api: str) -> Usage:
     output, total = as_count(raw.get("output")), as_tokens(raw.get("totalTokens"))
     # Some versions left Google's cached tokens inside `input`. The total shows whether this one did.
     inside = "google" in api and read <= fresh and (not total or total < fresh + read + (output or 0))
-    return Usage(
-        fresh + written + (0 if inside else read), output, as_tokens(raw.get("reasoning")) or None, read, written
-    )
+    prompt = fresh + written + (0 if inside else read)
+    return Usage(prompt, output, as_count(raw.get("reasoning")) or None, cache_read=read, cache_write=written)

@@ -1,6 +1,5 @@
 """Trajectories of SWE-agent and mini-swe-agent."""
 
-import json
 from collections.abc import Callable
 from typing import Any
 
@@ -8,7 +7,20 @@ from ctxtui.formats.builder import ThreadBuilder
 from ctxtui.formats.injected import recast
 from ctxtui.formats.reading import Reading
 from ctxtui.formats.wire import openai_chat, openai_responses
-from ctxtui.formats.wire.common import as_name, as_object, as_text, as_tokens, type_of
+from ctxtui.formats.wire.common import (
+    as_list,
+    as_name,
+    as_object,
+    as_text,
+    as_tokens,
+    checked_object,
+    first_object,
+    list_field,
+    objects_field,
+    parsed,
+    texts_field,
+    type_of,
+)
 from ctxtui.formats.wire.media import with_inline_images
 from ctxtui.transcript import Message, Request
 
@@ -17,37 +29,42 @@ UNKNOWN_SHORTENING = "The file does not say how old observations were shortened,
 
 
 def recognizes(record: Any) -> bool:
+    record = as_object(record)
     if "attempts" in record:
-        return recognizes(record["attempts"][0])
+        return recognizes(first_object(as_list(record["attempts"])))
     if "history" in record:
-        first = record["history"][0]
+        first = first_object(as_list(record["history"]))
         return "role" in first and ("trajectory" in record or "agent" in first or "message_type" in first)
     is_mini = as_text(record.get("trajectory_format")).startswith("mini-swe-agent")
-    return "messages" in record and (is_mini or "exit_status" in record["info"])
+    return "messages" in record and (is_mini or "exit_status" in as_object(record.get("info")))
 
 
 def reader(reading: Reading) -> Callable[[Any], None]:
     def read(record: Any) -> None:
-        for attempt in record.get("attempts") or [record]:
+        for attempt in objects_field(checked_object(record, "a trajectory"), "attempts") or [record]:
             thread = reading.conversation()
             thread.request = Request("openai-chat")
-            (_read_history if "history" in attempt else _read_mini)(attempt, thread)
+            if "history" in attempt:
+                _read_history(attempt, thread)
+            else:
+                _read_mini(attempt, thread)
 
     return read
 
 
 def _read_history(record: dict[str, Any], thread: ThreadBuilder) -> None:
-    config = record.get("replay_config")
-    agent = as_object(as_object(json.loads(config) if isinstance(config, str) else config).get("agent"))
+    """SWE-agent's own format, whose history is whole: its processors say what of it was sent."""
+    agent = as_object(as_object(parsed(record.get("replay_config"))).get("agent"))
     thread.model = as_name(as_object(agent.get("model")).get("name"))
-    processors = agent.get("history_processors") or [as_object(agent.get("history_processor"))]
-    if not agent or any(type_of(p) in ("closed_window", "remove_regex") for p in processors):
+    listed = objects_field(agent, "history_processors") or [as_object(agent.get("history_processor"))]
+    processors = {type_of(processor): processor for processor in reversed(listed)}
+    if not agent or "closed_window" in processors or "remove_regex" in processors:
         thread.notes.append(UNKNOWN_SHORTENING)
-    shortener = Shortener(thread, next((p for p in processors if type_of(p) == "last_n_observations"), {}))
-    sends_images = any(type_of(p) == "image_parsing" for p in processors)
-    for entry in record["history"]:
+    shortener = Shortener(thread, processors.get("last_n_observations", {}))
+    history = objects_field(record, "history", required=True)
+    for entry in history:
         message = _chat_message(entry, thread)
-        if sends_images:
+        if "image_parsing" in processors:
             message = message._replace(parts=[piece for part in message.parts for piece in with_inline_images(part)])
         if entry.get("is_demo"):
             thread.add(recast(message, "system", "demonstration"))
@@ -57,8 +74,8 @@ def _read_history(record: dict[str, Any], thread: ThreadBuilder) -> None:
         elif message.role == "system":
             thread.add(message)
         else:
-            shortener.observe(thread.add(message), entry.get("tags") or ())
-    if record["history"][-1].get("role") != "assistant":
+            shortener.observe(thread.add(message), texts_field(entry, "tags"))
+    if history and history[-1].get("role") != "assistant":
         shortener.shorten()
 
 
@@ -69,10 +86,10 @@ class Shortener:
         self.thread, self.settings = thread, settings
         self.observations: list[list[int]] = []
         self.done = 1
-        """The first is the task, which always stays."""
+        """How many observations have been dealt with. The first is the task, which always stays."""
 
-    def observe(self, ids: list[int], tags: Any) -> None:
-        kept = set(tags) & set(self.settings.get("always_keep_output_for_tags") or ["keep_output"])
+    def observe(self, ids: list[int], tags: list[str]) -> None:
+        kept = set(tags) & set(texts_field(self.settings, "always_keep_output_for_tags") or ["keep_output"])
         self.observations.append([] if kept else ids)
 
     def shorten(self) -> None:
@@ -90,7 +107,7 @@ class Shortener:
 def _read_mini(record: dict[str, Any], thread: ThreadBuilder) -> None:
     config = as_object(as_object(record.get("info")).get("config"))
     thread.model = as_name(as_object(config.get("model")).get("model_name"))
-    for entry in record["messages"]:
+    for entry in objects_field(record, "messages", required=True):
         response = as_object(as_object(entry.get("extra")).get("response"))
         usage = openai_chat.usage(response.get("usage"))
         if "output" in entry and "role" not in entry and type_of(entry) != "function_call_output":
@@ -114,7 +131,7 @@ def _read_mini(record: dict[str, Any], thread: ThreadBuilder) -> None:
 
 def _chat_message(entry: dict[str, Any], thread: ThreadBuilder) -> Message:
     sent = {key: entry[key] for key in SENT_FIELDS if key in entry}
-    if ids := entry.get("tool_call_ids"):
+    if ids := list_field(entry, "tool_call_ids"):
         sent["tool_call_id"] = ids[0]
     message = openai_chat.message(sent)
     # Once the agent has acted, the user's role carries the environment's answers.

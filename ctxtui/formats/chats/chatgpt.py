@@ -12,8 +12,13 @@ from ctxtui.formats.wire.common import (
     as_name,
     as_object,
     as_text,
+    checked_object,
     content_items,
+    first_object,
+    object_field,
+    objects_field,
     role_of,
+    tool_call,
     type_of,
 )
 from ctxtui.transcript import Kind, Message, Part
@@ -26,13 +31,15 @@ MEMORY = {
 
 
 def recognizes(record: Any) -> bool:
-    mapping = (record[0] if isinstance(record, list) else record)["mapping"]
+    mapping = as_object(first_object(record).get("mapping"))
     return any("message" in node or "children" in node for node in mapping.values() if isinstance(node, dict))
 
 
 def reader(reading: Reading) -> Callable[[Any], None]:
-    def conversation(record: dict[str, Any]) -> None:
-        mapping = record["mapping"]
+    def conversation(record: Any) -> None:
+        mapping = object_field(checked_object(record, "a conversation"), "mapping", required=True)
+        for node in mapping.values():
+            checked_object(node, "each node of 'mapping'")
         nodes = {name: _node(name, mapping) for name in sorted(mapping, key=lambda name: _time(mapping[name]))}
         thread = reading.conversation()
         thread.title, thread.model = as_text(record.get("title")), _model(record.get("default_model_slug"))
@@ -52,30 +59,33 @@ def _model(slug: Any) -> str | None:
 
 
 def _node(name: str, mapping: dict[str, Any]) -> ChatNode:
-    parent, raw = as_name(mapping[name].get("parent")), mapping[name].get("message")
+    parent, raw = as_name(mapping[name].get("parent")), object_field(mapping[name], "message")
     if not raw:
         return ChatNode(parent, ())
     content, details = as_object(raw.get("content")), as_object(raw.get("metadata"))
-    role, shape = role_of(raw["author"]["role"]), as_text(content.get("content_type"))
+    author = object_field(raw, "author", required=True)
+    role, shape = role_of(author.get("role")), as_text(content.get("content_type"))
     if shape in MEMORY:
         label, keys = MEMORY[shape]
         text = "\n".join(as_text(content[key]) for key in keys if content.get(key))
         return ChatNode(parent, [Message("system", [Part("system", text, label)], raw)] if text else ())
     if role == "assistant" and raw.get("recipient") not in ("all", None):
         text = "".join(part.text for part in _parts(content, "assistant"))
-        parts = [Part("tool_call", text, as_text(raw["recipient"]), name)]
+        parts = [tool_call(raw["recipient"], text, name)]
     elif role == "tool":
-        call_id, tool = _call_answered(parent, mapping), as_text(raw["author"].get("name"))
+        call_id, tool = _call_answered(parent, mapping), as_text(author.get("name"))
         parts = [part._replace(call_id=call_id, name=part.name or tool) for part in _parts(content, "tool_result")]
     else:
-        files = [file for file in details.get("attachments") or () if "image" not in as_text(file.get("mime_type"))]
+        files = [
+            file for file in objects_field(details, "attachments") if "image" not in as_text(file.get("mime_type"))
+        ]
         parts = [media.attachment(None, as_text(file.get("name"))) for file in files]
         parts += _parts(content, TEXT_KINDS[role])
     return ChatNode(parent, [Message(role, parts, raw)] if parts else (), _model(details.get("model_slug")))
 
 
 def _call_answered(name: str | None, mapping: dict[str, Any]) -> str:
-    """One call can have a run of results."""
+    """The tool call that a result answers: the nearest node above it that is not a result too."""
     for _ in range(100):
         node = as_object(mapping.get(name or ""))
         if type_of(as_object(as_object(node.get("message")).get("author")), "role") != "tool":
@@ -92,7 +102,8 @@ def _parts(content: dict[str, Any], kind: Kind) -> Iterator[Part]:
         shape = as_text(item.get("content_type"))
         if shape == "image_asset_pointer":
             width, height = as_count(item.get("width")), as_count(item.get("height"))
-            yield Part("image", pixels=(width, height) if width and height else None, opaque=not (width and height))
+            pixels = (width, height) if width and height else None
+            yield Part("image", pixels=pixels, opaque=pixels is None)
         elif item.get("text"):
             yield Part(kind, as_text(item["text"]))
         elif "asset_pointer" in shape:

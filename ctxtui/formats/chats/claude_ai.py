@@ -14,7 +14,10 @@ from ctxtui.formats.wire.common import (
     as_name,
     as_object,
     as_text,
+    checked_object,
     content_items,
+    first_object,
+    objects_field,
     role_of,
     type_of,
 )
@@ -24,13 +27,14 @@ NOTE = "An export holds neither Claude's system prompt nor its tools, so this is
 
 
 def recognizes(record: Any) -> bool:
-    return isinstance((record[0] if isinstance(record, list) else record)["chat_messages"], list)
+    return isinstance(first_object(record).get("chat_messages"), list)
 
 
 def reader(reading: Reading) -> Callable[[Any], None]:
-    def conversation(record: dict[str, Any]) -> None:
+    def conversation(record: Any) -> None:
+        messages = objects_field(checked_object(record, "a conversation"), "chat_messages", required=True)
         nodes: dict[str, ChatNode] = {}
-        for number, raw in enumerate(record["chat_messages"]):
+        for number, raw in enumerate(messages):
             name, parent = as_name(raw.get("uuid")), as_name(raw.get("parent_message_uuid"))
             # The first message and its edits name a parent of zeros. Older exports name none.
             if parent not in nodes and not (parent or "").startswith("00000000-"):
@@ -49,13 +53,13 @@ def reader(reading: Reading) -> Callable[[Any], None]:
 def _messages(raw: dict[str, Any], name: str) -> Iterator[Message]:
     """One reply can hold several calls, with the results of their tools between them."""
     role = role_of(raw.get("sender"))
-    parts = [*_attached(raw), *_said(raw, name)]
-    for answers, run in groupby(parts, lambda part: bool(part.call_id) and part.kind != "tool_call"):
-        yield Message("user" if answers else role, list(run))
+    parts = [*_attached(raw), *_content(raw, name)]
+    for is_result, run in groupby(parts, lambda part: bool(part.call_id) and part.kind != "tool_call"):
+        yield Message("user" if is_result else role, list(run))
 
 
-def _said(raw: dict[str, Any], name: str) -> Iterator[Part]:
-    role, said = role_of(raw.get("sender")), False
+def _content(raw: dict[str, Any], name: str) -> Iterator[Part]:
+    role, has_content = role_of(raw.get("sender")), False
     waiting: deque[str] = deque()
     for number, item in enumerate(content_items(raw.get("content"))):
         if type_of(item) == "tool_use":
@@ -68,24 +72,24 @@ def _said(raw: dict[str, Any], name: str) -> Iterator[Part]:
             if not item.get("text"):
                 continue
             item = {"type": "text", "text": item["text"]}
-        said = True
+        has_content = True
         yield from anthropic.message({"role": role, "content": [item]}).parts
-    if not said and raw.get("text"):
+    if not has_content and raw.get("text"):
         yield Part(TEXT_KINDS[role], as_text(raw["text"]))
 
 
 def _attached(raw: dict[str, Any]) -> Iterator[Part]:
-    texts = set()
-    for attachment in raw.get("attachments") or ():
+    extracted = set()
+    for attachment in objects_field(raw, "attachments"):
         name, text = as_text(attachment.get("file_name")), as_text(attachment.get("extracted_content"))
-        texts.add(name)
+        extracted.add(name)
         yield Part("document", text, name, opaque=not text)
-    for file in raw.get("files_v2") or raw.get("files") or ():
+    for file in objects_field(raw, "files_v2") or objects_field(raw, "files"):
         name, preview = as_text(file.get("file_name")), as_object(file.get("preview_asset"))
         width, height = as_count(preview.get("image_width")), as_count(preview.get("image_height"))
         if width and height:
             yield Part("image", name=name, pixels=(width, height))
         elif file.get("file_kind") == "image" or name.lower().endswith((".png", ".jpg", ".jpeg", ".gif", ".webp")):
             yield Part("image", name=name, opaque=True)
-        elif name not in texts:
+        elif name not in extracted:
             yield media.attachment(None, name or "file")

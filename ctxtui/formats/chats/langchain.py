@@ -9,12 +9,19 @@ from ctxtui.formats.wire import anthropic, media, openai_chat
 from ctxtui.formats.wire.common import (
     TEXT_KINDS,
     as_count,
+    as_list,
     as_name,
     as_object,
     as_text,
+    as_tokens,
+    checked_object,
     content_items,
+    joined_text,
+    object_field,
+    objects_field,
     read_messages,
     role_of,
+    tool_call,
     type_of,
 )
 from ctxtui.transcript import Kind, Message, Part, Usage
@@ -25,7 +32,8 @@ REPEATED = ("tool_use", "tool_call", "tool_call_chunk", "function_call", "input_
 
 
 def recognizes(record: Any) -> bool:
-    return any(_class(raw) in CLASSES and ("content" in _fields(raw) or "lc" in raw) for raw in _listed(record)[:4])
+    messages = [raw for raw in _listed(record)[:4] if _class(raw) in CLASSES]
+    return any("content" in _fields(raw) or "lc" in raw for raw in messages)
 
 
 def reader(reading: Reading) -> Callable[[Any], None]:
@@ -33,7 +41,7 @@ def reader(reading: Reading) -> Callable[[Any], None]:
     written: list[Any] = []
 
     def read(record: Any) -> None:
-        """A graph that streams its state repeats it each time, a message longer."""
+        """A graph that streams its state repeats the whole history each time, so only what is new is added."""
         nonlocal thread, written
         raws = [raw for raw in _listed(record) if _class(raw) != "remove"]
         if isinstance(record, dict) and _class(record) in CLASSES:
@@ -57,16 +65,20 @@ def reader(reading: Reading) -> Callable[[Any], None]:
 
 
 def _listed(record: Any) -> list[Any]:
+    """The messages in a record: a list of them, a graph's state, or one alone."""
     if isinstance(record, list):
         return record[0] if len(record) == 1 and isinstance(record[0], list) else record
-    state = record.get("values") or record.get("channel_values") or _fields(record)
+    record = checked_object(record, "a message")
+    state = object_field(record, "values") or object_field(record, "channel_values") or _fields(record)
     return _listed(state["messages"]) if isinstance(state.get("messages"), list) else [record]
 
 
 def _class(raw: Any) -> str:
+    """A message's class in short: "ai" for AIMessageChunk."""
     raw = as_object(raw)
-    name = raw["id"][-1] if raw.get("lc") else type_of(raw)
-    return as_text(name).strip().lower().removesuffix("chunk").removesuffix("message")
+    import_path = as_list(raw.get("id")) if raw.get("lc") else None
+    name = as_text(import_path[-1]) if import_path else type_of(raw)
+    return name.strip().lower().removesuffix("chunk").removesuffix("message")
 
 
 def _fields(raw: dict[str, Any]) -> dict[str, Any]:
@@ -80,13 +92,12 @@ def _message(raw: dict[str, Any]) -> Message:
     kind, name = TEXT_KINDS[role], as_text(fields.get("name"))
     call_id = as_text(fields.get("tool_call_id") or name) if role == "tool" else ""
     calls = [
-        Part("tool_call", as_text(call.get("args")), as_text(call.get("name")), as_text(call.get("id")))
-        for call in [*(fields.get("tool_calls") or ()), *(fields.get("invalid_tool_calls") or ())]
+        tool_call(call.get("name"), call.get("args"), call.get("id"))
+        for call in [*objects_field(fields, "tool_calls"), *objects_field(fields, "invalid_tool_calls")]
     ]
-    if not calls and (extra.get("tool_calls") or extra.get("function_call")):
-        calls = list(
-            openai_chat.message({"role": role, **{k: extra.get(k) for k in ("tool_calls", "function_call")}}).parts
-        )
+    native_calls = {key: extra[key] for key in ("tool_calls", "function_call") if extra.get(key)}
+    if native_calls and not calls:
+        calls = list(openai_chat.message({"role": role, **native_calls}).parts)
     items = [item for item in content_items(fields.get("content") or None) if not (calls and type_of(item) in REPEATED)]
     if thought := extra.get("reasoning_content") or extra.get("reasoning"):
         items.insert(0, {"type": "reasoning", **(as_object(thought) or {"reasoning": thought})})
@@ -97,7 +108,7 @@ def _message(raw: dict[str, Any]) -> Message:
 def _parts(item: dict[str, Any], kind: Kind, call_id: str) -> Iterator[Part]:
     shape, source = type_of(item), item.get("base64") or item.get("data") or item.get("url")
     if shape == "reasoning":
-        summary = "\n\n".join(as_text(step.get("text")) for step in content_items(item.get("summary")))
+        summary = joined_text(item.get("summary"), "\n\n")
         yield Part("thinking", as_text(item.get("reasoning")) or summary, opaque=not item.get("reasoning"))
     elif shape in ("thinking", "redacted_thinking", "tool_use", "tool_result", "server_tool_use") or "source" in item:
         yield from anthropic.message({"role": "user", "content": [item]}).parts
@@ -113,9 +124,9 @@ def _usage(fields: dict[str, Any]) -> Usage | None:
         return openai_chat.usage(details.get("token_usage")) or anthropic.usage(details.get("usage"))
     cache = as_object(raw.get("input_token_details"))
     return Usage(
-        as_count(raw.get("input_tokens")) or 0,
-        as_count(raw.get("output_tokens")),
-        as_count(as_object(raw.get("output_token_details")).get("reasoning")),
-        as_count(cache.get("cache_read")) or 0,
-        as_count(cache.get("cache_creation")) or 0,
+        prompt=as_tokens(raw.get("input_tokens")),
+        output=as_count(raw.get("output_tokens")),
+        thinking=as_count(as_object(raw.get("output_token_details")).get("reasoning")),
+        cache_read=as_tokens(cache.get("cache_read")),
+        cache_write=as_tokens(cache.get("cache_creation")),
     )

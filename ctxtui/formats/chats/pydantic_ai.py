@@ -1,12 +1,26 @@
 """A Pydantic AI history, as `all_messages_json()` writes it."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
+from ctxtui.errors import InputError
 from ctxtui.formats.builder import ThreadBuilder
 from ctxtui.formats.reading import Reading
 from ctxtui.formats.wire import media
-from ctxtui.formats.wire.common import as_count, as_name, as_object, as_text, content_items
+from ctxtui.formats.wire.common import (
+    as_count,
+    as_name,
+    as_object,
+    as_text,
+    as_tokens,
+    checked_objects,
+    content_items,
+    first_object,
+    list_field,
+    objects_field,
+    one_or_many,
+    tool_call,
+)
 from ctxtui.transcript import Kind, Message, Part, Usage
 
 # These change the agent's settings, or record them, and are no text for the model.
@@ -15,8 +29,8 @@ SETTINGS = ("tool-availability-delta", "capability-load-delta", "model-settings-
 
 
 def recognizes(record: Any) -> bool:
-    first = _listed(record)[0]
-    return first["kind"] in ("request", "response") and isinstance(first["parts"], list)
+    first = first_object(_listed(record))
+    return first.get("kind") in ("request", "response") and isinstance(first.get("parts"), list)
 
 
 def reader(reading: Reading) -> Callable[[Any], None]:
@@ -28,26 +42,30 @@ class _History:
         self._reading = reading
         self._thread: ThreadBuilder | None = None
         self._instructions: tuple[str, list[int]] = ("", [])
-        self._run_of: Any = None
-        self._opening: list[Any] = []
+        self._conversation_id: Any = None
+        self._opening: Sequence[Any] = []
 
     def read(self, record: Any) -> None:
-        """Lines of `new_messages_json()` with one conversation's id go on from each other."""
-        raws = _listed(record)
+        """Lines of `new_messages_json()` that have the same conversation id continue one conversation."""
+        raws = checked_objects(_listed(record), "the history")
         conversation = raws[0].get("conversation_id") if raws else None
-        goes_on = raws == [record] or (conversation and conversation == self._run_of and raws[:1] != self._opening)
+        is_one_message = raws == [record]
+        is_same_run = conversation and conversation == self._conversation_id and raws[:1] != self._opening
+        goes_on = is_one_message or is_same_run
         if self._thread is None or not goes_on:
             self._thread, self._instructions = self._reading.conversation(), ("", [])
             self._opening = raws[:1]
-        self._run_of = conversation
+        self._conversation_id = conversation
         for raw in raws:
-            if raw["kind"] == "response":
+            if raw.get("kind") == "response":
                 self._response(self._thread, raw)
-            else:
+            elif raw.get("kind") == "request":
                 self._request(self._thread, raw)
+            else:
+                raise InputError("a message's 'kind' must be request or response.")
 
     def _request(self, thread: ThreadBuilder, raw: dict[str, Any]) -> None:
-        for item in raw["parts"]:
+        for item in objects_field(raw, "parts", required=True):
             shape, call_id = item.get("part_kind"), as_text(item.get("tool_call_id"))
             if shape == "system-prompt":
                 thread.add(Message("system", [Part("system", as_text(item.get("content")))], item))
@@ -67,7 +85,7 @@ class _History:
 
     def _response(self, thread: ThreadBuilder, raw: dict[str, Any]) -> None:
         parts = []
-        for item in raw["parts"]:
+        for item in objects_field(raw, "parts", required=True):
             shape, text, call_id = (as_text(item.get(key)) for key in ("part_kind", "content", "tool_call_id"))
             if shape == "text":
                 parts.append(Part("assistant", text))
@@ -76,20 +94,22 @@ class _History:
             elif shape == "compaction":
                 parts.append(Part("summary", text, opaque=not text))
             elif shape.endswith("tool-call"):
-                parts.append(Part("tool_call", as_text(item.get("args")), as_text(item.get("tool_name")), call_id))
+                parts.append(tool_call(item.get("tool_name"), item.get("args"), call_id))
             elif shape.endswith("tool-return"):
                 parts += _result(item, call_id)
             elif shape == "file":
                 parts += _content(item.get("content"), "assistant")
             else:
                 self._reading.unknown(shape)
-        thread.reply(
-            Message("assistant", parts, raw), _usage(as_object(raw.get("usage"))), as_name(raw.get("model_name"))
-        )
+        usage = _usage(as_object(raw.get("usage")))
+        thread.reply(Message("assistant", parts, raw), usage, as_name(raw.get("model_name")))
 
 
 def _listed(record: Any) -> list[Any]:
-    return list(record if isinstance(record, list) else record.get("messages") or [record])
+    """The messages in a record: a list of them, an object with `messages`, or one alone."""
+    if isinstance(record, list):
+        return record
+    return list(list_field(as_object(record), "messages")) or [record]
 
 
 def _is_media(item: Any) -> bool:
@@ -98,10 +118,11 @@ def _is_media(item: Any) -> bool:
 
 def _result(item: dict[str, Any], call_id: str) -> Iterator[Part]:
     content = item.get("content")
-    items = content if isinstance(content, list) else [content]
+    items = one_or_many(content)
     files = [inner for inner in items if _is_media(inner)]
-    rest = [inner for inner in items if not _is_media(inner)] or None if files else content
-    yield Part("tool_result", as_text(rest), as_text(item.get("tool_name")), call_id)
+    if files:
+        content = [inner for inner in items if not _is_media(inner)] or None
+    yield Part("tool_result", as_text(content), as_text(item.get("tool_name")), call_id)
     yield from _content(files, "tool_result", call_id)
 
 
@@ -118,9 +139,9 @@ def _content(content: Any, kind: Kind, call_id: str = "") -> Iterator[Part]:
 
 def _usage(raw: dict[str, Any]) -> Usage:
     return Usage(
-        as_count(raw.get("input_tokens") or raw.get("request_tokens")) or 0,
-        as_count(raw.get("output_tokens") or raw.get("response_tokens")),
-        as_count(raw.get("output_reasoning_tokens") or as_object(raw.get("details")).get("reasoning_tokens")),
-        as_count(raw.get("cache_read_tokens")) or 0,
-        as_count(raw.get("cache_write_tokens")) or 0,
+        prompt=as_tokens(raw.get("input_tokens") or raw.get("request_tokens")),
+        output=as_count(raw.get("output_tokens") or raw.get("response_tokens")),
+        thinking=as_count(raw.get("output_reasoning_tokens") or as_object(raw.get("details")).get("reasoning_tokens")),
+        cache_read=as_tokens(raw.get("cache_read_tokens")),
+        cache_write=as_tokens(raw.get("cache_write_tokens")),
     )

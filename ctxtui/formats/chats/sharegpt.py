@@ -1,52 +1,63 @@
 """ShareGPT, the format of many fine-tuning sets."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from ctxtui.formats.reading import Reading
 from ctxtui.formats.wire import openai_chat
-from ctxtui.formats.wire.common import as_text
-from ctxtui.formats.wire.exchanges import parsed
+from ctxtui.formats.wire.common import (
+    as_list,
+    as_text,
+    checked_object,
+    checked_objects,
+    first_object,
+    objects_field,
+    one_or_many,
+    parsed,
+    type_of,
+)
 
 SPEAKERS = dict.fromkeys(("gpt", "chatgpt", "bing", "bard"), "assistant")
 RESULTS = ("observation", "function_response", "tool", "function")
 
 
 def recognizes(record: Any) -> bool:
-    first = record[0] if isinstance(record, list) else record
+    first = first_object(record)
     turns = first.get("conversations", [first])
-    return not turns or {"from", "value"} <= turns[0].keys() or {"role", "content"} <= turns[0].keys()
+    keys = first_object(as_list(turns)).keys()
+    return not turns or {"from", "value"} <= keys or {"role", "content"} <= keys
 
 
 def reader(reading: Reading) -> Callable[[Any], None]:
-    def conversation(record: dict[str, Any]) -> None:
+    def conversation(record: Any) -> None:
+        turns = objects_field(checked_object(record, "a conversation"), "conversations", required=True)
         system = [{"role": "system", "content": record["system"]}] if record.get("system") else []
-        body = {"messages": [*system, *_messages(record["conversations"])]}
+        body = {"messages": [*system, *_messages(turns)]}
         if tools := parsed(record.get("tools")):
+            tools = checked_objects(tools, "'tools'")
             body["tools"] = [tool if "function" in tool else {"type": "function", "function": tool} for tool in tools]
         prompt, thread = openai_chat.prompt(body), reading.conversation()
         thread.request = prompt.request
         thread.converse(prompt.messages)
 
     def read(record: Any) -> None:
-        turns = isinstance(record, list) and record and "from" in record[0]
-        reading.each({"conversations": record} if turns else record, conversation, "conversation")
+        is_list_of_turns = isinstance(record, list) and "from" in first_object(record)
+        reading.each({"conversations": record} if is_list_of_turns else record, conversation, "conversation")
 
     return read
 
 
-def _messages(turns: list[dict[str, Any]]) -> Iterator[dict[str, Any]]:
+def _messages(turns: Sequence[dict[str, Any]]) -> Iterator[dict[str, Any]]:
+    """The turns in OpenAI's chat shape. Results answer the tool calls in order."""
     waiting: list[str] = []
     for number, turn in enumerate(turns):
-        speaker, text = (
-            as_text(turn.get("from") or turn.get("role")).strip().lower(),
-            turn.get("value", turn.get("content")),
-        )
+        speaker = type_of(turn, "from") or type_of(turn, "role")
+        text = turn.get("value", turn.get("content"))
         calls = parsed(text) if speaker == "function_call" else None
         if isinstance(calls, dict | list):
             made = [
-                {"name": call["name"], "arguments": as_text(call.get("arguments"))}
-                for call in (calls if isinstance(calls, list) else [calls])
+                {"name": call.get("name"), "arguments": as_text(call.get("arguments"))}
+                for call in checked_objects(one_or_many(calls), "a function call's 'value'")
             ]
             waiting = [f"call_{number}_{index}" for index in range(len(made))]
             tool_calls = [{"id": id, "type": "function", "function": f} for id, f in zip(waiting, made, strict=True)]

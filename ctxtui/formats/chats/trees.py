@@ -25,7 +25,7 @@ def write_tree(thread: ThreadBuilder, nodes: dict[str, ChatNode], current: str |
     for name in sorted(nodes, key=live.__contains__):
         children[nodes[name].parent if nodes[name].parent in nodes else None].append(name)
 
-    # A name is a node to enter, and a list the blocks of a node to leave.
+    # A depth-first walk. A name is a node to enter, and a list holds the blocks to remove on leaving one.
     to_do: list[str | list[int]] = list(reversed(children[None]))
     replying = False
     while to_do:
@@ -36,10 +36,7 @@ def write_tree(thread: ThreadBuilder, nodes: dict[str, ChatNode], current: str |
             continue
         ids = []
         for message in nodes[task].messages:
-            if message.role != "assistant":
-                ids += thread.add(message)
-            else:
-                ids += thread.extend_reply(message) if replying else thread.reply(message, model=nodes[task].model)
+            ids += thread.write(message, replying=replying, model=nodes[task].model)
             replying = message.role == "assistant"
         if task not in live:
             to_do.append(ids)

@@ -8,25 +8,28 @@ Pair = tuple[int, int]
 
 
 def align(old: list[int], new: list[int]) -> list[Pair]:
-    """Rising pairs of positions at which `old` and `new` hold the same thing."""
+    """Pairs of positions, in order, at which `old` and `new` hold the same key."""
     if new[: len(old)] == old:
         return [(index, index) for index in range(len(old))]
     pairs: list[Pair] = []
-    # The last thing in a request is new, even if the same was said long before.
+    # The last part of a request is new, even if the same text came long before.
     for i, j in _anchors(old, new if new[-1:] == old[-1:] else new[:-1]):
         pairs += _between(old, new, pairs[-1] if pairs else (-1, -1), (i, j))
         pairs.append((i, j))
     i, j = pairs[-1] if pairs else (-1, -1)
     pairs += _from_the_start(old, new, i + 1, j + 1)
-    # A sliding window over messages that repeat can leave nothing unique to hold on to.
+    # A sliding window over messages that repeat can leave no unique key, so try a plain overlap too.
     overlap = _overlap(old, new)
     skipped = pairs[-1][1] + 1 - len(pairs) if pairs else 0
-    slid = overlap >= len(pairs) or (skipped and overlap >= len(pairs) - skipped and pairs[-1][0] < len(old) - 1)
-    return [(len(old) - overlap + j, j) for j in range(overlap)] if overlap and slid else pairs
+    stops_short = skipped > 0 and pairs[-1][0] < len(old) - 1
+    needed = len(pairs) - skipped if stops_short else len(pairs)
+    if overlap and overlap >= needed:
+        return [(len(old) - overlap + j, j) for j in range(overlap)]
+    return pairs
 
 
 def _anchors(old: Sequence[int], new: Sequence[int]) -> list[Pair]:
-    """The longest rising chain among the things that each side holds exactly once."""
+    """The longest increasing subsequence of the keys that each side holds exactly once, as in patience diff."""
     in_old, in_new = Counter(old), Counter(new)
     position = {key: i for i, key in enumerate(old) if in_old[key] == 1 == in_new[key]}
     ends: list[int] = []
@@ -47,7 +50,7 @@ def _anchors(old: Sequence[int], new: Sequence[int]) -> list[Pair]:
 
 
 def _between(old: Sequence[int], new: Sequence[int], low: Pair, high: Pair) -> list[Pair]:
-    """Matched from the back, since what an app drops is the oldest."""
+    """Pair the keys between two anchors. They are matched from the back, since an app drops the oldest first."""
     if high[0] == low[0] + 1 or high[1] == low[1] + 1:
         return []
     positions: defaultdict[int, deque[int]] = defaultdict(deque)
@@ -80,5 +83,5 @@ def _overlap(old: Sequence[int], new: Sequence[int]) -> int:
         length = borders[index - 1]
         while length and joined[index] != joined[length]:
             length = borders[length - 1]
-        borders[index] = length + (joined[index] == joined[length])
+        borders[index] = length + 1 if joined[index] == joined[length] else length
     return borders[-1]

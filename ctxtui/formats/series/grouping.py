@@ -22,6 +22,7 @@ class Series:
         self._reading = reading
         self._last: RequestChain | None = None
         self._unindexed: dict[RequestChain, None] = {}
+        # The conversations that hold each part, and that end with it, by the part's key. The latest come last.
         self._holders: defaultdict[int, dict[RequestChain, None]] = defaultdict(dict)
         self._ending_with: defaultdict[int, dict[RequestChain, None]] = defaultdict(dict)
         self._endings: dict[RequestChain, int] = {}
@@ -29,8 +30,10 @@ class Series:
         self._previous: Prompt | None = None
 
     def add(self, prompt: Prompt, answer: Reply | None = None, response_id: Any = None) -> RequestChain:
+        """Add a request, and return the conversation that it joined or started."""
         # A finished example with no model is a line of a data set, however much it shares with another.
-        example = not answer and not prompt.model and bool(prompt.messages) and prompt.messages[-1].role == "assistant"
+        is_finished = bool(prompt.messages) and prompt.messages[-1].role == "assistant"
+        example = is_finished and not answer and not prompt.model
         prompt = self._previous = prompt._replace(messages=self._prepared(prompt))
         stored = prompt.request.body.get("previous_response_id")
         conversation = self._by_response.get(stored) if isinstance(stored, str) else None
@@ -66,7 +69,8 @@ class Series:
         return body
 
     def _prepared(self, prompt: Prompt) -> list[Message]:
-        messages = [mark_injected(message) if message.role == "user" else message for message in prompt.messages]
+        """Mark injected text, and reuse the last request's instructions and tools where they are equal."""
+        messages = [mark_injected(message) for message in prompt.messages]
         for index, before in enumerate(self._previous.messages[: len(messages)] if self._previous else ()):
             if before.role not in ("system", "developer"):
                 break
@@ -75,17 +79,18 @@ class Series:
         return messages
 
     def _continued(self, prompt: Prompt, *, answered: bool) -> RequestChain | None:
+        """Add the request to the conversation that it continues best, if there is one."""
         self._index()
         units = units_of(self._reading.beyond_given(message) for message in prompt.messages)
-        fits = [fit for conversation in self._candidates(units) if (fit := conversation.fit(units))]
-        if not fits:
+        matches = {chain: match for chain in self._candidates(units) if (match := chain.match(units))}
+        if not matches:
             return None
-        best = max(fits, key=lambda fit: fit.strength)
-        best.conversation.continue_with(prompt, units, best.pairs, answered=answered)
-        return best.conversation
+        best = max(matches, key=lambda chain: matches[chain].strength)
+        best.continue_with(prompt, units, matches[best].pairs, answered=answered)
+        return best
 
     def _index(self) -> None:
-        """Put off until a second request comes, so that a file of one request pays nothing."""
+        """Index the conversations that have changed. It waits for a second request, so one alone costs nothing."""
         for conversation in self._unindexed:
             keys = conversation.held().history_keys
             for key in keys:
@@ -99,7 +104,10 @@ class Series:
         self._unindexed.clear()
 
     def _candidates(self, units: Units) -> list[RequestChain]:
-        """Only the latest few holders of each thing are asked, since thousands may hold "yes"."""
+        """The conversations that share the most parts with a request.
+
+        Only the latest few holders of each part count, since thousands may hold "yes".
+        """
         votes: Counter[RequestChain] = Counter()
         for key in units.history_keys:
             for index in (self._ending_with, self._holders):

@@ -11,7 +11,7 @@ from ctxtui.formats.series.match import RequestChain
 from ctxtui.formats.wire.common import as_count, as_name, as_object, type_of
 from ctxtui.formats.wire.detect import as_body, is_message, messages_api, names_an_ollama_model, response_api, wire
 from ctxtui.formats.wire.exchanges import Exchange, find_exchange, find_response
-from ctxtui.transcript import Message, Request
+from ctxtui.transcript import Request
 
 
 def api_of(record: Any) -> str | None:
@@ -21,18 +21,23 @@ def api_of(record: Any) -> str | None:
     if exchange := find_exchange(record):
         return exchange.api
     if isinstance(record, list):
-        inner = find_exchange(record[0]) if record else Exchange("openai-chat", {})
+        if not record:
+            return "openai-chat"
+        inner = find_exchange(record[0])
         return inner.api if inner else None
     return None
 
 
-class Requests:
+class RequestReader:
+    """Reads requests, responses and single messages, in whatever mix a log has them."""
+
     def __init__(self, reading: Reading, api: str | None = None) -> None:
         """`api` overrides what each body looks like."""
         self._reading, self._forced = reading, api
         self._series = Series(reading)
         self._unanswered: RequestChain | None = None
         self._lines: ThreadBuilder | None = None
+        """The conversation of a file with one message a line."""
         self._replying = False
 
     def read(self, record: Any) -> None:
@@ -53,9 +58,11 @@ class Requests:
             self._reading.unknown(type_of(record) or record.get("event") or "not a request")
 
     def exchange(self, exchange: Exchange) -> RequestChain:
+        """Add one request and its response, and return the conversation that it joined."""
         api = self._forced or exchange.api
         prompt = wire(api).prompt(self._series.shared(exchange.body))
-        answer, response_id = find_response(exchange.response) or (None, None) if exchange.response else (None, None)
+        response = find_response(exchange.response) if exchange.response else None
+        answer, response_id = response or (None, None)
         on_ollama = (api == "ollama" or names_an_ollama_model(prompt.model)) and not str(prompt.model).endswith("cloud")
         if on_ollama:
             prompt = prompt._replace(request=prompt.request._replace(server="ollama"))
@@ -86,15 +93,7 @@ class Requests:
                 self._reading.format = api
         thread.model = as_name(record.get("model")) or thread.model
         for message in messages:
-            self._write(thread, message)
+            thread.write(mark_injected(message), replying=self._replying)
+            self._replying = message.role == "assistant"
         if self._replying and record.get("usage") and (response := find_response({"usage": record["usage"]})):
-            thread.report(response.answer.usage)
-
-    def _write(self, thread: ThreadBuilder, message: Message) -> None:
-        if message.role != "assistant":
-            thread.add(mark_injected(message))
-        elif self._replying:
-            thread.extend_reply(message)
-        else:
-            thread.reply(message)
-        self._replying = message.role == "assistant"
+            thread.report(response.reply.usage)

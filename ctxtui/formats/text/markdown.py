@@ -40,6 +40,7 @@ def read(text: str, reading: Reading) -> None:
 
 
 def _front_matter(text: str) -> tuple[dict[str, Any], str]:
+    """The settings in a text's front matter, and the text after them."""
     match = re.match(FRONT_MATTER, text)
     if match is None or "role:" in match[1]:
         return {}, text
@@ -49,10 +50,11 @@ def _front_matter(text: str) -> tuple[dict[str, Any], str]:
         settings = as_object(next(iter(documents(match[1])), None))
     except InputError:
         return {}, text
-    return settings, text[match.end() :] if settings else text
+    return (settings, text[match.end() :]) if settings else ({}, text)
 
 
 def _headings(text: str) -> list[Label]:
+    """The headings that name a role, or none if they make no conversation."""
     padded, labels = f"\n{text}", []
     for match in outside_fences(re.finditer(HEADING, padded), padded):
         name = (match[1] or match[2] or match[3]).lower()

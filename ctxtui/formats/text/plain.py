@@ -20,7 +20,7 @@ LABEL = (
     r"\n(?:#{1,4} )?(?:\*\*|\[)?([^\W\d_][\w.'-]{0,20}(?: [\w.'-]{1,20})?)"
     r"(?:(?:\*\*|\])?[:：](?:\*\*)?(?:[ \t]+|(?=\n)|$)|\](?: +|(?=\n)))"
 )
-# Words that head a line of prose or of a form, and name nobody.
+# Words that start a line of prose or of a form, and are not a speaker's name.
 NO_NAMES = (
     "note", "notes", "warning", "example", "tip", "context", "question", "answer", "input", "output", "date", "title",
     "subject", "summary", "error", "password", "host", "group", "source", "thought", "action", "observation",
@@ -29,6 +29,8 @@ NO_NAMES = (
 
 
 class Label(NamedTuple):
+    """Where a text names the speaker of what follows."""
+
     start: int
     end: int
     role: Role
@@ -49,7 +51,7 @@ def read(text: str, reading: Reading) -> None:
 
 
 def labelled_messages(text: str, labels: Sequence[Label]) -> list[Message]:
-    """Text before the first label is a system prompt. An empty last label invites the next turn, and is none."""
+    """Text before the first label is a system prompt. A label with no text after it makes no message."""
     marks = [Label(0, 0, "system"), *labels, Label(len(text), len(text), "user")]
     spoken = [(label, text[label.end : after.start].strip()) for label, after in pairwise(marks)]
     return [text_message(label.role, words, label.name) for label, words in spoken if words]
@@ -61,7 +63,7 @@ def text_message(role: Role, text: str, name: str = "") -> Message:
 
 
 def outside_fences(matches: Iterable[re.Match[str]], text: str) -> list[re.Match[str]]:
-    """A label in a fenced block is quoted, not spoken. A fence that never closes quotes nothing."""
+    """The matches that are not in a fenced code block. A fence that never closes is ignored."""
     fences = [match.start() for match in re.finditer(r"\n {0,3}```", text)] if "```" in text else []
     quoted = list(zip(fences[::2], fences[1::2], strict=False))[::-1]
     kept = []
@@ -74,6 +76,7 @@ def outside_fences(matches: Iterable[re.Match[str]], text: str) -> list[re.Match
 
 
 def labels_in(text: str) -> list[Label]:
+    """The speakers' labels, or none if the text is no conversation."""
     padded = f"\n{text}"
     matches = outside_fences(re.finditer(LABEL, padded), padded)
     # A name has a capital. Without one it is a key, as in YAML.
@@ -88,11 +91,12 @@ def labels_in(text: str) -> list[Label]:
 
 
 def _roles(names: Sequence[str], *, opens: bool) -> dict[str, Role]:
-    """Who speaks as what, or nobody if these labels make no conversation."""
+    """The role of each label, or nothing if they make no conversation. `opens` says that the text starts with one."""
     roles = {name: LABELS[name] for name in names if name in LABELS}
     sides = set(roles.values())
     if {"user", "assistant"} <= sides:
         return roles
+    # Two names that take turns are a user and an assistant.
     speakers = [name for name in names if name not in NO_NAMES and roles.get(name) not in ("system", "tool")]
     counts = Counter(speakers).most_common(2)
     pair = [name for name, _ in counts]
@@ -104,15 +108,11 @@ def _roles(names: Sequence[str], *, opens: bool) -> dict[str, Role]:
         if roles.get(first) == "assistant" or roles.get(second) == "user":
             first, second = second, first
         return {**roles, first: "user", second: "assistant"}
-    plain = opens and names[0] in ("system", "user", "human", "assistant")
-    alone = plain and ("user" in sides or len(names) == 1) and len(set(names) - set(roles) - set(NO_NAMES)) < 2
-    if (
-        alone
-        and len(turns) == 2
-        and changes == 1
-        and turns[0] in roles
-        and turns[1] not in NO_NAMES
-        and len(names) <= 3
-    ):
-        return {turns[1]: "assistant", **roles}
-    return roles if alone else {}
+    # What is left is a conversation only if it is a short one that opens with a standard role.
+    if not opens or names[0] not in ("system", "user", "human", "assistant"):
+        return {}
+    strangers = set(names) - set(roles) - set(NO_NAMES)
+    if len(strangers) >= 2 or ("user" not in sides and len(names) > 1):
+        return {}
+    is_one_exchange = len(turns) == 2 and changes == 1 and turns[0] in roles and len(names) <= 3
+    return {turns[1]: "assistant", **roles} if is_one_exchange else roles

@@ -6,12 +6,13 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from ctxtui.formats.reading import Reading
-from ctxtui.formats.wire.common import ROLES, TEXT_KINDS, as_object, as_text
-from ctxtui.formats.wire.exchanges import parsed
+from ctxtui.formats.wire.common import ROLES, TEXT_KINDS, as_object, as_text, parsed
 from ctxtui.transcript import Message, Part, Request, Role
 
 
 class Markers(NamedTuple):
+    """The regular expressions for what one family of templates puts around a message."""
+
     header: str
     """Opens a message. Its first group is the role."""
     ending: str
@@ -42,10 +43,7 @@ def recognizes(text: str) -> bool:
 
 
 def read(text: str, reading: Reading) -> None:
-    markers, start = _opening_markers(text) or (
-        next((d for d in TEMPLATES if re.search(d.header, text)), TEMPLATES[0]),
-        0,
-    )
+    markers, start = _opening_markers(text) or (_markers_anywhere(text), 0)
     messages, tail = _framed(text, _located(text, start, markers))
     thread = reading.conversation()
     marker = re.search(r"<[^<>]+>|\[\w+\]", text[start:])
@@ -57,13 +55,16 @@ def read(text: str, reading: Reading) -> None:
     if closed and end < len(messages):
         tail = messages[end].parts[0].raw["before"]
     thread.request = Request("rendered", {"marker": marker[0] if marker else "", "tail": tail})
-    thread.converse(messages if closed else messages[:end])
-    for message in () if closed else messages[end:]:
-        thread.add(message)
+    if closed:
+        thread.converse(messages)
+    else:
+        thread.converse(messages[:end])
+        for message in messages[end:]:
+            thread.add(message)
 
 
 def _framed(text: str, located: Iterable[tuple[int, Message]]) -> tuple[list[Message], str]:
-    """Gives each part the text that stands before it, and returns what stands after the last."""
+    """The messages, each part with the template's text before it, and the template's text after the last."""
     messages, done = [], 0
     for start, message in located:
         parts = []
@@ -76,6 +77,7 @@ def _framed(text: str, located: Iterable[tuple[int, Message]]) -> tuple[list[Mes
 
 
 def _opening_markers(text: str) -> tuple[Markers, int] | None:
+    """The markers with which the text opens, and where it starts after any begin-of-text token."""
     start = re.match(START, text)
     assert start
     for markers in TEMPLATES:
@@ -84,6 +86,10 @@ def _opening_markers(text: str) -> tuple[Markers, int] | None:
         if header.search(text) if start[1] else header.match(text, start.end()):
             return markers, start.end()
     return None
+
+
+def _markers_anywhere(text: str) -> Markers:
+    return next((markers for markers in TEMPLATES if re.search(markers.header, text)), TEMPLATES[0])
 
 
 def _located(text: str, start: int, markers: Markers) -> Iterator[tuple[int, Message]]:
@@ -99,9 +105,11 @@ def _located(text: str, start: int, markers: Markers) -> Iterator[tuple[int, Mes
 
 
 def _messages(header: re.Match[str], content: str, waiting: deque[str]) -> Iterator[Message]:
-    name, details = header[1].lower(), header[2] if header.re.groups > 1 else ""
+    """The messages under one header. `waiting` holds the ids of the tool calls that have no result yet."""
+    name = header[1].lower()
+    details = header[2] if header.re.groups > 1 else ""
     role = SPEAKERS.get(name, "tool" if details or "." in name else "user")
-    if recipient := re.search(r"to=(?:functions\.)?([\w.]+)", details) if role == "assistant" else None:
+    if role == "assistant" and (recipient := re.search(r"to=(?:functions\.)?([\w.]+)", details)):
         waiting.append(f"call_{header.start()}")
         yield Message(role, [Part("tool_call", content, recipient[1], waiting[-1])])
     elif role == "assistant" and "analysis" in details:
@@ -115,7 +123,7 @@ def _messages(header: re.Match[str], content: str, waiting: deque[str]) -> Itera
 
 
 def _result(text: str, waiting: deque[str]) -> Message:
-    return Message("tool", [Part("tool_result", text, "", waiting.popleft() if waiting else "")])
+    return Message("tool", [Part("tool_result", text, call_id=waiting.popleft() if waiting else "")])
 
 
 def _message(role: Role, text: str) -> Message:
@@ -128,18 +136,20 @@ def _with_inline_parts(role: Role, text: str, waiting: deque[str], place: int) -
     for match in re.finditer(INLINE, text) if role != "system" and "</t" in text else ():
         thought, call, result = match.groups()
         function = as_object(parsed(call))
-        if (role == "assistant") == (result is not None) or (call is not None and "name" not in function):
+        # Thinking and calls count only in the assistant's messages, and results only in the others.
+        is_misplaced = (role == "assistant") == (result is not None)
+        if is_misplaced or (call is not None and "name" not in function):
             continue
-        if said := text[done : match.start()]:
-            parts.append(Part(TEXT_KINDS[role], said))
+        if before := text[done : match.start()]:
+            parts.append(Part(TEXT_KINDS[role], before))
         done = match.end()
         if result is not None:
             yield _result(result, waiting)
         elif function:
             waiting.append(f"call_{place + done}")
             arguments = re.search(r'(?s)"arguments":\s*(.*)\}\Z', call)
-            spelt = arguments[1] if arguments and parsed(arguments[1]) == function.get("arguments") else call
-            parts.append(Part("tool_call", spelt, as_text(function["name"]), waiting[-1]))
+            written = arguments[1] if arguments and parsed(arguments[1]) == function.get("arguments") else call
+            parts.append(Part("tool_call", written, as_text(function["name"]), waiting[-1]))
         elif thought.strip():
             parts.append(Part("thinking", thought))
     if not done:

@@ -8,8 +8,22 @@ from typing import Any, NamedTuple
 
 from ctxtui.formats.traces.spans import Event
 from ctxtui.formats.wire import media
-from ctxtui.formats.wire.common import ROLES, as_count, as_name, as_object, as_text, content_items, type_of
-from ctxtui.formats.wire.exchanges import parsed
+from ctxtui.formats.wire.common import (
+    ROLES,
+    as_count,
+    as_list,
+    as_name,
+    as_object,
+    as_text,
+    as_tokens,
+    checked_objects,
+    content_items,
+    list_field,
+    object_field,
+    objects_field,
+    parsed,
+    type_of,
+)
 from ctxtui.transcript import Usage
 
 Raw = dict[str, Any]
@@ -24,6 +38,8 @@ USAGE = {
     "written": ("gen_ai.usage.cache_creation.input_tokens", "gen_ai.usage.cache_write.input_tokens",
                 "gen_ai.usage.cache_creation_input_tokens", "llm.token_count.prompt_details.cache_write"),
 }  # fmt: skip
+# A key such as `llm.input_messages.0.message.role` is split into at most this many levels.
+KEY_LEVELS = 32
 # OpenInference puts these steps in its keys, and they add nothing.
 WRAPPERS = ("message", "message_content", "tool_call", "tool")
 
@@ -42,15 +58,13 @@ class ModelCall(NamedTuple):
         return {key: value for key, value in body.items() if value}
 
     def completed_by(self, other: "ModelCall") -> "ModelCall":
-        return ModelCall._make(own or lent for own, lent in zip(self, other, strict=True))
+        """This call, with its empty fields taken from another report of it."""
+        return ModelCall._make(own or others for own, others in zip(self, other, strict=True))
 
 
 def model_call(attributes: Raw, events: Sequence[Event]) -> ModelCall | None:
     """None for the spans of agents, chains, tools and embeddings, whose counts are sums or no prompt's."""
-    if (
-        attributes.get("gen_ai.operation.name") not in OPERATIONS
-        or attributes.get("llm.request.type") not in OPERATIONS
-    ):
+    if any(attributes.get(key) not in OPERATIONS for key in ("gen_ai.operation.name", "llm.request.type")):
         return None
     if as_text(attributes.get("openinference.span.kind") or "LLM").upper() != "LLM":
         return None
@@ -63,14 +77,15 @@ def model_call(attributes: Raw, events: Sequence[Event]) -> ModelCall | None:
     if not messages and not usage:
         return None
     settings = as_object(parsed(attributes.get("llm.invocation_parameters")))
+    model = attributes.get("gen_ai.request.model") or attributes.get("llm.model_name") or settings.get("model")
     return ModelCall(
-        messages,
-        _tools(attributes) or list(settings.get("tools") or ()),
-        reply,
-        usage,
-        as_name(attributes.get("gen_ai.request.model") or attributes.get("llm.model_name") or settings.get("model")),
-        as_name(attributes.get("gen_ai.response.model")),
-        as_count(attributes.get("gen_ai.request.max_tokens") or settings.get("max_tokens")),
+        messages=messages,
+        tools=_tools(attributes) or list(list_field(settings, "tools")),
+        reply=reply,
+        usage=usage,
+        model=as_name(model),
+        answered_by=as_name(attributes.get("gen_ai.response.model")),
+        output_cap=as_count(attributes.get("gen_ai.request.max_tokens") or settings.get("max_tokens")),
     )
 
 
@@ -85,17 +100,20 @@ def _from_adk(attributes: Raw) -> Raw:
         "gen_ai.output.messages": response.get("content"),
         "gen_ai.system_instructions": config.get("system_instruction"),
         "gen_ai.tool.definitions": [
-            d for tool in config.get("tools") or () for d in tool.get("function_declarations") or ()
+            function
+            for tool in objects_field(config, "tools")
+            for function in list_field(tool, "function_declarations")
         ],
     }
 
 
 def _prompt(attributes: Raw, events: Sequence[Event]) -> Iterator[Raw]:
     listed = _items(attributes, "gen_ai.input.messages", "gen_ai.prompt", "llm.input_messages", "ai.prompt.messages")
-    for name, fields in () if listed else events:
-        if name.startswith("gen_ai.") and name.endswith(".message"):
-            content = parsed(fields.get("gen_ai.event.content")) or fields
-            listed.append({"role": name.split(".")[1], **(as_object(content) or {"content": content})})
+    if not listed:
+        for name, fields in events:
+            if name.startswith("gen_ai.") and name.endswith(".message"):
+                content = parsed(fields.get("gen_ai.event.content")) or fields
+                listed.append({"role": name.split(".")[1], **_as_message(content)})
     messages = list(_messages(listed, "user"))
     instructions = _messages([{"parts": parsed(attributes.get("gen_ai.system_instructions"))}], "system")
     yield from (message for message in instructions if messages and message not in messages[:2])
@@ -104,10 +122,11 @@ def _prompt(attributes: Raw, events: Sequence[Event]) -> Iterator[Raw]:
 
 def _reply(attributes: Raw, events: Sequence[Event]) -> Iterator[Raw]:
     listed = _items(attributes, "gen_ai.output.messages", "gen_ai.completion", "llm.output_messages")
-    for name, fields in () if listed else events:
-        if name == "gen_ai.choice":
-            content = parsed(as_object(parsed(fields.get("gen_ai.event.content")) or fields).get("message"))
-            listed.append(as_object(content) or {"content": content})
+    if not listed:
+        for name, fields in events:
+            if name == "gen_ai.choice":
+                choice = as_object(parsed(fields.get("gen_ai.event.content")) or fields)
+                listed.append(_as_message(parsed(choice.get("message"))))
     if not listed:
         listed = [
             {"content": attributes.get("ai.response.text"), "tool_calls": attributes.get("ai.response.toolCalls")}
@@ -126,13 +145,19 @@ def _tools(attributes: Raw) -> list[Any]:
 
 
 def _usage(attributes: Raw) -> Usage | None:
-    prompt, output, thinking, read, written = (
-        next((count for key in keys if (count := as_count(attributes.get(key)))), None) for keys in USAGE.values()
-    )
-    cached = (read or 0) + (written or 0)
+    prompt, output, thinking, read, written = (_first_count(attributes, keys) for keys in USAGE.values())
     # The conventions put cached tokens inside the prompt, but some libraries pass on Anthropic's figure without them.
-    whole = (prompt or 0) + (cached if cached > (prompt or 0) else 0)
-    return Usage(whole, output, thinking, read or 0, written or 0) if whole else None
+    if read + written > prompt:
+        prompt += read + written
+    return Usage(prompt, output or None, thinking or None, cache_read=read, cache_write=written) if prompt else None
+
+
+def _first_count(attributes: Raw, keys: Iterable[str]) -> int:
+    return next(filter(None, (as_tokens(attributes.get(key)) for key in keys)), 0)
+
+
+def _as_message(value: Any) -> Raw:
+    return as_object(value) or {"content": value}
 
 
 def _items(attributes: Raw, *names: str) -> list[Raw]:
@@ -141,15 +166,16 @@ def _items(attributes: Raw, *names: str) -> list[Raw]:
         if value := parsed(attributes.get(name)) or _gathered(attributes, f"{name}."):
             value = value.get("messages", [value]) if isinstance(value, dict) else value
             items = [parsed(item) for item in value] if isinstance(value, list) else [value]
-            return [as_object(item) or {"content": item} for item in items]
+            return [_as_message(item) for item in items]
     return []
 
 
 def _gathered(attributes: Raw, prefix: str) -> Any:
+    """The attributes under `prefix`, as the nested value that their dotted keys spell."""
     tree: Raw = {}
     for key, value in attributes.items():
         if key.startswith(prefix) and key[len(prefix) : len(prefix) + 1].isdigit():
-            *path, last = [step for step in key.removeprefix(prefix).split(".") if step not in WRAPPERS]
+            *path, last = [step for step in key.removeprefix(prefix).split(".", KEY_LEVELS) if step not in WRAPPERS]
             node = tree
             for step in path:
                 if not isinstance(node.get(step), dict):
@@ -160,10 +186,11 @@ def _gathered(attributes: Raw, prefix: str) -> Any:
 
 
 def _with_lists(node: Any) -> Any:
+    """Turn each object whose keys are all numbers into a list."""
     if not isinstance(node, dict):
         return node
-    if all(key.isdecimal() for key in node):
-        return [_with_lists(node[key]) for key in sorted(node, key=int)]
+    if all(str(key).isdecimal() for key in node):
+        return [_with_lists(node[key]) for key in sorted(node, key=lambda key: as_count(key) or 0)]
     return {key: _with_lists(value) for key, value in node.items()}
 
 
@@ -171,19 +198,17 @@ def _messages(listed: Iterable[Raw], default_role: str) -> Iterator[Raw]:
     for item in listed:
         name = (type_of(item, "role") or default_role).removeprefix("messagerole.")
         role = ROLES.get(name) or ("assistant" if name == "tool-call" else "user")
-        content = item.get("parts") or item.get("contents") or item.get("content")
-        if isinstance(typed := parsed(content), list) and typed and all("type" in as_object(part) for part in typed):
-            content = content if role == "tool" and isinstance(content, str) else typed
-        calls = [_call(call) for call in parsed(item.get("tool_calls")) or ()]
-        if legacy := item.get("function_call"):
+        content = _message_content(item, role)
+        calls = [_call(call) for call in checked_objects(parsed(item.get("tool_calls")) or (), "'tool_calls'")]
+        if legacy := object_field(item, "function_call"):
             calls.append(_call({"id": legacy.get("name"), **legacy}))
         message: Raw = {"role": role, "content": []}
         for part in content_items(content or None):
             shape = type_of(part).replace("-", "_")
             if shape in ("tool_call", "tool_use") or part.get("function_call"):
-                calls.append(_call(part.get("function_call") or part))
+                calls.append(_call(object_field(part, "function_call") or part))
             elif shape in ("tool_call_response", "tool_result") or part.get("function_response"):
-                yield _result(part.get("function_response") or part)
+                yield _result(object_field(part, "function_response") or part)
             elif shape in ("reasoning", "thinking"):
                 message["reasoning_content"] = part.get("content") or part.get("text") or part.get("thinking")
             else:
@@ -196,6 +221,13 @@ def _messages(listed: Iterable[Raw], default_role: str) -> Iterator[Raw]:
             message["tool_call_id"] = item.get("tool_call_id") or item.get("id") or item.get("name")
         if message["content"] or calls or message.get("reasoning_content"):
             yield {**message, "content": message["content"] or None}
+
+
+def _message_content(item: Raw, role: str) -> Any:
+    """Some libraries write a list of typed parts as a string of JSON. A tool's result is left as its text."""
+    content = item.get("parts") or item.get("contents") or item.get("content")
+    parts = as_list(parsed(content))
+    return parts if role != "tool" and parts and all("type" in as_object(part) for part in parts) else content
 
 
 def _call(raw: Raw) -> Raw:

@@ -6,24 +6,26 @@ from typing import Any
 
 from ctxtui.errors import InputError
 from ctxtui.formats.reading import Reading
-from ctxtui.formats.series.requests import Requests
+from ctxtui.formats.series.requests import RequestReader
 from ctxtui.formats.wire import media
-from ctxtui.formats.wire.common import as_count, as_object, as_text
-from ctxtui.formats.wire.exchanges import find_exchange, parsed, with_model
+from ctxtui.formats.wire.common import as_count, as_object, as_text, checked_object, list_field, object_field, parsed
+from ctxtui.formats.wire.exchanges import find_exchange, with_model
 
+# Endpoints whose bodies look like a model call's, and are not.
 NO_CALLS = ("/count_tokens", ":countTokens", "/input_tokens", "/embeddings", "/moderations", "/api/embed", "/audio/")
 LARGEST_BODY = 1 << 28
 
 
 def recognizes(record: Any) -> bool:
-    return isinstance(record["log"]["entries"], list)
+    return isinstance(as_object(as_object(record).get("log")).get("entries"), list)
 
 
 def reader(reading: Reading) -> Callable[[Any], None]:
-    requests = Requests(reading)
+    requests = RequestReader(reading)
 
-    def call(entry: dict[str, Any]) -> None:
-        request, response = entry["request"], as_object(entry.get("response"))
+    def call(entry: Any) -> None:
+        request = object_field(checked_object(entry, "an entry"), "request", required=True)
+        response = as_object(entry.get("response"))
         url = as_text(request.get("url")).partition("?")[0]
         exchange = find_exchange(parsed(_body(request.get("postData"))))
         if exchange is None or any(path in url for path in NO_CALLS):
@@ -38,7 +40,8 @@ def reader(reading: Reading) -> Callable[[Any], None]:
             conversation.note(f"A request was refused with HTTP {status}.")
 
     def read(record: Any) -> None:
-        entries = sorted(record["log"]["entries"], key=lambda entry: as_text(as_object(entry).get("startedDateTime")))
+        log = object_field(checked_object(record, "a HAR"), "log", required=True)
+        entries = sorted(list_field(log, "entries"), key=lambda entry: as_text(as_object(entry).get("startedDateTime")))
         reading.each(entries, call, "entry")
         if not reading.threads:
             raise InputError("no request in this HAR holds messages for a model. Save it again with its content.")
@@ -47,6 +50,7 @@ def reader(reading: Reading) -> Callable[[Any], None]:
 
 
 def _body(content: Any) -> Any:
+    """A request's or a response's body, as text or as the events of an Amazon stream."""
     content = as_object(content)
     text = as_text(content.get("text"))
     if content.get("encoding") != "base64":
@@ -56,10 +60,11 @@ def _body(content: Any) -> Any:
     data = b"".join(media.decoded(piece) for piece in (pieces if isinstance(pieces, list) else [text]))
     if "eventstream" in as_text(content.get("mimeType")):
         return list(_amazon_events(data))
-    try:
-        data = zlib.decompressobj(wbits=31).decompress(data, LARGEST_BODY) if data.startswith(b"\x1f\x8b") else data
-    except zlib.error:
-        return None
+    if data.startswith(b"\x1f\x8b"):
+        try:
+            data = zlib.decompressobj(wbits=31).decompress(data, LARGEST_BODY)
+        except zlib.error:
+            return None
     return data.decode(errors="replace")
 
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from ctxtui.formats.builder import ThreadBuilder
-from ctxtui.formats.reading import Reading
+from ctxtui.formats.reading import Reading, refusing_deep_nesting
 from ctxtui.formats.series.grouping import Series
 from ctxtui.formats.traces.conventions import ModelCall, model_call
 from ctxtui.formats.traces.spans import holds_spans, spans_in
@@ -16,7 +16,7 @@ from ctxtui.transcript import Message, Part
 NO_CONTENT = "The trace holds token counts but no messages. Turn on your instrumentation's content capture for those."
 
 
-class Traced(NamedTuple):
+class TracedCall(NamedTuple):
     trace: str
     start: int
     end: int
@@ -34,10 +34,12 @@ def reader(reading: Reading) -> Callable[[Any], None]:
 
 
 class _Traces:
+    """Collects the spans of model calls, and rebuilds the conversations from all of them at each snapshot."""
+
     def __init__(self, reading: Reading) -> None:
         self._reading = reading
         self._parents: dict[str, str] = {}
-        self._calls: dict[str, Traced] = {}
+        self._calls: dict[str, TracedCall] = {}
         self._seen: dict[int, Any] = {}
         self._stale = False
 
@@ -46,8 +48,9 @@ class _Traces:
             name = f"{span.trace}/{span.id or len(self._parents)}"
             self._parents[name] = f"{span.trace}/{span.parent}"
             if call := model_call(span.attributes, span.events):
-                call = call._replace(messages=self._once(call.messages), tools=self._once(call.tools))
-                self._calls[name], self._stale = Traced(span.trace, span.start, span.end, call), True
+                call = call._replace(messages=self._interned(call.messages), tools=self._interned(call.tools))
+                self._calls[name] = TracedCall(span.trace, span.start, span.end, call)
+                self._stale = True
 
     def build(self) -> None:
         if not self._stale:
@@ -55,33 +58,33 @@ class _Traces:
         self._stale = False
         self._reading.threads.clear()
         series = Series(self._reading)
-        unseen: dict[str, ThreadBuilder] = {}
+        without_content: dict[str, ThreadBuilder] = {}
 
-        def write(traced: Traced) -> None:
+        def write(traced: TracedCall) -> None:
             call = traced.call
             answer = Reply(read_messages(call.reply, openai_chat.message), call.usage, call.answered_by)
             if call.messages:
                 series.add(openai_chat.prompt(call.body()), answer if call.reply or call.usage else None)
                 return
-            if traced.trace not in unseen:
-                unseen[traced.trace] = self._reading.conversation()
-                unseen[traced.trace].notes.append(NO_CONTENT)
-                unseen[traced.trace].add(Message("user", [Part("user", opaque=True)]))
-            unseen[traced.trace].reply(Message("assistant", ()), call.usage, call.answered_by or call.model)
+            if traced.trace not in without_content:
+                without_content[traced.trace] = self._reading.conversation()
+                without_content[traced.trace].notes.append(NO_CONTENT)
+                without_content[traced.trace].add(Message("user", [Part("user", opaque=True)]))
+            without_content[traced.trace].reply(Message("assistant", ()), call.usage, call.answered_by or call.model)
 
-        self._reading.each(self._distinct(), write, "call")
+        self._reading.each(self._distinct(), refusing_deep_nesting(write), "call")
 
-    def _once(self, values: list[Any]) -> list[Any]:
-        """Each span repeats the history. One copy of a message is enough."""
+    def _interned(self, values: list[Any]) -> list[Any]:
+        """Share one copy of each message, since every span repeats the history."""
         return [self._seen.setdefault(hash(as_text(value)), value) for value in values]
 
-    def _distinct(self) -> list[Traced]:
+    def _distinct(self) -> list[TracedCall]:
         """Each layer of instrumentation reports the same call. The innermost counts, and the rest fill its gaps."""
         outer = {name: self._calls_around(name) for name in self._calls}
         wrappers = {name for names in outer.values() for name in names}
         inner = sorted((name for name in self._calls if name not in wrappers), key=lambda name: self._calls[name].start)
         sharing = Counter(wrapper for name in inner for wrapper in outer[name])
-        distinct: list[Traced] = []
+        distinct: list[TracedCall] = []
         for name in inner:
             traced = self._calls[name]
             for wrapper in outer[name]:
@@ -94,14 +97,15 @@ class _Traces:
         return distinct
 
     def _calls_around(self, name: str) -> list[str]:
+        """The ancestors of a span that are model calls too, innermost first."""
         ancestors = {name: None}
         while (name := self._parents.get(name, "")) and name not in ancestors:
             ancestors[name] = None
         return [ancestor for ancestor in list(ancestors)[1:] if ancestor in self._calls]
 
 
-def _same_call(one: Traced, other: Traced) -> bool:
-    """Two libraries can trace one call without either knowing the other's span."""
+def _same_call(one: TracedCall, other: TracedCall) -> bool:
+    """Whether two spans with no link between them are one call, as when two libraries both trace it."""
     first, second = one.call, other.call
     if not one.start <= other.start <= other.end <= one.end or one.start == one.end:
         return False

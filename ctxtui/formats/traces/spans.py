@@ -3,7 +3,15 @@
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from ctxtui.formats.wire.common import as_count, as_object, as_text
+from ctxtui.formats.wire.common import (
+    as_count,
+    as_object,
+    as_text,
+    checked_objects,
+    list_field,
+    object_field,
+    objects_field,
+)
 
 CONTAINERS = (
     "resourceSpans", "resource_spans", "batches", "scopeSpans", "scope_spans", "instrumentationLibrarySpans", "spans",
@@ -29,17 +37,18 @@ def holds_spans(record: Any) -> bool:
 def spans_in(record: Any) -> Iterator[TraceSpan]:
     for raw in _raw_spans(record):
         ids = {**as_object(raw.get("context")), **raw}
-        references = [link.get("spanID") for link in raw.get("references") or ()]
+        references = [link.get("spanID") for link in objects_field(raw, "references")]
         start = _time(_first(raw, "startTimeUnixNano", "start_time_unix_nano", "startTime", "start_time"))
         end = _time(_first(raw, "endTimeUnixNano", "end_time_unix_nano", "endTime", "end_time"))
+        events = objects_field(raw, "events")
         yield TraceSpan(
-            as_text(_first(ids, "traceId", "trace_id", "traceID")),
-            as_text(_first(ids, "spanId", "span_id", "spanID")),
-            as_text(_first(raw, "parentSpanId", "parent_span_id", "parent_id") or next(iter(references), "")),
-            start,
-            end or start + (as_count(raw.get("duration")) or 0),
-            _attributes(raw.get("attributes") or raw.get("tags")),
-            [(as_text(event.get("name")), _attributes(event.get("attributes"))) for event in raw.get("events") or ()],
+            trace=as_text(_first(ids, "traceId", "trace_id", "traceID")),
+            id=as_text(_first(ids, "spanId", "span_id", "spanID")),
+            parent=as_text(_first(raw, "parentSpanId", "parent_span_id", "parent_id") or next(iter(references), "")),
+            start=start,
+            end=end or start + (as_count(raw.get("duration")) or 0),
+            attributes=_attributes(raw.get("attributes") or raw.get("tags")),
+            events=[(as_text(event.get("name")), _attributes(event.get("attributes"))) for event in events],
         )
 
 
@@ -61,7 +70,7 @@ def _first(raw: dict[str, Any], *keys: str) -> Any:
 
 
 def _time(value: Any) -> int:
-    """Only the order matters, and the digits of an ISO time keep it."""
+    """A number that sorts as the time does. For an ISO time, that is its digits."""
     if isinstance(value, str) and "T" in value:
         return as_count("".join(filter(str.isdigit, value.partition("+")[0])).ljust(23, "0")) or 0
     return as_count(value) or 0
@@ -69,16 +78,18 @@ def _time(value: Any) -> int:
 
 def _attributes(raw: Any) -> dict[str, Any]:
     if isinstance(raw, list):
-        return {as_text(pair["key"]): _unwrapped(pair.get("value")) for pair in raw}
-    return as_object(raw)
+        pairs = checked_objects(raw, "'attributes'")
+        return {as_text(pair.get("key")): _unwrapped(pair.get("value")) for pair in pairs}
+    return {str(key): value for key, value in as_object(raw).items()}
 
 
 def _unwrapped(value: Any) -> Any:
     """OTLP wraps each value in an object whose one key is its type."""
     if not isinstance(value, dict):
         return value
-    for shape, inner in value.items():
-        if shape.startswith("array"):
-            return [_unwrapped(item) for item in inner.get("values") or ()]
-        return _attributes(inner.get("values")) if shape.startswith("kvlist") else inner
-    return None
+    shape = str(next(iter(value), ""))
+    if shape.startswith("array"):
+        return [_unwrapped(item) for item in list_field(object_field(value, shape), "values")]
+    if shape.startswith("kvlist"):
+        return _attributes(object_field(value, shape).get("values"))
+    return value.get(shape)

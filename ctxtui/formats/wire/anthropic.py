@@ -11,13 +11,20 @@ from ctxtui.formats.wire.common import (
     as_name,
     as_object,
     as_text,
+    as_tokens,
     content_items,
+    joined_text,
     message_of,
+    object_field,
+    objects_field,
     read_messages,
+    tool_call,
     type_of,
 )
 from ctxtui.formats.wire.tools import response_schema, tool_definitions
 from ctxtui.transcript import Kind, Message, Part, Request, Usage
+
+ATTACHMENTS = ("image", "document", "search_result")
 
 
 def prompt(body: dict[str, Any]) -> Prompt:
@@ -26,7 +33,7 @@ def prompt(body: dict[str, Any]) -> Prompt:
         settings.append(message({"role": "system", "content": body["system"]}))
     if body.get("tools"):
         settings.append(tool_definitions(body["tools"]))
-    shape = body.get("output_format") or (body.get("output_config") or {}).get("format")
+    shape = body.get("output_format") or object_field(body, "output_config").get("format")
     if isinstance(shape, dict) and "schema" in shape:
         settings.append(response_schema(shape["schema"], raw=shape))
     messages = [*settings, *read_messages(body.get("messages"), message)]
@@ -39,16 +46,16 @@ def answer(body: dict[str, Any]) -> Reply:
 
 
 def usage(raw: Any, final: bool = True) -> Usage | None:
+    """`final` is false for the usage at the start of a stream, whose output count is not the reply's."""
     if not isinstance(raw, dict):
         return None
     # With several iterations the outer figures are their sum, which no one prompt ever held.
-    iterations = [step for step in raw.get("iterations") or () if type_of(step) in ("", "message")]
-    raw = iterations[-1] if iterations else raw
-    fresh, read, written = (
-        as_count(raw.get(key)) or 0
-        for key in ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
-    )
-    return Usage(fresh + read + written, as_count(raw.get("output_tokens")) if final else None, None, read, written)
+    for step in objects_field(raw, "iterations"):
+        if type_of(step) in ("", "message"):
+            raw = step
+    read, written = as_tokens(raw.get("cache_read_input_tokens")), as_tokens(raw.get("cache_creation_input_tokens"))
+    output = as_count(raw.get("output_tokens")) if final else None
+    return Usage(as_tokens(raw.get("input_tokens")) + read + written, output, cache_read=read, cache_write=written)
 
 
 def message(raw: dict[str, Any]) -> Message:
@@ -63,7 +70,7 @@ def _parts(item: dict[str, Any], kind: Kind, call_id: str = "") -> Iterator[Part
         text = as_text(item.get("thinking"))
         yield Part("thinking", text, raw=item, opaque=not text)
     elif shape.endswith("tool_use"):
-        yield Part("tool_call", as_text(item.get("input")), as_text(item.get("name")), as_text(item.get("id")), item)
+        yield tool_call(item.get("name"), item.get("input"), item.get("id"), raw=item)
     elif shape.endswith("tool_result"):
         yield from _result(item)
     elif shape == "image":
@@ -79,10 +86,12 @@ def _parts(item: dict[str, Any], kind: Kind, call_id: str = "") -> Iterator[Part
 def _result(item: dict[str, Any]) -> Iterator[Part]:
     """One block for the result's text, then one for each image or document in it."""
     call_id = as_text(item.get("tool_use_id"))
-    texts, attached, opaque = [], [], False
+    texts: list[str] = []
+    attached: list[Part] = []
+    opaque = False
     for inner in content_items(item.get("content")):
-        if type_of(inner) in ("image", "document", "search_result"):
-            attached += list(_parts(inner, "tool_result", call_id))
+        if type_of(inner) in ATTACHMENTS:
+            attached.extend(_parts(inner, "tool_result", call_id))
         elif type_of(as_object(as_object(inner.get("content")).get("source"))) == "base64":
             # A PDF that the server fetched.
             attached.append(_document(inner["content"], call_id))
@@ -91,10 +100,10 @@ def _result(item: dict[str, Any]) -> Iterator[Part]:
         elif not type_of(inner).endswith("result") and (part := media.of_any_shape(inner, call_id)):
             attached.append(part)
         else:
-            readable = {key: value for key, value in inner.items() if not key.startswith("encrypted")}
+            readable = {key: value for key, value in inner.items() if not str(key).startswith("encrypted")}
             opaque = opaque or len(readable) < len(inner) or type_of(inner) == "tool_reference"
             texts.append(media.without_data(as_text(readable)))
-    yield Part("tool_result", "\n".join(texts), "", call_id, item, opaque=opaque)
+    yield Part("tool_result", "\n".join(texts), call_id=call_id, raw=item, opaque=opaque)
     yield from attached
 
 
@@ -104,6 +113,6 @@ def _document(item: dict[str, Any], call_id: str) -> Part:
     if type_of(source) == "text":
         return Part("document", as_text(source.get("data")), title, call_id, item)
     if "content" in source:
-        text = "\n".join(as_text(inner.get("text")) for inner in content_items(source["content"]))
+        text = joined_text(source["content"], "\n")
         return Part("document", text, title, call_id, item)
     return media.attachment(source.get("data") or source.get("url"), title or "PDF", item, call_id)

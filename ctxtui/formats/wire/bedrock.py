@@ -11,9 +11,15 @@ from ctxtui.formats.wire.common import (
     as_name,
     as_object,
     as_text,
+    as_tokens,
     content_items,
+    joined_text,
+    merged_result,
     message_of,
+    object_field,
+    objects_field,
     read_messages,
+    tool_call,
 )
 from ctxtui.formats.wire.tools import tool_definitions
 from ctxtui.transcript import Kind, Message, Part, Request, Usage
@@ -29,9 +35,9 @@ def prompt(body: dict[str, Any]) -> Prompt:
     settings = []
     if body.get("system"):
         settings.append(message({"role": "system", "content": body["system"]}))
-    tools = [tool for tool in as_object(body.get("toolConfig")).get("tools") or () if "toolSpec" in tool]
+    tools = [tool for tool in objects_field(as_object(body.get("toolConfig")), "tools") if "toolSpec" in tool]
     if tools:
-        specs = [tool["toolSpec"] for tool in tools]
+        specs = [object_field(tool, "toolSpec", required=True) for tool in tools]
         plain = [{**spec, "inputSchema": as_object(spec.get("inputSchema")).get("json")} for spec in specs]
         parts = [part._replace(raw=tool) for part, tool in zip(tool_definitions(plain).parts, tools, strict=True)]
         settings.append(Message("system", parts, tools))
@@ -41,11 +47,11 @@ def prompt(body: dict[str, Any]) -> Prompt:
 
 def answer(body: dict[str, Any]) -> Reply:
     raw = as_object(body.get("usage"))
-    fresh, read, written = (
-        as_count(raw.get(key)) or 0 for key in ("inputTokens", "cacheReadInputTokens", "cacheWriteInputTokens")
-    )
-    usage = Usage(fresh + read + written, as_count(raw.get("outputTokens")), None, read, written)
-    return Reply([message({**body["output"]["message"], "role": "assistant"})], usage)
+    read, written = as_tokens(raw.get("cacheReadInputTokens")), as_tokens(raw.get("cacheWriteInputTokens"))
+    whole = as_tokens(raw.get("inputTokens")) + read + written
+    usage = Usage(whole, as_count(raw.get("outputTokens")), cache_read=read, cache_write=written)
+    reply = object_field(object_field(body, "output"), "message", required=True)
+    return Reply([message({**reply, "role": "assistant"})], usage)
 
 
 def message(raw: dict[str, Any]) -> Message:
@@ -55,43 +61,34 @@ def message(raw: dict[str, Any]) -> Message:
 def _parts(item: dict[str, Any], kind: Kind, call_id: str = "") -> Iterator[Part]:
     if "text" in item or "json" in item:
         yield Part(kind, as_text(item.get("text", item.get("json"))), call_id=call_id, raw=item)
-    elif use := item.get("toolUse"):
-        yield Part(
-            "tool_call", as_text(use.get("input")), as_text(use.get("name")), as_text(use.get("toolUseId")), item
-        )
-    elif result := item.get("toolResult"):
-        call_id = as_text(result.get("toolUseId"))
-        inner = [
-            part for block in content_items(result.get("content")) for part in _parts(block, "tool_result", call_id)
-        ]
-        yield Part("tool_result", "\n".join(p.text for p in inner if p.kind == "tool_result"), "", call_id, item)
-        yield from (part for part in inner if part.kind != "tool_result")
-    elif reasoning := item.get("reasoningContent"):
+    elif use := object_field(item, "toolUse"):
+        yield tool_call(use.get("name"), use.get("input"), use.get("toolUseId"), raw=item)
+    elif result := object_field(item, "toolResult"):
+        call_id, blocks = as_text(result.get("toolUseId")), content_items(result.get("content"))
+        inner = [part for block in blocks for part in _parts(block, "tool_result", call_id)]
+        yield from merged_result(inner, call_id, item)
+    elif reasoning := object_field(item, "reasoningContent"):
         text = as_text(as_object(reasoning.get("reasoningText")).get("text"))
         yield Part("thinking", text, raw=item, opaque=not text)
-    elif image := item.get("image"):
+    elif image := object_field(item, "image"):
         yield media.image(as_object(image.get("source")).get("bytes"), item, call_id)
-    elif document := item.get("document"):
+    elif document := object_field(item, "document"):
         yield _document(document, item, call_id)
-    elif found := item.get("searchResult"):
+    elif found := object_field(item, "searchResult"):
         yield _document({"name": found.get("title"), "source": {"content": found.get("content")}}, item, call_id)
-    elif guarded := as_object(item.get("guardContent")).get("text"):
+    elif guarded := object_field(as_object(item.get("guardContent")), "text"):
         yield Part(kind, as_text(guarded.get("text")), raw=item)
-    elif cited := item.get("citationsContent"):
-        yield Part(kind, "".join(as_text(block.get("text")) for block in content_items(cited.get("content"))), raw=item)
+    elif cited := object_field(item, "citationsContent"):
+        yield Part(kind, joined_text(cited.get("content"), ""), raw=item)
     elif item and "cachePoint" not in item:
-        yield media.attachment(None, next(iter(item)), item, call_id)
+        yield media.attachment(None, str(next(iter(item))), item, call_id)
 
 
 def _document(document: dict[str, Any], item: dict[str, Any], call_id: str) -> Part:
     source, name = as_object(document.get("source")), as_text(document.get("name"))
-    text = as_text(source.get("text")) or "\n".join(
-        as_text(b.get("text")) for b in content_items(source.get("content"))
-    )
+    text = as_text(source.get("text")) or joined_text(source.get("content"), "\n")
     if not text and document.get("format") in TEXT_DOCUMENTS:
         text = media.decoded(source.get("bytes")).decode(errors="replace")
-    return (
-        Part("document", text, name, call_id, item)
-        if text
-        else media.attachment(source.get("bytes"), name, item, call_id)
-    )
+    if text:
+        return Part("document", text, name, call_id, item)
+    return media.attachment(source.get("bytes"), name, item, call_id)

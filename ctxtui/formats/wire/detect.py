@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from importlib import import_module
 from typing import Any, Protocol, cast
 
-from ctxtui.formats.wire.common import Prompt, Reply, as_object, type_of
+from ctxtui.formats.wire.common import Prompt, Reply, as_list, as_object, first_object, type_of
 
 APIS = ("openai-chat", "anthropic", "openai-responses", "gemini", "bedrock", "ollama", "vercel-ai")
 HISTORY_KEYS = ("messages", "input", "contents")
@@ -30,6 +30,8 @@ OLLAMA_TAG = r"[\w.-]+(/[\w.-]+)?:(latest|(e|\d+x)?[\d.]+[bm]\b(?!.*cloud).*)"
 
 
 class Wire(Protocol):
+    """A module that reads one API's request and response bodies."""
+
     def prompt(self, body: dict[str, Any]) -> Prompt: ...
 
     def answer(self, body: dict[str, Any]) -> Reply: ...
@@ -40,7 +42,9 @@ def wire(api: str) -> Wire:
 
 
 def as_body(api: str, messages: Sequence[Any]) -> dict[str, Any]:
-    return {{"openai-responses": "input", "gemini": "contents"}.get(api, "messages"): messages}
+    """A request body that holds only these messages."""
+    key = {"openai-responses": "input", "gemini": "contents"}.get(api, "messages")
+    return {key: messages}
 
 
 def is_message(value: Any) -> bool:
@@ -63,8 +67,9 @@ def request_api(body: dict[str, Any]) -> str | None:
     if isinstance(items, list) and any(is_message(item) for item in items):
         return "openai-responses"
     if isinstance(items, str | list) and (model or "instructions" in body):
-        speaks = "voice" not in body and "embed" not in model and "moderation" not in model
-        return "openai-responses" if speaks and (isinstance(items, str) or not items) else None
+        is_other_task = "voice" in body or "embed" in model or "moderation" in model
+        is_batch_of_texts = isinstance(items, list) and bool(items)
+        return None if is_other_task or is_batch_of_texts else "openai-responses"
     if isinstance(body.get("prompt"), str) and model and (_has_ollama_settings(body) or names_an_ollama_model(model)):
         return "ollama"
     return None
@@ -75,6 +80,7 @@ def messages_api(messages: Sequence[Any]) -> str | None:
     for message in messages:
         if not isinstance(message, dict):
             continue
+        # A role and a text are the same in every API.
         if len(message) == 2 and type(message.get("content")) is str:
             continue
         if api := _message_api(message):
@@ -83,6 +89,7 @@ def messages_api(messages: Sequence[Any]) -> str | None:
 
 
 def response_api(body: dict[str, Any]) -> str | None:
+    """None if this is no response of a language model."""
     output = body.get("output")
     if isinstance(body.get("choices"), list):
         return "openai-chat"
@@ -94,7 +101,9 @@ def response_api(body: dict[str, Any]) -> str | None:
         return "bedrock"
     if "done" in body or "prompt_eval_count" in body:
         return "ollama"
-    return "anthropic" if isinstance(body.get("content"), list) and ("usage" in body or "stop_reason" in body) else None
+    if isinstance(body.get("content"), list) and ("usage" in body or "stop_reason" in body):
+        return "anthropic"
+    return None
 
 
 def _chat_api(body: dict[str, Any]) -> str:
@@ -103,7 +112,7 @@ def _chat_api(body: dict[str, Any]) -> str:
     for api, settings in SETTINGS.items():
         if not settings.isdisjoint(body):
             return api
-    messages, tools = (value if isinstance(value := body.get(key), list) else [] for key in ("messages", "tools"))
+    messages, tools = as_list(body.get("messages")), as_list(body.get("tools"))
     if names_an_ollama_model(body.get("model")) and body.keys() <= {"model", "messages", "tools", "stream"}:
         return "ollama"
     if found := messages_api(messages):
@@ -116,7 +125,7 @@ def _chat_api(body: dict[str, Any]) -> str:
         return "anthropic"
     if any("function" in as_object(tool) for tool in tools):
         return "openai-chat"
-    opens_with_system = bool(messages) and type_of(as_object(messages[0]), "role") in ("system", "developer")
+    opens_with_system = type_of(first_object(messages), "role") in ("system", "developer")
     return "anthropic" if str(body.get("model")).startswith("claude") and not opens_with_system else "openai-chat"
 
 
@@ -137,8 +146,7 @@ def _message_api(message: dict[str, Any]) -> str | None:
         return "ollama" if native else "openai-chat"
     if "tool_call_id" in message or message.get("function_call"):
         return "openai-chat"
-    content = message.get("content")
-    for item in content if isinstance(content, list) else ():
+    for item in as_list(message.get("content")):
         if isinstance(item, dict) and (api := _item_api(item)):
             return api
     return None

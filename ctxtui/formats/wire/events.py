@@ -1,11 +1,9 @@
 """Puts a streamed response back together, from server-sent events, JSON lines or a list of its pieces."""
 
-import json
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Iterable, Sequence
 from typing import Any
 
-from ctxtui.formats.wire.common import as_object, as_text
+from ctxtui.formats.wire.common import as_object, as_text, list_field, object_field, objects_field, parsed
 
 Event = dict[str, Any]
 BEDROCK_EVENTS = {"messageStart", "contentBlockStart", "contentBlockDelta"}
@@ -13,7 +11,8 @@ BEDROCK_EVENTS = {"messageStart", "contentBlockStart", "contentBlockDelta"}
 
 def assembled(stream: str | Sequence[Any]) -> dict[str, Any] | None:
     """The body that the same call would have returned unstreamed. None if this is no known stream."""
-    events = [event for event in (_events(stream) if isinstance(stream, str) else stream) if isinstance(event, dict)]
+    pieces = map(_event, stream.split("\n")) if isinstance(stream, str) else stream
+    events = [event for event in pieces if isinstance(event, dict)]
     for event in events:
         shape = as_text(event.get("type"))
         if shape == "message_start":
@@ -31,12 +30,8 @@ def assembled(stream: str | Sequence[Any]) -> dict[str, Any] | None:
     return None
 
 
-def _events(text: str) -> Iterator[Any]:
-    for line in text.split("\n"):
-        line = line.removeprefix("data:").strip()
-        if line.startswith("{"):
-            with suppress(ValueError, RecursionError):
-                yield json.loads(line)
+def _event(line: str) -> Any:
+    return parsed(line.removeprefix("data:").strip())
 
 
 class _Pieces:
@@ -56,24 +51,22 @@ class _Pieces:
 
 
 def _arguments(text: Any) -> Any:
-    try:
-        return json.loads(text or "{}")
-    except (ValueError, RecursionError):
-        return text
+    return parsed(text) if text else {}
 
 
 def _anthropic(events: Sequence[Event]) -> dict[str, Any]:
     body: dict[str, Any] = {}
     usage: dict[str, Any] = {}
-    blocks: dict[Any, _Pieces] = {}
+    blocks: dict[str, _Pieces] = {}
     for event in events:
+        index = as_text(event.get("index"))
         body.update(as_object(event.get("message")))
         counts = as_object(as_object(event.get("message")).get("usage") or event.get("usage"))
         usage.update({key: count for key, count in counts.items() if count})
         if event.get("type") == "content_block_start":
-            blocks[event.get("index")] = _Pieces(event.get("content_block"))
-        elif event.get("type") == "content_block_delta" and event.get("index") in blocks:
-            blocks[event["index"]].add(event.get("delta"), ("text", "thinking", "signature", "partial_json", "content"))
+            blocks[index] = _Pieces(event.get("content_block"))
+        elif event.get("type") == "content_block_delta" and index in blocks:
+            blocks[index].add(event.get("delta"), ("text", "thinking", "signature", "partial_json", "content"))
         elif event.get("type") == "message_delta":
             body.update(as_object(event.get("delta")))
     content = [block.whole() for block in blocks.values()]
@@ -84,84 +77,87 @@ def _anthropic(events: Sequence[Event]) -> dict[str, Any]:
 
 
 def _responses(events: Sequence[Event]) -> dict[str, Any]:
-    body: dict[str, Any] = next(
-        (event["response"] for event in reversed(events) if as_object(event.get("response"))), {}
-    )
+    bodies = [as_object(event.get("response")) for event in events]
+    body: dict[str, Any] = next(filter(None, reversed(bodies)), {})
     items = [event.get("item") for event in events if event.get("type") == "response.output_item.done"]
     return {**body, "object": "response", "output": body.get("output") or items}
 
 
 def _chat(events: Sequence[Event]) -> dict[str, Any]:
     body: dict[str, Any] = {}
-    said, legacy = _Pieces(), _Pieces()
-    calls: dict[Any, tuple[Any, _Pieces]] = {}
+    reply, legacy = _Pieces(), _Pieces()
+    calls: dict[str, tuple[Any, _Pieces]] = {}
     for event in events:
         body.update({key: event[key] for key in ("id", "model", "usage") if event.get(key)})
         if usage := as_object(event.get("x_groq")).get("usage"):
             body["usage"] = usage
-        for choice in [choice for choice in event.get("choices") or () if not choice.get("index")]:
+        for choice in objects_field(event, "choices"):
+            if choice.get("index"):
+                continue
             delta = as_object(choice.get("delta") or choice.get("message"))
-            said.add(delta, ("content", "refusal", "reasoning", "reasoning_content"))
+            reply.add(delta, ("content", "refusal", "reasoning", "reasoning_content"))
             legacy.add(delta.get("function_call"), ("name", "arguments"))
-            for call in delta.get("tool_calls") or ():
-                _, function = calls.setdefault(call.get("index", call.get("id")), (call.get("id"), _Pieces()))
+            for call in objects_field(delta, "tool_calls"):
+                key = as_text(call.get("index", call.get("id")))
+                _, function = calls.setdefault(key, (call.get("id"), _Pieces()))
                 function.add(call.get("function"), ("name", "arguments"))
-    message = {"role": "assistant", **said.whole()}
+    message = {"role": "assistant", **reply.whole()}
     if calls:
-        made = [{"id": id, "type": "function", "function": function.whole()} for id, function in calls.values()]
-        return {**body, "choices": [{"message": {**message, "tool_calls": made}}]}
-    return {
-        **body,
-        "choices": [{"message": {**message, "function_call": legacy.whole()} if legacy.whole() else message}],
-    }
+        message["tool_calls"] = [
+            {"id": id, "type": "function", "function": function.whole()} for id, function in calls.values()
+        ]
+    elif function_call := legacy.whole():
+        message["function_call"] = function_call
+    return {**body, "choices": [{"message": message}]}
 
 
 def _gemini(events: Sequence[Event]) -> dict[str, Any]:
     body: dict[str, Any] = {}
     parts: list[_Pieces] = []
-    run = None
+    last_kind = ""
     for event in events:
         body.update(event)
-        for candidate in (event.get("candidates") or [])[:1]:
-            for part in as_object(candidate.get("content")).get("parts") or ():
+        for candidate in objects_field(event, "candidates")[:1]:
+            for part in objects_field(as_object(candidate.get("content")), "parts"):
                 if part.get("text") == "":
                     continue
-                sort = bool(part.get("thought")) if "text" in part else None
-                if sort is None or sort != run:
+                # A run of text, or of thought, is one part.
+                kind = "thought" if part.get("thought") else "text"
+                if "text" not in part or kind != last_kind:
                     parts.append(_Pieces(part))
                 parts[-1].add(part, ("text",))
-                run = sort
+                last_kind = kind if "text" in part else ""
     return {**body, "candidates": [{"content": {"role": "model", "parts": [part.whole() for part in parts]}}]}
 
 
 def _ollama(events: Sequence[Event]) -> dict[str, Any]:
-    said = _Pieces()
+    reply = _Pieces()
     calls: list[Any] = []
     for event in events:
         message = as_object(event.get("message")) or {**event, "content": event.get("response")}
-        said.add(message, ("content", "thinking"))
-        calls += message.get("tool_calls") or []
-    return {**events[-1], "done": True, "message": {**said.whole(), "tool_calls": calls}}
+        reply.add(message, ("content", "thinking"))
+        calls += list_field(message, "tool_calls")
+    return {**events[-1], "done": True, "message": {**reply.whole(), "tool_calls": calls}}
 
 
 def _bedrock(events: Sequence[Event]) -> dict[str, Any]:
-    blocks: dict[Any, _Pieces] = {}
+    blocks: dict[str, _Pieces] = {}
     usage = None
     for event in events:
         usage = as_object(event.get("metadata")).get("usage") or usage
-        if start := event.get("contentBlockStart"):
-            blocks[start.get("contentBlockIndex")] = _Pieces(as_object(start.get("start")).get("toolUse"))
-        elif change := event.get("contentBlockDelta"):
+        if start := object_field(event, "contentBlockStart"):
+            blocks[as_text(start.get("contentBlockIndex"))] = _Pieces(as_object(start.get("start")).get("toolUse"))
+        elif change := object_field(event, "contentBlockDelta"):
             delta = as_object(change.get("delta"))
-            block = blocks.setdefault(change.get("contentBlockIndex"), _Pieces())
+            block = blocks.setdefault(as_text(change.get("contentBlockIndex")), _Pieces())
             block.add(delta.get("toolUse") or delta, ("text", "input"))
             block.add({"thought": as_object(delta.get("reasoningContent")).get("text")}, ("thought",))
     content: list[dict[str, Any]] = []
     for item in (block.whole() for block in blocks.values()):
         if "toolUseId" in item:
             content.append({"toolUse": {**item, "input": _arguments(item.get("input"))}})
+        elif "thought" in item:
+            content.append({"reasoningContent": {"reasoningText": {"text": item["thought"]}}})
         else:
-            content.append(
-                {"reasoningContent": {"reasoningText": {"text": item["thought"]}}} if "thought" in item else item
-            )
+            content.append(item)
     return {"output": {"message": {"content": content}}, "usage": usage}

@@ -1,11 +1,10 @@
 """Finds a request and its response in what a batch file, a proxy or a logger wraps around them."""
 
-import json
 import re
 from typing import Any, NamedTuple
 
 from ctxtui.formats.wire import openai_chat
-from ctxtui.formats.wire.common import Reply, as_count, as_name, as_object, type_of
+from ctxtui.formats.wire.common import Reply, as_count, as_name, as_object, parsed, type_of
 from ctxtui.formats.wire.detect import as_body, is_message, messages_api, request_api, response_api, wire
 from ctxtui.transcript import Message, Part
 
@@ -23,17 +22,20 @@ MODEL_IN_URL = r"/models?/([^/?]+?)(?::(?:stream)?(?:[gG]enerateContent|[rR]awPr
 
 
 class Exchange(NamedTuple):
+    """A request body, and whatever was logged beside it that may hold the response."""
+
     api: str
     body: dict[str, Any]
     response: Any = None
 
 
 class Response(NamedTuple):
-    answer: Reply
+    reply: Reply
     id: str | None = None
 
 
 def find_exchange(record: Any, depth: int = DEPTH) -> Exchange | None:
+    """The request in a record, which may be a list of messages, a body, or a wrapper up to `depth` levels deep."""
     if isinstance(record, list | tuple):
         if not any(is_message(item) for item in record[:8]):
             return None
@@ -43,7 +45,9 @@ def find_exchange(record: Any, depth: int = DEPTH) -> Exchange | None:
         return None
     if found := request_api(record):
         return _unwrapped(found, record)
-    for key in REQUEST_KEYS if depth else ():
+    if depth == 0:
+        return None
+    for key in REQUEST_KEYS:
         if key in record and (inner := find_exchange(parsed(record[key]), depth - 1)):
             body = with_model(inner.body, record.get("model") or record.get("modelId"), record.get("url"))
             beside = {name: value for name, value in record.items() if name != key}
@@ -54,7 +58,7 @@ def find_exchange(record: Any, depth: int = DEPTH) -> Exchange | None:
 
 
 def with_model(body: dict[str, Any], model: Any, url: Any) -> dict[str, Any]:
-    """Gemini and Bedrock name the model in the address."""
+    """The body, with a model if it has none: the one given, or the one that Gemini and Bedrock put in the URL."""
     if body.get("model") or body.get("modelId"):
         return body
     if not as_name(model) and isinstance(url, str) and (match := re.search(MODEL_IN_URL, url)):
@@ -70,27 +74,20 @@ def find_response(value: Any, depth: int = DEPTH) -> Response | None:
     if isinstance(value, str | list):
         from ctxtui.formats.wire.events import assembled
 
-        value = assembled(value) or (value[0] if isinstance(value, list) and len(value) == 1 else None)
+        only_item = value[0] if isinstance(value, list) and len(value) == 1 else None
+        value = assembled(value) or only_item
     if not isinstance(value, dict):
         return None
     if api := response_api(value):
         return Response(wire(api).answer(value), as_name(value.get("id")))
     if type_of(value, "role") == "assistant":
         return Response(Reply([openai_chat.message(value)]))
-    for key in RESPONSE_KEYS if depth else ():
+    if depth == 0:
+        return None
+    for key in RESPONSE_KEYS:
         if value.get(key) and (inner := find_response(value[key], depth - 1)):
             return inner
-    return _logged_answer(value) if depth == DEPTH else None
-
-
-def parsed(value: Any) -> Any:
-    """Logs often hold JSON as a string."""
-    if isinstance(value, str) and value.lstrip()[:1] in ("{", "["):
-        try:
-            return json.loads(value, strict=False)
-        except (ValueError, RecursionError):
-            return value
-    return value
+    return _logged_reply(value) if depth == DEPTH else None
 
 
 def _unwrapped(api: str, record: dict[str, Any]) -> Exchange:
@@ -102,7 +99,7 @@ def _unwrapped(api: str, record: dict[str, Any]) -> Exchange:
     return Exchange(api, body, {**beside, "id": record.get("id")})
 
 
-def _logged_answer(record: dict[str, Any]) -> Response | None:
+def _logged_reply(record: dict[str, Any]) -> Response | None:
     """A log of the app's own making may keep just the reply's text, or just the usage."""
     texts = [text for key in ("response", "completion", "output") if isinstance(text := record.get(key), str) and text]
     raw = as_object(record.get("usage")) or record

@@ -15,9 +15,14 @@ from ctxtui.formats.wire.common import (
     as_count,
     as_name,
     as_text,
+    checked_object,
     content_items,
+    object_field,
+    objects_field,
+    one_or_many,
     read_messages,
     role_of,
+    tool_call,
 )
 from ctxtui.formats.wire.tools import response_schema, tool_definitions
 from ctxtui.transcript import Kind, Message, Part, Request, Usage
@@ -29,6 +34,11 @@ def field(record: Any, name: str) -> Any:
         return None
     value = record.get(name)
     return record.get(_snake_case(name)) if value is None else value
+
+
+def _object(item: dict[str, Any], name: str) -> dict[str, Any]:
+    value = field(item, name)
+    return checked_object(value, repr(name)) if value else {}
 
 
 def prompt(body: dict[str, Any]) -> Prompt:
@@ -48,8 +58,8 @@ def prompt(body: dict[str, Any]) -> Prompt:
 
 
 def answer(body: dict[str, Any]) -> Reply:
-    candidates = body.get("candidates") or []
-    replies = [message({**first["content"], "role": "model"}) for first in candidates[:1] if first.get("content")]
+    chosen = [object_field(candidate, "content") for candidate in objects_field(body, "candidates")[:1]]
+    replies = [message({**content, "role": "model"}) for content in chosen if content]
     return Reply(replies, usage(field(body, "usageMetadata")), _model(field(body, "modelVersion")))
 
 
@@ -60,7 +70,7 @@ def usage(raw: Any) -> Usage | None:
         as_count(field(raw, f"{name}TokenCount")) for name in ("prompt", "candidates", "thoughts", "cachedContent")
     )
     output = None if shown is None and thinking is None else (shown or 0) + (thinking or 0)
-    return Usage(prompt or 0, output, thinking, cached or 0)
+    return Usage(prompt or 0, output, thinking, cache_read=cached or 0)
 
 
 def contents(raws: Any) -> list[Message]:
@@ -81,25 +91,25 @@ def message(raw: dict[str, Any]) -> Message:
 
 
 def _parts(item: dict[str, Any], kind: Kind, ranks: Counter[str]) -> Iterator[Part]:
-    if call := field(item, "functionCall"):
-        yield Part("tool_call", as_text(call.get("args") or {}), as_text(call.get("name")), _id(call, ranks), item)
-    elif result := field(item, "functionResponse"):
+    if call := _object(item, "functionCall"):
+        yield tool_call(call.get("name"), call.get("args") or {}, _id(call, ranks), raw=item)
+    elif result := _object(item, "functionResponse"):
         call_id = _id(result, ranks)
         yield Part("tool_result", as_text(result.get("response")), as_text(result.get("name")), call_id, item)
         yield from (_media(inner, call_id) for inner in content_items(result.get("parts")))
     elif field(item, "inlineData") or field(item, "fileData"):
         yield _media(item)
-    elif code := field(item, "executableCode"):
+    elif code := _object(item, "executableCode"):
         yield Part("tool_call", as_text(code.get("code")), "code_execution", "code_execution", item)
-    elif outcome := field(item, "codeExecutionResult"):
+    elif outcome := _object(item, "codeExecutionResult"):
         yield Part("tool_result", as_text(outcome.get("output")), "code_execution", "code_execution", item)
     elif item.get("thought"):
         # A reply's thought is a summary of its reasoning.
         yield Part("thinking", as_text(item.get("text")), raw=item, opaque=True)
     elif "text" in item:
         yield Part(kind, as_text(item["text"]), raw=item)
-    elif said := {key: value for key, value in item.items() if value and not key.startswith("thought")}:
-        yield media.of_any_shape(item) or Part(kind, as_text(said), raw=item, opaque=True)
+    elif others := {key: value for key, value in item.items() if value and not str(key).startswith("thought")}:
+        yield media.of_any_shape(item) or Part(kind, as_text(others), raw=item, opaque=True)
     elif field(item, "thoughtSignature"):
         yield Part("thinking", raw=item, opaque=True)
 
@@ -144,19 +154,19 @@ def _media(item: dict[str, Any], call_id: str = "") -> Part:
 
 def _declarations(tools: Any) -> Iterator[Any]:
     """Each function, and each of Google's own tools under its name."""
-    for tool in tools if isinstance(tools, list | tuple) else [tools]:
+    for tool in one_or_many(tools):
         if not isinstance(tool, dict) or "name" in tool:
             yield tool
             continue
         for key, value in tool.items():
-            if _snake_case(key) == "function_declarations":
-                yield from value if isinstance(value, list | tuple) else [value] if value else []
+            if key in ("functionDeclarations", "function_declarations"):
+                yield from one_or_many(value or [])
             elif value is not None:
                 yield {key: value}
 
 
 def _model(name: Any) -> str | None:
-    return as_name(name) and name.removeprefix("models/")
+    return name.removeprefix("models/") if as_name(name) else None
 
 
 @cache

@@ -1,4 +1,4 @@
-"""Images, audio and files. Their bytes are never text."""
+"""Images, audio and files. Their bytes are measured, and never counted as text."""
 
 import base64
 import io
@@ -8,7 +8,7 @@ from typing import Any
 from ctxtui.formats.wire.common import as_text
 from ctxtui.transcript import Part
 
-# Most formats state their size at once; a JPEG may put a thumbnail and a colour profile first.
+# How much base64 is decoded, in turn, to find an image's size. A JPEG may put a thumbnail before it.
 HEADER_CHARACTERS = (4096, 262_144, None)
 # MP3 and its like, at the common 128 kbit/s.
 COMPRESSED_SOUND = (b"ID3", b"\xff\xfb", b"\xff\xf3", b"\xff\xf2", b"OggS")
@@ -20,7 +20,7 @@ SOURCE_KEYS = (
     "resource", "source", "file_data", "blob", "base64", "data", "url", "uri", "content",
 )  # fmt: skip
 DIGITS = r"[A-Za-z0-9+/=_-]"
-# A tool's answer can have a key such as "file" too.
+# Only a link or base64 is media, since a tool's result can have a key such as "file" too.
 SOURCE = r"data:|https?://|[A-Za-z0-9+/]{60}"
 MARKDOWN_IMAGE = (
     rf"!\[[^\[\]\n]{{0,500}}\]\(<?(data:image/[\w.+-]{{1,40}};base64,(?:{DIGITS}++\s*+)++)[^()\n]{{0,500}}\)"
@@ -38,7 +38,7 @@ def attachment(source: Any, name: str = "", raw: Any = None, call_id: str = "") 
 
     Where its bytes tell how long it is, the part's `data` is {"pages"}, {"seconds"} or {"characters"}.
     """
-    return Part("document", "", name, call_id, raw, _extent(decoded(source)), opaque=True)
+    return Part("document", "", name, call_id, raw, data=_extent(decoded(source)), opaque=True)
 
 
 def of_any_shape(item: dict[str, Any], call_id: str = "") -> Part | None:
@@ -67,17 +67,18 @@ def with_inline_images(part: Part) -> list[Part]:
     pieces = re.split(MARKDOWN_IMAGE, part.text) if ";base64," in part.text else [part.text]
     if len(pieces) == 1:
         return [part]
-    return [
-        image(piece, {"type": "image_url", "image_url": {"url": piece}}, part.call_id)
-        if index % 2
-        else part._replace(text=piece)
-        for index, piece in enumerate(pieces)
-        if piece.strip()
-    ]
+    parts = []
+    for index, piece in enumerate(pieces):
+        # `re.split` puts each image's data URL between two texts.
+        if index % 2:
+            parts.append(image(piece, {"type": "image_url", "image_url": {"url": piece}}, part.call_id))
+        elif piece.strip():
+            parts.append(part._replace(text=piece))
+    return parts
 
 
 def without_data(text: str) -> str:
-    """For the JSON of an item that only describes what the model is given."""
+    """The text without the base64 of its data URLs, which the model does not read as text."""
     return re.sub(f"(;base64,){DIGITS}+", r"\1", text) if ";base64," in text else text
 
 
@@ -86,7 +87,8 @@ def decoded(source: Any, characters: int | None = None) -> bytes:
     if not isinstance(source, str) or "://" in source[:16]:
         return b""
     start = source.find(",", 0, 256) + 1
-    digits = "".join(source[start : characters and start + characters].split()).rstrip("=")
+    end = None if characters is None else start + characters
+    digits = "".join(source[start:end].split()).rstrip("=")
     whole = digits[:-1] if len(digits) % 4 == 1 else digits
     try:
         return base64.urlsafe_b64decode(whole + "==")
@@ -112,7 +114,7 @@ def _dimensions(source: Any) -> tuple[int, int] | None:
             break
         import imagesize  # type: ignore[import-untyped]
 
-        # Always a stream: given a string, imagesize would open that file or address.
+        # Pass a stream: given a string, imagesize would open that file or address.
         width, height = imagesize.get(io.BytesIO(header), exif_rotation=False)
         if width > 0 and height > 0:
             return int(width), int(height)

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from ctxtui.formats.wire import media, openai_chat
-from ctxtui.formats.wire.common import Prompt, Reply, as_count, as_name, as_object, as_text
+from ctxtui.formats.wire.common import Prompt, Reply, as_count, as_name, as_object, as_text, as_tokens, list_field
 from ctxtui.transcript import Message, Request, Usage
 
 
@@ -19,17 +19,19 @@ def prompt(body: dict[str, Any]) -> Prompt:
     # A response schema steers the sampler and takes no room in the prompt.
     read = openai_chat.prompt(chat)
     cap = as_count(as_object(body.get("options")).get("num_predict") or body.get("max_tokens"))
-    return Prompt(_completed(read.messages), Request("ollama", body, cap), read.model)
+    return Prompt(_with_images_and_ids(read.messages), Request("ollama", body, cap), read.model)
 
 
 def answer(body: dict[str, Any]) -> Reply:
     raw = as_object(body.get("message")) or {"content": body.get("response"), "thinking": body.get("thinking")}
-    usage = Usage(as_count(body.get("prompt_eval_count")) or 0, as_count(body.get("eval_count")))
-    return Reply(_completed([openai_chat.message({**raw, "role": "assistant"})]), usage, as_name(body.get("model")))
+    usage = Usage(as_tokens(body.get("prompt_eval_count")), as_count(body.get("eval_count")))
+    return Reply(
+        _with_images_and_ids([openai_chat.message({**raw, "role": "assistant"})]), usage, as_name(body.get("model"))
+    )
 
 
-def _completed(messages: Iterable[Message]) -> list[Message]:
-    """Adds each message's images. Calls seldom have ids, so results answer them in order."""
+def _with_images_and_ids(messages: Iterable[Message]) -> list[Message]:
+    """Add each message's images, and pair results with tool calls in order, since Ollama seldom gives them ids."""
     waiting: deque[str] = deque()
     completed = []
     for number, message in enumerate(messages):
@@ -41,8 +43,9 @@ def _completed(messages: Iterable[Message]) -> list[Message]:
                 parts[index] = part._replace(call_id=part.call_id or f"call_{number}_{index}")
                 waiting.append(parts[index].call_id)
         if message.role == "tool" and not raw.get("tool_call_id"):
-            call_id, name = waiting.popleft() if waiting else "", as_text(raw.get("tool_name")) or message.name
+            call_id = waiting.popleft() if waiting else ""
+            name = as_text(raw.get("tool_name")) or message.name
             parts = [part._replace(call_id=call_id, name=name) for part in parts]
-        images = [media.image(image, {"image": image}) for image in raw.get("images") or ()]
+        images = [media.image(image, {"image": image}) for image in list_field(raw, "images")]
         completed.append(message._replace(parts=[*images, *parts]))
     return completed

@@ -10,9 +10,13 @@ from ctxtui.formats.wire.common import (
     as_count,
     as_name,
     as_text,
+    as_tokens,
     content_items,
+    object_field,
+    objects_field,
     read_messages,
     role_of,
+    tool_call,
     type_of,
 )
 from ctxtui.formats.wire.tools import response_schema, tool_definitions
@@ -28,24 +32,27 @@ def prompt(body: dict[str, Any]) -> Prompt:
     if isinstance(shape, dict) and isinstance(spec := shape.get("json_schema"), dict):
         settings.append(response_schema(spec.get("schema"), as_text(spec.get("name")), shape))
     # The tools follow the opening system message.
-    after = int(bool(messages) and messages[0].role in ("system", "developer"))
+    after = 1 if messages and messages[0].role in ("system", "developer") else 0
     messages[after:after] = settings
     cap = as_count(body.get("max_completion_tokens") or body.get("max_tokens"))
     return Prompt(messages, Request("openai-chat", body, cap), as_name(body.get("model")))
 
 
 def answer(body: dict[str, Any]) -> Reply:
-    choices = body.get("choices") or []
-    replies = [message({"role": "assistant", **choice["message"]}) for choice in choices[:1]]
+    chosen = [object_field(choice, "message", required=True) for choice in objects_field(body, "choices")[:1]]
+    replies = [message({"role": "assistant", **raw}) for raw in chosen]
     return Reply(replies, usage(body.get("usage")), as_name(body.get("model")))
 
 
 def usage(raw: Any) -> Usage | None:
     if not isinstance(raw, dict):
         return None
-    thinking = as_count((raw.get("completion_tokens_details") or {}).get("reasoning_tokens"))
-    cached = as_count((raw.get("prompt_tokens_details") or {}).get("cached_tokens")) or 0
-    return Usage(as_count(raw.get("prompt_tokens")) or 0, as_count(raw.get("completion_tokens")), thinking, cached)
+    return Usage(
+        prompt=as_tokens(raw.get("prompt_tokens")),
+        output=as_count(raw.get("completion_tokens")),
+        thinking=as_count(object_field(raw, "completion_tokens_details").get("reasoning_tokens")),
+        cache_read=as_tokens(object_field(raw, "prompt_tokens_details").get("cached_tokens")),
+    )
 
 
 def message(raw: dict[str, Any]) -> Message:
@@ -62,25 +69,25 @@ def message(raw: dict[str, Any]) -> Message:
         parts += [content_part(item, kind, call_id) for item in content_items(content)]
     if refusal := raw.get("refusal"):
         parts.append(Part(kind, as_text(refusal)))
-    parts += [_tool_call(call) for call in raw.get("tool_calls") or ()]
-    if legacy := raw.get("function_call"):
+    parts += [_tool_call(call) for call in objects_field(raw, "tool_calls")]
+    if legacy := object_field(raw, "function_call"):
         parts.append(_tool_call({"id": legacy.get("name"), "function": legacy}))
     return Message(role, parts or [Part(kind, call_id=call_id)], raw, name)
 
 
 def _tool_call(call: dict[str, Any]) -> Part:
-    body = call.get("function") or call.get("custom") or call
-    arguments = body.get("arguments", body.get("input"))
-    return Part("tool_call", as_text(arguments), as_text(body.get("name")), as_text(call.get("id")), call)
+    body = object_field(call, "function") or object_field(call, "custom") or call
+    return tool_call(body.get("name"), body.get("arguments", body.get("input")), call.get("id"), raw=call)
 
 
 def content_part(item: dict[str, Any], kind: Kind, call_id: str) -> Part:
+    """One item of a message's content. `kind` is what its text counts as."""
     shape = type_of(item)
     if shape == "image_url":
         link = item.get("image_url")
         return media.image(link.get("url") if isinstance(link, dict) else link, item, call_id)
     if shape in ("file", "input_audio"):
-        body = item.get(shape) or {}
+        body = object_field(item, shape)
         name = as_text(body.get("filename")) or ("audio" if shape == "input_audio" else "file")
         return media.attachment(body.get("file_data") or body.get("data"), name, item, call_id)
     if "text" in item or shape == "refusal":

@@ -12,9 +12,14 @@ from ctxtui.formats.wire.common import (
     as_name,
     as_object,
     as_text,
+    as_tokens,
     content_items,
+    joined_text,
+    list_field,
+    merged_result,
     read_messages,
     role_of,
+    tool_call,
     type_of,
 )
 from ctxtui.formats.wire.tools import response_schema, tool_definitions
@@ -48,7 +53,9 @@ def prompt(body: dict[str, Any]) -> Prompt:
 
 
 def answer(body: dict[str, Any]) -> Reply:
-    return Reply(read_messages(body.get("output") or [], message), usage(body.get("usage")), as_name(body.get("model")))
+    return Reply(
+        read_messages(list_field(body, "output"), message), usage(body.get("usage")), as_name(body.get("model"))
+    )
 
 
 def usage(raw: Any) -> Usage | None:
@@ -56,11 +63,11 @@ def usage(raw: Any) -> Usage | None:
         return None
     inputs, outputs = as_object(raw.get("input_tokens_details")), as_object(raw.get("output_tokens_details"))
     return Usage(
-        as_count(raw.get("input_tokens")) or 0,
-        as_count(raw.get("output_tokens")),
-        as_count(outputs.get("reasoning_tokens")),
-        as_count(inputs.get("cached_tokens")) or 0,
-        as_count(inputs.get("cache_write_tokens")) or 0,
+        prompt=as_tokens(raw.get("input_tokens")),
+        output=as_count(raw.get("output_tokens")),
+        thinking=as_count(outputs.get("reasoning_tokens")),
+        cache_read=as_tokens(inputs.get("cached_tokens")),
+        cache_write=as_tokens(inputs.get("cache_write_tokens")),
     )
 
 
@@ -95,10 +102,8 @@ def _part(item: dict[str, Any], kind: Kind, call_id: str = "") -> Part:
 
 
 def _reasoning(raw: dict[str, Any]) -> Part:
-    """A summary is for people: the model gets the full reasoning, which only open models show."""
-    full, summary = (
-        "\n\n".join(as_text(item.get("text")) for item in content_items(raw.get(key))) for key in ("content", "summary")
-    )
+    """The model gets the full reasoning, which only open models show. Otherwise the summary stands in for it."""
+    full, summary = joined_text(raw.get("content"), "\n\n"), joined_text(raw.get("summary"), "\n\n")
     return Part("thinking", full or summary, raw=raw, opaque=not full)
 
 
@@ -106,21 +111,22 @@ def _call(raw: dict[str, Any], shape: str) -> Part:
     name = as_text(raw.get("name")) or shape.removesuffix("_call")
     call_id = as_text(raw.get("call_id") or raw.get("id"))
     if shape in ("function_call", "custom_tool_call"):
-        return Part("tool_call", as_text(raw.get("arguments", raw.get("input"))), name, call_id, raw)
+        return tool_call(name, raw.get("arguments", raw.get("input")), call_id, raw=raw)
     text = as_text(raw.get("revised_prompt")) if shape == "image_generation_call" else _payload(raw)
     return Part("tool_call", text, name, call_id, raw, opaque=shape in SERVER_CALLS and not raw.get("results"))
 
 
 def _output(raw: dict[str, Any]) -> list[Part]:
-    """One block for the output's text, then one for each image or file in it."""
     call_id = as_text(raw.get("call_id") or raw.get("approval_request_id") or raw.get("id"))
     output = raw["output"] if "output" in raw else _payload(raw)
-    parts = [_part(item, "tool_result", call_id) for item in content_items(output)]
-    text = "\n".join(part.text for part in parts if part.kind == "tool_result")
-    return [Part("tool_result", text, "", call_id, raw), *(part for part in parts if part.kind != "tool_result")]
+    return merged_result([_part(item, "tool_result", call_id) for item in content_items(output)], call_id, raw)
 
 
 def _payload(raw: dict[str, Any]) -> str:
     """What an item says beyond its bookkeeping: a shell call's action, a patch, a search's queries."""
-    said = {key: value for key, value in raw.items() if value and key not in BOOKKEEPING and "encrypted" not in key}
-    return media.without_data(as_text(next(iter(said.values())) if len(said) == 1 else said or None))
+    fields = {
+        key: value for key, value in raw.items() if value and key not in BOOKKEEPING and "encrypted" not in str(key)
+    }
+    if len(fields) == 1:
+        return media.without_data(as_text(*fields.values()))
+    return media.without_data(as_text(fields)) if fields else ""

@@ -10,6 +10,7 @@ SCHEMA_KEYS = ("parameters", "input_schema", "inputSchema", "parametersJsonSchem
 
 
 def tool_definitions(tools: Any) -> Message:
+    """A system message with one part for each tool."""
     if not isinstance(tools, list | tuple) or not all(isinstance(tool, dict) for tool in tools):
         raise InputError("'tools' must be a list of tool definitions.")
     return Message("system", [_definition(tool) for tool in tools], tools)

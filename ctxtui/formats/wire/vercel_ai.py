@@ -11,8 +11,10 @@ from ctxtui.formats.wire.common import (
     as_object,
     as_text,
     content_items,
+    merged_result,
     message_of,
     read_messages,
+    tool_call,
     type_of,
 )
 from ctxtui.formats.wire.tools import tool_definitions
@@ -44,17 +46,20 @@ def _steps(whole: Message) -> Iterator[Message]:
         yield whole
         return
     steps: list[list[Part]] = [[]]
-    marked = any(type_of(as_object(item)) == "step-start" for item in whole.raw["parts"])
-    for item in content_items(whole.raw["parts"]):
+    items = content_items(whole.raw["parts"])
+    has_step_marks = any(type_of(item) == "step-start" for item in items)
+    for item in items:
         parts = list(_parts(item, "assistant"))
         answered = any(part.kind == "tool_result" for part in steps[-1][-1:])
-        if type_of(item) == "step-start" or (not marked and answered and parts and not parts[0].call_id):
+        # Without marks, text that follows a tool's result starts the next step.
+        resumes = answered and parts and not parts[0].call_id
+        if type_of(item) == "step-start" or (resumes and not has_step_marks):
             steps.append([])
         steps[-1] += parts
     for step in steps:
         results = [part for part in step if part.call_id and part.kind != "tool_call"]
-        if said := [part for part in step if not part.call_id or part.kind == "tool_call"]:
-            yield Message("assistant", said, whole.raw)
+        if reply := [part for part in step if not part.call_id or part.kind == "tool_call"]:
+            yield Message("assistant", reply, whole.raw)
         if results:
             yield Message("tool", results, whole.raw)
 
@@ -77,21 +82,21 @@ def _parts(item: dict[str, Any], kind: Kind, call_id: str = "") -> Iterator[Part
     elif shape == "dynamic-tool" or (shape.startswith("tool-") and not shape.startswith("tool-approval")):
         tool = as_object(item.get("toolInvocation")) or item
         name = as_text(tool.get("toolName")) or item["type"].strip()[len("tool-") :]
-        arguments = as_text(tool.get("input", tool.get("args")))
-        yield Part("tool_call", arguments, name, as_text(tool.get("toolCallId")), item)
-        for key in [key for key in ("output", "result", "errorText") if tool.get(key) is not None][:1]:
-            yield from _result(tool, tool[key], typed=False)
+        yield tool_call(name, tool.get("input", tool.get("args")), tool.get("toolCallId"), raw=item)
+        outputs = [tool[key] for key in ("output", "result", "errorText") if tool.get(key) is not None]
+        if outputs:
+            yield from _result(tool, outputs[0], typed=False)
     elif "text" in item:
         yield Part(kind, as_text(item["text"]), call_id=call_id, raw=item)
 
 
-def _result(item: dict[str, Any], output: Any, *, typed: bool) -> Iterator[Part]:
-    call_id, attached = as_text(item.get("toolCallId")), []
-    if typed and isinstance(output, dict) and type_of(output) == "content":
-        inner = [part for piece in content_items(output.get("value")) for part in _parts(piece, "tool_result", call_id)]
-        attached = [part for part in inner if part.kind != "tool_result"]
-        output = "\n".join(part.text for part in inner if part.kind == "tool_result")
-    elif typed and isinstance(output, dict) and "type" in output:
+def _result(item: dict[str, Any], output: Any, *, typed: bool) -> list[Part]:
+    """`typed` is true where the SDK wraps the output in an object with a `type` and a `value`."""
+    call_id, name = as_text(item.get("toolCallId")), as_text(item.get("toolName"))
+    if typed and isinstance(output, dict) and "type" in output:
+        if type_of(output) == "content":
+            pieces = content_items(output.get("value"))
+            inner = [part for piece in pieces for part in _parts(piece, "tool_result", call_id)]
+            return merged_result(inner, call_id, item, name)
         output = output.get("value", output.get("reason", output))
-    yield Part("tool_result", as_text(output), as_text(item.get("toolName")), call_id, item)
-    yield from attached
+    return [Part("tool_result", as_text(output), name, call_id, item)]

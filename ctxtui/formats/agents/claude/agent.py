@@ -1,6 +1,7 @@
 """One Claude Code agent's records, written to its thread."""
 
 from collections import OrderedDict
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from ctxtui.formats.agents.branches import Branches, Segment
@@ -9,7 +10,16 @@ from ctxtui.formats.agents.claude.setup import Setup
 from ctxtui.formats.builder import ThreadBuilder
 from ctxtui.formats.injected import CLEARED, all_injected, injected, mark_injected, recast
 from ctxtui.formats.wire import anthropic
-from ctxtui.formats.wire.common import as_count, as_name, as_text, type_of
+from ctxtui.formats.wire.common import (
+    as_count,
+    as_name,
+    as_text,
+    checked_object,
+    object_field,
+    objects_field,
+    texts_field,
+    type_of,
+)
 from ctxtui.transcript import Message, Request, Usage
 
 SUMMARY_OPENING = "This session is being continued from a previous conversation"
@@ -21,13 +31,19 @@ EARLIEST_COMPACTION = 140_000
 
 
 class RunningReply(NamedTuple):
+    """Claude Code logs each content block of a reply on a line of its own."""
+
     id: str
     segment: Segment
     first_output: int | None
 
 
 class Agent:
-    """A segment is a reply with its tool results and reminders, or a message from the user."""
+    """Writes the records of the main agent, or of one subagent, to a thread.
+
+    Records form a tree by `parentUuid`. A segment of it is a reply with its tool results and reminders, or a message
+    from the user.
+    """
 
     def __init__(self, thread: ThreadBuilder, parent: "Agent | None" = None) -> None:
         self.thread = thread
@@ -36,10 +52,10 @@ class Agent:
         self._parent = parent
         self._branches = Branches(thread)
         self._setup = Setup(thread)
+        # These three are by a record's uuid. `_unsent` is for records that the model never gets.
         self._segments: dict[str, Segment] = {}
         self._unsent: OrderedDict[str, Segment] = OrderedDict()
         self._blocks: dict[str, list[int]] = {}
-        """By record."""
         self._billed: set[tuple[str, int]] = set()
         """Each reply's id and prompt."""
         self._reply: RunningReply | None = None
@@ -48,35 +64,37 @@ class Agent:
         """A tool's result has come since that reply's last line."""
         self._summary_first = False
 
-    def knows(self, uuid: Any) -> bool:
+    def knows(self, uuid: str) -> bool:
         return uuid in self._segments or uuid in self._unsent
 
-    def read(self, record: dict[str, Any]) -> None:
-        uuid, kind = record.get("uuid"), type_of(record)
+    def read(self, record: Any) -> None:
+        record = checked_object(record, "a record")
+        uuid, kind = as_text(record.get("uuid")), type_of(record)
+        raw = object_field(record, "message", required=True) if kind in ("user", "assistant") else {}
         if uuid in self._blocks:
-            self._repeated(record)
+            self._repeated(uuid, as_text(record.get("parentUuid")))
             return
         if kind == "system":
             kind = as_text(record.get("subtype"))
         ids = None
         if kind == "assistant":
-            ids = self._assistant(record)
+            ids = self._assistant(record, raw)
         elif kind == "user":
-            ids = self._user(record)
+            ids = self._user(record, raw)
         elif kind in ("api-request", "api-request-shape"):
             self._setup.request(record)
-        elif kind == "attachment" and type_of(record["attachment"]) == "prompt_snapshot":
+        elif kind == "attachment" and attachments.kind_of(record) == "prompt_snapshot":
             self._setup.snapshot(record["attachment"])
         elif kind == "attachment" and (message := attachments.message(record)):
             ids = self._follow(record, message)
         elif kind == "local_command":
             ids = self._follow(record, injected(as_text(record.get("content")), "command"))
         elif kind == "compact_boundary":
-            ids = self._compact(record.get("compactMetadata") or record.get("compact_metadata") or {})
+            ids = self._compact(object_field(record, "compactMetadata") or object_field(record, "compact_metadata"))
         elif kind == "microcompact_boundary":
-            ids = self._clear(record.get("microcompactMetadata") or {})
+            ids = self._clear(object_field(record, "microcompactMetadata"))
         elif kind == "content-replacement":
-            self._shorten(record.get("replacements") or [])
+            self._shorten(objects_field(record, "replacements"))
         if uuid and ids is None:
             self._unsent[uuid] = self._segment_before(record)
             if len(self._unsent) > RECENT_UNSENT:
@@ -94,17 +112,18 @@ class Agent:
         parent = record.get("parentUuid", "")
         if parent is None:
             return self._branches.root
+        parent = as_text(parent)
         return self._segments.get(parent) or self._unsent.get(parent) or self._branches.tip
 
     def _start_segment(self, record: dict[str, Any]) -> Segment:
         before = self._segment_before(record)
-        if parent := record.get("parentUuid"):
+        if parent := as_text(record.get("parentUuid")):
             self._segments[parent] = before
         self._reply = None
         return self._branches.grow(before)
 
-    def _assistant(self, record: dict[str, Any]) -> list[int] | None:
-        raw, thread = record["message"], self.thread
+    def _assistant(self, record: dict[str, Any], raw: dict[str, Any]) -> list[int] | None:
+        thread = self.thread
         message = anthropic.message(raw if "role" in raw else {**raw, "role": "assistant"})
         if raw.get("model") == "<synthetic>":
             failed = record.get("isApiErrorMessage") or record.get("error")
@@ -136,13 +155,15 @@ class Agent:
         return ids
 
     def _continues(self, reply: RunningReply, id: str, usage: Usage) -> bool:
-        """Some gateways give every reply the same id, or none. A new prompt size after a tool's result tells."""
+        """Whether a line is more of the running reply.
+
+        Some gateways give every reply the same id, or none. Then a new prompt size after a tool's result starts one.
+        """
         known = self.thread.calls[-1].usage
         has_grown = bool(known and usage.prompt and usage.prompt != known.prompt)
         return id == reply.id and not (self._answered and (has_grown or not id))
 
-    def _user(self, record: dict[str, Any]) -> list[int]:
-        raw = record["message"]
+    def _user(self, record: dict[str, Any], raw: dict[str, Any]) -> list[int]:
         message = anthropic.message(raw if "role" in raw else {**raw, "role": "user"})
         first = message.parts[0]
         if record.get("isCompactSummary") or (first.kind == "user" and first.text.startswith(SUMMARY_OPENING)):
@@ -175,7 +196,7 @@ class Agent:
         running = self._reply and before is self._reply.segment.parent
         if before is not self._branches.tip and not running:
             self._start_segment(record)
-        elif parent := record.get("parentUuid"):
+        elif parent := as_text(record.get("parentUuid")):
             self._segments.setdefault(parent, before)
         return self._add(message)
 
@@ -188,9 +209,9 @@ class Agent:
 
     def _compact(self, details: dict[str, Any]) -> list[int]:
         self.window.compacted(details)
-        listed = details.get("preservedMessages") or details.get("preserved_messages") or {}
-        span = details.get("preservedSegment") or details.get("preserved_segment") or {}
-        uuids = listed.get("allUuids") or listed.get("uuids") or self._between(span)
+        listed = object_field(details, "preservedMessages") or object_field(details, "preserved_messages")
+        span = object_field(details, "preservedSegment") or object_field(details, "preserved_segment")
+        uuids = texts_field(listed, "allUuids") or texts_field(listed, "uuids") or self._between(span)
         kept = [id for uuid in uuids for id in self._blocks.get(uuid, ())]
         # A cleared result stays cleared, and a parallel result off the chain stays with its call.
         wanted, blocks = set(kept), self.thread.blocks
@@ -203,15 +224,18 @@ class Agent:
         return []
 
     def _between(self, span: dict[str, Any]) -> list[str]:
-        head, tail = span.get("headUuid") or span.get("head_uuid"), span.get("tailUuid") or span.get("tail_uuid")
+        """The uuids of the records from a span's head to its tail."""
+        head = as_text(span.get("headUuid") or span.get("head_uuid"))
+        tail = as_text(span.get("tailUuid") or span.get("tail_uuid"))
         if head not in self._blocks:
             return []
         uuids = list(self._blocks)
         return uuids[uuids.index(head) : uuids.index(tail) + 1 if tail in self._blocks else None]
 
     def _clear(self, details: dict[str, Any]) -> list[int]:
-        calls, blocks = set(details.get("compactedToolIds") or ()), self.thread.blocks
-        attached = {id for uuid in details.get("clearedAttachmentUUIDs") or () for id in self._blocks.get(uuid, ())}
+        """A microcompaction clears old tool results and attachments."""
+        calls, blocks = set(texts_field(details, "compactedToolIds")), self.thread.blocks
+        attached = {id for uuid in texts_field(details, "clearedAttachmentUUIDs") for id in self._blocks.get(uuid, ())}
         for block in [blocks[id] for id in self.thread.held]:
             if block.id in attached:
                 self._branches.remove(block.id, "cleared")
@@ -219,17 +243,17 @@ class Agent:
                 self._branches.remove(block.id, "cleared", CLEARED if block.kind == "tool_result" else None)
         return []
 
-    def _shorten(self, replacements: list[dict[str, Any]]) -> None:
+    def _shorten(self, replacements: Sequence[dict[str, Any]]) -> None:
         """Results that outgrew a budget are sent as a preview."""
-        previews = {item.get("toolUseId"): as_text(item.get("replacement")) for item in replacements}
+        previews = {as_name(item.get("toolUseId")): as_text(item.get("replacement")) for item in replacements}
         for block in [self.thread.blocks[id] for id in self.thread.held]:
             if block.kind == "tool_result" and block.origin is None and block.part.call_id in previews:
                 self._branches.remove(block.id, "clipped", previews[block.part.call_id])
 
-    def _repeated(self, record: dict[str, Any]) -> None:
-        """A record written again changes nothing, unless it is being threaded onto a compaction that kept it."""
-        tip, uuid = self._branches.tip, record["uuid"]
-        follows_compaction = tip.parent is None and self._segments.get(record.get("parentUuid") or "") is tip
+    def _repeated(self, uuid: str, parent: str) -> None:
+        """A record that is logged again changes nothing, unless it follows a compaction, which then kept it."""
+        tip = self._branches.tip
+        follows_compaction = tip.parent is None and self._segments.get(parent) is tip
         if follows_compaction and self._segments[uuid] is not tip:
             self.thread.restore(self._blocks[uuid])
             tip.added += self._blocks[uuid]
@@ -250,14 +274,18 @@ class InferredWindow:
         size = as_count(details.get("preTokens") or details.get("pre_tokens")) or 0
         shows_window = details.get("trigger") == "auto" and EARLIEST_COMPACTION <= size <= USUAL_WINDOW
         if shows_window and "claude" in model and model not in self._outgrown and not thread.window:
-            self._inferred_for, thread.window = model, USUAL_WINDOW
+            self._inferred_for = model
+            thread.window = USUAL_WINDOW
             thread.notes = [f"Claude Code compacted by itself at {size:,}, so a window of {USUAL_WINDOW:,} is assumed."]
 
     def called(self, prompt: int) -> None:
+        """Withdraw the inferred window if a prompt exceeds it, or the model has changed."""
         if prompt > USUAL_WINDOW:
             self._outgrown.add(self._thread.model)
         if self._inferred_for and (prompt > USUAL_WINDOW or self._thread.model != self._inferred_for):
             self.state(None)
 
     def state(self, window: int | None) -> None:
-        self._inferred_for, self._thread.window, self._thread.notes = None, window, []
+        """Replace the inferred window with one that the log states."""
+        self._inferred_for = None
+        self._thread.window, self._thread.notes = window, []

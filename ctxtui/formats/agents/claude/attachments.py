@@ -5,9 +5,10 @@ from typing import Any
 
 from ctxtui.formats.injected import all_injected, injected, mark_injected
 from ctxtui.formats.wire import anthropic
-from ctxtui.formats.wire.common import type_of
+from ctxtui.formats.wire.common import object_field, type_of
 from ctxtui.transcript import Message
 
+# The attachments that the model gets, with the name of each one's block.
 SENT = {
     "skill_listing": "skill list", "invoked_skills": "skill", "skill_discovery": "skill list",
     "deferred_tools_delta": "tool list", "agent_listing_delta": "agent list", "mcp_instructions_delta": "instructions",
@@ -40,15 +41,18 @@ TEXT_FIELDS = (
 PROMPT_HOOKS = ("SessionStart", "UserPromptSubmit")
 
 
+def kind_of(record: dict[str, Any]) -> str:
+    return type_of(object_field(record, "attachment", required=True))
+
+
 def is_known(record: dict[str, Any]) -> bool:
-    kind = type_of(record["attachment"])
+    kind = kind_of(record)
     return kind in SENT or kind in UNSENT or kind == "queued_command" or "rendered" in record
 
 
 def message(record: dict[str, Any]) -> Message | None:
     """What the model is sent for an attachment record, if anything. Wording that the log lacks stays hidden."""
-    attachment = record["attachment"]
-    kind = type_of(attachment)
+    kind, attachment = kind_of(record), record["attachment"]
     if kind == "queued_command":
         queued = anthropic.message({"role": "user", "content": attachment.get("prompt")})
         typed = attachment.get("commandMode", "prompt") == "prompt" and not attachment.get("isMeta")

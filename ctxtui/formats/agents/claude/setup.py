@@ -3,7 +3,7 @@
 from typing import Any
 
 from ctxtui.formats.builder import ThreadBuilder
-from ctxtui.formats.wire.common import as_object, as_text, content_items
+from ctxtui.formats.wire.common import as_object, as_text, checked_objects, content_items
 from ctxtui.formats.wire.tools import tool_definitions
 from ctxtui.transcript import Message, Part
 
@@ -14,23 +14,28 @@ SYSTEM_PLACE, TOOLS_PLACE = -2.0, -1.0
 
 
 class Setup:
+    """Keeps a thread's system prompt and tools in step with the last that the log recorded."""
+
     def __init__(self, thread: ThreadBuilder) -> None:
         self._thread = thread
-        self._shapes: dict[Any, dict[str, Any]] = {}
+        self._shapes: dict[str, dict[str, Any]] = {}
         self._next: dict[str, Any] = {}
         self._held: dict[float, dict[str, list[int]]] = {}
+        """The blocks of each text, by SYSTEM_PLACE or TOOLS_PLACE."""
 
     def snapshot(self, attachment: dict[str, Any]) -> None:
         """A snapshot of the prompt. A request's own shape, where those are logged, is closer to what was sent."""
         if not self._shapes:
             sections = [*content_items(attachment.get("cliPrefix")), *content_items(attachment.get("systemPrompt"))]
-            self._next = {"system": sections, "tools": attachment.get("tools") or self._next.get("tools")}
+            tools = attachment.get("tools") or self._next.get("tools")
+            self._next = {"system": sections, "tools": tools}
 
     def request(self, record: dict[str, Any]) -> None:
-        """A shape is logged once, and each request names its own."""
+        """A request's shape, its system prompt and tools, is logged once. Later requests name it by its hash."""
+        key = as_text(record.get("shapeHash"))
         if "shape" in record:
-            self._shapes[record.get("shapeHash")] = as_object(record["shape"])
-        self._next = self._shapes.get(record.get("shapeHash"), self._next)
+            self._shapes[key] = as_object(record["shape"])
+        self._next = self._shapes.get(key, self._next)
 
     def apply(self) -> None:
         """Bring the thread up to date, just before a call."""
@@ -40,7 +45,8 @@ class Setup:
             texts = [as_text(item.get("text")) for item in content_items(system)]
             self._hold([Part("system", text) for text in texts if text and text != BOUNDARY], SYSTEM_PLACE)
         if tools:
-            loaded = [tool for tool in map(_as_sent, tools) if not tool.get("defer_loading")]
+            defined = [_as_sent(tool) for tool in checked_objects(tools, "'tools'")]
+            loaded = [tool for tool in defined if not tool.get("defer_loading")]
             self._hold(list(tool_definitions(loaded).parts), TOOLS_PLACE)
 
     def _hold(self, parts: list[Part], place: float) -> None:
@@ -61,4 +67,6 @@ def _as_sent(tool: dict[str, Any]) -> dict[str, Any]:
     schema = as_object(tool.get("schema"))
     if "input_schema" in schema:
         return schema
-    return {**{key: tool.get(key) for key in ("name", "description")}, "input_schema": schema} if schema else tool
+    return (
+        {"name": tool.get("name"), "description": tool.get("description"), "input_schema": schema} if schema else tool
+    )

@@ -7,7 +7,7 @@ from ctxtui.formats.agents.claude import attachments
 from ctxtui.formats.agents.claude.subagents import Subagents
 from ctxtui.formats.agents.lines import any_line, each_line
 from ctxtui.formats.reading import Reading
-from ctxtui.formats.wire.common import as_text, is_plain_name, type_of
+from ctxtui.formats.wire.common import as_object, as_text, is_plain_name, type_of
 
 TITLES_BEST_FIRST = ("customTitle", "aiTitle", "summary")
 BOOKKEEPING = frozenset({
@@ -54,15 +54,14 @@ class StoredLog:
             self.titles.update({key: record[key] for key in TITLES_BEST_FIRST if isinstance(record.get(key), str)})
         elif kind == "attachment" and not attachments.is_known(record):
             self.reading.unknown(f"attachment/{record['attachment'].get('type')}")
-        self.session = record.get("sessionId") or self.session
+        self.session = as_text(record.get("sessionId")) or self.session
         if record.get("isSidechain") and (key := self._sidechain(record)):
             agents.read_inline(key, record)
             return
         self.has_main = self.has_main or kind in ("user", "assistant")
         agents.read(agents.main, record)
-        data = record.get("data") if kind == "progress" else None
-        if isinstance(data, dict) and type_of(data) in ("agent_progress", "skill_progress"):
-            self._progress(data, as_text(record.get("parentToolUseID")))
+        if kind == "progress":
+            self._progress(as_object(record.get("data")), as_text(record.get("parentToolUseID")))
 
     def _sidechain(self, record: dict[str, Any]) -> str | None:
         """The subagent that a record belongs to, unless the whole file is that subagent's."""
@@ -71,23 +70,30 @@ class StoredLog:
             self.own_agent = key
         if key:
             return None if key == self.own_agent else key
-        parent = record.get("parentUuid")
+        parent = as_text(record.get("parentUuid"))
         if self.own_agent is not None and (not self.has_main or self.agents.main.knows(parent)):
             return None
-        known = (key for key, agent in reversed(self.agents.subagents.items()) if agent.knows(parent))
-        return (next(known, None) if parent else None) or as_text(record.get("uuid"))
+        # Old logs name no agent: a record belongs with its parent, or starts a subagent.
+        for key, agent in reversed(self.agents.subagents.items()):
+            if agent.knows(parent):
+                return key
+        return as_text(record.get("uuid"))
 
     def _progress(self, data: dict[str, Any], call_id: str) -> None:
+        """A progress record can hold a copy of a subagent's message."""
+        if type_of(data) not in ("agent_progress", "skill_progress"):
+            return
         key, inner = as_text(data.get("agentId")) or call_id, data.get("message")
         self.agents.started(key, call_id)
         if isinstance(inner, dict) and isinstance(inner.get("message"), dict):
             self.agents.read_inline(key, inner)
 
     def catch_up(self) -> None:
+        """Set the title, and read the subagents' files."""
         agents, path = self.agents, self.reading.path
         agents.main.thread.title = next((self.titles[key] for key in TITLES_BEST_FIRST if key in self.titles), "")
         if path and self.own_agent is None:
-            for name in dict.fromkeys([path.name.partition(".")[0], as_text(self.session)]):
+            for name in dict.fromkeys([path.name.partition(".")[0], self.session]):
                 if is_plain_name(name):
                     for file in sorted((path.parent / name / "subagents").rglob("agent-*.jsonl")):
                         agents.open_file(file.stem.removeprefix("agent-"), file)

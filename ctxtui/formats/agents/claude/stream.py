@@ -6,7 +6,7 @@ from typing import Any
 from ctxtui.formats.agents.claude.subagents import Subagents
 from ctxtui.formats.agents.lines import any_line, each_line
 from ctxtui.formats.reading import Reading
-from ctxtui.formats.wire.common import as_count, as_name, as_text, type_of
+from ctxtui.formats.wire.common import as_count, as_name, as_object, as_text, object_field, type_of
 
 KINDS = frozenset({
     "system", "user", "assistant", "result", "stream_event", "rate_limit_event", "tool_progress", "tool_use_summary",
@@ -42,12 +42,13 @@ class StreamedLog:
         if kind not in KINDS:
             self.reading.unknown(kind)
         elif kind == "result":
-            for model, usage in (record.get("modelUsage") or {}).items():
-                self.windows[model] = as_count(usage.get("contextWindow"))
+            for model, usage in object_field(record, "modelUsage").items():
+                self.windows[model] = as_count(as_object(usage).get("contextWindow"))
         elif kind == "stream_event":
             agent = agents.subagents.get(starter) if starter else agents.main
-            if agent and type_of(record["event"]) == "message_delta":
-                agent.finish_reply(record["event"].get("usage") or {})
+            event = object_field(record, "event", required=True)
+            if agent and type_of(event) == "message_delta":
+                agent.finish_reply(object_field(event, "usage"))
         elif record.get("subtype") == "init":
             self._start(as_text(record.get("session_id")), as_text(record.get("model")))
         elif starter and kind in ("user", "assistant", "system"):
@@ -66,6 +67,7 @@ class StreamedLog:
         thread.model = thread.model or as_name(model.partition("[")[0])
 
     def catch_up(self) -> None:
+        """Place the subagents, and give each agent the window that the run's result states for its model."""
         self.agents.catch_up()
         for agent in (self.agents.main, *self.agents.subagents.values()):
             model = agent.thread.model or ""
