@@ -173,9 +173,8 @@ def _built_in(name: str, on_ollama: bool = False) -> Model | None:
         long = name.strip().lower().endswith(names.LONG_SUFFIX)
         return model._replace(window=model.long_window or model.window) if long else model
     if on_ollama or _is_ollama_tag(name):
-        return ollama_models().find(name if ":" in names.plain_id(name) else f"{name}:latest") or open_shelf().find(
-            name
-        )
+        tag = name if ":" in names.plain_id(name) else f"{name}:latest"
+        return ollama_models().find(tag) or open_shelf().find(name)
     return open_shelf().find(name) or ollama_models().find(name)
 
 

@@ -32,9 +32,7 @@ class Gemma(PromptWriter):
             self.omit(turn.thinking)
             self.texts(turn.texts)
             for block in turn.calls:
-                self.framed_content(
-                    block, f'{{"name": "{block.name}", "parameters": ', to_json(arguments_of(block)), "}"
-                )
+                self.json_call(block)
             self.frame(turn.owners[-1], "<end_of_turn>\n")
             turn_is_open = False
         self.frame(None, "<start_of_turn>model\n")

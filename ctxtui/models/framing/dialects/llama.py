@@ -2,7 +2,7 @@
 
 from ctxtui.models.framing.chat import chat_tool, ollama_function
 from ctxtui.models.framing.dialects.writer import PromptWriter
-from ctxtui.models.request_fields import arguments_of, compact_json, to_json, tool_choice_of
+from ctxtui.models.request_fields import compact_json, to_json, tool_choice_of
 from ctxtui.transcript import Block
 
 
@@ -22,15 +22,12 @@ class Llama3(PromptWriter):
             self.omit(turn.thinking)
             self.texts(turn.texts)
             for block in turn.calls:
-                self.call(block)
+                self.json_call(block)
             self.frame(turn.owners[-1], self.end)
         self.frame(None, self.header.format("assistant"))
 
     def definition(self, block: Block) -> str:
         return to_json(chat_tool(block), indent=4)
-
-    def call(self, block: Block) -> None:
-        self.framed_content(block, f'{{"name": "{block.name}", "parameters": ', to_json(arguments_of(block)), "}")
 
     def _system_message(self) -> None:
         owner = None if self.dates else self.system_owner

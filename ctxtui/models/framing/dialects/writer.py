@@ -9,7 +9,7 @@ from ctxtui.models.count_cache import CountCache
 from ctxtui.models.framing.chat import IMAGE_TOKENS, ChatPrompt, Turn, chat_prompt
 from ctxtui.models.framing.fragments import Fragment, FragmentCounter
 from ctxtui.models.framing.protocol import TAIL, Piece
-from ctxtui.models.request_fields import value_at
+from ctxtui.models.request_fields import arguments_of, to_json, value_at
 from ctxtui.transcript import Block, Request
 
 
@@ -110,6 +110,9 @@ class PromptWriter:
         self.frame(turn.texts[0], before)
         self.texts(turn.texts)
         self.frame(turn.texts[-1], after)
+
+    def json_call(self, block: Block) -> None:
+        self.framed_content(block, f'{{"name": "{block.name}", "parameters": ', to_json(arguments_of(block)), "}")
 
     def system_text(self) -> None:
         self.texts(self.system, "\n\n")

@@ -63,9 +63,8 @@ class _TypeScriptWriter(NamedTuple):
 
 
 def response_format(name: str, schema: Any, description: str = "") -> str:
-    return (
-        f"# Response Formats\n\n## {name}\n\n{_commented(description)}{compact_json(_without_hidden_keywords(schema))}"
-    )
+    shown = compact_json(_without_hidden_keywords(schema))
+    return f"# Response Formats\n\n## {name}\n\n{_commented(description)}{shown}"
 
 
 def _options(schema: Schema) -> list[Schema]:

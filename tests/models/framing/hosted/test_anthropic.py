@@ -223,7 +223,7 @@ def test_encrypted_search_results(counts):
         page = {"type": "web_search_result", "title": "Tides", "encrypted_content": "A" * size}
         return request(assistant({"type": "web_search_tool_result", "tool_use_id": "a", "content": [page]}))
 
-    assert counts("claude-sonnet-4-5", found(0), found(3002), found(3004)) == ["~32", "~984", "~985"]
+    assert counts("claude-sonnet-4-5", found(0), found(3002), found(3003)) == ["~32", "~984", "~985"]
 
 
 def test_tools_and_schemas_are_read_as_json_in_the_provider_s_own_style(lay_out):

@@ -118,3 +118,21 @@ def test_a_linked_image_is_taken_as_1024_by_768_pixels(counts):
 def test_a_piece_says_what_its_size_rests_on(lay_out, part, description):
     _, pieces = lay_out("gpt-4o", sending(part))
     assert [piece.text for piece in pieces if piece.form == "unseen"] == [description]
+
+
+@pytest.mark.parametrize(
+    ("model", "expected"),
+    [
+        ("gpt-4o", [262, 772, 772, 262]),
+        ("gpt-5.2", [17, 84, 84, 9]),
+        ("claude-opus-4-6", [18, 66, 66, 11]),
+        ("gemini-3-pro", [1093, 1121, 1121, 1090]),
+    ],
+)
+def test_small_and_very_thin_images(counts, model, expected):
+    assert counts(model, image(100, 40), image(1, 90_000), image(90_000, 1), image(3, 3)) == expected
+
+
+def test_text_beside_unreadable_content_is_an_estimate_too(lay_out):
+    _, pieces = lay_out("gpt-4o", sending(Part("document", "Tides", opaque=True)))
+    assert [(piece.text, piece.exact) for piece in pieces if piece.form == "content"] == [("Tides", False)]

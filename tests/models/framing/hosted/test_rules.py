@@ -1,6 +1,8 @@
 import pytest
 
-from ctxtui.models.framing.hosted.rules import hosted_model
+from ctxtui.models.framing.hosted.rules import framing_rules, hosted_model, rules_for
+from ctxtui.models.model import Model
+from ctxtui.models.token_counter import token_counter_for
 
 
 @pytest.mark.parametrize(
@@ -55,3 +57,12 @@ def test_other_models_are_not_hosted(name):
 def test_thinking_and_the_reserve_go_by_generation(name, keeps_thinking, reserve_counts):
     model = hosted_model(name)
     assert (model.keeps_thinking, model.reserve_counts) == (keeps_thinking, reserve_counts)
+
+
+@pytest.mark.parametrize("framing", ["openai", "unheard-of"])
+def test_a_model_of_no_known_provider_is_framed_as_gpt_4o_is(framing):
+    assert framing_rules(Model("grok-3", None, "o200k_base", framing)) == ("openai", rules_for("openai", "gpt-4o"))
+
+
+def test_one_hosted_layout_serves_every_call():
+    assert token_counter_for(hosted_model("gpt-4o")).framing.additive

@@ -119,3 +119,12 @@ def test_what_is_nested_deeper_than_40_levels_is_left_out():
     assert typescript.response_format("Day", value).count('"a"') == 41
     assert gemini_tools.literal(value).count("a:") == 41
     assert list(gemini_tools.value_words(value)) == ["a"] * 40
+
+
+def test_lists_count_towards_the_40_levels():
+    value = "deep"
+    for _ in range(50):
+        value = [value]
+    assert str(expanded({"a": value})).count("[") == 40
+    assert typescript.response_format("Day", value).count("[") == 41
+    assert gemini_tools.literal(value).count("[") == 41
