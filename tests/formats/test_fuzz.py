@@ -93,6 +93,12 @@ def test_a_wrong_field_is_named_with_what_it_should_be():
     assert read(log).warnings == ["line 2 skipped: message 1: 'tool_calls' must be a list of objects."]
 
 
+def test_a_subagents_result_with_no_message_is_a_damaged_line():
+    records = RECORDS["claude-code.jsonl"]
+    log = lines(*records, {"type": "system", "toolUseResult": {"agentId": "a"}})
+    assert read(log).warnings == [f"line {len(records) + 1} skipped: 'message' must be an object."]
+
+
 @tried
 @given(damaged_files() | st.binary() | st.text().map(str.encode))
 def test_any_bytes_are_read_or_refused(data):

@@ -34,14 +34,14 @@ def read(text: str, reading: Reading) -> None:
         started, _, body = chat.partition("\n")
         complaint = ""
         for speaker, run in groupby(_lines(body), key=lambda line: line[0]):
-            text = "\n".join(line for _, line in run).strip("\n")
+            passage = "\n".join(line for _, line in run).strip("\n")
             if speaker == "user":
-                _user(text, thread)
+                _user(passage, thread)
                 complaint = ""
             elif speaker == "program":
-                complaint = _program(text, thread) or complaint
-            elif text.strip():
-                _reply(text, complaint, thread)
+                complaint = _program(passage, thread) or complaint
+            elif passage.strip():
+                _reply(passage, complaint, thread)
                 complaint = ""
         question = next((block.text for block in thread.blocks if block.kind == "user"), "")
         thread.title = f"{started.strip()} {question[:200]}".strip()

@@ -37,7 +37,7 @@ class Units(NamedTuple):
     history_keys: list[int]
 
 
-class Match(NamedTuple):
+class RequestMatch(NamedTuple):
     pairs: list[Pair]
     """The positions, in the old request and the new, of each part of the history that both hold."""
     strength: tuple[int, ...]
@@ -133,7 +133,7 @@ class RequestChain:
             self._held = _with_history(units)
         return self._held
 
-    def match(self, new: Units) -> Match | None:
+    def match(self, new: Units) -> RequestMatch | None:
         """How well a request continues this conversation, if it does."""
         old = self.held()
         aligned = align(self._as_sent_back(old, new), new.history_keys)
@@ -158,7 +158,7 @@ class RequestChain:
         if (inserted > 0 or has_other_reply) and _may_be_chance(old, new, pairs):
             return None
         dropped = len(old.history_keys) - len(pairs)
-        return Match(pairs, strength=(len(pairs), last_old >= asked, -dropped, _settings(old) == _settings(new)))
+        return RequestMatch(pairs, strength=(len(pairs), last_old >= asked, -dropped, _settings(old) == _settings(new)))
 
     def continue_with(self, prompt: Prompt, new: Units, history: list[Pair], *, answered: bool) -> None:
         """Add a request as a change to the last. `history` pairs the parts that it carried over."""

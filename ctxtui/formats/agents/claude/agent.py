@@ -70,7 +70,8 @@ class Agent:
     def read(self, record: Any) -> None:
         record = checked_object(record, "a record")
         uuid, kind = as_text(record.get("uuid")), type_of(record)
-        raw = object_field(record, "message", required=True) if kind in ("user", "assistant") else {}
+        has_message = kind in ("user", "assistant") or record.get("toolUseResult")
+        raw = object_field(record, "message", required=True) if has_message else {}
         if uuid in self._blocks:
             self._repeated(uuid, as_text(record.get("parentUuid")))
             return
