@@ -7,13 +7,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ctxtui.errors import CtxtuiError
-from ctxtui.formats.overrides import OverrideOptions, read_overrides
+from ctxtui.formats import loader
+from ctxtui.formats.override_files import OverrideOptions, read_overrides
 from ctxtui.formats.parser import Parser
 from ctxtui.ledger.profile import CallProfile, Profile
 from ctxtui.policies.policy import parse_policy
 from ctxtui.profiling.profiler import Profiler
 from ctxtui.profiling.scenario import Scenario
-from ctxtui.source.files import chunks, opened
 from ctxtui.units import parse_tokens
 
 if TYPE_CHECKING:
@@ -37,6 +37,7 @@ class Report(Profile):
         return findings(self, len(self.calls))
 
     def find(self, phrase: str) -> list["Match"]:
+        """Each block that holds the phrase, with when it entered the window and when it left."""
         from ctxtui.analysis.find import find
 
         return find(self, phrase, self.sized.blocks)
@@ -47,8 +48,8 @@ class Report(Profile):
 
         chosen = pick_call(self, call)
         if chosen.overflow or chosen.rejected:
-            fix = chosen.entry.note if chosen.rejected else f"it is {chosen.overflow:,} over"
-            raise CtxtuiError(f"call {chosen.call} does not fit under {self.policy or 'no policy'}: {fix}.")
+            cause = chosen.entry.note if chosen.rejected else f"it is {chosen.overflow:,} over"
+            raise CtxtuiError(f"call {chosen.call} does not fit under {self.policy or 'no policy'}: {cause}.")
         return request_body(self, chosen)
 
 
@@ -75,32 +76,28 @@ def load(
     split: str | None = None,
     conversation: int = 1,
     format: str | None = None,
+    encoding: str | None = None,
     bare: bool = False,
     offline: bool = False,
 ) -> Report:
     """Profile a file, a request body or a list of messages. The options are the command line's.
 
-    Raises CtxtuiError, with the cause and the fix, for input that cannot be read.
+    Raises CtxtuiError, with the cause and the fix, for input that cannot be read. Any other exception is a bug.
     """
     system, tools, request = (Path(file) if file else None for file in (system, tools, request))
-    overrides = read_overrides(OverrideOptions(system, tools, request, tuple(map(Path, docs)), split))
+    overrides = OverrideOptions(system=system, tools=tools, request=request, docs=tuple(map(Path, docs)), split=split)
     if isinstance(source, str | PathLike):
-        path = Path(source)
-        parser = Parser(str(path), path, overrides, format)
-        with opened(path) as file:
-            for data in chunks(file):
-                parser.feed(data)
-        parser.finish()
+        file = loader.Input(Path(source), format=format, overrides=overrides, encoding=encoding)
+        transcript = loader.load(file, message)
     else:
-        parser = Parser("request", None, overrides, format)
+        parser = Parser("request", None, read_overrides(overrides, encoding), format, encoding)
         parser.feed_value(dict(source) if isinstance(source, Mapping) else list(source))
-    transcript = parser.transcript(message)
-    sizes = [None if size is None else parse_tokens(size) for size in (window, reserve)]
+        transcript = parser.transcript(message)
     scenario = Scenario(
         model=model,
         tokenizer=tokenizer,
-        window=sizes[0],
-        reserve=sizes[1],
+        window=None if window is None else parse_tokens(window),
+        reserve=None if reserve is None else parse_tokens(reserve),
         policy=None if policy is None else parse_policy(policy),
         message=message,
         bare=bare,
@@ -110,6 +107,7 @@ def load(
 
 
 def pick_call(profile: Profile, number: int | None) -> CallProfile:
+    """The call with this number, from 1, or by default the last."""
     if not profile.calls:
         raise CtxtuiError(f"{profile.source.name}: there are no messages in it.")
     if number is not None and not 1 <= number <= len(profile.calls):

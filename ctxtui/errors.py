@@ -1,4 +1,7 @@
-"""Failures that are the user's to fix. Each message gives the cause and the fix in a line or two."""
+"""Failures that are the user's to fix. Each message gives the cause and the fix in a line or two.
+
+Any other exception is a bug in ctxtui, and is never caught to be reported as a fault in a file.
+"""
 
 from collections.abc import Iterable
 
@@ -14,8 +17,13 @@ class InputError(CtxtuiError):
         super().__init__(cause)
         self.cause, self.line, self.column, self.file = cause, line, column, file
 
+    @classmethod
+    def at(cls, cause: str, text: str, position: int, first_line: int = 1) -> "InputError":
+        """An error at an index of `text`, which starts on `first_line`."""
+        return cls(cause, first_line + text.count("\n", 0, position), position - text.rfind("\n", 0, position))
+
     def __str__(self) -> str:
-        place = ":".join(str(step) for step in (self.file, self.line, self.column) if step)
+        place = ":".join(str(part) for part in (self.file, self.line, self.column) if part)
         return f"{place}: {self.cause}" if place else self.cause
 
 

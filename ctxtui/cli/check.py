@@ -15,10 +15,11 @@ from ctxtui.analysis.check import CheckFailure, Limits, failures
 from ctxtui.analysis.findings import RULES
 from ctxtui.analysis.inspector import Inspector
 from ctxtui.api import pick_call
-from ctxtui.cli.options import add_conversation_options, load_transcript, said, scenario_of, warn
+from ctxtui.cli.options import add_conversation_options, command_input, error_message, print_warnings, scenario_of
 from ctxtui.draw.format import amount, counted, runs
 from ctxtui.draw.text import plain
 from ctxtui.errors import CtxtuiError, suggestion
+from ctxtui.formats.loader import load
 from ctxtui.profiling.profiler import Profiler
 from ctxtui.report.json import SCHEMA
 from ctxtui.units import parse_tokens
@@ -27,6 +28,8 @@ USAGE = "[FILE]... [--budget N|N%%] [--keep PHRASE]... [--fail-on RULE]... [--js
 
 
 class Result(NamedTuple):
+    """One conversation's outcome. The fields are those of the JSON."""
+
     file: str
     conversation: int
     calls: int
@@ -60,7 +63,7 @@ def run(options: Namespace) -> int:
                     print("\n".join(map(plain, _lines(result, several))), flush=True)
         except CtxtuiError as error:
             # A fault in the options is the same for every file.
-            if (message := said(error, options)) not in errors:
+            if (message := error_message(error, options)) not in errors:
                 errors.append(message)
                 print(f"ctxtui: {message}", file=sys.stderr)
     failed = sum(bool(result.failures) for result in results)
@@ -68,9 +71,11 @@ def run(options: Namespace) -> int:
         listed = [{**each._asdict(), "failures": [one._asdict() for one in each.failures]} for each in results]
         print(json.dumps({"schema": SCHEMA, "ok": not (failed or errors), "results": listed, "errors": errors}))
     elif len(results) > 1:
-        unchecked = f", {counted(len(errors), 'error')}" * bool(errors)
+        unchecked = f", {counted(len(errors), 'error')}" if errors else ""
         print(f"{len(results) - failed:,} passed, {failed:,} failed{unchecked}")
-    return 2 if errors else int(failed > 0)
+    if errors:
+        return 2
+    return 1 if failed else 0
 
 
 def _limits(options: Namespace) -> Limits:
@@ -93,28 +98,39 @@ def _limits(options: Namespace) -> Limits:
 
 def _check_file(options: Namespace, limits: Limits) -> Iterator[tuple[Result, bool]]:
     """Each conversation's result, and whether the file has others."""
-    transcript, profiler = load_transcript(options), Profiler()
-    spoken = [number for number, thread in enumerate(transcript.conversations, 1) if thread.calls]
-    for number in (spoken or [1]) if options.conversation is None else [options.conversation]:
+    transcript, profiler = load(command_input(options), options.message), Profiler()
+    with_calls = [number for number, thread in enumerate(transcript.conversations, 1) if thread.calls] or [1]
+    numbers = with_calls if options.conversation is None else [options.conversation]
+    for number in numbers:
         profile = profiler.profile(transcript, transcript.conversation(number), scenario_of(options))
         inspector = Inspector(profile, redact=options.redact)
         profile = inspector.profile
-        if options.conversation or number == (spoken or [1])[0]:
-            warn(profile)
+        if number == numbers[0]:
+            print_warnings(profile)
         chosen = pick_call(profile, options.call)
         calls = profile.calls if options.call is None else [chosen]
-        fullest = max(calls, key=lambda call: call.prompt)
-        facts = len(calls), fullest.prompt, fullest.quality, fullest.window, profile.origin
-        yield Result(profile.source.name, number, *facts, failures(inspector, calls, limits)), len(spoken) > 1
+        largest = max(calls, key=lambda call: call.prompt)
+        result = Result(
+            file=profile.source.name,
+            conversation=number,
+            calls=len(calls),
+            largest_prompt=largest.prompt,
+            quality=largest.quality,
+            window=largest.window,
+            origin=profile.origin,
+            failures=failures(inspector, calls, limits),
+        )
+        yield result, len(with_calls) > 1
 
 
-def _lines(result: Result, several: bool) -> list[str]:
-    name = result.file + f", conversation {result.conversation}" * several + " (what-if)" * (result.origin == "what-if")
+def _lines(result: Result, several: bool) -> Iterator[str]:
+    name = f"{result.file}, conversation {result.conversation}" if several else result.file
+    if result.origin == "what-if":
+        name += " (what-if)"
     if not result.failures:
         window = "an unknown window" if result.window is None else f"{result.window:,}"
         largest = amount(result.largest_prompt, result.quality == "estimated")
-        return [f"ok    {name}: {counted(result.calls, 'call')}, largest prompt {largest} of {window}"]
-    return [
-        f"FAIL  {name}: {check}: {message}" + f" (calls {runs(list(calls))} fail)" * (len(calls) > 1)
-        for check, calls, message in result.failures
-    ]
+        yield f"ok    {name}: {counted(result.calls, 'call')}, largest prompt {largest} of {window}"
+    for check, calls, message in result.failures:
+        which = f" (calls {runs(list(calls))} fail)" if len(calls) > 1 else ""
+        yield f"FAIL  {name}: {check}: {message}{which}"

@@ -10,7 +10,7 @@ from io import BufferedReader
 from ctxtui.analysis.cost.length import Length, at_length
 from ctxtui.analysis.cost.memory import BYTES_PER_VALUE, Serving
 from ctxtui.api import pick_call
-from ctxtui.cli.options import add_conversation_options, load_inspector
+from ctxtui.cli.options import add_conversation_options, input_of, load_inspector
 from ctxtui.errors import CtxtuiError
 from ctxtui.models.catalogue.lookup import chosen_model
 from ctxtui.report.cost import calls_json, calls_text, length_json, length_text
@@ -18,7 +18,7 @@ from ctxtui.units import parse_tokens
 
 USAGE = "-m MODEL --tokens N [options]\n       ctxtui cost [FILE] [options]"
 MEMORY = r"(\d{1,15}(?:\.\d{1,9})?)\s*([kmgt])(i?)b?"
-AT_A_LENGTH = ("cache_type", "slots", "llama_cpp", "memory", "prefill_rate", "stand_in")
+LENGTH_OPTIONS = ("cache_type", "slots", "llama_cpp", "memory", "prefill_rate", "stand_in")
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -35,7 +35,7 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> int:
-    if options.tokens is not None or any(getattr(options, name) for name in AT_A_LENGTH):
+    if options.tokens is not None or any(getattr(options, name) for name in LENGTH_OPTIONS):
         length = _length(options)
         print(json.dumps(length_json(length), indent=2) if options.json else length_text(length))
     else:
@@ -47,11 +47,13 @@ def run(options: Namespace) -> int:
 
 def _length(options: Namespace) -> Length:
     """Without --tokens, the length is a file's prompt, or else the model's window."""
-    rough = False
+    is_estimate = False
     if options.file or (options.tokens is None and _is_piped()):
-        profile = load_inspector(options).profile
+        # `_is_piped` has read the first bytes into Python's buffer, so the rest has to come this_estimate it too.
+        source = None if options.file else input_of(options, pipe=0)._replace(stored=sys.stdin.buffer.read)
+        profile = load_inspector(options, source).profile
         call = pick_call(profile, options.call)
-        model, tokens, rough = profile.model, call.prompt, call.quality == "estimated"
+        model, tokens, is_estimate = profile.model, call.prompt, call.quality == "estimated"
     elif options.model:
         model = chosen_model(options.model, options.offline)
         model = model._replace(window=options.window or model.window)
@@ -61,14 +63,14 @@ def _length(options: Namespace) -> Length:
     else:
         raise CtxtuiError("which model? Name it with -m, as in ctxtui cost -m qwen3-8b --tokens 32k.")
     if options.tokens is not None:
-        tokens, rough = parse_tokens(options.tokens), False
+        tokens, is_estimate = parse_tokens(options.tokens), False
     stand_in = chosen_model(options.stand_in, options.offline) if options.stand_in else None
     if stand_in and not stand_in.architecture:
         raise CtxtuiError(f"the layers of {stand_in.name} are not known either. Take an open model, such as qwen3-32b.")
     if stand_in and model.architecture:
         raise CtxtuiError(f"the layers of {model.name} are known, so it needs no stand-in. Try -m {stand_in.name}.")
     serving = Serving(options.cache_type or "f16", options.slots or 1, options.llama_cpp)
-    return at_length(model, tokens, serving, stand_in, options.memory, options.prefill_rate, rough)
+    return at_length(model, tokens, serving, stand_in, options.memory, options.prefill_rate, is_estimate)
 
 
 def _slots(typed: str) -> int:
@@ -79,7 +81,11 @@ def _slots(typed: str) -> int:
 
 def _memory(typed: str) -> int:
     match = re.fullmatch(MEMORY, typed.strip().lower())
-    size = round(float(match[1]) * (1024 if match[3] else 1000) ** ("kmgt".index(match[2]) + 1)) if match else 0
+    size = 0
+    if match:
+        number, prefix, binary = match.groups()
+        base = 1024 if binary else 1000
+        size = round(float(number) * base ** ("kmgt".index(prefix) + 1))
     if not size:
         raise ArgumentTypeError(f"{typed!r} is not an amount of memory. Write it like 8GB or 512MiB")
     return size

@@ -4,21 +4,14 @@ import sys
 from argparse import ArgumentParser, Namespace
 
 from ctxtui.api import pick_call
-from ctxtui.cli.options import (
-    add_conversation_options,
-    input_stream,
-    load_inspector,
-    overrides_of,
-    said,
-    scenario_of,
-)
+from ctxtui.cli.options import add_conversation_options, command_input, error_message, load_inspector, scenario_of
 from ctxtui.draw.text import plain
 from ctxtui.errors import CtxtuiError, InputError
-from ctxtui.formats.overrides import Overrides, read_overrides
+from ctxtui.formats.override_files import read_overrides
+from ctxtui.formats.overrides import Overrides
 from ctxtui.formats.parser import Parser
 from ctxtui.profiling.profiler import Profiler
-from ctxtui.source.files import chunks
-from ctxtui.source.json_lines import json_lines
+from ctxtui.source.records import json_lines
 
 USAGE = "[FILE] [options]"
 
@@ -40,19 +33,20 @@ def run(options: Namespace) -> int:
 
 
 def _count_lines(options: Namespace) -> int:
-    profiler, overrides, failed = Profiler(), read_overrides(overrides_of(options)), False
-    with input_stream(options) as stream:
-        if stream is None:
-            raise CtxtuiError("no input. Name a file of request bodies, or pipe one in.")
-        for line, body in json_lines(chunks(stream)):
-            try:
-                print(_count_request(body, profiler, overrides, options), flush=not options.file)
-            except CtxtuiError as error:
-                failed = True
-                print("-", flush=True)
-                cause = error.cause if isinstance(error, InputError) else str(error)
-                print("ctxtui:", said(InputError(cause, line, file=options.file or "stdin"), options), file=sys.stderr)
-    return 2 if failed else 0
+    source = command_input(options)
+    if source.path is None and source.pipe is None:
+        raise CtxtuiError("no input. Name a file of request bodies, or pipe one in.")
+    profiler, overrides = Profiler(), read_overrides(source.overrides, source.encoding)
+    status = 0
+    for line, body in json_lines(source.chunks(), source.encoding):
+        try:
+            print(_count_request(body, profiler, overrides, options), flush=source.pipe is not None)
+        except CtxtuiError as error:
+            status = 2
+            print("-", flush=True)
+            cause = error.cause if isinstance(error, InputError) else str(error)
+            print("ctxtui:", error_message(InputError(cause, line, file=source.name), options), file=sys.stderr)
+    return status
 
 
 def _count_request(body: object, profiler: Profiler, overrides: Overrides, options: Namespace) -> int:

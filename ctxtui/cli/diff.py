@@ -1,4 +1,4 @@
-"""Say what changed from the last prompt of file A to that of file B: each part, and each block."""
+"""Say what changed from the last prompt of file A to that of file B: each category, and each block."""
 
 import json
 from argparse import ArgumentParser, Namespace

@@ -3,12 +3,11 @@
 Exits 1 if it is nowhere."""
 
 import json
-import sys
 from argparse import ArgumentParser, Namespace
 
 from ctxtui.analysis.find import Match, Position, positions
 from ctxtui.api import pick_call
-from ctxtui.cli.options import add_conversation_options, load_inspector
+from ctxtui.cli.options import add_conversation_options, load_inspector, print_note
 from ctxtui.draw import captions
 from ctxtui.draw.text import plain
 from ctxtui.errors import CtxtuiError
@@ -40,7 +39,7 @@ def run(options: Namespace) -> int:
             if place:
                 print(f"  {captions.whereabouts(place)}")
     else:
-        print(plain(f"ctxtui: {profile.source.name}: no block holds that phrase."), file=sys.stderr)
+        print_note(profile, "no block holds that phrase.")
     return 0 if matches else 1
 
 

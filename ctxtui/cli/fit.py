@@ -5,11 +5,11 @@ Exits 1, with no body, if the policy cannot make it fit."""
 import json
 import sys
 from argparse import ArgumentParser, Namespace
+from collections.abc import Iterator
 
 from ctxtui.api import pick_call
-from ctxtui.cli.options import add_conversation_options, load_inspector, scenario_of
+from ctxtui.cli.options import add_conversation_options, load_inspector, print_note, scenario_of
 from ctxtui.draw import captions
-from ctxtui.draw.text import plain
 from ctxtui.errors import CtxtuiError
 from ctxtui.export.outgoing import Json
 from ctxtui.export.request import request_body
@@ -34,27 +34,30 @@ def run(options: Namespace) -> int:
     profile = load_inspector(options).profile
     call = pick_call(profile, options.call)
     if trouble := captions.trouble(CallWindow(profile, call.call)):
-        _say(profile, trouble)
+        print_note(profile, f"{trouble}.")
     if call.overflow or call.rejected:
         return 1
     if call.window is None:
-        _say(profile, "the window is unknown, so nothing was cut to fit. Give it with --window")
+        print_note(profile, "the window is unknown, so nothing was cut to fit. Give it with --window.")
     body = request_body(profile, call)
-    print(
-        json.dumps(
-            body, ensure_ascii=sys.stdout.isatty() or not _encodable(body), indent=2 if sys.stdout.isatty() else None
-        )
-    )
-    request, last = call.entry.call.request, profile.thread.calls[-1]
-    if options.call is None and last.sent and not last.usage and request.output_cap:
-        _say(profile, "its last message is the assistant's, and so was left out as the reply to this request")
-    if call.window and profile.model.reserve_counts and (request.output_cap or 0) > call.window - call.prompt:
-        _say(
-            profile, f"the output cap is lowered from {request.output_cap:,} to the {call.window - call.prompt:,} left"
-        )
-    if (size := _size(body, scenario_of(options))) != call.prompt:
-        _say(profile, f"this body counts {size:,} where the call has {call.prompt:,}: {_cause(profile, call)}")
+    if sys.stdout.isatty():
+        print(json.dumps(body, indent=2))
+    else:
+        print(json.dumps(body, ensure_ascii=not _encodable(body)))
+    for difference in _differences(profile, call, body, options):
+        print_note(profile, difference)
     return 0
+
+
+def _differences(profile: Profile, call: CallProfile, body: Json, options: Namespace) -> Iterator[str]:
+    """How the body differs from what the user would expect of the call."""
+    cap, last = call.entry.call.request.output_cap, profile.thread.calls[-1]
+    if cap and options.call is None and last.sent and not last.usage:
+        yield "its last message is the assistant's, and so was left out as the reply to this request."
+    if cap and call.window and profile.model.reserve_counts and cap > call.window - call.prompt:
+        yield f"the output cap is lowered from {cap:,} to the {call.window - call.prompt:,} left."
+    if (size := _size(body, scenario_of(options))) != call.prompt:
+        yield f"this body counts {size:,} where the call has {call.prompt:,}: {_why_sizes_differ(profile, call)}."
 
 
 def _encodable(body: Json) -> bool:
@@ -66,6 +69,7 @@ def _encodable(body: Json) -> bool:
 
 
 def _size(body: Json, scenario: Scenario) -> int:
+    """The prompt of `body` when it is read back and counted."""
     parser = Parser("the fitted request", None, Overrides())
     parser.feed_value(body)
     transcript = parser.transcript(whole=True)
@@ -75,7 +79,7 @@ def _size(body: Json, scenario: Scenario) -> int:
     return Profiler().profile(transcript, transcript.conversations[0], scenario).calls[-1].prompt
 
 
-def _cause(profile: Profile, call: CallProfile) -> str:
+def _why_sizes_differ(profile: Profile, call: CallProfile) -> str:
     if call.parts["hidden"] > 0:
         return f"{call.parts['hidden']:,} tokens of it are not in the log"
     if "cut from" in call.entry.note:
@@ -87,7 +91,3 @@ def _cause(profile: Profile, call: CallProfile) -> str:
     if call.entry.call.request.body:
         return "the API needs what is left to be framed otherwise"
     return "it was rebuilt from another shape, without the thinking and media that the API cannot take as they were"
-
-
-def _say(profile: Profile, words: str) -> None:
-    print(plain(f"ctxtui: {profile.source.name}: {words}."), file=sys.stderr)

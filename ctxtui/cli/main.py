@@ -1,17 +1,21 @@
-"""Finds the command, runs it, and turns failures into a message and an exit status."""
+"""Finds the command, runs it, and turns the user's errors into a message and an exit status."""
 
 import codecs
 import os
+import re
 import sys
-from argparse import Action, ArgumentParser, RawDescriptionHelpFormatter
-from contextlib import suppress
+from argparse import Action, ArgumentParser, Namespace, RawDescriptionHelpFormatter
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext, suppress
 from importlib import import_module
 from io import TextIOWrapper
 from pathlib import Path
+from types import ModuleType
 from typing import NoReturn
 
 from ctxtui.draw.text import plain
-from ctxtui.errors import CtxtuiError
+from ctxtui.errors import CtxtuiError, suggestion
+from ctxtui.progress import Progress, listening_to_progress
 
 COMMANDS = {
     "report": "print one screen of text, or JSON",
@@ -26,14 +30,21 @@ COMMANDS = {
     "models": "list the models, with window, tokenizer and count quality",
     "completion": "print a script for completion in the shell",
 }
+FULL_SCREEN_COMMANDS = ("", "demo")
+ERROR_STATUS = 2
+BROKEN_PIPE_STATUS = 141
 
 
 class Arguments(ArgumentParser):
+    """Raises CtxtuiError, where argparse would print the usage and exit."""
+
     def error(self, message: str) -> NoReturn:
         raise CtxtuiError(f"{message}. See {self.prog} --help.")
 
 
 class Version(Action):
+    """Looks up the version only when it is asked for, since that is slow."""
+
     def __call__(self, parser: ArgumentParser, *_: object, **__: object) -> NoReturn:
         from importlib.metadata import version
 
@@ -42,30 +53,59 @@ class Version(Action):
 
 
 def main(words: list[str]) -> int:
-    _write_anything(ascii_only="--ascii" in words)
+    """Run a command line and return its exit status. Ctrl-C and our own bugs propagate to `start.run`."""
+    _configure_output(ascii_only="--ascii" in words)
     try:
         status = _run_command(words)
         sys.stdout.flush()
     except CtxtuiError as error:
         return _fail(str(error))
-    except KeyboardInterrupt:
-        return 130
     except MemoryError:
         return _fail("there is not enough memory for this input.")
     except OSError as error:
-        # Python flushes again on its way out.
+        # Python flushes standard output again on its way out, which would fail again.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        if isinstance(error, BrokenPipeError):
+            return BROKEN_PIPE_STATUS
         place = "output" if error.filename is None or "--redact" in words else error.filename
-        return 141 if isinstance(error, BrokenPipeError) else _fail(f"{place}: {(error.strerror or 'failed').lower()}.")
+        return _fail(f"{place}: {(error.strerror or 'failed').lower()}.")
     return status
 
 
 def _run_command(words: list[str]) -> int:
-    completing = "_ARGCOMPLETE" in os.environ
-    words = os.environ.get("COMP_LINE", "").split(" ")[1:-1] if completing else words
+    is_completing = "_ARGCOMPLETE" in os.environ
+    if is_completing:
+        words = os.environ.get("COMP_LINE", "").split(" ")[1:-1]
     name = words[0] if words and words[0] in COMMANDS else ""
+    if words and not name and not is_completing:
+        _refuse_unknown_command(words)
     command = import_module(f"ctxtui.cli.{name or 'app'}")
-    listing = "commands:\n" + "\n".join(f"  {word:12}{does}" for word, does in COMMANDS.items())
+    options = _parse_options(name, command, words[1:] if name else words, is_completing)
+    # The app shows progress on its own screen.
+    shows_progress = sys.stderr.isatty() and not (name in FULL_SCREEN_COMMANDS and sys.stdout.isatty())
+    try:
+        with _showing_downloads(redact="--redact" in words) if shows_progress else nullcontext():
+            status: int = command.run(options)
+    except CtxtuiError as error:
+        from ctxtui.cli.options import error_message
+
+        return _fail(error_message(error, options))
+    return status
+
+
+def _refuse_unknown_command(words: list[str]) -> None:
+    """A first word that is no file was meant as a command if it is close to one, or if a file follows it."""
+    word = words[0]
+    if not re.fullmatch(r"[A-Za-z][A-Za-z-]*", word) or os.path.lexists(word):
+        return
+    near = suggestion(word, COMMANDS)
+    if near or (len(words) > 1 and not words[1].startswith("-")):
+        name = "" if "--redact" in words else f" {word!r}"
+        raise CtxtuiError(f"there is no such command{name}.{near} See ctxtui --help.")
+
+
+def _parse_options(name: str, command: ModuleType, words: list[str], is_completing: bool) -> Namespace:
+    listing = "commands:\n" + "\n".join(f"  {word:12}{summary}" for word, summary in COMMANDS.items())
     parser = Arguments(
         prog=f"ctxtui {name}".strip(),
         usage=f"%(prog)s {command.USAGE}",
@@ -74,25 +114,46 @@ def _run_command(words: list[str]) -> int:
         formatter_class=RawDescriptionHelpFormatter,
         allow_abbrev=False,
     )
-    if completing and name:
+    if is_completing and name:
         parser.add_argument("command")
     command.configure(parser)
     parser.add_argument("--ascii", action="store_true", help="draw with ASCII characters alone")
     parser.add_argument("--version", action=Version, nargs=0, help="print the version")
-    if completing:
-        import_module("ctxtui.cli.completion").complete(parser, () if name else COMMANDS)
-    options = parser.parse_intermixed_args(words[bool(name) :])
+    if is_completing:
+        from ctxtui.cli.completion import complete
+
+        complete(parser, () if name else COMMANDS)
+    return parser.parse_intermixed_args(words)
+
+
+@contextmanager
+def _showing_downloads(*, redact: bool) -> Iterator[None]:
+    """Keep one line on standard error up to date while a model downloads, and then erase it."""
+    shown = ""
+
+    def show(line: str) -> None:
+        nonlocal shown
+        if line != shown:
+            print(line.ljust(len(shown)), end="\r", file=sys.stderr, flush=True)
+            shown = line
+
+    def on_progress(progress: Progress) -> None:
+        if progress.activity != "downloading" or progress.done == progress.total:
+            show("")
+            return
+        name = "a model" if redact else plain(progress.name)[-40:]
+        total = f" of {progress.total / 1e6:.1f}" if progress.total else ""
+        show(f"downloading {name}: {progress.done / 1e6:.1f}{total} MB")
+
     try:
-        status: int = command.run(options)
-    except CtxtuiError as error:
-        from ctxtui.cli.options import said
-
-        return _fail(said(error, options))
-    return status
+        with listening_to_progress(on_progress):
+            yield
+    finally:
+        show("")
 
 
-def _write_anything(ascii_only: bool) -> None:
-    """What an output's encoding lacks is written as its nearest ASCII."""
+def _configure_output(ascii_only: bool) -> None:
+    """Write a character that an output's encoding lacks as its nearest ASCII, and give a closed output a sink."""
 
     def nearest(error: UnicodeError) -> tuple[str, int]:
         from ctxtui.draw.ascii import asciified
@@ -112,4 +173,4 @@ def _write_anything(ascii_only: bool) -> None:
 def _fail(message: str) -> int:
     with suppress(OSError):
         print(f"ctxtui: {plain(message)}", file=sys.stderr)
-    return 2
+    return ERROR_STATUS

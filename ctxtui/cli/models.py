@@ -37,8 +37,10 @@ def run(options: Namespace) -> int:
 
 def _row(model: Model) -> tuple[str, ...]:
     others = [f"{limit.source} {limit.tokens:,}" for limit in model.limits if limit.tokens != model.window]
-    others += [f"input up to {model.input_cap:,}"] if model.input_cap else []
-    others += [f"long window {model.long_window:,}"] if model.long_window not in (None, model.window) else []
+    if model.input_cap:
+        others.append(f"input up to {model.input_cap:,}")
+    if model.long_window not in (None, model.window):
+        others.append(f"long window {model.long_window:,}")
     return (
         plain(model.name),
         f"{model.window:,}" if model.window else "unknown",

@@ -4,29 +4,22 @@ import os
 import re
 import sys
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
-from collections.abc import Iterator
-from contextlib import contextmanager
-from io import BufferedReader
 from pathlib import Path
-from typing import cast
 
 from ctxtui.analysis.inspector import Inspector
 from ctxtui.draw.text import plain
 from ctxtui.errors import CtxtuiError
-from ctxtui.formats.loader import Input
-from ctxtui.formats.overrides import OverrideOptions, read_overrides
-from ctxtui.formats.parser import Parser
+from ctxtui.formats.loader import Input, load
+from ctxtui.formats.override_files import OverrideOptions
 from ctxtui.ledger.profile import Profile
 from ctxtui.policies.policy import Policy, parse_policy
 from ctxtui.profiling.profiler import Profiler
 from ctxtui.profiling.scenario import Scenario
-from ctxtui.source.files import chunks, opened
-from ctxtui.transcript import Transcript
 from ctxtui.units import parse_tokens
 
 
 def add_conversation_options(parser: ArgumentParser, *, file: bool = True) -> None:
-    """A command that takes several files declares them itself, and sets `options.file` before each load."""
+    """With `file=False` the command declares its files itself, and sets `options.file` before each load."""
     if file:
         parser.add_argument("file", nargs="?", metavar="FILE", help="a transcript, or - for a pipe (the default)")
     add = parser.add_argument_group("model and budget").add_argument
@@ -61,7 +54,13 @@ def scenario_of(options: Namespace) -> Scenario:
 
 
 def overrides_of(options: Namespace) -> OverrideOptions:
-    return OverrideOptions(options.system, options.tools, options.request, tuple(options.doc), options.split)
+    return OverrideOptions(
+        system=options.system,
+        tools=options.tools,
+        request=options.request,
+        docs=tuple(options.doc),
+        split=options.split,
+    )
 
 
 def path_of(options: Namespace) -> Path | None:
@@ -81,62 +80,54 @@ def input_of(options: Namespace, *, pipe: int | None = None, follow: bool = Fals
     )
 
 
-@contextmanager
-def input_stream(options: Namespace) -> Iterator[BufferedReader | None]:
-    """The file or the pipe. None if there is neither, and the terminal was not asked for with `-`."""
-    if path := path_of(options):
-        with opened(path) as file:
-            yield file
-    elif sys.stdin is None or (options.file is None and sys.stdin.isatty()):
-        yield None
-    else:
-        yield cast(BufferedReader, sys.stdin.buffer)
+def command_input(options: Namespace) -> Input:
+    """The file, or else standard input. A terminal is read only if `-` asks for it."""
+    reads_stdin = path_of(options) is None and sys.stdin is not None and (options.file == "-" or not sys.stdin.isatty())
+    source = input_of(options, pipe=0 if reads_stdin else None)
+    if not (source.path or reads_stdin or source.may_be_empty(options.message)):
+        raise CtxtuiError("no input. Name a file, pipe one in, or give --message.")
+    return source
 
 
-def load_transcript(options: Namespace) -> Transcript:
-    overrides, path = read_overrides(overrides_of(options)), path_of(options)
-    needs_input = not overrides.with_message(options.message).make_a_conversation
-    parser, received = Parser(str(path or "stdin"), path, overrides, options.format), False
-    with input_stream(options) as stream:
-        if stream is None and needs_input:
-            raise CtxtuiError("no input. Name a file, pipe one in, or give --message.")
-        for data in chunks(stream) if stream else ():
-            received = True
-            parser.feed(data)
-    if received or options.file or needs_input:
-        parser.finish()
-    return parser.transcript(options.message)
-
-
-def load_inspector(options: Namespace) -> Inspector:
-    transcript = load_transcript(options)
+def load_inspector(options: Namespace, source: Input | None = None) -> Inspector:
+    """Load and profile the conversation that the options choose, and print its warnings."""
+    transcript = load(source or command_input(options), options.message)
     thread = transcript.conversation(1 if options.conversation is None else options.conversation)
     profile = Profiler().profile(transcript, thread, scenario_of(options))
     inspector = Inspector(profile, redact=options.redact)
-    warn(inspector.profile)
+    print_warnings(inspector.profile)
     return inspector
 
 
-def warn(profile: Profile) -> None:
+def print_warnings(profile: Profile) -> None:
     for warning in profile.warnings:
-        print(plain(f"ctxtui: {profile.source.name}: {warning}"), file=sys.stderr)
+        print_note(profile, warning)
 
 
-def said(error: CtxtuiError, options: Namespace) -> str:
-    """An error's message, less the names of files and all that it quotes under --redact."""
+def print_note(profile: Profile, text: str) -> None:
+    """Say something about the file on standard error."""
+    print(plain(f"ctxtui: {profile.source.name}: {text}"), file=sys.stderr)
+
+
+def error_message(error: CtxtuiError, options: Namespace) -> str:
+    """An error's message for the terminal. Under --redact it names no file and quotes nothing."""
     message = str(error)
     if getattr(options, "redact", False):
-        given = (word for value in vars(options).values() for word in (value if isinstance(value, list) else [value]))
-        given = (word.text if isinstance(word, Policy) else word for word in given)
-        paths = {
-            str(Path(word))
-            for word in given
-            if isinstance(word, str | Path) and ({".", "/", "\\"} & set(str(word)) or os.path.lexists(word))
-        }
-        for path in sorted(paths - {"."}, key=len, reverse=True):
+        for path in sorted(_paths_given(options), key=len, reverse=True):
             message = message.replace(path, "file")
         message = re.sub(r"(?<!\w)(['\"]).*\1", "…", message)
     return plain(message)
+
+
+def _paths_given(options: Namespace) -> set[str]:
+    """Every option's value that looks like a path or names a file."""
+    paths = set()
+    for given in vars(options).values():
+        for value in given if isinstance(given, list) else [given]:
+            word = value.text if isinstance(value, Policy) else value
+            if isinstance(word, str | Path) and (re.search(r"[./\\]", str(word)) or os.path.lexists(word)):
+                paths.add(str(Path(word)))
+    return paths - {"."}
 
 
 def _tokens(typed: str) -> int:

@@ -15,7 +15,9 @@ TERMINAL_COLOURS = {
 
 
 def output_width() -> int:
-    return min(120, max(60, os.get_terminal_size().columns or 80)) if sys.stdout.isatty() else 80
+    if not sys.stdout.isatty():
+        return 80
+    return min(120, max(60, os.get_terminal_size().columns or 80))
 
 
 def output_palette() -> Palette:
@@ -31,11 +33,11 @@ def print_lines(lines: Iterable[Line]) -> None:
 
     # The terminal's background is unknown, so its own colours are the ones sure to read on it.
     palette = output_palette()
-    own = {palette.muted: "dim", palette.border: "dim", palette.overflow: "red", palette.reply: "green"}
-    for part, colour in TERMINAL_COLOURS.items():
-        own |= dict.fromkeys((palette.colour(part), palette.faded(palette.colour(part), 0.2)), colour)
+    styles = {palette.muted: "dim", palette.border: "dim", palette.overflow: "red", palette.reply: "green"}
+    for category, colour in TERMINAL_COLOURS.items():
+        styles |= dict.fromkeys((palette.colour(category), palette.faded(palette.colour(category), 0.2)), colour)
     console = Console()
     for line in lines:
-        text = Text.assemble(*((span.text, f"{own.get(span.colour or '', '')} {span.effect}") for span in line))
+        text = Text.assemble(*((span.text, f"{styles.get(span.colour or '', '')} {span.effect}") for span in line))
         text.rstrip()
         console.print(text, soft_wrap=True)

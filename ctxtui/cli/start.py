@@ -1,26 +1,74 @@
-"""The entry point. It imports next to nothing until the slowest work is under way."""
+"""The entry point: it starts the slowest work before it imports the rest, and handles Ctrl-C and our own bugs."""
 
 import gc
+import os
+import signal
 import sys
 
-COUNTING = ("report", "count", "find", "fit", "check", "diff")
-OTHER_VOCABULARY = ("-m", "--model", "--tokenizer", "-h", "--help")
+COUNTING_COMMANDS = ("report", "count", "find", "fit", "check", "diff")
+OPTIONS_WITHOUT_DEFAULT_VOCABULARY = ("-m", "--model", "--tokenizer", "-h", "--help")
+BUG_STATUS = 70
+INTERRUPTED_STATUS = 130
 
 
 def run() -> None:
-    words = sys.argv[1:]
-    counting = bool(words) and words[0] in COUNTING
-    # A transcript is millions of objects with no cycles, which the collector would scan over and over.
+    try:
+        signal.signal(signal.SIGINT, _on_interrupt)
+        status = _run(sys.argv[1:])
+        signal.signal(signal.SIGINT, _exit_interrupted)
+    except SystemExit:
+        raise
+    except BaseException as error:
+        # Python and libraries may wrap a KeyboardInterrupt in another exception.
+        if isinstance(error, KeyboardInterrupt) or signal.getsignal(signal.SIGINT) is _exit_interrupted:
+            _exit_interrupted()
+        _report_bug(error)
+        status = BUG_STATUS
+    # Freeing a transcript's objects one by one would be the slowest thing that a short command does.
+    gc.freeze()
+    sys.exit(status)
+
+
+def _run(words: list[str]) -> int:
+    is_counting = bool(words) and words[0] in COUNTING_COMMANDS
+    # A transcript is millions of objects with no cycles, which the garbage collector would scan over and over.
     # The app collects more often, since a long pause would show as a dropped frame.
-    gc.set_threshold(2_000_000 if counting else 5_000, 1, 40_000)
-    if counting and not any(word.startswith(OTHER_VOCABULARY) for word in words):
+    gc.set_threshold(2_000_000 if is_counting else 5_000, 1, 40_000)
+    if is_counting and not any(word.startswith(OPTIONS_WITHOUT_DEFAULT_VOCABULARY) for word in words):
         from ctxtui.models.tokenizers.builtin import builtin_tokenizer
 
-        # Most files need this vocabulary. It gets ready on another core while the rest is imported and parsed.
+        # Most files need this vocabulary. It loads on another core while the rest is imported and parsed.
         builtin_tokenizer("o200k_base")
     from ctxtui.cli.main import main
 
-    status = main(words)
-    # Taking those objects apart one by one would be the slowest thing that a short command does.
-    gc.freeze()
-    sys.exit(status)
+    return main(words)
+
+
+def _on_interrupt(*_: object) -> None:
+    """The first Ctrl-C unwinds the stack, so that half-written files are removed. A second one exits at once."""
+    signal.signal(signal.SIGINT, _exit_interrupted)
+    # Python would print and ignore an interrupt that lands in a finalizer, as in the middle of an import.
+    sys.unraisablehook = _exit_interrupted
+    raise KeyboardInterrupt
+
+
+def _exit_interrupted(*_: object) -> None:
+    """Exit without waiting for other threads, such as a download's."""
+    os._exit(INTERRUPTED_STATUS)
+
+
+def _report_bug(error: BaseException) -> None:
+    """Give the exception's type and place, and not its message, which may quote the transcript."""
+    import traceback
+    from pathlib import Path
+
+    package = Path(__file__).parents[1]
+    frames = traceback.extract_tb(error.__traceback__)
+    frame = next(frame for frame in reversed(frames) if Path(frame.filename).is_relative_to(package))
+    place = f"{Path(frame.filename).relative_to(package.parent).as_posix()}:{frame.lineno}"
+    message = f"ctxtui: this is a bug in ctxtui, not in your file: {type(error).__name__} at {place}. Please report it."
+    if os.environ.get("CTXTUI_TRACEBACK"):
+        traceback.print_exception(error)
+    else:
+        message += "\nSet CTXTUI_TRACEBACK=1 for the traceback, which may quote your file."
+    print(message, file=sys.stderr)

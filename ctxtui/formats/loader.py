@@ -1,21 +1,22 @@
 """Where a conversation comes from, and the one way to load it."""
 
-import os
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from ctxtui.formats.overrides import OverrideOptions, read_overrides
+from ctxtui.formats.override_files import OverrideOptions, read_overrides
 from ctxtui.formats.parser import Parser
-from ctxtui.source.files import CHUNK_BYTES, chunks, opened
+from ctxtui.source.files import file_chunks, pipe_chunks
 from ctxtui.transcript import Transcript
 
 if TYPE_CHECKING:
-    from ctxtui.formats.discovery import FoundLog
+    from ctxtui.source.discovery import FoundLog
 
 
 class Input(NamedTuple):
+    """A file, a pipe or neither, with the options that say how to read it."""
+
     path: Path | None = None
     pipe: int | None = None
     """A file descriptor."""
@@ -23,19 +24,27 @@ class Input(NamedTuple):
     format: str | None = None
     overrides: OverrideOptions = OverrideOptions()
     stored: Callable[[], bytes] | None = None
-    """Gives the conversation, where `path` is a database of many."""
+    """Gives the conversation's bytes, where they are not the file's own, as in a database of many."""
     encoding: str | None = None
     """For those of the files that are not Unicode."""
 
     def at(self, log: "FoundLog") -> "Input":
         """The same options, for a log that was found on disk."""
-        from ctxtui.formats.discovery import exported
+        from ctxtui.source.discovery.opencode import exported
 
         return self._replace(path=log.path, pipe=None, stored=partial(exported, log) if log.session else None)
 
     @property
     def name(self) -> str:
-        return str(self.path or ("stdin" if self.pipe is not None else "prompt"))
+        if self.path:
+            return str(self.path)
+        return "prompt" if self.pipe is None else "stdin"
+
+    @property
+    def is_followed(self) -> bool:
+        """Whether `follow` applies. A pipe, named or not, and a stored conversation are read once."""
+        is_special_file = self.path is not None and self.path.exists() and not self.path.is_file()
+        return self.follow and self.pipe is None and self.stored is None and not is_special_file
 
     def options(self) -> list[tuple[str, object]]:
         """The command line's options that shape this input, with their values."""
@@ -51,24 +60,25 @@ class Input(NamedTuple):
         ]
         return [(option, value) for option, value in given if value is not None]
 
+    def may_be_empty(self, message: str | None) -> bool:
+        """Whether the options make a conversation by themselves. A file that was named must hold one all the same."""
+        return self.path is None and (bool(self.overrides.files) or message is not None)
+
     def chunks(self) -> Iterator[bytes]:
         if self.stored:
             yield self.stored()
         elif self.pipe is not None:
-            while data := os.read(self.pipe, CHUNK_BYTES):
-                yield data
+            yield from pipe_chunks(self.pipe, self.name)
         elif self.path:
-            with opened(self.path) as file:
-                yield from chunks(file)
+            yield from file_chunks(self.path)
+
+    def parser(self) -> Parser:
+        """A new parser for this input. The files of the overrides are read now."""
+        return Parser(self.name, self.path, read_overrides(self.overrides, self.encoding), self.format, self.encoding)
 
 
 def load(source: Input, message: str | None = None) -> Transcript:
     """Read all of `source`, with `message` as the user's next. Raises CtxtuiError if it cannot be read."""
-    overrides = read_overrides(source.overrides)
-    parser, received = Parser(source.name, source.path, overrides, source.format), False
-    for data in source.chunks():
-        received = True
-        parser.feed(data)
-    if received or source.path or not overrides.with_message(message).make_a_conversation:
-        parser.finish()
+    parser = source.parser()
+    parser.read_all(source.chunks(), may_be_empty=source.may_be_empty(message))
     return parser.transcript(message)

@@ -12,38 +12,57 @@ from ctxtui.formats import registry
 from ctxtui.formats.builder import ThreadBuilder
 from ctxtui.formats.documents import splitter
 from ctxtui.formats.overrides import Overrides
-from ctxtui.formats.reading import WRONG_SHAPE, Reading, as_input_error
+from ctxtui.formats.reading import Reading
 from ctxtui.formats.sniffing import Sniffer
 from ctxtui.source import limits
 from ctxtui.source.archives import Unpacker
-from ctxtui.source.files import BINARY, Decoder, free_text, is_binary, naming
-from ctxtui.source.records import Record, Records
+from ctxtui.source.decoding import BINARY, HEAD_CHARACTERS, Decoder, is_binary
+from ctxtui.source.files import reading_from
+from ctxtui.source.records import Record, RecordSplitter
 from ctxtui.transcript import Transcript
 
 KEPT_UNRECOGNIZED = 64
-# Broken JSON up to this size is tried as Python source too, for which its bytes have to be kept.
+# Broken JSON up to this size is tried as a Python repr too, for which its text has to be kept.
 LARGEST_PYTHON = 8 * limits.MB
 PYTHON_ONLY = r"None|True|False|'|[A-Z]\w*\("
 
 
 class Parser:
-    def __init__(self, name: str, path: Path | None, overrides: Overrides, format: str | None = None) -> None:
+    """Unpacks and decodes the input, recognizes its format, and hands its records or its text to that format's reader.
+
+    A record that the reader refuses with an InputError is skipped with a warning. Any other exception is a bug, and
+    propagates. `path` lets a reader find the files beside a log, and `encoding` is for input that is not Unicode.
+    """
+
+    def __init__(
+        self, name: str, path: Path | None, overrides: Overrides, format: str | None = None, encoding: str | None = None
+    ) -> None:
         if format and format not in registry.FORMATS:
             known = registry.FORMATS
             raise CtxtuiError(f"unknown format {format!r}.{suggestion(format, known)} Formats: {', '.join(known)}.")
-        self._forced = format
-        self._overrides = overrides
-        self._reading = Reading(name, path, splitter(overrides.split), overrides.standing)
-        self._reading.format = None if format in registry.CARRIERS else format
-        self._unpacker, self._decoder, self._sniffer, self._records = Unpacker(path), Decoder(), Sniffer(), Records()
-        if format:
-            self._sniffer.verdict = "json" if format in registry.JSON_FORMATS else "text"
-        self._bytes: list[bytes] | None = []
-        """The input, for as long as it may turn out to be text."""
-        self._read: Callable[[Any], None] | None = None
+        self._name, self._path, self._overrides = name, path, overrides
+        self._forced, self._encoding = format, encoding
+        self._unpacker = Unpacker(path)
+        self._size = 0
+        self._bytes: list[bytes] | None = [] if encoding else None
+        """The input, for as long as it may turn out not to be UTF-8 and have to be read again."""
+        self._has_finished = False
+        self._reset()
+
+    def _reset(self) -> None:
+        """Forget all that was decoded."""
+        self._decoder, self._sniffer = Decoder(self._encoding), Sniffer()
+        self._splitter = RecordSplitter(self._decoder)
+        self._reading = Reading(self._name, self._path, splitter(self._overrides.split), self._overrides.standing)
+        if self._forced:
+            self._sniffer.kind = "json" if self._forced in registry.JSON_FORMATS else "text"
+            self._reading.format = None if self._forced in registry.CARRIERS else self._forced
+        self._texts: list[str] | None = []
+        """The decoded input, for as long as it may turn out not to be JSON."""
+        self._reader: Callable[[Any], None] | None = None
         self._unrecognized: deque[Record] = deque(maxlen=KEPT_UNRECOGNIZED)
-        self._size = self._taken = 0
-        self._fault: InputError | None = None
+        self._record_count = 0
+        self._first_error: InputError | None = None
 
     @property
     def format(self) -> str | None:
@@ -51,178 +70,211 @@ class Parser:
 
     @property
     def streaming(self) -> bool:
-        """Whether the input is being read record by record. If not, `finish` may have all of it left to read."""
-        return self._records.streaming
+        """Whether more input is read record by record. If not, `finish` may have all of it left to read."""
+        return self._splitter.streaming and not self._has_finished
+
+    def read_all(self, chunks: Iterable[bytes], *, may_be_empty: bool = False) -> None:
+        for data in chunks:
+            self.feed(data)
+        self.finish(may_be_empty=may_be_empty)
 
     def feed(self, data: bytes) -> None:
-        with naming(self._reading.name):
+        with reading_from(self._name):
             for piece in self._unpacker.feed(data):
-                self._feed(piece)
+                self._take_bytes(piece)
 
     def feed_value(self, value: Any) -> None:
         """Read a request body or a list of messages that is already parsed. An SDK's objects may stand in it."""
-        with naming(self._reading.name):
+        with reading_from(self._name):
             if self._forced and self._forced not in registry.JSON_FORMATS:
                 raise InputError(f"it is JSON, and the format {self._forced} is for text.")
-            self._take([Record(0, _plain(value) if _holds_objects(value) else value)])
-            self._conclude()
+            self._take_records([Record(0, _as_plain_json(value) if _holds_sdk_objects(value) else value)])
+            self._check_something_was_read()
 
-    def finish(self) -> None:
+    def flush(self) -> None:
+        """A followed file has no more for now: read all that it holds. Unless it is streaming, this finishes it."""
+        if self.streaming:
+            self._take_records(self._splitter.flush())
+        elif not self._has_finished:
+            self.finish(may_be_empty=True)
+
+    def finish(self, *, may_be_empty: bool = False) -> None:
         """The input has ended. Raises InputError if nothing in it could be read."""
-        with naming(self._reading.name):
+        self._has_finished = True
+        with reading_from(self._name):
             for piece in self._unpacker.finish():
-                self._feed(piece)
-            self._feed(b"", final=True)
+                self._take_bytes(piece)
+            self._take_bytes(b"", final=True)
             if self._unpacker.cut_off:
                 self._reading.warn("the gzip data is cut off: what came before was read")
-            if self._sniffer.verdict == "text":
-                self._read_text(free_text(b"".join(self._bytes or ())))
+            if self._texts is not None and not any(map(str.strip, self._texts)):
+                if may_be_empty:
+                    return
+                raise InputError("it is empty. Give a transcript, a request body or some text.")
+            if self._sniffer.kind == "text":
+                self._read_text()
             else:
                 self._finish_json()
-            self._bytes = None
-            self._conclude()
+            self._texts = self._bytes = None
+            self._check_something_was_read()
+
+    def read_sidecars(self) -> None:
+        """Have an agent's reader look for its subagents' files, and read what they have gained."""
+        if self.format in registry.AGENT_FORMATS:
+            self._conversations()
 
     def transcript(self, message: str | None = None, *, whole: bool = False) -> Transcript:
         """All that has been read so far, with `message` as the user's next."""
         overrides = self._overrides.with_message(message)
-        reading, builders = self._reading, self._conversations()
+        builders = self._conversations()
         if not builders and overrides.make_a_conversation:
-            builders = [Reading(reading.name, None, reading.split, overrides.standing).conversation()]
+            builders = [Reading(self._name, None, self._reading.split, overrides.standing).conversation()]
         threads = [overrides.onto(builder).thread(whole=whole) for builder in builders]
-        return Transcript(reading.name, self.format or "text", threads, reading.warnings())
+        return Transcript(self._name, self.format or "text", threads, self._reading.warnings())
 
-    def _feed(self, data: bytes, *, final: bool = False) -> None:
-        sniffer = self._sniffer
+    def _take_bytes(self, data: bytes, *, final: bool = False) -> None:
         self._size += len(data)
-        if sniffer.verdict != "json":
+        if self._sniffer.kind != "json":
             limits.TEXT.check(self._size)
         elif self._size > LARGEST_PYTHON:
-            self._bytes = None
+            self._texts = None
+        text = self._decode(data, final)
         if self._bytes is not None:
             self._bytes.append(data)
-        if sniffer.verdict == "text":
-            return
-        text = self._decoder.decode(data, final=final)
-        if sniffer.verdict is None:
-            sniffer.feed(text)
-            if final and sniffer.verdict is None:
-                sniffer.finish()
-            if sniffer.verdict is None:
+            if self._decoder.uses_named_encoding:
+                # What came before only happened to be valid UTF-8.
+                data, self._bytes = b"".join(self._bytes), None
+                self._reset()
+                text = self._decode(data, final)
+        self._take_text(text, final)
+
+    def _decode(self, data: bytes, final: bool) -> str:
+        text = self._decoder.decode(data)
+        if final:
+            text += self._decoder.finish(may_be_cut_off=self._sniffer.kind == "json")
+        return text
+
+    def _take_text(self, text: str, final: bool) -> None:
+        sniffer = self._sniffer
+        if self._texts is not None:
+            self._texts.append(text)
+        if sniffer.kind is None:
+            sniffer.feed(text, final=final)
+            if sniffer.kind is None:
                 return
-            text, sniffer.texts = "".join(sniffer.texts), []
-            # Said at once, since a pipe of binary data may never end.
-            if sniffer.verdict == "text" and len(text) >= 4096 and "\0" in text[:4096] and is_binary(text):
+            text = "".join(self._texts or ())
+            # Refused at once, since a pipe of binary data may never end.
+            head = text[:HEAD_CHARACTERS]
+            if sniffer.kind == "text" and len(head) == HEAD_CHARACTERS and "\0" in head and is_binary(head):
                 raise InputError(BINARY)
-        if sniffer.verdict == "json":
-            self._take(self._records.feed(text))
-            if self._decoder.legacy:
-                self._reading.warn("some bytes are not UTF-8, and were read as Windows-1252")
+        if sniffer.kind == "json":
+            self._take_records(self._splitter.feed(text))
 
     def _finish_json(self) -> None:
         try:
-            self._take(self._records.finish())
+            records = self._splitter.finish()
         except InputError as error:
-            if self._forced or not self._bytes or not self._read_as_python(b"".join(self._bytes), error):
-                raise self._fault or error from None
+            records = self._python_records(error)
+            if not records:
+                raise self._first_error or error from None
+        self._take_records(records)
 
-    def _read_as_python(self, data: bytes, error: InputError) -> bool:
-        """Python source looks like JSON up to its first None."""
-        text = Decoder().decode(data, final=True)
+    def _python_records(self, error: InputError) -> list[Record]:
+        """A Python repr looks like JSON up to its first None, where the JSON parser stopped with `error`."""
+        if self._forced or not self._texts:
+            return []
+        text = "".join(self._texts)
         line = text.split("\n", error.line)[max(0, error.line - 1)]
         if not re.match(PYTHON_ONLY, line[max(0, error.column - 1) :]):
-            return False
+            return []
         try:
-            records = registry.carrier("python").records(text, forced=True)
+            return registry.carrier("python").records(text, forced=True)
         except InputError:
-            return False
-        self._take(records)
-        return bool(records)
+            return []
 
-    def _read_text(self, text: str) -> None:
-        if not text.strip():
-            raise InputError("it is empty. Give a transcript, a request body or some text.")
+    def _read_text(self) -> None:
+        text, self._texts = self._decoder.plain_text("".join(self._texts or ())), None
+        self._decoder.check(text)
         name = self._forced or registry.recognize_text(text)
         if name in registry.CARRIERS or (name == "text" and not self._forced):
             if records := registry.carried(text, self._forced):
-                self._take(records)
+                self._take_records(records)
                 return
             if self._forced:
                 raise InputError(f"there is no request in it that can be read as {name}.")
         self._reading.format = name
-        try:
-            registry.text_format(name).read(text, self._reading)
-        except WRONG_SHAPE as error:
-            raise as_input_error(error, name) from None
+        registry.text_format(name).read(text, self._reading)
 
-    def _take(self, records: Iterable[Record]) -> None:
+    def _take_records(self, records: Iterable[Record]) -> None:
         for record in records:
-            self._taken += 1
+            self._record_count += 1
             if isinstance(record.value, InputError):
                 self._skip(record.value)
                 continue
-            self._bytes = None
-            if self._read:
-                self._read_record(self._read, record)
+            self._texts = None
+            if self._reader:
+                self._read_record(self._reader, record)
             else:
                 self._recognize(record)
 
     def _recognize(self, record: Record) -> None:
+        """Hold records back until one shows the format, and then read them all."""
         reading = self._reading
         if len(self._unrecognized) == KEPT_UNRECOGNIZED:
             reading.unknown("before the conversation")
         self._unrecognized.append(record)
         reading.format = reading.format or registry.recognize_json(record.value)
         if reading.format:
-            self._read = registry.json_reader(reading.format, reading, forced=reading.format == self._forced)
+            self._reader = registry.json_reader(reading.format, reading, forced=reading.format == self._forced)
             while self._unrecognized:
-                self._read_record(self._read, self._unrecognized.popleft())
+                self._read_record(self._reader, self._unrecognized.popleft())
 
-    def _read_record(self, read: Callable[[Any], None], record: Record) -> None:
+    def _read_record(self, reader: Callable[[Any], None], record: Record) -> None:
         self._reading.line = record.line
         try:
-            read(record.value)
-        except (InputError, *WRONG_SHAPE) as error:
-            fault = as_input_error(error, self.format)
-            self._skip(InputError(fault.cause, fault.line or record.line, fault.column))
+            reader(record.value)
+        except InputError as error:
+            self._skip(InputError(error.cause, error.line or record.line, error.column))
 
     def _skip(self, error: InputError) -> None:
-        self._fault = self._fault or error
+        self._first_error = self._first_error or error
         self._reading.damaged(error.line, error.cause)
 
     def _conversations(self) -> list[ThreadBuilder]:
+        """Those that hold something from the input."""
         try:
             self._reading.on_snapshot()
-        except (InputError, *WRONG_SHAPE) as error:
-            fault = as_input_error(error, self.format)
-            self._fault = self._fault or fault
-            self._reading.warn(f"part of it was skipped: {fault.cause}")
+        except InputError as error:
+            self._first_error = self._first_error or error
+            self._reading.warn(f"part of it was skipped: {error.cause}")
         return [builder for builder in self._reading.threads if len(builder.blocks) > len(builder.given)]
 
-    def _conclude(self) -> None:
-        if self._fault and self._taken == 1:
-            raise self._fault
-        if self._conversations():
-            return
-        if self._fault:
-            raise self._fault
-        if self._unrecognized:
+    def _check_something_was_read(self) -> None:
+        """A damaged record is only a warning if it is one of several, and the others make a conversation."""
+        has_conversation = bool(self._conversations())
+        if self._first_error and (self._record_count == 1 or not has_conversation):
+            raise self._first_error
+        if self._unrecognized and not has_conversation:
             raise InputError(
                 "this JSON holds no conversation in a known format. To count it as text, add --format text."
             )
 
 
-def _holds_objects(value: Any) -> bool:
-    messages = (
-        value.get("messages") or value.get("input") or value.get("contents") if isinstance(value, dict) else value
-    )
-    for message in messages if isinstance(messages, list | tuple) else ():
-        inner = message.get("content") or message.get("tool_calls") if isinstance(message, dict) else [message]
-        if type(inner) is list and any(hasattr(item, "model_dump") for item in inner):
+def _holds_sdk_objects(value: Any) -> bool:
+    """Whether a message, or an item of its content, is a Pydantic model. Looking costs less than converting."""
+    messages = value
+    if isinstance(value, dict):
+        messages = value.get("messages") or value.get("input") or value.get("contents")
+    if not isinstance(messages, list):
+        return isinstance(messages, tuple)
+    for message in messages:
+        items = (message.get("content") or message.get("tool_calls")) if isinstance(message, dict) else [message]
+        if isinstance(items, list) and any(hasattr(item, "model_dump") for item in items):
             return True
-    return isinstance(messages, tuple)
+    return False
 
 
-def _plain(value: Any) -> Any:
+def _as_plain_json(value: Any) -> Any:
     def dumped(thing: Any) -> Any:
         return thing.model_dump(mode="json", exclude_none=True) if hasattr(thing, "model_dump") else str(thing)
 

@@ -1,72 +1,69 @@
-"""Decides from the start of the input whether it is JSON, with the same verdict however it is chunked."""
+"""Decides from the start of the input whether it is JSON or text, in the same way however it is chunked."""
 
 import re
 from typing import Literal
 
 from ctxtui.formats.registry import recognize_json
-from ctxtui.source.records import BLANKS, is_record, values
-
-Verdict = Literal["json", "text"]
+from ctxtui.source.records import BLANKS, LineSplitter, is_record, values
 
 OPENS_JSON = r"""[\s\[]*\{\s*(?:["}]|//|(?:role|messages|model|contents)\s*:)"""
-UNDECIDED = r"[\s\[]*(?:\]\s*|\{\s*(?:/|[a-z]{0,8}\s*))?"
+MAY_OPEN_JSON = r"[\s\[]*(?:\]\s*|\{\s*(?:/|[a-z]{0,8}\s*))?"
 OPENING_CHARACTERS = 256
-LINES_ASKED = 64
-BLANKS_ASKED = 1 << 24
+LINES_SAMPLED = 64
+MAX_LEADING_BLANKS = 1 << 24
 
 
 class Sniffer:
+    """The input is JSON if it opens as JSON does, or if most of its first lines are records of a known format.
+
+    The second rule is for a log that starts with half a record, as `tail -c` leaves it, or with a program's chatter.
+    """
+
     def __init__(self) -> None:
-        self.verdict: Verdict | None = None
-        self.texts: list[str] = []
-        """All that was fed."""
+        self.kind: Literal["json", "text"] | None = None
+        """None until it is decided."""
         self._opening: str | None = ""
-        """None once it is known not to be that of JSON."""
+        """The first characters after any blanks. None once they are known not to open JSON."""
         self._blanks = 0
-        self._line: list[str] = []
-        self._records = self._others = 0
-        self._cut_record = self._recognized = False
+        self._unsplit: list[str] = []
+        self._lines = LineSplitter()
+        self._record_lines = self._other_lines = 0
+        self._has_cut_record = self._is_recognized = False
 
-    def feed(self, text: str) -> None:
-        self.texts.append(text)
+    def feed(self, text: str, *, final: bool = False) -> None:
+        self._unsplit.append(text)
         if self._opening is not None:
-            seen = text if self._opening else text.lstrip(BLANKS)
-            self._blanks += len(text) - len(seen)
-            self._opening = (self._opening + seen[:OPENING_CHARACTERS])[:OPENING_CHARACTERS]
-            if self._blanks > BLANKS_ASKED:
-                self.verdict = "text"
-            elif re.match(OPENS_JSON, self._opening):
-                self.verdict = "json"
-            elif len(self._opening) == OPENING_CHARACTERS or not re.fullmatch(UNDECIDED, self._opening):
-                self._opening, text = None, "".join(self.texts)
+            self._read_opening(self._opening, text)
         if self._opening is None:
-            self._read_lines(text)
+            text, self._unsplit = "".join(self._unsplit), []
+            for _, line in self._lines.feed(text + "\n" if final else text):
+                if self.kind:
+                    break
+                self._read_line(line.strip(BLANKS))
+        if final and self.kind is None:
+            # Brackets alone are JSON that was cut off. A brace and a word are a placeholder in text.
+            is_brackets = self._opening and not self._opening.rstrip()[-1:].isalpha()
+            self.kind = "json" if is_brackets else "text"
 
-    def finish(self) -> None:
-        if self._opening is None:
-            self._read_lines("\n")
-        elif self._opening and not self._opening.rstrip()[-1:].isalpha():
-            self.verdict = "json"
-        self.verdict = self.verdict or "text"
+    def _read_opening(self, opening: str, text: str) -> None:
+        added = text if opening else text.lstrip(BLANKS)
+        self._blanks += len(text) - len(added)
+        self._opening = opening = (opening + added[:OPENING_CHARACTERS])[:OPENING_CHARACTERS]
+        if self._blanks > MAX_LEADING_BLANKS:
+            self.kind = "text"
+        elif re.match(OPENS_JSON, opening):
+            self.kind = "json"
+        elif len(opening) == OPENING_CHARACTERS or not re.fullmatch(MAY_OPEN_JSON, opening):
+            self._opening = None
 
-    def _read_lines(self, text: str) -> None:
-        """A log may start with half a record, as `tail -c` leaves it, or with a program's chatter."""
-        start = 0
-        while self.verdict is None and (end := text.find("\n", start)) >= 0:
-            if line := "".join([*self._line, text[start:end]]).strip(BLANKS):
-                self._judge(line)
-            self._line, start = [], end + 1
-        if self.verdict is None:
-            self._line.append(text[start:])
-
-    def _judge(self, line: str) -> None:
+    def _read_line(self, line: str) -> None:
         if is_record(line):
-            self._records += 1
-            self._recognized = self._recognized or recognize_json(next(values(line, 0)).value) is not None
-        else:
-            self._others += 1
-            self._cut_record = self._others == 1 and line.endswith(("}", "]"))
-        if self._recognized and self._records + self._cut_record > self._others:
-            self.verdict = "json"
-        elif self._records + self._others == LINES_ASKED:
-            self.verdict = "text"
+            self._record_lines += 1
+            self._is_recognized = self._is_recognized or recognize_json(next(values(line, 0)).value) is not None
+        elif line:
+            self._other_lines += 1
+            self._has_cut_record = self._other_lines == 1 and line.endswith(("}", "]"))
+        if self._is_recognized and (self._record_lines > self._other_lines or self._has_cut_record):
+            self.kind = "json"
+        elif self._record_lines + self._other_lines == LINES_SAMPLED:
+            self.kind = "text"

@@ -1,25 +1,23 @@
-"""Parses and profiles on a thread of its own, so that nothing it does holds up the keyboard."""
+"""Reads and profiles on a worker thread, so that nothing it does holds up the keyboard."""
 
 import time
 from collections.abc import Callable, Iterator
-from queue import Empty, SimpleQueue
-from threading import Event, Semaphore, Thread
+from queue import SimpleQueue
+from threading import Event, Thread
 from typing import NamedTuple
 
-from ctxtui.errors import CtxtuiError, InputError
 from ctxtui.formats.loader import Input
-from ctxtui.formats.overrides import read_overrides
 from ctxtui.formats.parser import Parser
 from ctxtui.ledger.profile import Profile
 from ctxtui.profiling.profiler import Profiler
 from ctxtui.profiling.scenario import Scenario
 from ctxtui.progress import Progress, listening_to_progress
-from ctxtui.source.follow import Arrival, Signal, followed, from_file, from_pipe
+from ctxtui.source.follow import POLL_SECONDS, Follower, ReadEvent, Status, read_in_background
 from ctxtui.transcript import Transcript
 
-QUIET_SECONDS = 0.02
-BUSY_SECONDS = 0.15
-CHUNKS_AHEAD = 8
+# While input pours in, results are at least this far apart, and reading gets four times as long as profiling takes.
+RESULT_SECONDS = 0.15
+READING_PER_PROFILING = 4
 
 
 class ProfileRequest(NamedTuple):
@@ -38,12 +36,14 @@ class ProfileResult(NamedTuple):
     profile: Profile | None
     """None while there are no messages."""
     growing: bool
+    """More input may come."""
     complete: bool
     """All that the input holds for now has been read."""
 
 
 class ProfileFailed(NamedTuple):
     error: Exception
+    """A bug in ctxtui, unless it is a CtxtuiError."""
     request: ProfileRequest | None = None
     """None for a fault in the input."""
 
@@ -52,127 +52,148 @@ EngineEvent = Progress | ProfileResult | ProfileFailed
 
 
 class Engine:
+    """Keeps a profile of `source` up to date, and calls `listener` with each event, on the worker thread.
+
+    The latest request is answered when it is submitted, and again whenever the input changes. No failure stops the
+    engine: while the input is broken or missing, requests are answered from its last good state.
+    """
+
     def __init__(self, source: Input, request: ProfileRequest, listener: Callable[[EngineEvent], object]) -> None:
         self._source, self._request, self._listener = source, request, listener
-        self._events: SimpleQueue[Arrival | ProfileRequest | Exception | None] = SimpleQueue()
-        self._room, self._stopped = Semaphore(CHUNKS_AHEAD), Event()
+        self._requests: SimpleQueue[ProfileRequest] = SimpleQueue()
+        self._wake, self._stopped = Event(), Event()
         self._profiler = Profiler()
         self._parser: Parser | None = None
+        """Takes the input. None from a failure until the input starts again."""
+        self._shown: Parser | None = None
+        """Gives the results. While a file is read again, this is still the parser of its last version."""
         self._transcript: Transcript | None = None
-        self._received = 0
-        self._ended = self._caught_up = self._stale = False
+        """A cache of `_shown`'s transcript."""
+        self._failure: Exception | None = None
+        self._bytes_read = 0
+        self._has_ended = self._is_caught_up = False
+        self._has_new_input = self._has_new_request = False
 
     def start(self) -> None:
-        for work in (self._pump, self._work):
-            Thread(target=work, daemon=True).start()
+        Thread(target=self._run, name="engine", daemon=True).start()
 
     def submit(self, request: ProfileRequest) -> None:
-        """Of several questions waiting, only the last is answered."""
-        self._events.put(request)
+        """Of several requests that are waiting, only the last is answered."""
+        self._requests.put(request)
+        self._wake.set()
 
     def stop(self) -> None:
+        """Returns at once. The worker ends after the step that it is on."""
         self._stopped.set()
-        self._events.put(None)
-        self._room.release()
-
-    def _arrivals(self) -> Iterator[Arrival]:
-        source = self._source
-        if source.stored:
-            return iter((Signal.BEGIN, source.stored(), Signal.END))
-        if source.pipe is not None:
-            return from_pipe(source.pipe)
-        if not source.follow or (source.path and source.path.exists() and not source.path.is_file()):
-            return from_file(source.path)
-        return followed(source.path, source.overrides.files, self._appendable, self._stopped)
-
-    def _appendable(self) -> bool:
-        return self._parser is not None and self._parser.streaming
-
-    def _pump(self) -> None:
-        try:
-            for arrival in self._arrivals():
-                self._room.acquire()
-                if self._stopped.is_set():
-                    return
-                self._events.put(arrival)
-        except OSError as error:
-            self._events.put(InputError(f"{(error.strerror or 'cannot be read').lower()}.", file=self._source.name))
-        except Exception as error:
-            self._events.put(error)
-
-    def _work(self) -> None:
-        due: float | None = None
-        pause = BUSY_SECONDS
-        while not self._stopped.is_set():
-            try:
-                event = self._events.get(timeout=None if due is None else QUIET_SECONDS)
-            except Empty:
-                due = 0
-            else:
-                if event is None or not self._attempt(lambda: self._take(event), None):  # noqa: B023
-                    due = None
-                    continue
-                due = due or time.monotonic() + pause
-                if not isinstance(event, bytes) and event is not Signal.BEGIN and self._events.empty():
-                    due = 0
-            if time.monotonic() >= due:
-                started, due = time.monotonic(), None
-                self._attempt(self._respond, self._request)
-                # While input pours in, most of the time goes to reading it.
-                pause = max(BUSY_SECONDS, 4 * (time.monotonic() - started))
-
-    def _attempt(self, work: Callable[[], None], request: ProfileRequest | None) -> bool:
-        try:
-            work()
-        except Exception as error:
-            self._parser = self._parser if request else None
-            self._listener(ProfileFailed(error, request))
-            return False
-        return True
-
-    def _take(self, event: Arrival | ProfileRequest | Exception) -> None:
-        if isinstance(event, Exception):
-            raise event
-        if isinstance(event, ProfileRequest):
-            self._stale = self._stale or event.scenario.message != self._request.scenario.message
-            self._request = event
-            return
-        self._room.release()
-        source = self._source
-        if event is Signal.BEGIN:
-            self._parser = Parser(source.name, source.path, read_overrides(source.overrides), source.format)
-            self._received, self._caught_up = 0, False
-        elif event is Signal.MISSING:
-            raise CtxtuiError(f"{source.name}: a followed file is gone. This is how it last was.")
-        elif self._parser and isinstance(event, bytes):
-            self._received, self._caught_up = self._received + len(event), False
-            self._parser.feed(event)
-            self._listener(Progress("reading", self._received))
-        elif self._parser:
-            self._ended, self._caught_up = event is Signal.END, True
-            empty_is_fine = not self._ended or (
-                source.path is None and bool(source.overrides.files or self._request.scenario.message is not None)
-            )
-            if (self._ended or not self._parser.streaming) and (self._received or not empty_is_fine):
-                self._parser.finish()
-        self._stale = True
-
-    def _respond(self) -> None:
-        # Where the input has turned bad, questions are about its last good state.
-        if self._stale and self._parser:
-            self._transcript, self._stale = self._parser.transcript(self._request.scenario.message), False
-        transcript, request = self._transcript, self._request
-        if transcript is None:
-            return
-        profile = None
-        if len(transcript.conversations) >= request.conversation or (self._ended and transcript.conversations):
-            with listening_to_progress(self._listener):
-                profile = self.profile(transcript, request) if transcript.conversations else None
-        complete = self._caught_up or self._parser is None or self._source.pipe is not None
-        self._listener(ProfileResult(request, transcript, profile, not self._ended, complete))
+        self._wake.set()
 
     def profile(self, transcript: Transcript, request: ProfileRequest) -> Profile:
+        """Profile on the calling thread."""
         thread = transcript.conversation(request.conversation or len(transcript.conversations))
         for index in request.subagents:
-            thread = thread.subagents[index].thread if index < len(thread.subagents) else thread
+            if index < len(thread.subagents):
+                thread = thread.subagents[index].thread
         return self._profiler.showing(transcript, thread, request.scenario)
+
+    def _run(self) -> None:
+        is_followed = self._source.is_followed
+        busy_since, interval = time.monotonic(), RESULT_SECONDS
+        for event in self._read_events(is_followed):
+            if self._stopped.is_set():
+                return
+            self._take_event(event)
+            self._take_requests()
+            is_idle, now = event is None, time.monotonic()
+            if (self._has_new_input or self._has_new_request) and (is_idle or now - busy_since >= interval):
+                self._answer()
+                busy_since = time.monotonic()
+                interval = max(RESULT_SECONDS, READING_PER_PROFILING * (busy_since - now))
+            if is_idle:
+                self._wake.wait(POLL_SECONDS if is_followed else None)
+                self._wake.clear()
+                busy_since = time.monotonic()
+
+    def _read_events(self, is_followed: bool) -> Iterator[ReadEvent]:
+        source = self._source
+        if is_followed:
+            return Follower(source.path, source.overrides.files, self._can_append, self._find_sidecars).events()
+        return read_in_background(source.chunks(), self._wake, self._stopped)
+
+    def _can_append(self) -> bool:
+        return self._parser is not None and self._parser.streaming
+
+    def _find_sidecars(self) -> None:
+        try:
+            if self._parser:
+                self._parser.read_sidecars()
+        except Exception as error:
+            self._fail(error)
+
+    def _take_event(self, event: ReadEvent) -> None:
+        try:
+            if isinstance(event, Exception):
+                self._fail(event)
+            elif event is Status.START:
+                self._start_parser()
+            elif event is not None and self._parser:
+                self._parse(self._parser, event)
+        except Exception as error:
+            self._fail(error)
+
+    def _start_parser(self) -> None:
+        self._parser = self._source.parser()
+        self._bytes_read, self._is_caught_up = 0, False
+        if self._shown is None:
+            self._show(self._parser)
+
+    def _parse(self, parser: Parser, event: bytes | Status) -> None:
+        self._is_caught_up = not isinstance(event, bytes)
+        if isinstance(event, bytes):
+            self._bytes_read += len(event)
+            parser.feed(event)
+            self._listener(Progress("reading", self._bytes_read))
+        elif event is Status.END:
+            self._has_ended = True
+            parser.finish(may_be_empty=self._source.may_be_empty(self._request.scenario.message))
+        else:
+            parser.flush()
+        if self._is_caught_up or parser is self._shown:
+            self._show(parser)
+
+    def _show(self, parser: Parser) -> None:
+        self._shown, self._transcript, self._failure = parser, None, None
+        self._has_new_input = True
+
+    def _fail(self, error: Exception) -> None:
+        self._parser, self._failure, self._has_new_input = None, error, False
+        self._listener(ProfileFailed(error))
+
+    def _take_requests(self) -> None:
+        while not self._requests.empty():
+            request = self._requests.get()
+            if request.scenario.message != self._request.scenario.message:
+                self._transcript = None
+            self._request, self._has_new_request = request, True
+
+    def _answer(self) -> None:
+        self._has_new_input = self._has_new_request = False
+        try:
+            self._listener(self._result(self._request))
+        except Exception as error:
+            self._listener(ProfileFailed(error, self._request))
+
+    def _result(self, request: ProfileRequest) -> ProfileResult | ProfileFailed:
+        if self._transcript is None and self._shown:
+            self._transcript = self._shown.transcript(request.scenario.message)
+        transcript = self._transcript
+        count = len(transcript.conversations) if transcript else 0
+        if self._failure and not count:
+            return ProfileFailed(self._failure, request)
+        assert transcript, "the first event is a start or a failure"
+        profile = None
+        # A conversation that is not there yet may still come.
+        if count and (count >= request.conversation or self._has_ended):
+            with listening_to_progress(self._listener):
+                profile = self.profile(transcript, request)
+        is_loading = self._shown is self._parser and not self._is_caught_up and self._source.pipe is None
+        return ProfileResult(request, transcript, profile, growing=not self._has_ended, complete=not is_loading)

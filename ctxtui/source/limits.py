@@ -8,14 +8,16 @@ MB, GB = 1 << 20, 1 << 30
 
 
 class Limit(NamedTuple):
+    """The largest size allowed for something, and what to tell a user who is past it."""
+
     size: int
-    of: str
+    subject: str
     fix: str
 
     def check(self, size: int, line: int = 0) -> None:
         if size > self.size:
             figure = f"{self.size // GB} GB" if self.size >= GB else f"{self.size // MB} MB"
-            raise InputError(f"it is past the limit of {figure} for {self.of}. {self.fix}", line)
+            raise InputError(f"it is past the limit of {figure} for {self.subject}. {self.fix}", line)
 
 
 INPUT = Limit(8 * GB, "one input, unpacked", "Open a part of it.")
@@ -23,13 +25,15 @@ RECORD = Limit(GB, "one line or JSON document", "Split it into a record a line."
 TEXT = Limit(256 * MB, "text that is not JSON", "Open a part of it.")
 YAML = Limit(32 * MB, "YAML", "Write it as JSON.")
 NESTING = 200
-"""Always read. What is deeper is refused where Python's stack ends."""
-MOST_EXPANSION, FREE_EXPANSION = 500, 32 * MB
+"""Values this deep are always read. Deeper ones are refused once they overflow Python's stack."""
+MAX_EXPANSION = 500
+EXPANSION_CHECKED_FROM = 32 * MB
 
 
 def check_expansion(packed: int, unpacked: int) -> None:
+    """Refuse a compression bomb."""
     INPUT.check(unpacked)
-    if unpacked > max(FREE_EXPANSION, MOST_EXPANSION * packed):
+    if unpacked > max(EXPANSION_CHECKED_FROM, MAX_EXPANSION * packed):
         raise InputError(
-            f"it unpacks past the limit of {MOST_EXPANSION} times its size. If that is right, unpack it first."
+            f"it unpacks past the limit of {MAX_EXPANSION} times its size. If that is right, unpack it first."
         )

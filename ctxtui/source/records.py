@@ -1,20 +1,20 @@
-"""Cuts text, arriving in any chunks, into JSON values: one document, several in a row, or one a line."""
+"""Splits text, arriving in any chunks, into lines and into JSON values."""
 
 import json
 import re
-from collections.abc import Iterator
-from contextlib import suppress
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from ctxtui.errors import InputError
 from ctxtui.source import limits
+from ctxtui.source.archives import Unpacker
+from ctxtui.source.decoding import Decoder
 
 # Joined files leave byte-order marks between records, crashes leave NULs, and JSON text sequences put RS.
 BLANKS = " \t\r\n\0\x1e\ufeff"
 SPACE = re.compile(r"[\s\0\ufeff]*")
-DECODER = json.JSONDecoder(strict=False)
-NEXT_DOCUMENT = r"\n[}\]]\s*(?=[{\[])"
-CUT_OFF = "It was cut off: export it again."
+JSON_DECODER = json.JSONDecoder(strict=False)
+LINES_SAMPLED = 50
 
 
 class Record(NamedTuple):
@@ -23,124 +23,209 @@ class Record(NamedTuple):
     """A JSON value, or the InputError of a damaged line."""
 
 
-class Records:
+class CutOffError(InputError):
+    """JSON that is sound as far as it goes, and does not end."""
+
+
+class LineSplitter:
+    """Splits text into numbered lines, and holds back the last until its newline comes."""
+
     def __init__(self) -> None:
-        self._pending: list[str] = []
+        self.number = 1
+        """Of the unfinished line."""
+        self._pieces: list[str] = []
         self._size = 0
-        self._line = 1
-        """Of the first pending character."""
-        self._by_line = False
+
+    def feed(self, text: str) -> Iterable[tuple[int, str]]:
+        *lines, rest = text.split("\n")
+        if lines:
+            self._pieces.append(lines[0])
+            lines[0] = self.take_unfinished()
+        first = self.number
+        self.number += len(lines)
+        self._pieces.append(rest)
+        self._size += len(rest)
+        limits.RECORD.check(self._size, self.number)
+        return enumerate(lines, first)
+
+    def take_unfinished(self) -> str:
+        line = "".join(self._pieces)
+        self._pieces, self._size = [], 0
+        return line
+
+
+class RecordSplitter:
+    """Splits text into JSON values: one a line as in a log, or documents that span lines, one or several in a row.
+
+    A damaged line of a log is a record that holds its error, and the next line is read as usual. A broken document is
+    not recovered from. An indented document, as `jq .` prints it, is given as soon as it closes; any other, at the end.
+    """
+
+    def __init__(self, decoder: Decoder, *, is_log: bool = False) -> None:
+        self._decoder = decoder
+        self._lines = LineSplitter()
+        self._is_log = is_log
+        """A line has held a whole object or list."""
         self._documents = 0
-        self._open = False
-        """The pending text starts with a value that spans lines and has not ended."""
-        self._wasted = 0
-        """Characters parsed in vain to see whether it had."""
+        self._document: list[str] = []
+        """The lines of the document that is open."""
+        self._document_line = self._document_size = 0
+        self._waits_for_end = False
 
     @property
     def streaming(self) -> bool:
-        return self._by_line or self._documents > 1
+        """Whether the input is a series of records, each of which is given as it ends."""
+        return (self._is_log or self._documents > 1) and not self._waits_for_end
 
     def feed(self, text: str) -> Iterator[Record]:
-        tail = self._pending[-1][-4:] if self._pending else ""
-        if text:
-            self._pending.append(text)
-            self._size += len(text)
-        if self._may_close(tail + text) if self._open else "\n" in text:
-            yield from self._drain(final=False)
-        limits.RECORD.check(self._size, self._line)
+        for number, line in self._lines.feed(text):
+            if self._document and (self._waits_for_end or line[:1] in " \t\r"):
+                self._document.append(line)
+            else:
+                yield from self._take_line(number, line)
+        if self._document:
+            self._document_size += len(text)
+            limits.RECORD.check(self._document_size, self._document_line)
 
-    def finish(self) -> Iterator[Record]:
-        """Raises InputError if the input was one document, and is broken."""
-        yield from self._drain(final=True)
-
-    def _may_close(self, text: str) -> bool:
-        """Each try parses the value from its start, so the tries are rationed to keep the work linear."""
-        if "\n}" in text or "\n]" in text or (self._by_line and "\n{" in text):
-            return self._wasted <= 4 * self._size
-        return text.endswith(("}\n", "]\n", "}\r\n", "]\r\n")) and self._wasted <= self._size
-
-    def _drain(self, *, final: bool) -> Iterator[Record]:
-        text, done = "".join(self._pending), 0
-        self._pending = []
-        while (start := _skip_space(text, done)) < len(text):
-            self._line += text.count("\n", done, start)
-            done = start
-            records, end = self._next(text, start, final=final)
-            if end == start:
-                break
-            self._open, self._wasted = False, 0
-            self._line += text.count("\n", start, end)
-            done = end
-            if text[done : done + 2] == "\n" or (final and done == len(text)):
-                # A file can be one line, which need not be held while its value is read.
-                text, done = text[done:], 0
-            yield from records
-        self._pending, self._size = [_from(text, done, len(text))], len(text) - done
-
-    def _next(self, text: str, start: int, *, final: bool) -> tuple[list[Record], int]:
-        """The records from `start` on, and where they end. They end at `start` if more text is needed."""
-        end = _line_end(text, start)
-        if end == len(text) and not final:
-            return [], start
-        line = _from(text, start, end + 1)
-        try:
-            records = list(values(line, self._line))
-        except InputError as error:
-            damage = error
+    def flush(self) -> Iterator[Record]:
+        """The last line, if it is a whole record that only lacks its newline. More text may follow."""
+        line = self._lines.take_unfinished()
+        if is_record(line):
+            yield from self._take_line(self._lines.number, line)
         else:
-            self._by_line = self._by_line or isinstance(records[0].value, dict | list)
-            return records, end
-        if self._by_line and line.strip() not in ("{", "["):
-            return [Record(self._line, damage)], end
-        following = _skip_space(text, end)
-        after = _line_end(text, following)
-        if after == len(text) and not final and not self._open:
-            return [], start
-        unfinished = line.rstrip().endswith(("[", "{", ",", ":")) and not self._by_line
-        if not unfinished and text[following - 1 : following] == "\n" and is_record(text[following:after]):
-            return [Record(self._line, damage)], end
-        return self._document(text, start, damage, final=final)
+            self._lines.feed(line)
 
-    def _document(self, text: str, start: int, first_line: InputError, *, final: bool) -> tuple[list[Record], int]:
-        if not final and not self._open:
-            self._open, self._size = True, len(text) - start
-            if not self._may_close(text[start:]):
-                return [], start
+    def finish(self) -> list[Record]:
+        """The last records. Raises InputError if a document is broken."""
+        records = list(self.feed("\n"))
+        if self._document:
+            records += self._rest()
+        return records
+
+    def _take_line(self, number: int, line: str) -> list[Record]:
+        if self._document:
+            return self._take_unindented_line(number, line)
         try:
-            value, end = _value(text, start, self._line)
+            return self._whole_line(number, line)
         except InputError as error:
-            damage = error
-        else:
-            records, line_end = [Record(self._line, value)], _line_end(text, start)
-            # The whole values of a line that breaks further on are taken together, so that it is parsed only twice.
-            with suppress(InputError):
-                while (after := _skip_space(text, end)) < line_end and text[after] in "{[":
-                    value, end = _value(text, after, self._line)
-                    records.append(Record(self._line, value))
-            self._documents += len(records)
-            return records, end
-        following = None if self._by_line else re.compile(NEXT_DOCUMENT).search(text, start)
-        if following and not _lines_follow(text[start : following.start()]):
-            return [Record(self._line, damage)], following.end()
-        if not final:
-            self._wasted += len(text) - start
-            return [], start
-        if _lines_follow(text[start : start + (1 << 22)]):
-            self._by_line = True
-            return [Record(self._line, first_line)], _line_end(text, start)
-        if self.streaming or (self._documents and text[start] in "{["):
-            return [Record(self._line, damage)], len(text)
-        raise damage
+            if not self._may_open_document(line.strip(BLANKS)):
+                return [Record(number, error)]
+        self._document, self._document_line, self._document_size = [line], number, 0
+        return []
+
+    def _may_open_document(self, line: str) -> bool:
+        if self._is_log:
+            return line in ("{", "[")
+        # Anything else after a document is the rest of it, closed too early by a stray bracket.
+        return line.startswith(("{", "[")) or self._documents > 0
+
+    def _take_unindented_line(self, number: int, line: str) -> list[Record]:
+        """The first such line closes the open document, or shows that it is not an indented one."""
+        brackets = len(line) - len(line.lstrip("}]"))
+        if brackets and (records := self._close_document(line[:brackets])):
+            return records + self._take_line(number, " " * brackets + line[brackets:])
+        if self._is_log or (self._holds_one_cut_line() and is_record(line)):
+            return self._reread_as_log() + self._take_line(number, line)
+        self._document.append(line)
+        self._waits_for_end = True
+        return []
+
+    def _close_document(self, brackets: str) -> list[Record]:
+        """The open document, if these brackets complete it."""
+        try:
+            records = self._parse("\n".join([*self._document, brackets]), self._document_line)
+        except InputError:
+            return []
+        self._document = []
+        self._documents += len(records)
+        return records
+
+    def _holds_one_cut_line(self) -> bool:
+        """Whether the open document is a single line after which no value can come."""
+        first, *others = self._document
+        return not any(map(str.strip, others)) and not first.rstrip().endswith(("[", ",", ":"))
+
+    def _rest(self) -> list[Record]:
+        """The values in all that is left when the input ends inside a document."""
+        may_be_log = self._is_log or _looks_like_log(self._document)
+        text, self._document = "\n".join(self._document), []
+        records: list[Record] = []
+        try:
+            self._decoder.check(text, self._document_line, may_be_cut_off=True)
+            for record in values(text, self._document_line):
+                records.append(record)
+        except InputError as error:
+            if may_be_log:
+                self._document = text.split("\n")
+                return self._reread_as_log()
+            if not (isinstance(error, CutOffError) and (records or self._documents)):
+                raise
+            records.append(Record(error.line, error))
+        return records
+
+    def _reread_as_log(self) -> list[Record]:
+        """What seemed to open a document was a damaged line, so each line held stands alone."""
+        lines, self._document = self._document, []
+        records = []
+        for number, line in enumerate(lines, self._document_line):
+            try:
+                records += self._whole_line(number, line)
+            except InputError as error:
+                records.append(Record(number, error))
+        return records
+
+    def _whole_line(self, number: int, line: str) -> list[Record]:
+        records = self._parse(line, number)
+        if records and isinstance(records[0].value, dict | list):
+            self._is_log = True
+        return records
+
+    def _parse(self, text: str, line: int) -> list[Record]:
+        self._decoder.check(text, line, may_be_cut_off=True)
+        return list(values(text, line))
+
+
+def json_lines(chunks: Iterable[bytes], encoding: str | None = None) -> Iterator[Record]:
+    """Exactly one record for each line, blank and damaged ones too, for a batch in which each has to be answered."""
+    decoder = Decoder(encoding)
+    for number, line in _decoded_lines(chunks, decoder):
+        try:
+            decoder.check(line, number)
+            records = list(values(line, number))
+            if len(records) != 1:
+                raise InputError("a line must hold one request body.", number)
+        except InputError as error:
+            records = [Record(number, error)]
+        yield from records
+
+
+def _decoded_lines(chunks: Iterable[bytes], decoder: Decoder) -> Iterator[tuple[int, str]]:
+    unpacker, lines = Unpacker(), LineSplitter()
+    for chunk in chunks:
+        for data in unpacker.feed(chunk):
+            yield from lines.feed(decoder.decode(data))
+    for data in unpacker.finish():
+        yield from lines.feed(decoder.decode(data))
+    yield from lines.feed(decoder.finish(may_be_cut_off=True))
+    if last := lines.take_unfinished().strip():
+        yield lines.number, last
 
 
 def values(text: str, line: int) -> Iterator[Record]:
-    """Every value in a text that starts on `line`. Raises InputError where it is broken."""
-    counted = 0
+    """Every JSON value in a text that starts on `line`. Raises InputError where it is broken."""
+    first_line, counted = line, 0
     start = _skip_space(text, 0)
     while start < len(text):
         line += text.count("\n", counted, start)
         counted = start
-        value, end = _value(text, start, line)
+        try:
+            value, end = JSON_DECODER.raw_decode(text, start)
+        except json.JSONDecodeError as error:
+            raise _syntax_error(error, first_line) from None
+        except RecursionError:
+            raise InputError(f"JSON is nested past the limit of {limits.NESTING} levels.", line) from None
+        except ValueError:
+            raise InputError("JSON holds a number too long to read.", line) from None
         yield Record(line, value)
         start = _skip_space(text, end)
 
@@ -153,47 +238,27 @@ def is_record(line: str) -> bool:
         return False
 
 
-def _value(text: str, start: int, line: int) -> tuple[Any, int]:
-    try:
-        return DECODER.raw_decode(text, start)
-    except json.JSONDecodeError as error:
-        place = min(error.pos, len(text.rstrip()))
-        raise InputError(
-            _cause(error), line + text.count("\n", start, place), place - text.rfind("\n", 0, place)
-        ) from None
-    except RecursionError:
-        raise InputError(f"JSON is nested past the limit of {limits.NESTING} levels.", line) from None
-    except ValueError:
-        raise InputError("JSON holds a number too long to read.", line) from None
-
-
 def _skip_space(text: str, start: int) -> int:
     match = SPACE.match(text, start)
     return match.end() if match else start
 
 
-def _from(text: str, start: int, end: int) -> str:
-    """A slice, indented so that an error in it has its true column."""
-    indent = 0 if text.startswith("\n", start) else start - text.rfind("\n", 0, start) - 1
-    return " " * indent + text[start:end]
-
-
-def _line_end(text: str, start: int) -> int:
-    end = text.find("\n", start)
-    return len(text) if end < 0 else end
-
-
-def _cause(error: json.JSONDecodeError) -> str:
+def _syntax_error(error: json.JSONDecodeError, first_line: int) -> InputError:
+    text = error.doc
+    position = min(error.pos, len(text.rstrip()))
     if error.msg.startswith("Unterminated string"):
-        return f"JSON ends inside a string. {CUT_OFF}"
-    if _skip_space(error.doc, error.pos) == len(error.doc):
-        return f"JSON ends before it is closed. {CUT_OFF}"
-    return f"broken JSON: {error.msg[0].lower()}{error.msg[1:].removesuffix(' at')}."
+        where = "inside a string"
+    elif _skip_space(text, error.pos) == len(text):
+        where = "before it is closed"
+    else:
+        cause = error.msg[0].lower() + error.msg[1:].removesuffix(" at")
+        return InputError.at(f"broken JSON: {cause}.", text, position, first_line)
+    return CutOffError.at(f"JSON ends {where}. It was cut off: export it again.", text, position, first_line)
 
 
-def _lines_follow(text: str) -> bool:
-    """Whether a log goes on after the damaged first line. The items of a list would have commas between them."""
-    lines = [line.rstrip() for line in text.split("\n", 50)[1:50] if line.strip()]
-    if not lines or lines[-1].lstrip()[:1] in "]}":
+def _looks_like_log(lines: Sequence[str]) -> bool:
+    """Whether most lines after the first are whole objects. The items of a list would have commas between them."""
+    sample = [line.rstrip() for line in lines[1:LINES_SAMPLED] if line.strip()]
+    if not sample or sample[-1].lstrip().startswith(("]", "}")):
         return False
-    return sum(line.startswith("{") and line.endswith("}") for line in lines) * 2 > len(lines)
+    return 2 * sum(line.startswith("{") and line.endswith("}") for line in sample) > len(sample)

@@ -3,6 +3,8 @@
 import csv
 import json
 import os
+import re
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -10,6 +12,9 @@ from pathlib import Path
 import pytest
 
 import ctxtui
+from ctxtui.cli.main import main
+from ctxtui.profiling.profiler import Profiler
+from ctxtui.progress import Progress, report_progress
 from tests.conversations import SAMPLES, chat, claude_log, words
 
 BUDGET = ("-w", "2k", "-r", 400, "-p", "drop-oldest", "--bare")
@@ -218,3 +223,79 @@ def test_find_sees_through_json_escapes():
 def test_cost_at_a_length_takes_it_from_a_pipe(command):
     done = command("cost", "-m", "qwen3-8b", "--slots", 1, "--json", stdin=words(30))
     assert json.loads(done.stdout)["tokens"] == 30
+
+
+def run_after(setup, *words_, **settings):
+    """Run the command in a Python that has first run `setup`."""
+    script = f"{setup}\nfrom ctxtui.cli.start import run\nrun()"
+    line = [sys.executable, "-c", script, *map(str, words_)]
+    return subprocess.run(line, capture_output=True, text=True, env=os.environ | settings, timeout=60)
+
+
+def test_a_bug_of_ours_is_reported_as_ours(tmp_path):
+    log = claude_log(tmp_path / "private.jsonl", [("One?", "Yes.", 9000, 3), ("Two?", "No.", 9012, 3)])
+    bug = "from ctxtui.formats.builder import ThreadBuilder\nThreadBuilder.add = lambda *_, **__: int('sec' + 'ret')"
+    for name in ("report", "check"):
+        done = run_after(bug, name, log, "--redact")
+        assert (done.returncode, done.stdout) == (70, "")
+        assert re.search(r"a bug in ctxtui, not in your file: ValueError at ctxtui/formats/\S+\.py:\d+", done.stderr)
+        assert not re.search("secret|private|skipped|Traceback", done.stderr)
+    done = run_after(bug, "report", log, CTXTUI_TRACEBACK="1")
+    assert done.returncode == 70 and "Traceback" in done.stderr and "secret" in done.stderr
+
+
+INTERRUPT_AT_IMPORT = """
+import signal, sys
+class Finalized:
+    def __del__(self):
+        signal.raise_signal(signal.SIGINT)
+class Finder:
+    def find_spec(self, name, *_):
+        if name == {module!r}:
+            {action}
+sys.meta_path.insert(0, Finder())
+"""
+
+
+@pytest.mark.parametrize("module", ["splintr", "ctxtui.cli.main", "ctxtui.formats.parser"])
+@pytest.mark.parametrize("action", ["signal.raise_signal(signal.SIGINT)", "Finalized()"])
+def test_ctrl_c_during_the_imports_ends_quietly(module, action):
+    done = run_after(INTERRUPT_AT_IMPORT.format(module=module, action=action), "report", SAMPLES / "trip.json")
+    assert (done.returncode, done.stdout, done.stderr) == (130, "", "")
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="it sends a signal")
+def test_ctrl_c_while_waiting_for_input_ends_quietly():
+    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    with subprocess.Popen([PROGRAM, "count", "--lines"], bufsize=0, **pipes) as process:
+        process.stdin.write(b'[{"role": "user", "content": "hi"}]\n')
+        assert process.stdout.readline() == b"8\n"
+        process.send_signal(signal.SIGINT)
+        assert (process.wait(20), process.stderr.read()) == (130, b"")
+
+
+def test_a_misspelt_command_is_named_unless_it_is_a_file(command, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    done = command("reprot", SAMPLES / "trip.json")
+    assert done.returncode == 2 and "no such command 'reprot'. Did you mean report" in done.stderr
+    assert "trip.json" not in done.stderr
+    assert "no such command 'visualize'" in command("visualize", SAMPLES / "trip.json").stderr
+    assert "reprot.json: no such file" in command("reprot.json").stderr
+    (tmp_path / "reprot").write_text(words(7))
+    assert command("reprot").returncode == 0
+
+
+@pytest.mark.parametrize("is_terminal", [True, False])
+def test_a_download_shows_its_progress_on_a_terminal(monkeypatch, capsys, is_terminal):
+    profile = Profiler.profile
+
+    def downloading_first(*arguments):
+        for done in (1_500_000, 4_000_000):
+            report_progress(Progress("downloading", done, 4_000_000, "tokenizer.json"))
+        return profile(*arguments)
+
+    monkeypatch.setattr(Profiler, "profile", downloading_first)
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: is_terminal)
+    assert main(["count", str(SAMPLES / "trip.json"), "-m", "gpt-4o"]) == 0
+    line = "downloading tokenizer.json: 1.5 of 4.0 MB"
+    assert capsys.readouterr().err == (f"{line}\r{' ' * len(line)}\r" if is_terminal else "")

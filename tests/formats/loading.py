@@ -12,8 +12,8 @@ FIXTURES = sorted(path for path in FOLDER.iterdir() if path.is_file() and path.n
 NO_ADDITIONS = Overrides()
 
 
-def read(*chunks, overrides=NO_ADDITIONS, format=None):
-    parser = Parser("input", None, overrides, format)
+def read(*chunks, overrides=NO_ADDITIONS, format=None, encoding=None):
+    parser = Parser("input", None, overrides, format, encoding)
     for chunk in chunks:
         parser.feed(chunk.encode() if isinstance(chunk, str) else chunk)
     parser.finish()

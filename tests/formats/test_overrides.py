@@ -3,7 +3,7 @@ import json
 import pytest
 
 from ctxtui.errors import InputError
-from ctxtui.formats.overrides import OverrideOptions, read_overrides
+from ctxtui.formats.override_files import OverrideOptions, read_overrides
 from tests.formats.loading import FOLDER, assistant, lines, only, request, system, user, windows
 
 RULES = "You keep the harbour's tide tables."

@@ -4,14 +4,12 @@ import sys
 import tracemalloc
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from ctxtui.errors import CtxtuiError, InputError
+from ctxtui.formats.builder import ThreadBuilder
 from ctxtui.formats.overrides import Overrides
 from ctxtui.formats.parser import Parser
-from ctxtui.source.files import free_text
-from ctxtui.source.json_lines import json_lines
+from ctxtui.source.records import json_lines
 from tests.formats.loading import assistant, lines, only, read, request, said, user
 
 LOG = lines(user("one"), assistant("two"), user("three"))
@@ -74,11 +72,27 @@ def test_a_damaged_line_is_reported_by_number_and_the_rest_loads(damage, line):
     assert [warning.partition(":")[0] for warning in transcript.warnings] == [f"line {line} skipped"]
 
 
-def test_a_broken_one_of_several_documents_is_skipped():
+def test_a_broken_one_of_several_documents_is_an_error_and_a_cut_off_last_one_is_skipped():
     first, second, third = (json.dumps(request(user(text)), indent=2) for text in "abc")
-    transcript = read(first + second.replace(",", "", 1) + "\n" + third)
-    assert [thread.blocks[0].text for thread in transcript.conversations] == ["a", "c"]
-    assert transcript.warnings[0].startswith("line 11 skipped")
+    with pytest.raises(InputError, match="input:11:3: broken JSON"):
+        read(first + second.replace(",", "", 1) + "\n" + third)
+    transcript = read(first + second + "\n" + third[:-20])
+    assert [thread.blocks[0].text for thread in transcript.conversations] == ["a", "b"]
+    assert "cut off" in transcript.warnings[0]
+
+
+@pytest.mark.parametrize("indents", [(0, 0, 0), (2, None, 2), (None, 4, None), ("\t", 0, None)])
+def test_documents_in_a_row_may_be_indented_in_any_way(indents):
+    messages = [user("one"), assistant("two"), user("three")]
+    transcript = read("\n".join(json.dumps(one, indent=indent) for one, indent in zip(messages, indents, strict=True)))
+    assert (said(transcript.conversations[0]), transcript.warnings) == (said(only(LOG)), [])
+
+
+@pytest.mark.parametrize("data", [LOG, "User: one"])
+def test_a_bug_in_a_reader_propagates(monkeypatch, data):
+    monkeypatch.setattr(ThreadBuilder, "add", lambda *arguments, **options: None + 1)
+    with pytest.raises(TypeError):
+        read(data)
 
 
 def test_a_log_whose_gzip_is_cut_off_loads_as_far_as_it_goes():
@@ -127,19 +141,6 @@ def test_records_that_never_reach_the_model_are_not_kept():
 def test_roles_in_any_case_null_content_and_half_a_character():
     thread = only([{"role": "USER", "content": "a\ud83d"}, {"role": "Assistant", "content": None}])
     assert said(thread) == [("user", "a\ufffd"), ("assistant", "")]
-
-
-def test_legacy_encodings():
-    words = "Où est la bibliothèque ? Elle est près du café, à côté de l'école élémentaire."
-    assert "café" in only(f"User: {words}".encode("cp1252")).blocks[0].text
-    transcript = read(json.dumps([user(words)], ensure_ascii=False).encode("cp1252"))
-    assert transcript.conversations[0].blocks[0].text == words
-    assert "Windows-1252" in transcript.warnings[0]
-
-
-@given(st.text(st.characters(min_codepoint=27, exclude_categories=["Cs"], exclude_characters="\ufeff")))
-def test_valid_utf_8_is_never_guessed_at(text):
-    assert free_text(text.encode()) == text
 
 
 def test_json_lines_gives_one_record_for_each_line():

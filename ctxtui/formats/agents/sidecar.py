@@ -1,60 +1,68 @@
-"""Files that lie beside a log, such as a subagent's."""
+"""Sidecars: files that lie beside a log and belong to it, such as a subagent's. They are followed with the log."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
 from ctxtui.errors import InputError
-from ctxtui.formats.reading import WRONG_SHAPE, Reading
+from ctxtui.formats.reading import Reading, refusing_deep_nesting
 from ctxtui.formats.wire.common import as_object
 from ctxtui.source import limits
-
-UNREADABLE = (*WRONG_SHAPE, InputError)
+from ctxtui.source.decoding import Decoder
+from ctxtui.source.files import chunks, opened
+from ctxtui.source.follow import follow_sidecar
+from ctxtui.source.records import Record, RecordSplitter
 
 
 class Sidecar:
-    """A JSONL file that may still be growing. Each `catch_up` costs a stat and what was added."""
+    """A JSONL file that may still be growing. Each `catch_up` gives `read` the records that it has gained."""
 
     def __init__(self, path: Path, read: Callable[[Any], None], reading: Reading) -> None:
-        self.path, self._read, self._reading = path, read, reading
-        self._offset = self._lines = 0
+        self.path, self._read, self._reading = path, refusing_deep_nesting(read), reading
+        self._position = 0
+        self._decoder = Decoder()
+        self._splitter = RecordSplitter(self._decoder, is_log=True)
 
     def catch_up(self) -> None:
+        follow_sidecar(self.path)
+        if self._is_up_to_date():
+            return
         try:
-            if self.path.stat().st_size <= self._offset:
-                return
-            with self.path.open("rb") as file:
-                file.seek(self._offset)
-                while line := file.readline(limits.RECORD.size):
-                    if not self._take(line):
-                        break
-        except OSError as error:
-            self._reading.warn(f"{self.path.name} skipped: {(error.strerror or 'it cannot be read').lower()}.")
+            with opened(self.path) as file:
+                file.seek(self._position)
+                for data in chunks(file):
+                    self._position += len(data)
+                    self._take(self._splitter.feed(self._decoder.decode(data)))
+            self._take(self._splitter.flush())
+        except InputError as error:
+            self._reading.warn(f"{self.path.name} skipped: {error.cause}")
 
-    def _take(self, line: bytes) -> bool:
+    def _is_up_to_date(self) -> bool:
         try:
-            if line.strip():
-                self._read(json.loads(line, strict=False))
-        except UNREADABLE:
-            if not line.endswith(b"\n"):
-                return False
-            self._reading.warn(f"{self.path.name}: line {self._lines + 1} skipped: it is damaged.")
-        self._offset += len(line)
-        self._lines += line.endswith(b"\n")
-        return True
+            return self.path.stat().st_size <= self._position
+        except OSError:
+            return False
+
+    def _take(self, records: Iterable[Record]) -> None:
+        for line, value in records:
+            try:
+                if isinstance(value, InputError):
+                    raise value
+                self._read(value)
+            except InputError:
+                self._reading.warn(f"{self.path.name}: line {line} skipped: it is damaged.")
 
 
 def json_file(path: Path) -> Any:
-    """What an optional file holds: None if it is missing or damaged."""
+    """What an optional JSON file holds: None if it is missing or damaged."""
+    follow_sidecar(path)
     try:
-        return (
-            json.loads(path.read_bytes(), strict=False)
-            if path.is_file() and path.stat().st_size <= limits.RECORD.size
-            else None
-        )
+        if path.is_file() and path.stat().st_size <= limits.RECORD.size:
+            return json.loads(path.read_bytes(), strict=False)
     except (OSError, ValueError, RecursionError):
-        return None
+        pass
+    return None
 
 
 def json_object(path: Path) -> dict[str, Any]:

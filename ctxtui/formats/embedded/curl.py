@@ -12,11 +12,12 @@ COMMAND = (
 )
 PIECE = r"""(?s)\$'((?:[^'\\]++|\\.)*+)'|'([^']*+)'|"((?:[^"\\]++|\\.)*+)"|\\(.)|([^\s'"\\$]++|\$)|(\s++)|(.)"""
 HERE_DOCUMENT = r"""(?s)<<-?\s*['"]?(\w+)['"]?[^\n]*\n(.*?)\n\s*\1\b"""
-DATA = ("-d", "--data", "--data-raw", "--data-binary", "--data-ascii", "--json")
+DATA_OPTIONS = ("-d", "--data", "--data-raw", "--data-binary", "--data-ascii", "--json")
 ESCAPES = {"n": "\n", "r": "\r", "t": "\t", "\\": "\\", "'": "'", '"': '"'}
 
 
 def records(text: str, *, forced: bool) -> list[Record]:
+    """The JSON that the command sends. A model that only the address names is added to it."""
     if not forced and not re.match(COMMAND, text[:4096]):
         return []
     if '^"' in text and re.search(r'(?:-d|--data[\w-]*) \^"', text):
@@ -25,12 +26,15 @@ def records(text: str, *, forced: bool) -> list[Record]:
     found, url, is_data = [], "", False
     for line, word in _words(text):
         option, _, attached = word.partition("=")
-        if is_data or (option in DATA and attached) or word.startswith("-d{"):
-            body = word if is_data else attached if option in DATA else word[2:]
-            found.append((url, *_body(body, line, text)))
+        if is_data:
+            found.append((url, *_body(word, line, text)))
+        elif option in DATA_OPTIONS and attached:
+            found.append((url, *_body(attached, line, text)))
+        elif word.startswith("-d{"):
+            found.append((url, *_body(word[2:], line, text)))
         elif re.match("https?://", word):
             url = word
-        is_data = word in DATA
+        is_data = word in DATA_OPTIONS
     if not any(body.lstrip()[:1] in ("{", "[") for _, _, body in found):
         if forced or "/v1" in url:
             raise InputError("this curl command sends no JSON. Copy it again with its -d part.")
@@ -43,6 +47,7 @@ def records(text: str, *, forced: bool) -> list[Record]:
 
 
 def _body(word: str, line: int, text: str) -> tuple[int, str]:
+    """The line and the text of the body that a data option gives, which may be a here-document."""
     if word.startswith(("@", "$(cat")):
         if here := re.search(HERE_DOCUMENT, text):
             return text.count("\n", 0, here.start(2)) + 1, here[2]

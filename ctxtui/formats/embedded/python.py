@@ -9,8 +9,9 @@ from itertools import islice
 from typing import Any, NamedTuple
 
 from ctxtui.errors import InputError
+from ctxtui.formats.registry import recognize_json
 from ctxtui.formats.wire.detect import APIS
-from ctxtui.source.records import DECODER, Record, values
+from ctxtui.source.records import JSON_DECODER, Record, values
 
 CLASS = r"(?:[A-Z]\w{0,40})?(?:Message|MessageChunk|Request|Response|Completion|PromptValue)\("
 PAYLOAD = rf"""\[[\s\[]{{0,64}}+(?:\{{\s*["']|\(["'](?:system|user|human)|{CLASS})|\{{\s*["']|\b{CLASS}"""
@@ -20,15 +21,17 @@ TOKEN = (
 )
 LOG_PREFIX = r"\d\d:\d\d:\d\d|\b(?:TRACE|DEBUG|INFO|WARN(?:ING)?|ERROR)\b|level=|\[(?:debug|info)"
 ABOUT_MESSAGES = r"""["'](?:role|messages)["']|Message\("""
-SPOKEN = r"(?i)\s*(?:system|user|human):"
+SPEAKER_LABEL = r"(?i)\s*(?:system|user|human):"
 RESPONSE_MARKS = ("choices", "usage", "candidates", "done", "response")
-PAYLOADS_ASKED = 2000
+PAYLOADS_TRIED = 2000
 OPENING = r"\s*(?:(?:```\w*|//.*)\n\s*)*"
 NAMES = {"null": None, "true": True, "false": False, "nan": None, "inf": None, "NOT_GIVEN": None, "Omit": None}
 LANGCHAIN = r"(Human|AI|System|Tool|Function|Remove)Message(?:Chunk)?"
 
 
 class Payload(NamedTuple):
+    """A value found in the text."""
+
     record: Record
     length: int
     logged: bool
@@ -36,10 +39,8 @@ class Payload(NamedTuple):
 
 
 def records(text: str, *, forced: bool) -> list[Record]:
-    """Prose or source code that merely quotes a request is not one."""
-    from ctxtui.formats.registry import recognize_json
-
-    if not forced and re.match(SPOKEN, text[:200]):
+    """The logged requests or messages. Prose or source code that merely quotes a request gives none."""
+    if not forced and re.match(SPEAKER_LABEL, text[:200]):
         return []
     opening = text[:4096].lstrip()
     if (
@@ -47,37 +48,42 @@ def records(text: str, *, forced: bool) -> list[Record]:
         and not re.match(PAYLOAD, opening)
         and re.search(ABOUT_MESSAGES, opening)
     ):
-        # JSON that is broken at its very start. This says where.
+        # This is JSON that is broken at its very start. Parsing it raises an error with the place.
         return list(values(text, 1))
     found = ((payload, recognize_json(payload.record.value)) for payload in _payloads(text))
-    payloads = list(islice(found, PAYLOADS_ASKED))
+    payloads = list(islice(found, PAYLOADS_TRIED))
     if any(format for _, format in payloads):
         payloads += found
     known = [payload for payload, format in payloads if format]
     if forced or any(payload.logged for payload in known) or 2 * sum(payload.length for payload in known) > len(text):
-        requests = all(format in APIS for _, format in payloads if format)
+        only_requests = all(format in APIS for _, format in payloads if format)
         return [
-            payload.record for payload, format in payloads if format or not requests or _matters(payload.record.value)
+            payload.record
+            for payload, format in payloads
+            if format or not only_requests or _is_response_or_error(payload.record.value)
         ]
     return [
         payload.record for payload, _ in payloads if payload.logged and isinstance(payload.record.value, InputError)
     ]
 
 
-def _matters(value: Any) -> bool:
-    """A program logs much else beside its requests."""
+def _is_response_or_error(value: Any) -> bool:
+    """Of the other values that a program logs beside its requests, only these are read."""
     return isinstance(value, InputError) or (isinstance(value, dict) and not value.keys().isdisjoint(RESPONSE_MARKS))
 
 
 def _payloads(text: str) -> Iterator[Payload]:
-    pattern, done, line, counted, line_start, line_end = re.compile(PAYLOAD), 0, 1, 0, 0, -1
+    """Each value that opens as messages do. A broken one is given as its error, if it mentions messages."""
+    pattern = re.compile(PAYLOAD)
+    done = counted = line_start = 0
+    line, line_end = 1, -1
     opening = lead.end() if (lead := re.match(OPENING, text)) else 0
     while match := pattern.search(text, done):
         start = match.start()
         line += text.count("\n", counted, start)
         counted, first_on_line = start, start > line_end
         if first_on_line:
-            line_start, line_end = text.rfind("\n", 0, start) + 1, (text.find("\n", start) + 1 or len(text) + 1) - 1
+            line_start, line_end = text.rfind("\n", 0, start) + 1, _line_end(text, start)
         value, done = _parsed(text, start, line_end if first_on_line else start)
         if isinstance(value, InputError):
             if not re.search(ABOUT_MESSAGES, text[start:done]):
@@ -88,10 +94,15 @@ def _payloads(text: str) -> Iterator[Payload]:
         yield Payload(Record(line, value), done - start, logged)
 
 
+def _line_end(text: str, position: int) -> int:
+    end = text.find("\n", position)
+    return len(text) if end < 0 else end
+
+
 def _parsed(text: str, start: int, line_end: int) -> tuple[Any, int]:
     """The value at `start`, or its InputError, and where it ends."""
     try:
-        value, length = DECODER.raw_decode(text[start:line_end])
+        value, length = JSON_DECODER.raw_decode(text[start:line_end])
         return value, start + length
     except (ValueError, RecursionError):
         source, end = _source(text, start)
@@ -101,14 +112,19 @@ def _parsed(text: str, start: int, line_end: int) -> tuple[Any, int]:
         as_json = error
     if re.match(r'[\s\[]*\{\s*"', source) and not re.search(r"\b(?:None|True|False)\b|[\w]\(|: '", source):
         return as_json, end
+    return _from_repr(source), end
+
+
+def _from_repr(source: str) -> Any:
+    """The value that a Python expression spells out, or its InputError."""
     try:
         with warnings.catch_warnings(action="ignore"):
-            return _messages_in_pairs(_value(ast.parse(source, mode="eval").body)), end
+            return _messages_in_pairs(_value(ast.parse(source, mode="eval").body))
     except SyntaxError as error:
         cause = f"broken Python repr: {error.msg.partition(' (')[0]}. If a logger cut it off, log json.dumps of it."
-        return InputError(cause, error.lineno or 1, error.offset or 0), end
-    except (ValueError, TypeError, RecursionError, MemoryError):
-        return InputError("this is Python code, not a printed value. Print the messages, and open that.", 1), end
+        return InputError(cause, error.lineno or 1, error.offset or 0)
+    except (ValueError, RecursionError, MemoryError):
+        return InputError("this is Python code, not a printed value. Print the messages, and open that.", 1)
 
 
 def _source(text: str, start: int) -> tuple[str, int]:
@@ -116,17 +132,21 @@ def _source(text: str, start: int) -> tuple[str, int]:
     pieces, depth, done, end = [], 0, start, len(text)
     for token in re.compile(TOKEN).finditer(text, start):
         _, opens, closes, member, other, stop = token.groups()
-        depth += bool(opens) - bool(closes)
+        if opens:
+            depth += 1
+        elif closes:
+            depth -= 1
         if member or other:
             pieces += [text[done : token.start()], member or "None"]
             done = token.end()
         elif stop or (closes and depth <= 0):
-            end = token.end() if closes else text.find("\n", token.start()) % (len(text) + 1)
+            end = token.end() if closes else _line_end(text, token.start())
             break
     return "".join([*pieces, text[done:end]]), end
 
 
 def _value(node: ast.expr | None) -> Any:
+    """A literal or a constructor call as JSON. Raises ValueError for any other expression."""
     match node:
         case ast.Constant(value=bytes(data)):
             return base64.b64encode(data).decode()

@@ -4,7 +4,7 @@ import re
 from typing import Any
 
 from ctxtui.errors import InputError
-from ctxtui.formats.wire.common import ROLES, as_object
+from ctxtui.formats.wire.common import ROLES, as_list, as_object
 from ctxtui.source import limits
 from ctxtui.source.records import Record
 
@@ -18,6 +18,7 @@ VALUES_PER_CHARACTER = 20
 
 
 def records(text: str, *, forced: bool) -> list[Record]:
+    """Each YAML document as a request. Broken YAML is an error only if it is clearly meant as a prompt."""
     if fenced := re.fullmatch(r"(?s)```ya?ml(\n.*\n)```\s*", text):
         text = fenced[1]
     if not forced and not (re.match(OPENING, text[:4096]) and re.search(MESSAGES, text)):
@@ -31,12 +32,14 @@ def records(text: str, *, forced: bool) -> list[Record]:
 
 
 def documents(text: str) -> list[Any]:
+    """The values of a YAML text. Raises InputError if it is broken or too large."""
     import yaml
 
     limits.YAML.check(len(text))
     try:
         found = list(yaml.safe_load_all(text))
-    except (yaml.YAMLError, ValueError, RecursionError) as error:
+    # PyYAML lets these built-in errors through for a value that does not fit its tag, such as `!!bool maybe`.
+    except (yaml.YAMLError, ValueError, LookupError, AttributeError, TypeError, RecursionError) as error:
         mark = getattr(error, "problem_mark", None)
         cause = f"broken YAML: {getattr(error, 'problem', None) or 'a value cannot be read'}."
         raise InputError(cause, mark.line + 1 if mark else 0, mark.column + 1 if mark else 0) from None
@@ -44,7 +47,7 @@ def documents(text: str) -> list[Any]:
     to_visit, allowed = [found], VALUES_PER_CHARACTER * len(text) + 1000
     while to_visit:
         value = to_visit.pop()
-        inner = list(value.values()) if isinstance(value, dict) else value if isinstance(value, list) else []
+        inner = list(value.values()) if isinstance(value, dict) else as_list(value)
         to_visit += inner
         if (allowed := allowed - len(inner)) < 0:
             raise InputError("its YAML aliases expand without end.")

@@ -1,10 +1,12 @@
-"""What is known of a log before it is opened."""
+"""Finds the logs that agents keep on disk. No log is read here."""
 
 from pathlib import Path
 from typing import NamedTuple
 
 
 class FoundLog(NamedTuple):
+    """What is known of a log before it is opened."""
+
     path: Path
     format: str
     """Empty where the path does not tell."""

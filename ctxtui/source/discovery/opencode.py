@@ -3,17 +3,18 @@
 import json
 from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any
 
 from ctxtui.errors import InputError
-from ctxtui.formats.discovery.found import FoundLog
+from ctxtui.source.discovery import FoundLog
 
 LAST_MESSAGES = 8
 
 
 def sessions(path: Path) -> Iterator[FoundLog]:
+    """The sessions that are no subagent's. A database that cannot be read has none."""
     try:
         query = "select id, directory, time_updated from session where parent_id is null"
         rows = _rows(path, query) if path.is_file() else []
@@ -25,30 +26,36 @@ def sessions(path: Path) -> Iterator[FoundLog]:
 
 def exported(log: FoundLog) -> bytes:
     """A stored session as `opencode export` prints it, with its subagents. Raises InputError."""
-    try:
-        return json.dumps(_session(log.path, log.session, frozenset())).encode()
-    except (TypeError, ValueError):
-        raise InputError(f"session {log.session} is damaged.", file=str(log.path)) from None
+    return json.dumps(_session(log.path, log.session, frozenset())).encode()
 
 
 def ending(log: FoundLog) -> dict[str, Any]:
     """A session's title and last few messages, without their parts."""
     query = "select data from message where session_id = ? order by time_created desc, id desc limit ?"
     rows = _rows(log.path, query, log.session, LAST_MESSAGES)
-    return {"info": _info(log.path, log.session), "messages": [{"info": json.loads(row[0])} for row in reversed(rows)]}
+    messages = [{"info": _object(log.path, data)} for (data,) in reversed(rows)]
+    return {"info": _info(log.path, log.session), "messages": messages}
 
 
 def _session(path: Path, id: str, ancestors: frozenset[str]) -> dict[str, Any]:
     messages = _rows(path, "select id, data from message where session_id = ? order by time_created, id", id)
     parts: defaultdict[str, list[Any]] = defaultdict(list)
     for message_id, data in _rows(path, "select message_id, data from part where session_id = ? order by id", id):
-        parts[message_id].append(json.loads(data))
+        parts[message_id].append(_object(path, data))
     children = [row[0] for row in _rows(path, "select id from session where parent_id = ? order by time_created", id)]
     return {
         "info": _info(path, id),
-        "messages": [{"info": {**json.loads(data), "id": key}, "parts": parts[key]} for key, data in messages],
+        "messages": [{"info": {**_object(path, data), "id": key}, "parts": parts[key]} for key, data in messages],
         "children": [_session(path, child, ancestors | {id}) for child in children if child not in ancestors],
     }
+
+
+def _object(path: Path, data: Any) -> dict[str, Any]:
+    """The JSON object in a row's `data` column."""
+    with suppress(TypeError, ValueError, RecursionError):
+        if isinstance(value := json.loads(data), dict):
+            return value
+    raise InputError("this session is damaged.", file=str(path))
 
 
 def _info(path: Path, id: str) -> dict[str, Any]:

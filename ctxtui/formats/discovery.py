@@ -1,15 +1,18 @@
-"""The newest log of the project that a folder belongs to."""
+"""Logs on disk: listing them, previewing them, and finding the newest of the current project."""
 
 import os
 import re
 from hashlib import sha256
 from pathlib import Path
 
-from ctxtui.formats.discovery.found import FoundLog
-from ctxtui.formats.discovery.places import find_logs, project_folders
-from ctxtui.formats.discovery.preview import peek, project_of
+from ctxtui.formats.preview import Preview, peek, project_of
+from ctxtui.source.discovery import FoundLog
+from ctxtui.source.discovery.opencode import exported
+from ctxtui.source.discovery.places import find_logs, logs_in, project_folders
 
-# These name a folder after the project's path.
+__all__ = ["FoundLog", "Preview", "exported", "find_logs", "latest_log", "logs_in", "peek"]
+
+# These agents name a log's folder after the project's path, with dashes for its separators.
 FLATTENING = ("claude-code", "pi")
 # Claude Code cuts a longer folder name, and adds a hash.
 LONGEST_NAME = 200
@@ -26,7 +29,8 @@ def latest_log(cwd: Path) -> FoundLog | None:
             continue
         # /a/b-c and /a/b/c flatten alike, so the path in the log decides where there is one.
         project = project_of(log)
-        if os.path.normcase(project) in wanted or log.project in hashes or _only_flattened(log, project):
+        states_no_path = log.format in FLATTENING and project == log.project
+        if os.path.normcase(project) in wanted or log.project in hashes or states_no_path:
             preview = peek(log)
             if preview.is_conversation and not preview.is_subagent:
                 return log
@@ -35,7 +39,3 @@ def latest_log(cwd: Path) -> FoundLog | None:
 
 def _flattened(path: str) -> str:
     return re.sub(r"[^A-Za-z0-9]", "-", path).strip("-")[: LONGEST_NAME - 1]
-
-
-def _only_flattened(log: FoundLog, project: str) -> bool:
-    return log.format in FLATTENING and project == log.project

@@ -7,30 +7,34 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ctxtui.errors import CtxtuiError
+from ctxtui.errors import InputError
 from ctxtui.formats import registry
 from ctxtui.formats.agents import aider
 from ctxtui.formats.agents.sidecar import json_object
-from ctxtui.formats.discovery import opencode_store
-from ctxtui.formats.discovery.found import FoundLog
-from ctxtui.formats.discovery.places import AIDER_HISTORY, CLINE_HISTORY
 from ctxtui.formats.overrides import Overrides
 from ctxtui.formats.parser import Parser
-from ctxtui.formats.reading import WRONG_SHAPE, Reading
+from ctxtui.formats.reading import Reading
 from ctxtui.formats.wire.common import type_of
+from ctxtui.source.decoding import Decoder
+from ctxtui.source.discovery import FoundLog, opencode
+from ctxtui.source.discovery.places import AIDER_HISTORY, CLINE_HISTORY
+from ctxtui.source.files import file_chunks
+from ctxtui.source.records import RecordSplitter
 from ctxtui.transcript import Thread, whole_characters
 
-# Each is tried only if the one before held too little.
+# How much of an end is read. Each size is tried only if the one before held too little.
 END_BYTES = (1 << 15, 1 << 18, 1 << 21)
 WHOLE_BYTES = 1 << 18
 TITLE_CHARACTERS = 200
 PROJECT = r'"(?:cwd|directory)":\s*("(?:[^"\\]|\\.)*")|Current Working Directory \(([^\n"]*?)\) Files'
 SUBAGENT = r'"source":\s*\{\s*"subagent"|"kind":\s*"subagent"'
 MESSAGE_START = r'\{\s*"(?:id|ts|role|info)":'
-UNREADABLE = (CtxtuiError, OSError, *WRONG_SHAPE)
+LINE_FORMATS = ("claude-code", "claude-code-stream", "codex", "gemini-cli", "pi")
 
 
 class Preview(NamedTuple):
+    """What the log picker shows of a log."""
+
     project: str = ""
     title: str = ""
     """The conversation's title, or else its first message, on one line."""
@@ -54,28 +58,28 @@ class Preview(NamedTuple):
 def peek(log: FoundLog) -> Preview:
     """As much as the two ends of a log tell. A file that cannot be read gives an empty preview."""
     try:
-        return _stored(log) if log.session else _file(log)
-    except UNREADABLE:
+        return _preview_stored(log) if log.session else _preview_file(log)
+    except (InputError, OSError):
         return Preview(log.project, format=log.format)
 
 
 def project_of(log: FoundLog) -> str:
     """The project alone, which costs far less than a preview."""
     try:
-        return log.project if log.session else _project(log, _end(log.path, END_BYTES[0]))
-    except UNREADABLE:
+        return log.project if log.session else _project(log, _read_end(log.path, END_BYTES[0]))
+    except (InputError, OSError):
         return log.project
 
 
-def _stored(log: FoundLog) -> Preview:
-    return _summed_up([_read("opencode", [opencode_store.ending(log)])], Preview(log.project, format=log.format))
+def _preview_stored(log: FoundLog) -> Preview:
+    return _merged([_read("opencode", [opencode.ending(log)])], Preview(log.project, format=log.format))
 
 
-def _file(log: FoundLog) -> Preview:
+def _preview_file(log: FoundLog) -> Preview:
     path = log.path
     if path.name == CLINE_HISTORY and (screen := path.with_name("ui_messages.json")).is_file():
         path = screen
-    head = _end(path, END_BYTES[0])
+    head = _read_end(path, END_BYTES[0])
     format = log.format or ("aider" if path.name.endswith(AIDER_HISTORY) else _format_of_lines(head))
     threads: list[Thread | None]
     if format == "aider":
@@ -86,30 +90,29 @@ def _file(log: FoundLog) -> Preview:
         threads = [_opening(path, format, by_line=False), _ending(path, format, by_line=False)]
     elif path.stat().st_size <= WHOLE_BYTES:
         parser = Parser(path.name, None, Overrides(), format or None)
-        parser.feed(path.read_bytes())
-        parser.finish()
+        parser.read_all(file_chunks(path))
         transcript = parser.transcript()
         format, threads = transcript.format, list(transcript.conversations[:1])
     else:
         return Preview(_project(log, head), too_big=True)
     is_subagent = re.search(SUBAGENT, head.partition("\n")[0]) is not None
-    return _summed_up(threads, Preview(_project(log, head), format=format, is_subagent=is_subagent))
+    return _merged(threads, Preview(_project(log, head), format=format, is_subagent=is_subagent))
 
 
-def _summed_up(threads: Iterable[Thread | None], known: Preview) -> Preview:
-    """Later threads know better, but for the first message."""
-    title = question = ""
+def _merged(threads: Iterable[Thread | None], known: Preview) -> Preview:
+    """Take the first message from the earliest thread that has one, and all else from the latest."""
+    title = first_message = ""
     for thread in filter(None, threads):
-        title, question = thread.title or title, question or _question(thread)
+        title, first_message = thread.title or title, first_message or _first_message(thread)
         known = known._replace(
             model=thread.model or known.model,
             prompt=_last_prompt(thread) or known.prompt,
             window=thread.window or known.window,
         )
-    return known._replace(title=" ".join((title or question)[: TITLE_CHARACTERS * 4].split())[:TITLE_CHARACTERS])
+    return known._replace(title=" ".join((title or first_message)[: TITLE_CHARACTERS * 4].split())[:TITLE_CHARACTERS])
 
 
-def _question(thread: Thread) -> str:
+def _first_message(thread: Thread) -> str:
     text = next((block.text for block in thread.blocks if block.kind == "user" and block.text.strip()), "")
     if command := re.search(r"(?s)<command-name>(.*?)</command-name>(?:\s*<command-args>(.*?)</)?", text[:2000]):
         return f"{command[1]} {command[2] or ''}"
@@ -121,20 +124,22 @@ def _last_prompt(thread: Thread | None) -> int | None:
 
 
 def _opening(path: Path, format: str, *, by_line: bool) -> Thread | None:
-    """Up to the first message. Codex alone names its model there and not with each reply."""
+    """The log up to its first message. For Codex it goes on to the model, which later replies do not name."""
     thread = None
     for size in END_BYTES:
-        thread = _read(format, _records(_end(path, size), format, by_line))
-        if size >= path.stat().st_size or (thread and _question(thread) and (thread.model or format != "codex")):
+        thread = _read(format, _records(_read_end(path, size), format, by_line))
+        if size >= path.stat().st_size or (thread and _first_message(thread) and (thread.model or format != "codex")):
             break
     return thread
 
 
 def _ending(path: Path, format: str, *, by_line: bool) -> Thread | None:
-    """Nothing if the first read took in the whole file."""
+    """The log's end, back to a reported prompt. None if `_opening` has read the whole file."""
     thread, whole = None, path.stat().st_size
-    for size in END_BYTES if whole > END_BYTES[0] else ():
-        thread = _read(format, _records(_end(path, -size), format, by_line))
+    if whole <= END_BYTES[0]:
+        return None
+    for size in END_BYTES:
+        thread = _read(format, _records(_read_end(path, -size), format, by_line))
         if size >= whole or _last_prompt(thread):
             break
     return thread
@@ -142,12 +147,12 @@ def _ending(path: Path, format: str, *, by_line: bool) -> Thread | None:
 
 def _last_aider_chat(path: Path) -> Thread | None:
     reading = _reading()
-    before, heading, chats = _end(path, -END_BYTES[0]).replace("\r\n", "\n").partition(aider.HEADING)
+    before, heading, chats = _read_end(path, -END_BYTES[0]).replace("\r\n", "\n").partition(aider.HEADING)
     aider.read(heading + chats or before, reading)
     return next((thread.thread() for thread in reversed(reading.threads) if thread.blocks), None)
 
 
-def _end(path: Path, size: int) -> str:
+def _read_end(path: Path, size: int) -> str:
     """The first `size` bytes, or the last if it is negative."""
     with path.open("rb") as file:
         file.seek(max(0, file.seek(0, 2) + size) if size < 0 else 0)
@@ -157,18 +162,21 @@ def _end(path: Path, size: int) -> str:
 def _records(text: str, format: str, by_line: bool) -> Iterator[Any]:
     """The whole records in a piece of a file. A piece of one JSON document gives one record of its whole messages."""
     if by_line:
-        for line in text.split("\n"):
-            with suppress(ValueError, RecursionError):
-                yield json.loads(line)
+        for _, value in RecordSplitter(Decoder(), is_log=True).feed(text + "\n"):
+            if not isinstance(value, InputError):
+                yield value
         return
     decoder, messages, end = json.JSONDecoder(), [], 0
     for start in re.finditer(MESSAGE_START, text):
-        with suppress(ValueError, RecursionError):
-            if start.start() >= end:
-                value, after = decoder.raw_decode(text, start.start())
-                if "role" in value or type_of(value) in ("user", "gemini", "say", "ask"):
-                    messages.append(value)
-                    end = after
+        if start.start() < end:
+            continue
+        try:
+            value, after = decoder.raw_decode(text, start.start())
+        except (ValueError, RecursionError):
+            continue
+        if "role" in value or type_of(value) in ("user", "gemini", "say", "ask"):
+            messages.append(value)
+            end = after
     is_session = format == "cline" and any("role" in message and "id" in message for message in messages)
     yield {"messages": messages} if is_session else messages
 
@@ -177,10 +185,11 @@ def _format_of_lines(head: str) -> str:
     """Only a log of one record a line can be read from its ends."""
     found = (registry.recognize_json(record) for record in _records(head, "", by_line=True))
     format = next(filter(None, found), "")
-    return format if format in ("claude-code", "claude-code-stream", "codex", "gemini-cli", "pi") else ""
+    return format if format in LINE_FORMATS else ""
 
 
 def _reading() -> Reading:
+    """One that looks for no documents in messages, and for no sidecars."""
     return Reading("", None, lambda message, part: [(part.kind, part.text, part.name)])
 
 
@@ -188,13 +197,14 @@ def _read(format: str, records: Iterable[Any]) -> Thread | None:
     reading = _reading()
     read = registry.json_reader(format, reading)
     for record in records:
-        with suppress(*UNREADABLE):
+        with suppress(InputError):
             read(record)
     reading.on_snapshot()
     return reading.threads[0].thread() if reading.threads else None
 
 
 def _project(log: FoundLog, head: str) -> str:
+    """The folder that the agent ran in, from the log's first bytes or from a file beside it."""
     path = log.path
     if log.format == "gemini-cli":
         with suppress(OSError):
@@ -202,5 +212,6 @@ def _project(log: FoundLog, head: str) -> str:
     elif path.name.endswith(".messages.json"):
         return str(json_object(path.with_name(path.name.replace(".messages.", "."))).get("cwd") or log.project)
     elif log.format != "aider" and (named := re.search(PROJECT, head)):
-        return whole_characters(json.loads(named[1], strict=False)) if named[1] else named[2]
+        with suppress(json.JSONDecodeError):
+            return whole_characters(json.loads(named[1], strict=False)) if named[1] else named[2]
     return log.project

@@ -1,4 +1,4 @@
-"""Where each agent keeps its logs. No log is opened here."""
+"""Where each agent keeps its logs."""
 
 import os
 from collections.abc import Callable, Iterable, Iterator
@@ -6,8 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 from stat import S_ISREG
 
-from ctxtui.formats.discovery import opencode_store
-from ctxtui.formats.discovery.found import FoundLog
+from ctxtui.source.discovery import FoundLog, opencode
 
 AIDER_HISTORY = ".aider.chat.history.md"
 CLINE_HISTORY = "api_conversation_history.json"
@@ -15,7 +14,7 @@ CLINE_EXTENSION = "saoudrizwan.claude-dev"
 EDITORS = ("Code", "Code - Insiders", "VSCodium", "Cursor", "Windsurf")
 REMOTE_EDITORS = (".vscode-server", ".vscode-server-insiders", ".cursor-server")
 LOG_SUFFIXES = (".json", ".jsonl", ".ndjson", ".traj", ".har", ".gz", ".zip", AIDER_HISTORY)
-SIDE_FILES = (".meta.json", ".compaction.json")
+SIDECAR_SUFFIXES = (".meta.json", ".compaction.json")
 NO_LOGS_IN = frozenset({".git", ".hg", ".venv", "venv", "node_modules", "__pycache__", "site-packages", ".mypy_cache"})
 
 
@@ -29,7 +28,7 @@ def logs_in(folder: Path) -> list[FoundLog]:
     """The files under a folder that may be logs, newest first. `peek` tells which are."""
 
     def is_log(name: str) -> bool:
-        return name.lower().endswith(LOG_SUFFIXES) and not name.endswith(SIDE_FILES)
+        return name.lower().endswith(LOG_SUFFIXES) and not name.endswith(SIDECAR_SUFFIXES)
 
     folders = _tree(folder, lambda name: name not in NO_LOGS_IN and name != "subagents")
     return _newest_first(log for inner in folders for log in _files(inner, "", is_log))
@@ -44,7 +43,7 @@ def project_folders(cwd: Path) -> list[Path]:
 
 def _claude_code() -> Iterator[FoundLog]:
     given = [Path(name.strip()).expanduser() for name in os.environ.get("CLAUDE_CONFIG_DIR", "").split(",") if name]
-    for home in given or [Path.home() / ".claude", _setting("XDG_CONFIG_HOME", ".config") / "claude"]:
+    for home in given or [Path.home() / ".claude", _configured_folder("XDG_CONFIG_HOME", ".config") / "claude"]:
         for project in _folders(home / "projects"):
             yield from _files(project, "claude-code", _is_main_session, project.name)
 
@@ -54,13 +53,13 @@ def _is_main_session(name: str) -> bool:
 
 
 def _codex() -> Iterator[FoundLog]:
-    home = _setting("CODEX_HOME", ".codex")
+    home = _configured_folder("CODEX_HOME", ".codex")
     for folder in (*_tree(home / "sessions"), home / "archived_sessions"):
         yield from _files(folder, "codex", lambda name: name.startswith("rollout-") and name.endswith(".jsonl"))
 
 
 def _gemini_cli() -> Iterator[FoundLog]:
-    for project in _folders(_setting("GEMINI_CLI_HOME", "") / ".gemini" / "tmp"):
+    for project in _folders(_configured_folder("GEMINI_CLI_HOME", "") / ".gemini" / "tmp"):
         logs = list(_files(project / "chats", "gemini-cli", lambda name: name.startswith("session-"), project.name))
         names = {log.path.name for log in logs}
         # Resuming an old .json session copies it to a .jsonl.
@@ -68,18 +67,18 @@ def _gemini_cli() -> Iterator[FoundLog]:
 
 
 def _pi() -> Iterator[FoundLog]:
-    sessions = _setting("PI_CODING_AGENT_DIR", ".pi/agent") / "sessions"
+    sessions = _configured_folder("PI_CODING_AGENT_DIR", ".pi/agent") / "sessions"
     for project in _folders(sessions):
         yield from _files(project, "pi", lambda name: name.endswith(".jsonl"), project.name)
 
 
 def _cline() -> Iterator[FoundLog]:
     home = Path.home()
-    data = Path(os.environ.get("CLINE_DATA_DIR") or _setting("CLINE_DIR", ".cline") / "data")
+    data = Path(os.environ.get("CLINE_DATA_DIR") or _configured_folder("CLINE_DIR", ".cline") / "data")
     settings = (
-        _setting("XDG_CONFIG_HOME", ".config"),
+        _configured_folder("XDG_CONFIG_HOME", ".config"),
         home / "Library" / "Application Support",
-        _setting("APPDATA", "AppData/Roaming"),
+        _configured_folder("APPDATA", "AppData/Roaming"),
     )
     editors = [folder / editor for folder in settings for editor in EDITORS]
     editors += [home / server / "data" for server in REMOTE_EDITORS]
@@ -91,8 +90,8 @@ def _cline() -> Iterator[FoundLog]:
 
 
 def _opencode() -> Iterator[FoundLog]:
-    folder = _setting("XDG_DATA_HOME", ".local/share") / "opencode"
-    return opencode_store.sessions(folder / (os.environ.get("OPENCODE_DB") or "opencode.db"))
+    folder = _configured_folder("XDG_DATA_HOME", ".local/share") / "opencode"
+    return opencode.sessions(folder / (os.environ.get("OPENCODE_DB") or "opencode.db"))
 
 
 def _aider(cwd: Path) -> Iterator[FoundLog]:
@@ -101,7 +100,8 @@ def _aider(cwd: Path) -> Iterator[FoundLog]:
         yield from _file(folder / name, "aider", str(folder))
 
 
-def _setting(variable: str, under_home: str) -> Path:
+def _configured_folder(variable: str, under_home: str) -> Path:
+    """The folder that an environment variable names, or else its default under the home folder."""
     return Path(os.environ.get(variable) or Path.home() / under_home).expanduser()
 
 

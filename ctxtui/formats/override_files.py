@@ -1,0 +1,122 @@
+"""Reads the files of `--system`, `--tools`, `--request` and `--doc`."""
+
+import re
+from collections.abc import Iterable
+from itertools import takewhile
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from ctxtui.errors import InputError
+from ctxtui.formats.overrides import Overrides
+from ctxtui.formats.parser import Parser
+from ctxtui.formats.reading import refusing_deep_nesting
+from ctxtui.formats.wire.common import as_object
+from ctxtui.formats.wire.detect import wire
+from ctxtui.formats.wire.exchanges import find_exchange
+from ctxtui.formats.wire.media import with_inline_images
+from ctxtui.source.files import file_chunks, read_input_text, reading_from
+from ctxtui.source.records import values
+from ctxtui.transcript import Message, Part, in_order
+
+OPENS_REQUEST = r'\s*\{\s*"(?:model|messages|system|max_tokens|contents|instructions)"'
+
+
+class OverrideOptions(NamedTuple):
+    system: Path | None = None
+    tools: Path | None = None
+    request: Path | None = None
+    """A captured request whose system prompt and tools are used, unless they are given themselves."""
+    docs: tuple[Path, ...] = ()
+    split: str | None = None
+
+    @property
+    def files(self) -> list[Path]:
+        return [file for file in (self.system, self.tools, self.request, *self.docs) if file]
+
+
+def read_overrides(options: OverrideOptions, encoding: str | None = None) -> Overrides:
+    """`encoding` is for those of the files that are not Unicode. Raises InputError for a file that gives nothing."""
+    system: list[Message] = []
+    tools: list[Message] = []
+    if path := options.request:
+        system, tools = _from_request(path, file_chunks(path), encoding)
+        if not system and not tools:
+            raise InputError("there is no request with a system prompt or tools in it.", file=str(path))
+    if path := options.system:
+        with reading_from(str(path)):
+            system = _system_prompt(path, read_input_text(path, encoding))
+    if path := options.tools:
+        with reading_from(str(path)):
+            tools = _tools(path, read_input_text(path, encoding))
+    documents = [Part("document", read_input_text(path, encoding), path.name) for path in options.docs]
+    parts = [part for document in documents for part in with_inline_images(document)]
+    return Overrides([*system, *tools], parts, options.split)
+
+
+def _system_prompt(path: Path, text: str) -> list[Message]:
+    if not _is_request(text):
+        return [Message("system", [Part("system", text)])]
+    system, _ = _from_request(path, [text.encode(errors="replace")])
+    if not system:
+        raise InputError("this request has no system prompt.")
+    return system
+
+
+def _tools(path: Path, text: str) -> list[Message]:
+    if not _is_request(text):
+        listed = [tool for record in values(text, 1) for tool in _listed_tools(record.value)]
+        return refusing_deep_nesting(_tool_definitions)(listed)
+    _, tools = _from_request(path, [text.encode(errors="replace")])
+    if not tools:
+        raise InputError("this request has no tools.")
+    return tools
+
+
+def _listed_tools(value: Any) -> list[Any]:
+    """One definition, a list of them, or an MCP server's answer to tools/list."""
+    if isinstance(value, dict):
+        value = (as_object(value.get("result")) or value).get("tools", value)
+    return value if isinstance(value, list) else [value]
+
+
+def _tool_definitions(tools: list[Any]) -> list[Message]:
+    """Read bare definitions as an empty request to the API whose shape they have."""
+    keys = {key for tool in tools for key in as_object(tool)}
+    if keys & {"functionDeclarations", "function_declarations"}:
+        api = "gemini"
+    elif "toolSpec" in keys:
+        api = "bedrock"
+    else:
+        api = "openai-chat"
+    body = {"tools": tools, "toolConfig": {"tools": tools}, "messages": [], "contents": []}
+    return list(wire(api).prompt(body).messages)
+
+
+def _is_request(text: str) -> bool:
+    """Being JSON is not enough: a system prompt can be JSON too, and a tool can have a parameter called `messages`."""
+    opening = text.lstrip()
+    if not opening.startswith(("{", "[")):
+        return opening.startswith("curl ")
+    try:
+        first = next(values(text, 1)).value
+        is_har = "entries" in as_object(as_object(first).get("log"))
+        return is_har or refusing_deep_nesting(find_exchange)(first) is not None
+    except InputError:
+        return re.match(OPENS_REQUEST, text) is not None
+
+
+def _from_request(
+    path: Path, chunks: Iterable[bytes], encoding: str | None = None
+) -> tuple[list[Message], list[Message]]:
+    """The system prompt and the tools of a captured request."""
+    parser = Parser(str(path), None, Overrides(), encoding=encoding)
+    parser.read_all(chunks)
+    openings = [
+        list(takewhile(lambda block: block.standing, in_order(thread.blocks, thread.calls[0].added)))
+        for thread in parser.transcript().conversations
+    ]
+    # A capture may hold side calls too, such as for a title. The agent's own call has the longest opening.
+    blocks = max(openings, key=lambda opening: sum(len(block.text) for block in opening), default=[])
+    messages = {id(block.message): block.message for block in blocks if block.name != "response schema"}.values()
+    tools = [message for message in messages if message.parts[0].kind == "tool_definition"]
+    return [message for message in messages if message not in tools], tools
