@@ -1,4 +1,4 @@
-"""The user's own folder, and the one thing that the program remembers in it."""
+"""The user's config folder, and `state.toml` in it, which remembers the theme."""
 
 import json
 import os
@@ -24,7 +24,7 @@ def remembered_theme() -> str | None:
 
 
 def remember_theme(name: str) -> bool:
-    """False if it could not be saved."""
+    """Save the theme, replacing the file atomically. Returns False if it could not be saved."""
     draft = None
     try:
         file = config_folder() / "state.toml"
@@ -33,7 +33,8 @@ def remember_theme(name: str) -> bool:
         draft.write_text(f"theme = {json.dumps(name, ensure_ascii=False)}\n", "utf-8")
         draft.replace(file)
     except (OSError, RuntimeError):
-        with suppress(OSError):
-            draft.unlink() if draft else None
+        if draft:
+            with suppress(OSError):
+                draft.unlink()
         return False
     return True

@@ -18,6 +18,7 @@ Reason = Literal[
     "not retrieved", "switched off", "edited", "restored",
 ]  # fmt: skip
 
+TOOL_KINDS = ("tool_definition", "tool_call", "tool_result")
 NOTHING: Mapping[Any, Any] = MappingProxyType({})
 SERVER_HELD = ("previous_response_id", "conversation", "cachedContent", "cached_content")
 
@@ -100,14 +101,13 @@ class Request(NamedTuple):
     """The wire shape: "openai-chat", "openai-responses", "anthropic", "gemini" and so on."""
     body: Mapping[str, Any] = NOTHING
     output_cap: int | None = None
+    server: str = ""
+    """What served it, where that changes its window or its bill: "ollama" or "vertex"."""
 
     @property
     def is_partial(self) -> bool:
         """Whether the server puts in front of it a prompt that it has stored."""
         return any(map(self.body.get, SERVER_HELD))
-
-    server: str = ""
-    """What served it, where that changes its window or its bill: "ollama" or "vertex"."""
 
 
 class Call(NamedTuple):
@@ -163,6 +163,8 @@ class Note(NamedTuple):
 
 
 class Transcript(NamedTuple):
+    """All that was read from one input."""
+
     name: str
     format: str
     conversations: Sequence[Thread]
@@ -189,13 +191,11 @@ def whole_characters(text: str) -> str:
 
 
 def phrase_pattern(phrase: str) -> re.Pattern[str]:
-    """Letter case, line breaks and JSON's escapes do not matter. Nothing in the phrase is special."""
+    """A pattern that finds a literal phrase, whatever its letter case, line breaks and JSON escapes."""
 
     def spellings(character: str) -> str:
-        escapes = {json.dumps(case)[1:-1] for case in (character, character.swapcase())} - {
-            character,
-            character.swapcase(),
-        }
+        cases = {character, character.swapcase()}
+        escapes = {json.dumps(case)[1:-1] for case in cases} - cases
         return f"(?:{'|'.join(map(re.escape, [character, *sorted(escapes)]))})" if escapes else re.escape(character)
 
     return re.compile(r"(?:\s|\\[nrt])+".join("".join(map(spellings, word)) for word in phrase.split()), re.IGNORECASE)

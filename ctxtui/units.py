@@ -1,4 +1,4 @@
-"""Token amounts as people type them."""
+"""Token amounts as people type and read them."""
 
 import re
 
@@ -14,3 +14,13 @@ def parse_tokens(typed: str | int) -> int:
     if match is None or (match[2] and not match[3]):
         raise CtxtuiError(f"{typed!r} is not a number of tokens. Write it like 8000, 8k or 8ki.")
     return round(float(re.sub("[,_]", "", match[1]) + (match[2] or "")) * SCALES[match[3]])
+
+
+def amount(tokens: float, estimated: bool = False) -> str:
+    """`1,200`, or `~1,200` for an estimate."""
+    return f"{'~' if estimated and tokens else ''}{round(tokens):,}".replace("-", "−")
+
+
+def counted(count: int, noun: str) -> str:
+    """`1 call`, `2 calls`."""
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

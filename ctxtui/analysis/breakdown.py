@@ -1,15 +1,16 @@
-"""A prompt as a tree, like a disk's folders: part, server, tool, block and JSON field. Branches grow when asked for."""
+"""A prompt as a tree, by category, MCP server, tool, block and JSON field. Children are built on first use."""
 
 from collections.abc import Callable, Hashable, Sequence
-from functools import cached_property, lru_cache, partial
+from functools import cached_property, partial
 from typing import Any, Literal, NamedTuple
 
 from ctxtui.analysis.diff import Changes
 from ctxtui.analysis.json_sizes import field_sizes, fields_of, parsed
 from ctxtui.analysis.labels import ToolCalls, opening, server_of
 from ctxtui.ledger.call_window import BAR_ORDER, CallWindow
-from ctxtui.ledger.profile import BlockProfile, PartName, Profile
+from ctxtui.ledger.profile import BlockProfile, PartName, Profile, cached_on_profile
 from ctxtui.ledger.sizes import apportion
+from ctxtui.transcript import TOOL_KINDS
 
 Grouping = Literal["source", "tool", "turn", "field"]
 GROUPINGS: tuple[Grouping, ...] = ("source", "tool", "turn", "field")
@@ -23,11 +24,10 @@ KIND_GROUPS = {
     "tool_definition": "tool definitions", "tool_call": "tool calls", "tool_result": "tool results",
     "document": "documents", "image": "images",
 }  # fmt: skip
-TOOL_KINDS = ("tool_definition", "tool_call", "tool_result")
 LABEL_CHARACTERS = 80
 
 
-class Item(NamedTuple):
+class BlockShare(NamedTuple):
     block: BlockProfile
     tokens: int
     """Its size, or in a tree of changes what it added to the prompt."""
@@ -35,14 +35,16 @@ class Item(NamedTuple):
 
 
 class Node:
+    """A row of the breakdown: a group of blocks, a block or a JSON field. `grow` builds its children."""
+
     carried: "Carried | None" = None
-    """Kept here by `Accounts`."""
+    """The cached result of `Accounts.of`."""
 
     def __init__(
         self,
         key: Hashable,
         label: str,
-        items: Sequence[Item] = (),
+        items: Sequence[BlockShare] = (),
         grow: Callable[[], list["Node"]] | None = None,
         *,
         tokens: int | None = None,
@@ -50,8 +52,9 @@ class Node:
         estimated: bool = False,
         kind: Literal["root", "group", "block", "field", "hidden", "framing"] = "group",
     ) -> None:
-        self.key, self.label, self.items, self.kind, self._grow = key, label, items, kind, grow
-        """The key names the node among its siblings, and is the same from call to call."""
+        self.key = key
+        """Names the node among its siblings, and is the same from call to call."""
+        self.label, self.items, self.kind, self._grow = label, items, kind, grow
         self.tokens = sum(item.tokens for item in items) if tokens is None else tokens
         self.weight = sum(abs(item.tokens) for item in items) if tokens is None else abs(tokens)
         """Its size for drawing, in which gains and losses do not cancel."""
@@ -67,12 +70,12 @@ class Node:
         return self._grow() if self._grow else []
 
     @cached_property
-    def largest(self) -> Item | None:
+    def largest(self) -> BlockShare | None:
         return max(self.items, key=lambda item: abs(item.tokens), default=None)
 
     @cached_property
     def parts(self) -> dict[PartName, int]:
-        """Its weight by part, in the bar's order."""
+        """Its weight by category, in the bar's order."""
         weights = dict.fromkeys(BAR_ORDER, 0)
         for item in self.items:
             weights[item.part] += abs(item.tokens)
@@ -82,7 +85,7 @@ class Node:
 
 
 class Carried(NamedTuple):
-    """What a node has taken over all the calls that held its blocks."""
+    """The tokens sent, and the money paid, for a node's blocks over all the calls that held them."""
 
     tokens: int
     usd: float | None
@@ -90,7 +93,7 @@ class Carried(NamedTuple):
 
 
 class Accounts:
-    """Loads the prices, which takes a moment."""
+    """What each node has cost over the whole conversation. Making one loads the prices, which is slow."""
 
     def __init__(self, profile: Profile) -> None:
         from ctxtui.analysis.cost.money import bills, block_costs
@@ -101,7 +104,7 @@ class Accounts:
         ]
         paid = sum(bill.input_usd for bill in billed or () if bill.due)
         self._hidden = Carried(
-            sum(max(0, call.parts["hidden"]) for call in profile.calls),
+            sum(call.hidden for call in profile.calls),
             None if self._costs is None else max(0.0, paid - sum(self._costs)),
             any(call.parts_estimated for call in profile.calls),
         )
@@ -111,8 +114,10 @@ class Accounts:
         return self._costs is not None
 
     def of(self, node: Node) -> Carried | None:
-        if node.kind == "hidden" or not node.items:
-            return self._hidden if node.kind == "hidden" and node.tokens > 0 else None
+        if node.kind == "hidden":
+            return self._hidden if node.tokens > 0 else None
+        if not node.items:
+            return None
         if node.carried is None:
             ids = [item.block.id for item in node.items]
             portion = node.weight / max(1, sum(item.block.tokens for item in node.items)) if node.kind == "field" else 1
@@ -125,13 +130,15 @@ class Accounts:
         return node.carried
 
 
-accounts = lru_cache(maxsize=2)(Accounts)
+@cached_on_profile
+def accounts(profile: Profile) -> Accounts:
+    return Accounts(profile)
 
 
 def prompt_tree(call: CallWindow, grouping: Grouping) -> Node:
     """The root's children sum to the prompt."""
-    builder = _Builder(call.profile)
-    items = [Item(block, block.tokens, call.part_of(block.block)) for block in call.blocks]
+    builder = _TreeBuilder(call.profile)
+    items = [BlockShare(block, block.tokens, call.part_of(block.block)) for block in call.blocks]
     children = [*_hidden(call.parts["hidden"], call.parts_estimated), *builder.grouped(items, grouping)]
     if framing := call.entry.framing:
         children.append(Node("framing", "the reply's opening", tokens=framing, part="message", kind="framing"))
@@ -145,18 +152,16 @@ def prompt_tree(call: CallWindow, grouping: Grouping) -> Node:
 
 def changes_tree(changes: Changes, grouping: Grouping) -> Node:
     """The root's children sum to the growth of the prompt."""
-    before, after, builder = changes.before, changes.after, _Builder(changes.after.profile)
-    items: dict[str, list[Item]] = {}
+    before, after, builder = changes.before, changes.after, _TreeBuilder(changes.after.profile)
+    items: dict[str, list[BlockShare]] = {}
     for change in sorted(changes.blocks, key=lambda change: change.block.block.place):
         block = change.block
-        ends = (stay.reason for stay in (change.before.stays if change.before else ()) if stay.last >= before.number)
-        verb = (
-            f"{'changed' if change.after else 'left'}: {next(ends, None) or 'rewritten'}"
-            if change.before
-            else "entered"
-        )
+        verb = "entered"
+        if change.before:
+            reasons = (stay.reason for stay in change.before.stays if stay.last >= before.number)
+            verb = f"{'changed' if change.after else 'left'}: {next(reasons, None) or 'rewritten'}"
         part = (after if change.after else before).part_of(block.block)
-        items.setdefault(verb, []).append(Item(block, change.tokens, part))
+        items.setdefault(verb, []).append(BlockShare(block, change.tokens, part))
     children = _hidden(changes.hidden, before.parts_estimated or after.parts_estimated)
     children += [_group(verb, verb, some, partial(builder.grouped, grouping=grouping)) for verb, some in items.items()]
     if changes.recounted:
@@ -173,21 +178,21 @@ def _hidden(tokens: int, estimated: bool) -> list[Node]:
     return [Node("hidden", name, tokens=tokens, part="hidden", estimated=estimated, kind="hidden")] if tokens else []
 
 
-def _groups(items: Sequence[Item], key_of: Callable[[Item], Any]) -> dict[Any, list[Item]]:
-    groups: dict[Any, list[Item]] = {}
+def _groups(items: Sequence[BlockShare], key_of: Callable[[BlockShare], Any]) -> dict[Any, list[BlockShare]]:
+    groups: dict[Any, list[BlockShare]] = {}
     for item in items:
         groups.setdefault(key_of(item), []).append(item)
     return groups
 
 
-Grow = Callable[[Sequence[Item]], list[Node]]
+Grow = Callable[[Sequence[BlockShare]], list[Node]]
 
 
-class _Builder:
+class _TreeBuilder:
     def __init__(self, profile: Profile) -> None:
         self._tool_calls, self._tokenizer = ToolCalls(profile.sized.blocks), profile.counter.count.tokenizer
 
-    def grouped(self, items: Sequence[Item], grouping: Grouping) -> list[Node]:
+    def grouped(self, items: Sequence[BlockShare], grouping: Grouping) -> list[Node]:
         if grouping == "turn":
             turns = _groups(items, lambda item: 0 if item.block.block.standing else item.block.block.turn)
             return [_group(turn, _turn_name(turn, some), some, self._mixed_blocks) for turn, some in turns.items()]
@@ -196,43 +201,47 @@ class _Builder:
             return [_group(part, PART_NAMES[part], parts[part], self._sources) for part in BAR_ORDER if part in parts]
         if grouping == "tool":
             sides = _groups(items, lambda item: item.block.kind in TOOL_KINDS)
-            nodes, rest = self._tools(sides.get(True, ()), self._kinds), "everything else"
+            nodes = self._tools(sides.get(True, ()), self._kinds)
         else:
             sides = _groups(items, lambda item: item.block.kind != "tool_definition" and _has_fields(item.block.text))
             sources = _groups(sides.get(True, ()), self._json_source).items()
-            nodes, rest = [_group(name, name, some, self._fields) for name, some in sources], "everything else"
-        return [*nodes, _group(None, rest, sides[False], self._by_kind)] if False in sides else nodes
+            nodes = [_group(name, name, some, self._fields) for name, some in sources]
+        if False in sides:
+            nodes.append(_group(None, "everything else", sides[False], self._by_kind))
+        return nodes
 
-    def _json_source(self, item: Item) -> str:
+    def _json_source(self, item: BlockShare) -> str:
         block = item.block.block
         if block.kind not in TOOL_KINDS:
             return KIND_GROUPS[block.kind]
         return f"{self._tool_calls.tool(block) or 'tool'} {'arguments' if block.kind == 'tool_call' else 'results'}"
 
-    def _sources(self, items: Sequence[Item]) -> list[Node]:
-        """One part's items."""
+    def _sources(self, items: Sequence[BlockShare]) -> list[Node]:
+        """The children of one category's row."""
         if all(item.block.kind in TOOL_KINDS for item in items):
             return self._tools(items, self._blocks)
         return self._blocks(items) if len(set(map(_kind_of, items))) == 1 else self._by_kind(items)
 
-    def _by_kind(self, items: Sequence[Item]) -> list[Node]:
+    def _by_kind(self, items: Sequence[BlockShare]) -> list[Node]:
         return [_group(name, name, some, self._sources) for name, some in _groups(items, _kind_of).items()]
 
-    def _kinds(self, items: Sequence[Item]) -> list[Node]:
-        """One tool's items."""
+    def _kinds(self, items: Sequence[BlockShare]) -> list[Node]:
+        """The children of one tool's row."""
         kinds = _groups(items, _kind_of).items()
         return [_group(name, name.removeprefix("tool "), some, self._blocks) for name, some in kinds]
 
-    def _tools(self, items: Sequence[Item], then: Grow) -> list[Node]:
-        def nodes(tools: dict[str, list[Item]], prefix: str) -> list[Node]:
-            return [
-                self._blocks(some)[0]
-                if then == self._blocks and some[0].block.kind == "tool_definition" and len(some) == 1
-                else _group(name, name.removeprefix(prefix) or "unnamed tool", some, then)
-                for name, some in tools.items()
-            ]
+    def _tools(self, items: Sequence[BlockShare], then: Grow) -> list[Node]:
+        """A row for each tool, with those of an MCP server under one row."""
 
-        servers: dict[str, dict[str, list[Item]]] = {}
+        def node(name: str, some: list[BlockShare], prefix: str) -> Node:
+            if then == self._blocks and len(some) == 1 and some[0].block.kind == "tool_definition":
+                return self._blocks(some)[0]
+            return _group(name, name.removeprefix(prefix) or "unnamed tool", some, then)
+
+        def nodes(tools: dict[str, list[BlockShare]], prefix: str) -> list[Node]:
+            return [node(name, some, prefix) for name, some in tools.items()]
+
+        servers: dict[str, dict[str, list[BlockShare]]] = {}
         for name, some in _groups(items, lambda item: self._tool_calls.tool(item.block.block)).items():
             servers.setdefault(server_of(name), {})[name] = some
         found = nodes(servers.pop("", {}), "")
@@ -243,27 +252,27 @@ class _Builder:
             )
         return found
 
-    def _blocks(self, items: Sequence[Item]) -> list[Node]:
+    def _blocks(self, items: Sequence[BlockShare]) -> list[Node]:
         return [_BlockNode(item, self._label, self._fields) for item in items]
 
-    def _mixed_blocks(self, items: Sequence[Item]) -> list[Node]:
+    def _mixed_blocks(self, items: Sequence[BlockShare]) -> list[Node]:
         return [_BlockNode(item, self._full_label, self._fields) for item in items]
 
-    def _label(self, item: Item) -> str:
-        """Under a row that has named its tool or its kind."""
+    def _label(self, item: BlockShare) -> str:
+        """A block's label, where the row above already names its tool or its kind."""
         block = item.block
         return (block.kind in ("tool_call", "tool_result") and self._tool_calls.target(block.block)) or block.label
 
-    def _full_label(self, item: Item) -> str:
+    def _full_label(self, item: BlockShare) -> str:
         block = item.block.block
         tool = self._tool_calls.tool(block) if block.kind in ("tool_call", "tool_result") else ""
         return " ".join(filter(None, (block.kind.removeprefix("tool_"), tool, self._label(item))))
 
-    def _fields(self, items: Sequence[Item]) -> list[Node]:
+    def _fields(self, items: Sequence[BlockShare]) -> list[Node]:
         held = [(item, parsed(item.block.text)) for item in items]
         return self._fields_within(held, sum(item.tokens for item in items))
 
-    def _fields_within(self, held: Sequence[tuple[Item, Any]], tokens: int) -> list[Node]:
+    def _fields_within(self, held: Sequence[tuple[BlockShare, Any]], tokens: int) -> list[Node]:
         """The parent's tokens are shared out, so brackets, spacing and framing go to the fields by their size."""
         fields = fields_of(held)
         sizes = apportion(tokens, field_sizes(fields, self._tokenizer))
@@ -272,7 +281,7 @@ class _Builder:
             items = list({item.block.id: item for item, _ in values}.values())
             deeper = any(isinstance(value, dict | list) for _, value in values) and bool(fields_of(values))
             grow = partial(self._fields_within, values, size) if deeper else None
-            label = opening(name, LABEL_CHARACTERS) + f" ×{len(values):,}" * (len(values) > 1)
+            label = _with_count(opening(name, LABEL_CHARACTERS), len(values))
             nodes.append(Node(name, label, items, grow, tokens=size, estimated=True, kind="field"))
         return nodes
 
@@ -280,7 +289,7 @@ class _Builder:
 class _BlockNode(Node):
     """There can be tens of thousands, so a label is written and the text parsed only for one that is shown."""
 
-    def __init__(self, item: Item, label: Callable[[Item], str], fields: Grow) -> None:
+    def __init__(self, item: BlockShare, label: Callable[[BlockShare], str], fields: Grow) -> None:
         self.key, self.items, self.kind, self._part = item.block.id, (item,), "block", None
         self._grow = partial(fields, self.items)
         self.tokens, self.weight, self.estimated = item.tokens, abs(item.tokens), item.block.estimated
@@ -299,15 +308,19 @@ def _has_fields(text: str) -> bool:
     return bool(fields_of([(None, parsed(text))]))
 
 
-def _group(key: Hashable, label: str, items: Sequence[Item], grow: Grow) -> Node:
-    return Node(key, label + f" ×{len(items):,}" * (len(items) > 1), items, partial(grow, items))
+def _group(key: Hashable, label: str, items: Sequence[BlockShare], grow: Grow) -> Node:
+    return Node(key, _with_count(label, len(items)), items, partial(grow, items))
 
 
-def _kind_of(item: Item) -> str:
+def _with_count(label: str, count: int) -> str:
+    return f"{label} ×{count:,}" if count > 1 else label
+
+
+def _kind_of(item: BlockShare) -> str:
     block = item.block.block
     return f"injected {block.name}".strip() if block.injected else KIND_GROUPS[block.kind]
 
 
-def _turn_name(turn: int, items: Sequence[Item]) -> str:
+def _turn_name(turn: int, items: Sequence[BlockShare]) -> str:
     question = next((item.block.text for item in items if item.block.kind == "user"), "")
     return f"turn {turn:,} {opening(question)}".strip() if turn else "before the first turn"

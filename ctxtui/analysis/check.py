@@ -3,13 +3,15 @@
 from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
-from ctxtui.analysis.findings.finding import figure
 from ctxtui.analysis.inspector import Inspector
 from ctxtui.errors import CtxtuiError
 from ctxtui.ledger.profile import CallProfile, Profile
+from ctxtui.units import amount
 
 
 class Limits(NamedTuple):
+    """What to check, besides overflow."""
+
     tokens: int | None = None
     percent: float | None = None
     """The budget, as one or the other."""
@@ -37,8 +39,8 @@ def failures(inspector: Inspector, calls: Sequence[CallProfile], limits: Limits)
     ]
 
 
-def prompt_figure(call: CallProfile) -> str:
-    return figure(call.prompt, call.quality == "estimated")
+def _prompt_size(call: CallProfile) -> str:
+    return amount(call.prompt, call.quality == "estimated")
 
 
 def _no_window(profile: Profile, outcome: str) -> CtxtuiError:
@@ -49,14 +51,14 @@ def _no_window(profile: Profile, outcome: str) -> CtxtuiError:
 def _overflow(calls: Sequence[CallProfile]) -> Iterator[CheckFailure]:
     if over := [call for call in calls if call.overflow or call.rejected]:
         worst = max(over, key=lambda call: call.overflow)
-        reserve = f" and a reserve of {worst.reserve:,}" * bool(worst.reserve)
+        reserve = f" and a reserve of {worst.reserve:,}" if worst.reserve else ""
         message = (
-            f"call {worst.call} is {figure(worst.overflow, worst.quality == 'estimated')} over the window of "
-            f"{worst.window or 0:,}, with a prompt of {prompt_figure(worst)}{reserve}"
+            f"call {worst.number} is {amount(worst.overflow, worst.quality == 'estimated')} over the window of "
+            f"{worst.window or 0:,}, with a prompt of {_prompt_size(worst)}{reserve}"
         )
-        yield CheckFailure(
-            "overflow", [call.call for call in over], message if worst.overflow else f"call {worst.call} is rejected"
-        )
+        if not worst.overflow:
+            message = f"call {worst.number} is rejected"
+        yield CheckFailure("overflow", [call.number for call in over], message)
 
 
 def _budget(profile: Profile, calls: Sequence[CallProfile], limits: Limits) -> Iterator[CheckFailure]:
@@ -68,8 +70,8 @@ def _budget(profile: Profile, calls: Sequence[CallProfile], limits: Limits) -> I
         budget, derived = int(round(limits.percent * window / 100, 6)), f" ({limits.percent:g}% of {window:,})"
     if budget is not None and (over := [call for call in calls if call.prompt > budget]):
         worst = max(over, key=lambda call: call.prompt)
-        message = f"call {worst.call} has a prompt of {prompt_figure(worst)}, above the budget of {budget:,}{derived}"
-        yield CheckFailure("budget", [call.call for call in over], message)
+        message = f"call {worst.number} has a prompt of {_prompt_size(worst)}, above the budget of {budget:,}{derived}"
+        yield CheckFailure("budget", [call.number for call in over], message)
 
 
 def _keep(inspector: Inspector, calls: Sequence[CallProfile], phrase: str) -> Iterator[CheckFailure]:
@@ -79,14 +81,14 @@ def _keep(inspector: Inspector, calls: Sequence[CallProfile], phrase: str) -> It
         yield CheckFailure("keep", [], f"“{phrase}” is nowhere in the conversation")
         return
     holding, why, lost = 0, "", {}
-    for call in profile.calls[: calls[-1].call]:
+    for call in profile.calls[: calls[-1].number]:
         entry = call.entry
         holding += len(matches.intersection(entry.added)) - len(matches.intersection(entry.removed))
         for reasons in (entry.removed, entry.turned_away):
             if gone := matches.intersection(reasons):
-                why = f"left at call {call.call}: block {min(gone)} was {reasons[min(gone)]}"
-        if why and not holding and call.call >= calls[0].call:
-            lost[call.call] = why
+                why = f"left at call {call.number}: block {min(gone)} was {reasons[min(gone)]}"
+        if why and not holding and call.number >= calls[0].number:
+            lost[call.number] = why
     if lost:
         yield CheckFailure("keep", list(lost), f"“{phrase}” {lost[min(lost)]}")
 
@@ -95,7 +97,7 @@ def _rules(inspector: Inspector, calls: Sequence[CallProfile], rules: Collection
     """On the last call, and on the fullest: a compaction would otherwise hide what led to it."""
     failed: set[str] = set()
     fullest = max(reversed(calls), key=lambda call: call.prompt)
-    for number in dict.fromkeys((calls[-1].call, fullest.call)) if rules else ():
+    for number in dict.fromkeys((calls[-1].number, fullest.number)) if rules else ():
         found = inspector.findings(number, set(rules) - failed)
         failed.update(finding.rule for finding in found)
         for finding in found:

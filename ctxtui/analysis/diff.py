@@ -19,7 +19,9 @@ class Change(NamedTuple):
 
     @property
     def verb(self) -> Verb:
-        return "changed" if self.before and self.after else "added" if self.after else "removed"
+        if self.before and self.after:
+            return "changed"
+        return "added" if self.after else "removed"
 
     @property
     def block(self) -> BlockProfile:
@@ -56,7 +58,7 @@ class Changes(NamedTuple):
 
     @property
     def recounted(self) -> int:
-        """What is left: the same text under another tokenizer or framing."""
+        """The growth that no change explains: the same text under another tokenizer or framing."""
         return self.tokens - self.hidden - sum(change.tokens for change in self.blocks)
 
     @property
@@ -65,6 +67,7 @@ class Changes(NamedTuple):
 
 
 def changes(before: CallWindow, after: CallWindow) -> Changes:
+    """Pair the blocks of two prompts, the equal ones first and then the edited. The rest were added or removed."""
     pairing = _Pairing(before.blocks, after.blocks)
     if before.profile is after.profile:
         pairing.match(lambda block, _: block.id)
@@ -88,7 +91,7 @@ def changes(before: CallWindow, after: CallWindow) -> Changes:
     differing = (at for at, (old, new) in enumerate(pairs) if _content(old) != _content(new))
     order = [same[at] for at in sorted(same)]
     shared = next(differing, min(len(before.blocks), len(after.blocks)))
-    return Changes(before, after, found, len(same), shared, order != sorted(order))
+    return Changes(before, after, found, unchanged=len(same), shared_blocks=shared, reordered=order != sorted(order))
 
 
 def _content(block: BlockProfile) -> Hashable:
@@ -104,15 +107,15 @@ def _identity(block: BlockProfile) -> Hashable:
 
 
 class _Pairing:
-    """Pairs the blocks of two windows by index, in order, by one key after another."""
+    """Pairs the blocks of two prompts by index, in order, by one key after another."""
 
     def __init__(self, before: Sequence[BlockProfile], after: Sequence[BlockProfile]) -> None:
         self._before, self._after = before, after
         self.partners: dict[int, int] = {}
-        """From the later window to the earlier."""
+        """From the later prompt to the earlier."""
 
     def match(self, key_of: Callable[[BlockProfile, int], Hashable]) -> None:
-        """A key is made of a block and its nearest paired neighbour above, as an index of the earlier window."""
+        """A key is made of a block and its nearest paired neighbour above, as an index of the earlier prompt."""
         waiting: dict[Hashable, deque[int]] = defaultdict(deque)
         paired, neighbour = set(self.partners.values()), -1
         for at, block in enumerate(self._before):
@@ -142,5 +145,6 @@ def common_ends(old: str, new: str) -> tuple[int, int]:
 def difference(old: str, new: str, characters: int = 44) -> str:
     """Both texts from just before where they part."""
     start = max(0, _common_start(old, new) - CONTEXT_CHARACTERS)
-    was, now = ("…" * bool(start) + opening(text[start:], characters) for text in (old, new))
+    ellipsis = "…" if start else ""
+    was, now = (ellipsis + opening(text[start:], characters) for text in (old, new))
     return f"“{was}” became “{now}”" if was != now else f"the spacing changed in “{now}”"

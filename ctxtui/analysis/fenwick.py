@@ -1,7 +1,9 @@
-"""Running sums that stay quick when an early term changes: a Fenwick tree."""
+"""Prefix sums that stay quick when an early term changes, for finding where in a prompt a block lies."""
+
+from ctxtui.ledger.sized_thread import Entry, SizedThread
 
 
-class Sums:
+class FenwickTree:
     def __init__(self, size: int) -> None:
         self._tree = [0.0] * (size + 1)
 
@@ -28,3 +30,20 @@ class Sums:
                 count += step
                 total -= tree[count]
         return count
+
+
+class HeldTokens(FenwickTree):
+    """The tokens of the blocks that a call holds, by rank. Give it each call's entry in turn."""
+
+    def __init__(self, sized: SizedThread) -> None:
+        super().__init__(len(sized.blocks))
+        self._tokens = sized.tokens
+        self.ids = [block.id for block in sorted(sized.blocks, key=lambda block: block.place)]
+        self.ranks = {id: rank for rank, id in enumerate(self.ids)}
+        """Each block's index in a prompt that held them all."""
+
+    def apply(self, entry: Entry) -> None:
+        for id in entry.removed:
+            self.add(self.ranks[id], -self._tokens[id])
+        for id in entry.added:
+            self.add(self.ranks[id], self._tokens[id])

@@ -1,11 +1,11 @@
-"""A phrase's story: when it entered the window, where it sat, and when and why it left."""
+"""Finds a phrase: when it entered the prompt, where it sat, and when and why it left."""
 
 from collections.abc import Callable, Collection, Iterator, Sequence
 from itertools import accumulate
 from typing import NamedTuple
 
-from ctxtui.analysis.cost.caching import ranks_of
-from ctxtui.analysis.fenwick import Sums
+from ctxtui.analysis.fenwick import HeldTokens
+from ctxtui.analysis.labels import original_of
 from ctxtui.ledger.profile import BlockProfile, CallProfile, Profile, Stay, entered_at, left_at, why_gone
 from ctxtui.transcript import Block, Reason, phrase_pattern
 
@@ -48,15 +48,12 @@ class Position(NamedTuple):
 
 
 def find(profile: Profile, phrase: str, searched: Sequence[Block]) -> list[Match]:
-    """`searched` has the real text of the profile's blocks, which may themselves be redacted."""
+    """A match for each recorded block. `searched` has the real text of the blocks, in case `profile` is redacted."""
     pattern, blocks = phrase_pattern(phrase), profile.blocks
     families: dict[int, list[tuple[BlockProfile, int, int]]] = {}
     for block in blocks:
         if (block.stays or block.block.origin is None) and (hit := pattern.search(searched[block.id].text)):
-            root = block
-            while root.block.origin is not None:
-                root = blocks[root.block.origin]
-            families.setdefault(root.id, []).append((block, *hit.span()))
+            families.setdefault(original_of(searched, block.block), []).append((block, *hit.span()))
     summarized = {
         stay.first
         for family in families.values()
@@ -68,10 +65,12 @@ def find(profile: Profile, phrase: str, searched: Sequence[Block]) -> list[Match
     for id, family in families.items():
         stays = _joined(sorted((stay for block, *_ in family for stay in block.stays), key=lambda stay: stay.first))
         holder, start, end = max(family, key=lambda hit: hit[0].stays[-1].last if hit[0].stays else 0)
-        match = Match(id, stays, blocks[id].turned_away, None, holder, start, _excerpt(holder.text, start, end))
-        if match.reason == "compacted":
-            match = match._replace(in_summary=(match.left or (match.turned_away or (0,))[0]) in summarized)
-        matches.append(match)
+        turned_away, in_summary = blocks[id].turned_away, None
+        if why_gone(stays, turned_away) == "compacted":
+            compacted_at = turned_away[0] if turned_away and not stays else left_at(stays)
+            in_summary = compacted_at in summarized
+        excerpt = _excerpt(holder.text, start, end)
+        matches.append(Match(id, stays, turned_away, in_summary, holder=holder, offset=start, excerpt=excerpt))
     return matches
 
 
@@ -83,14 +82,12 @@ def positions(profile: Profile, matches: list[Match], number: int) -> list[Posit
             wanted.setdefault(number if match.holder.held_by(number) else match.holder.stays[-1].last, []).append(index)
     found: list[Position | None] = [None] * len(matches)
     for call, starts in _starts(profile, wanted):
-        hidden = max(0, call.parts["hidden"])
-        total = call.prompt - call.parts["hidden"] - call.entry.framing + hidden
-        for index in wanted[call.call]:
+        total = max(1, call.prompt - call.parts["hidden"] - call.entry.framing + call.hidden)
+        for index in wanted[call.number]:
             holder = matches[index].holder
-            share = (hidden + starts(holder.id) + holder.tokens * matches[index].offset / len(holder.text)) / max(
-                1, total
-            )
-            found[index] = Position(call.call, round(share * call.prompt) + 1, share)
+            within_block = holder.tokens * matches[index].offset / len(holder.text)
+            share = (call.hidden + starts(holder.id) + within_block) / total
+            found[index] = Position(call.number, round(share * call.prompt) + 1, share)
     return found
 
 
@@ -102,13 +99,11 @@ def _starts(profile: Profile, calls: Collection[int]) -> Iterator[tuple[CallProf
             ends = accumulate(block.tokens for block in window)
             yield call, {block.id: end - block.tokens for block, end in zip(window, ends, strict=True)}.__getitem__
         return
-    ranks, held = ranks_of(sized.blocks), Sums(len(sized.blocks))
+    held = HeldTokens(sized)
     for call in profile.calls[: max(calls, default=0)]:
-        for ids, sign in ((call.entry.removed, -1), (call.entry.added, 1)):
-            for id in ids:
-                held.add(ranks[id], sign * sized.tokens[id])
-        if call.call in calls:
-            yield call, lambda id: held.before(ranks[id])
+        held.apply(call.entry)
+        if call.number in calls:
+            yield call, lambda id: held.before(held.ranks[id])
 
 
 def _joined(stays: list[Stay]) -> list[Stay]:
@@ -123,4 +118,5 @@ def _joined(stays: list[Stay]) -> list[Stay]:
 
 def _excerpt(text: str, start: int, end: int) -> str:
     start, end = max(0, start - EXCERPT_CHARACTERS), end + EXCERPT_CHARACTERS
-    return "…" * (start > 0) + " ".join(text[start:end].split()) + "…" * (end < len(text))
+    before, after = "…" if start else "", "…" if end < len(text) else ""
+    return before + " ".join(text[start:end].split()) + after

@@ -22,6 +22,8 @@ if TYPE_CHECKING:
 
 
 class Inspector:
+    """`profile` is the one to show, and is redacted if `redact` is set."""
+
     def __init__(self, profile: Profile, *, redact: bool = False) -> None:
         self._full = profile
         self.redacts = redact
@@ -62,6 +64,10 @@ class Inspector:
             after=CallWindow(later.profile, later_call),
             blocks=[Change(one.before and old[one.before.id], one.after and new[one.after.id]) for one in found.blocks],
         )
+
+    def text_tokens(self, block: int, other: "TokenCounter | None" = None) -> int:
+        """The count of a block's text alone, under the profile's vocabulary or `other`."""
+        return (other or self._full.counter).count(self._full.sized.blocks[block].text)
 
     def token_pages(self, call: int) -> list["Page"]:
         """A call's prompt in pages. They hold its text, so only what `tokens` makes of them may be shown."""

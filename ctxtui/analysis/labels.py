@@ -8,8 +8,19 @@ from functools import cached_property
 
 from ctxtui.transcript import Block
 
-# The arguments that say most about a call, best first.
-TELLING = ("command", "cmd", "pattern", "query", "url", "file_path", "filePath", "absolute_path", "path", "description")
+# The arguments that name what a tool was called on, best first.
+TARGET_ARGUMENTS = (
+    "command",
+    "cmd",
+    "pattern",
+    "query",
+    "url",
+    "file_path",
+    "filePath",
+    "absolute_path",
+    "path",
+    "description",
+)
 PATCHED_FILE = r"^\*\*\* Begin Patch\s+\*\*\* \w+ File: (.+)"
 PREAMBLE = r"^(?:(?:ba|z)?sh -l?c )?(?:cd \S+ *(?:&&|;) *)?"
 NAME_CHARACTERS = 30
@@ -23,7 +34,7 @@ def opening(text: str, characters: int = NAME_CHARACTERS) -> str:
 
 
 def shortened(words: str, characters: int) -> str:
-    """Paths lose their folders before anything loses its end."""
+    """Fit words into `characters`: first drop the folders of paths, and only then cut the end."""
     if len(words) > characters and " " not in words and (folder := re.search(r"[/\\].", words[1 - characters :])):
         return "…" + words[1 - characters :][folder.start() :]
     if len(words) > characters:
@@ -53,15 +64,16 @@ class ToolCalls:
     @cached_property
     def _by_call_id(self) -> dict[str, list[Block]]:
         calls: dict[str, list[Block]] = {}
-        for block in sorted(
-            (block for block in self._blocks if block.kind == "tool_call"), key=lambda call: call.place
-        ):
+        tool_calls = [block for block in self._blocks if block.kind == "tool_call"]
+        for block in sorted(tool_calls, key=lambda call: call.place):
             calls.setdefault(block.part.call_id, []).append(block)
         return calls
 
     def call_of(self, block: Block) -> Block | None:
-        if block.kind == "tool_call" or not block.part.call_id:
-            return block if block.kind == "tool_call" else None
+        if block.kind == "tool_call":
+            return block
+        if not block.part.call_id:
+            return None
         # Some servers number their calls from zero again in each reply.
         calls = self._by_call_id.get(block.part.call_id, ())
         before = bisect_right(calls, block.place, key=lambda call: call.place)
@@ -80,7 +92,7 @@ class ToolCalls:
         except (ValueError, RecursionError):
             value = call.text
         if isinstance(value, dict):
-            values = [*map(value.get, TELLING), *value.values()]
+            values = [*map(value.get, TARGET_ARGUMENTS), *value.values()]
             value = next((each for each in values if each and isinstance(each, str)), value or "")
             if isinstance(value, dict):
                 value = next((each for each in values if each and isinstance(each, list)), value)
@@ -97,6 +109,5 @@ class ToolCalls:
             return opening(tool, TARGET_CHARACTERS) + (f"({shortened(target, characters)})" if target else "")
         if block.injected and block.name:
             return f"injected {opening(block.name)}"
-        return (
-            shortened(opening(block.name, TARGET_CHARACTERS), 2 * characters) or f"“{opening(block.text, characters)}”"
-        )
+        title = shortened(opening(block.name, TARGET_CHARACTERS), 2 * characters)
+        return title or f"“{opening(block.text, characters)}”"

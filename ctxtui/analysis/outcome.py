@@ -1,4 +1,4 @@
-"""What a scenario comes to over a whole conversation, for setting it beside another."""
+"""A scenario's totals over a whole conversation, for comparing it with another."""
 
 from collections.abc import Iterator, Sequence
 from heapq import heappop, heappush
@@ -32,13 +32,13 @@ class Outcome(NamedTuple):
 def outcome(profile: Profile) -> Outcome:
     spent, calls = spend(profile), profile.calls
     return Outcome(
-        profile,
-        sum(call.prompt for call in calls),
-        any(call.quality == "estimated" for call in calls),
-        sum(call.rejected or call.prompt > (call.window or call.prompt) for call in calls),
-        total_usd(profile),
-        bool(spent and spent.estimated_at(len(calls))),
-        list(_losses(profile)),
+        profile=profile,
+        sent_tokens=sum(call.prompt for call in calls),
+        estimated=any(call.quality == "estimated" for call in calls),
+        failed_calls=sum(call.rejected or call.prompt > (call.window or call.prompt) for call in calls),
+        usd=total_usd(profile),
+        usd_estimated=bool(spent and spent.estimated_at(len(calls))),
+        losses=list(_losses(profile)),
     )
 
 

@@ -45,6 +45,7 @@ def descend(root: Node, path: Path) -> list[Node]:
 
 
 def outline(trail: Sequence[Node], order: Order, accounts: Accounts, height: int) -> list[OutlineRow]:
+    """The rows under the last node of `trail`: all its children, and as many below them as `height` allows."""
     top = trail[-1]
     shown, sort_key = _chosen(top, height - 1 - len(top.children)), _sort_key(order, accounts)
 
@@ -56,9 +57,10 @@ def outline(trail: Sequence[Node], order: Order, accounts: Accounts, height: int
             return
         children = [child for child in node.children if id(child) in picked]
         rest = [child for child in node.children if id(child) not in picked]
-        children = sorted(children + rest[:1] * (len(rest) == 1), key=sort_key)
         if len(rest) > 1:
-            children.append(_rest(rest))
+            children = [*sorted(children, key=sort_key), _rest(rest)]
+        else:
+            children = sorted(children + rest, key=sort_key)
         start = row.start
         below: list[OutlineRow] = []
         for child in children:
@@ -85,7 +87,7 @@ def _chosen(top: Node, spare: int) -> dict[int, set[int]]:
     ties = count()
 
     def offers(parent: Node, depth: int) -> list[tuple[int, int, int, Node, Node]]:
-        # A block's fields, and what the grouping is not about, wait until they are asked for.
+        # A block's fields, and the row "everything else", stay folded until the user opens them.
         if parent.kind == "block" or parent.key is None:
             return []
         if depth > DEEPEST or not parent.opens or parent.weight < SHOWN_SHARE * top.weight:
@@ -98,8 +100,11 @@ def _chosen(top: Node, spare: int) -> dict[int, set[int]]:
     while waiting and spare > 0:
         _, _, depth, child, parent = heappop(waiting)
         already, siblings = len(shown.get(id(parent), ())), len(parent.children)
-        # The first child brings a row for the rest with it, and the last takes that row's place.
-        needed = 1 + (already == 0 and siblings > 1) - (already > 0 and already + 1 == siblings)
+        needed = 1
+        if already == 0 and siblings > 1:
+            needed = 2  # The first child brings a row for the rest with it.
+        elif already > 0 and already + 1 == siblings:
+            needed = 0  # The last takes that row's place.
         if needed <= spare:
             spare -= needed
             shown.setdefault(id(parent), set()).add(id(child))
@@ -111,7 +116,9 @@ def _chosen(top: Node, spare: int) -> dict[int, set[int]]:
 def _sort_key(order: Order, accounts: Accounts) -> Callable[[Node], tuple[float, str]]:
     def cost(node: Node) -> float:
         carried = accounts.of(node)
-        return 0 if carried is None else carried.tokens if carried.usd is None else carried.usd
+        if carried is None:
+            return 0
+        return carried.tokens if carried.usd is None else carried.usd
 
     keys: dict[Order, Callable[[Node], tuple[float, str]]] = {
         "size": lambda node: (-node.weight, ""),

@@ -15,7 +15,8 @@ from ctxtui.profiling.redact import blanked
 
 HIDDEN = -2
 PAGE_CHARACTERS = 12_000
-# No vocabulary joins a line's end to the letter that starts the next, and hardly any a word to the space after it.
+# Where to cut pages. No vocabulary joins a line's end to the next line's first letter,
+# and hardly any joins a word to the space after it.
 CUTS = (re.compile(r"(?<=\n)(?=\w)"), re.compile(r"(?<=\w)(?= \w)"))
 
 
@@ -43,16 +44,17 @@ class Token(NamedTuple):
 
 
 def pages(call: CallWindow) -> list[Page]:
+    """A call's prompt in order: a page for each block, or several for a long one."""
     profile = call.profile
     blocks = profile.sized.blocks
     pieces = lay_out([blocks[block.id] for block in call.blocks], call.request, profile.counter)
     laid_out: Counter[int] = Counter()
     for piece in pieces:
         laid_out[piece.block] += piece.tokens
-    hidden = max(0, call.parts["hidden"])
+    hidden = call.hidden
     found = [Page(HIDDEN, [Piece(HIDDEN, hidden, "not in the log", "unseen")], 0, hidden)] if hidden else []
     position = float(hidden)
-    fitted = any(entry.call.usage for entry in profile.sized.entries)
+    fitted = profile.sized.has_usage
     for id, run in groupby((piece for piece in pieces if piece.tokens), lambda piece: piece.block):
         # Where usage has corrected a block's size, its tokens are spread over that size.
         scale = profile.sized.tokens[id] / laid_out[id] * call.scale if fitted and id != TAIL else 1
@@ -74,23 +76,27 @@ def tokens_of(page: Page, counter: TokenCounter) -> list[Token]:
         spelt = counter.spell(piece) if piece.form != "unseen" else []
         if not spelt:
             count = max(1, position(before + piece.tokens) - (position(before) if before or page.start else 0))
-            found.append(Token(piece.text, None, b"", "unseen", position(before + piece.tokens), count, offset))
+            at = position(before + piece.tokens)
+            found.append(Token(piece.text, None, b"", "unseen", position=at, size=count, offset=offset))
         decoder = codecs.getincrementaldecoder("utf-8")("replace")
         for number, token in enumerate(spelt, 1):
             at = position(before + piece.tokens * number / len(spelt))
             form = "special" if token.special else piece.form
-            found.append(Token(decoder.decode(token.bytes), token.id, token.bytes, form, at, 1, offset))
-            offset += len(token.bytes) * (piece.form == "content")
+            found.append(Token(decoder.decode(token.bytes), token.id, token.bytes, form, at, size=1, offset=offset))
+            if piece.form == "content":
+                offset += len(token.bytes)
         before += piece.tokens
     return found
 
 
 def unreadable(token: Token) -> Token:
-    """Its size alone. Framing can hold names, and an id spells its text."""
+    """A token for a redacted view. Its id would give its text away, and framing can hold names."""
     if token.form == "special":
         return token
-    text = "hidden" if token.form == "unseen" else blanked(token.text)
-    return token._replace(text=text, id=None, bytes=text.encode() * (token.form != "unseen"))
+    if token.form == "unseen":
+        return token._replace(text="hidden", id=None, bytes=b"")
+    text = blanked(token.text)
+    return token._replace(text=text, id=None, bytes=text.encode())
 
 
 def recounted(page: Page, counter: TokenCounter) -> Page:

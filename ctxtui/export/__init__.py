@@ -1,1 +1,1 @@
-"""From a window back to a request body."""
+"""From a call back to a request body."""

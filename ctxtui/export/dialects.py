@@ -4,24 +4,26 @@ import json
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
-from ctxtui.export.outgoing import Item, Json, Outgoing
+from ctxtui.export.outgoing import Json, OutgoingMessage, OutgoingPart
 
 THINKING_KEYS = ("reasoning_content", "reasoning", "thinking", "reasoning_details")
 
 
-def _paragraphs(items: Sequence[Item]) -> str:
+def _paragraphs(items: Sequence[OutgoingPart]) -> str:
     return "\n\n".join(item.text for item in items)
 
 
-class Dialect(NamedTuple):
+class ApiWriter(NamedTuple):
+    """Where one API keeps each thing in a request, and the functions that write it."""
+
     list_key: str
-    messages: Callable[[Outgoing], list[Json]]
+    messages: Callable[[OutgoingMessage], list[Json]]
     tool: Callable[[Json], Json]
     """From {"name", "description", "parameters"}."""
     cap_paths: Sequence[Sequence[str]]
     system_keys: Sequence[str] = ()
     """Where the system prompt goes, if it is no message."""
-    system: Callable[[Sequence[Item]], Any] = _paragraphs
+    system: Callable[[Sequence[OutgoingPart]], Any] = _paragraphs
     tool_list: Callable[[list[Json], Any], Any] = lambda tools, own: tools
     """From the tools, and what the request had in their place."""
     tools_key: str = "tools"
@@ -37,7 +39,7 @@ def _object(text: str, key: str) -> Json:
     return value if isinstance(value, dict) else {key: text}
 
 
-def _text_item(item: Item, **shape: str) -> Json:
+def _text_item(item: OutgoingPart, **shape: str) -> Json:
     """Keeps what else the item had, such as a cache mark. Citations point into text that may be gone."""
     own = item.raw if "text" in item.raw and item.raw.get("type") == shape.get("type") else {}
     return {
@@ -47,7 +49,8 @@ def _text_item(item: Item, **shape: str) -> Json:
     }
 
 
-def _chat(message: Outgoing, *, plain: bool = False) -> list[Json]:
+def _chat(message: OutgoingMessage, *, plain: bool = False) -> list[Json]:
+    """OpenAI chat messages. `plain` is for Ollama, whose content is always a string."""
     raw = dict(message.raw)
     if raw and message.role == "tool" and not message.of("image"):
         return [{**raw, "content": "".join(item.text for item in message.items)}]
@@ -55,12 +58,11 @@ def _chat(message: Outgoing, *, plain: bool = False) -> list[Json]:
         {"role": "tool", "tool_call_id": item.part.call_id, "content": item.text} for item in message.of("tool_result")
     ]
     media = ("image_url", "file", "input_audio")
-    said = [item for item in message.items if (item.is_text and item.text) or item.raw.get("type") in media]
-    content: Any = [_text_item(item, type="text") if item.is_text else item.raw for item in said]
-    if plain or (
-        all(item.is_text for item in said) and not isinstance(raw.get("content"), list) and (raw or len(said) < 2)
-    ):
-        content = "".join(item.text for item in said)
+    content_items = [item for item in message.items if (item.is_text and item.text) or item.raw.get("type") in media]
+    content: Any = [_text_item(item, type="text") if item.is_text else item.raw for item in content_items]
+    was_a_string = not isinstance(raw.get("content"), list) if raw else len(content_items) < 2
+    if plain or (was_a_string and all(item.is_text for item in content_items)):
+        content = "".join(item.text for item in content_items)
     calls = [
         item.raw
         if raw and item.raw
@@ -72,18 +74,17 @@ def _chat(message: Outgoing, *, plain: bool = False) -> list[Json]:
         raw.pop(key, None)
     if not message.of("tool_call"):
         raw.pop("function_call", None)
-    raw |= {"tool_calls": calls} if calls else {}
-    raw |= (
-        {"images": images}
-        if (images := [item.raw["image"] for item in message.of("image") if plain and "image" in item.raw])
-        else {}
-    )
+    if calls:
+        raw["tool_calls"] = calls
+    if images := [item.raw["image"] for item in message.of("image") if plain and "image" in item.raw]:
+        raw["images"] = images
+    if not (content or calls or images or raw.get("function_call")):
+        return results
     role = "user" if message.role == "tool" else raw.get("role", message.role)
-    sent = content or calls or images or raw.get("function_call")
-    return [*results, *([{**raw, "role": role, "content": content or ("" if plain else None)}] if sent else [])]
+    return [*results, {**raw, "role": role, "content": content or ("" if plain else None)}]
 
 
-def _anthropic(message: Outgoing) -> list[Json]:
+def _anthropic(message: OutgoingMessage) -> list[Json]:
     content: list[Json] = []
     for item in message.items:
         part, shape = item.part, str(item.raw.get("type"))
@@ -92,11 +93,8 @@ def _anthropic(message: Outgoing) -> list[Json]:
             content.append(item.raw if shape.endswith("tool_use") and (message.raw or shape != "tool_use") else call)
         elif part.kind == "tool_result" and (shape.endswith("_tool_result") or _holds_media(item, message)):
             # What a server's own tool found is sealed: it can be emptied, but not reworded.
-            content.append(
-                {**item.raw, "content": []}
-                if item.changed and part.raw and isinstance(item.raw.get("content"), list)
-                else item.raw
-            )
+            emptied = item.changed and isinstance(item.raw.get("content"), list)
+            content.append({**item.raw, "content": []} if emptied else item.raw)
         elif part.kind == "tool_result":
             own = item.raw if shape == "tool_result" else {"type": "tool_result", "tool_use_id": part.call_id}
             content.append({**own, "content": item.text})
@@ -113,7 +111,7 @@ def _anthropic(message: Outgoing) -> list[Json]:
     return [{"role": "assistant" if message.role == "assistant" else "user", "content": content}] if content else []
 
 
-def _holds_media(result: Item, message: Outgoing) -> bool:
+def _holds_media(result: OutgoingPart, message: OutgoingMessage) -> bool:
     """Whether an untouched result still has the images and documents that are blocks of their own."""
     attached = [item for item in message.items if item.part.call_id == result.part.call_id and item is not result]
     whole = [part for part in message.message.parts if part.call_id == result.part.call_id]
@@ -121,7 +119,7 @@ def _holds_media(result: Item, message: Outgoing) -> bool:
     return result.raw.get("type") == "tool_result" and bool(attached) and untouched
 
 
-def _responses(message: Outgoing) -> list[Json]:
+def _responses(message: OutgoingMessage) -> list[Json]:
     found: list[Json] = []
     content: list[Json] = []
     text_type = "output_text" if message.role == "assistant" else "input_text"
@@ -146,7 +144,7 @@ def _responses(message: Outgoing) -> list[Json]:
     return [{**own, "content": whole}, *found] if message.role == "assistant" else [*found, {**own, "content": whole}]
 
 
-def _gemini(message: Outgoing) -> list[Json]:
+def _gemini(message: OutgoingMessage) -> list[Json]:
     parts: list[Json] = []
     for item in message.items:
         part = item.part
@@ -167,12 +165,11 @@ def _gemini(message: Outgoing) -> list[Json]:
             parts.append(item.raw)
         elif item.is_text and item.text:
             parts.append(_text_item(item))
-    return (
-        [{**message.raw, "role": "model" if message.role == "assistant" else "user", "parts": parts}] if parts else []
-    )
+    role = "model" if message.role == "assistant" else "user"
+    return [{**message.raw, "role": role, "parts": parts}] if parts else []
 
 
-def _bedrock(message: Outgoing) -> list[Json]:
+def _bedrock(message: OutgoingMessage) -> list[Json]:
     content: list[Json] = []
     for item in message.items:
         if item.part.kind == "tool_result" and item.changed:
@@ -211,47 +208,52 @@ def _bedrock_tool(tool: Json) -> Json:
 
 def _gemini_tools(tools: list[Json], own: Any) -> list[Json]:
     functions = [tool for tool in tools if "name" in tool]
-    return [{"functionDeclarations": functions}] * bool(functions) + [tool for tool in tools if "name" not in tool]
+    built_in = [tool for tool in tools if "name" not in tool]
+    return [{"functionDeclarations": functions}, *built_in] if functions else built_in
 
 
-DIALECTS = {
-    "openai-chat": Dialect("messages", _chat, _chat_tool, [["max_completion_tokens"], ["max_tokens"]]),
-    "ollama": Dialect("messages", lambda message: _chat(message, plain=True), _chat_tool, [["options", "num_predict"]]),
-    "anthropic": Dialect(
+def _ollama(message: OutgoingMessage) -> list[Json]:
+    return _chat(message, plain=True)
+
+
+API_WRITERS = {
+    "openai-chat": ApiWriter("messages", _chat, _chat_tool, cap_paths=[["max_completion_tokens"], ["max_tokens"]]),
+    "ollama": ApiWriter("messages", _ollama, _chat_tool, cap_paths=[["options", "num_predict"]]),
+    "anthropic": ApiWriter(
         "messages",
         _anthropic,
-        lambda tool: _described(tool, "input_schema"),
-        [["max_tokens"]],
-        ["system"],
-        lambda items: [_text_item(item, type="text") for item in items],
+        tool=lambda tool: _described(tool, "input_schema"),
+        cap_paths=[["max_tokens"]],
+        system_keys=["system"],
+        system=lambda items: [_text_item(item, type="text") for item in items],
         parts_key="content",
     ),
-    "openai-responses": Dialect(
+    "openai-responses": ApiWriter(
         "input",
         _responses,
-        lambda tool: {"type": "function", **_described(tool)},
-        [["max_output_tokens"]],
-        ["instructions"],
+        tool=lambda tool: {"type": "function", **_described(tool)},
+        cap_paths=[["max_output_tokens"]],
+        system_keys=["instructions"],
     ),
-    "gemini": Dialect(
+    "gemini": ApiWriter(
         "contents",
         _gemini,
-        _described,
-        [["generationConfig", "maxOutputTokens"], ["generation_config", "max_output_tokens"]],
-        ["systemInstruction", "system_instruction"],
-        lambda items: {"parts": [_text_item(item) for item in items]},
-        _gemini_tools,
+        tool=_described,
+        cap_paths=[["generationConfig", "maxOutputTokens"], ["generation_config", "max_output_tokens"]],
+        system_keys=["systemInstruction", "system_instruction"],
+        system=lambda items: {"parts": [_text_item(item) for item in items]},
+        tool_list=_gemini_tools,
         parts_key="parts",
     ),
-    "bedrock": Dialect(
+    "bedrock": ApiWriter(
         "messages",
         _bedrock,
-        _bedrock_tool,
-        [["inferenceConfig", "maxTokens"]],
-        ["system"],
-        lambda items: [_text_item(item) for item in items],
-        lambda tools, own: {**(own or {}), "tools": tools},
-        "toolConfig",
-        "content",
+        tool=_bedrock_tool,
+        cap_paths=[["inferenceConfig", "maxTokens"]],
+        system_keys=["system"],
+        system=lambda items: [_text_item(item) for item in items],
+        tool_list=lambda tools, own: {**(own or {}), "tools": tools},
+        tools_key="toolConfig",
+        parts_key="content",
     ),
 }

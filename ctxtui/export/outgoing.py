@@ -1,4 +1,4 @@
-"""A window's blocks, gathered into the messages that they came from."""
+"""A call's blocks, gathered into the messages that they came from."""
 
 from collections.abc import Sequence
 from itertools import groupby
@@ -10,8 +10,8 @@ from ctxtui.transcript import Block, Message, Part, Role
 Json = dict[str, Any]
 
 
-class Item(NamedTuple):
-    """A part, with the text that is left of it."""
+class OutgoingPart(NamedTuple):
+    """A message's part, with the text that the policy left of it."""
 
     part: Part
     text: str
@@ -26,19 +26,21 @@ class Item(NamedTuple):
         return self.part.kind not in ("tool_call", "tool_result", "thinking", "image") and not self.part.opaque
 
 
-class Outgoing(NamedTuple):
+class OutgoingMessage(NamedTuple):
     role: Role
-    items: Sequence[Item]
+    items: Sequence[OutgoingPart]
     raw: Json
     """The message as its API sent it. Empty where the file is no request of that API."""
     intact: bool
+    """The policy has neither removed nor changed any of its parts."""
     message: Message
 
-    def of(self, kind: str) -> list[Item]:
+    def of(self, kind: str) -> list[OutgoingPart]:
         return [item for item in self.items if item.part.kind == kind]
 
 
-def outgoing(profile: Profile, number: int, native: bool) -> list[Outgoing]:
+def outgoing(profile: Profile, number: int, native: bool) -> list[OutgoingMessage]:
+    """The messages of call `number`. `native` says that the file is a request of the API being written."""
     found = []
     recorded = profile.sized.blocks
     for _, run in groupby(_blocks(profile, number), lambda block: id(block.message)):
@@ -50,22 +52,17 @@ def outgoing(profile: Profile, number: int, native: bool) -> list[Outgoing]:
             original = first.part if first.origin is None else recorded[first.origin].part
             # An agent that writes its commands as text gets their output back as text, which answers no call.
             unasked = first.part.kind == "tool_result" and not first.part.call_id and not native
-            items.append(
-                Item(
-                    first.part._replace(kind="user") if unasked else first.part,
-                    text,
-                    text != original.text or first.part.kind != original.kind,
-                )
-            )
+            changed = text != original.text or first.part.kind != original.kind
+            items.append(OutgoingPart(first.part._replace(kind="user") if unasked else first.part, text, changed))
         message = blocks[0].message
         intact = len(items) == len(message.parts) and not any(item.changed for item in items)
         raw = message.raw if native and isinstance(message.raw, dict) else {}
-        found.append(Outgoing(message.role, items, raw, intact, message))
+        found.append(OutgoingMessage(message.role, items, raw, intact, message))
     return found
 
 
 def _blocks(profile: Profile, number: int) -> list[Block]:
-    """The window, and the earlier thinking that a request carries although the provider leaves it out."""
+    """The call's blocks, and the earlier thinking that a request carries although the provider leaves it out."""
     window = [block.block for block in profile.window(number)]
     if profile.sized.without_thinking:
         return window

@@ -5,29 +5,29 @@ from collections.abc import Sequence
 from typing import Any
 
 from ctxtui.errors import CtxtuiError
-from ctxtui.export.dialects import Dialect
-from ctxtui.export.outgoing import Json, Outgoing
+from ctxtui.export.dialects import ApiWriter
+from ctxtui.export.outgoing import Json, OutgoingMessage
 from ctxtui.transcript import Thread
 
 CHOICE_KEYS = ("tool_choice", "function_call", "toolConfig", "tool_config")
 
 
-def write_tools(body: Json, tools: Sequence[Outgoing], dialect: Dialect, thread: Thread) -> None:
+def write_tools(body: Json, tools: Sequence[OutgoingMessage], writer: ApiWriter, thread: Thread) -> None:
     """The request's own keep every field. Those that were added are written in its API's shape."""
-    key = "functions" if "functions" in body else dialect.tools_key
+    key = "functions" if "functions" in body else writer.tools_key
     own = body.get(key) or (body.get("config") or {}).get(key)
     recorded = [block for block in thread.blocks if block.kind == "tool_definition"]
     if own and len(tools) == 1 and tools[0].intact and all(block.message is tools[0].message for block in recorded):
         return
     items, spelt = [item for message in tools for item in message.items], json.dumps(own, default=str)
     written = [
-        item.raw if own and json.dumps(item.raw, default=str) in spelt else dialect.tool(item.part.data)
+        item.raw if own and json.dumps(item.raw, default=str) in spelt else writer.tool(item.part.data)
         for item in items
     ]
     if key == "functions":
         written = [tool.get("function", tool) for tool in written]
     if written:
-        body[key] = dialect.tool_list(written, own)
+        body[key] = writer.tool_list(written, own)
     elif own:
         for name in (key, "parallel_tool_calls", *CHOICE_KEYS):
             body.pop(name, None)
@@ -37,13 +37,13 @@ def write_tools(body: Json, tools: Sequence[Outgoing], dialect: Dialect, thread:
             del body[name]
 
 
-def write_system(body: Json, messages: Sequence[Outgoing], dialect: Dialect) -> list[Outgoing]:
+def write_system(body: Json, messages: Sequence[OutgoingMessage], writer: ApiWriter) -> list[OutgoingMessage]:
     """Takes the system prompt out of the messages and into its own field. Returns the rest."""
-    config, listed = body.get("config") or {}, body.get(dialect.list_key)
-    key = next((key for key in dialect.system_keys if key in body or key in config), dialect.system_keys[0])
+    config, listed = body.get("config") or {}, body.get(writer.list_key)
+    key = next((key for key in writer.system_keys if key in body or key in config), writer.system_keys[0])
     own = body.get(key) or config.get(key)
 
-    def is_setting(message: Outgoing) -> bool:
+    def is_setting(message: OutgoingMessage) -> bool:
         return message.role in ("system", "developer") and not (isinstance(listed, list) and message.raw in listed)
 
     settings = [message for message in messages if is_setting(message)]
@@ -51,11 +51,11 @@ def write_system(body: Json, messages: Sequence[Outgoing], dialect: Dialect) -> 
         if own:
             body.pop(key, None)
         if items := [item for message in settings for item in message.items if item.text]:
-            body[key] = dialect.system(items)
+            body[key] = writer.system(items)
     return [message for message in messages if not is_setting(message)]
 
 
-def capped(body: Json, dialect: Dialect, room: int) -> Json:
+def capped(body: Json, writer: ApiWriter, room: int) -> Json:
     """The request, with an output cap no larger than `room`."""
 
     def lowered(value: Any, path: Sequence[str]) -> Any:
@@ -68,6 +68,6 @@ def capped(body: Json, dialect: Dialect, room: int) -> Json:
     thinking = body["thinking"].get("budget_tokens", 0) if isinstance(body.get("thinking"), dict) else 0
     if room <= thinking:
         raise CtxtuiError(f"the reply would have only {room:,} tokens, and needs over {thinking:,}. Raise the reserve.")
-    for path in dialect.cap_paths:
+    for path in writer.cap_paths:
         body = lowered(body, path)
     return body

@@ -6,26 +6,31 @@ from ctxtui.ledger.sized_thread import Entry
 
 
 class Budget(NamedTuple):
+    """A scenario's window, and the rules for its reserve."""
+
     window: int | None
     reserve: int | None = None
     """A stated figure, which never shrinks."""
     reserve_counts: bool = True
+    """Whether the provider counts a request's output cap against the window."""
     as_recorded: bool = True
     """The model and window are the ones that the calls were made with."""
     input_cap: int | None = None
     by_the_server: bool = False
-    """A preset decides, as its server does, from the request alone: it cannot know the reply to come."""
+    """A preset imitates a server, which sees only the request and not the size of the reply to come."""
 
     def demand(self, entry: Entry, largest_reply: int) -> int:
         """The room that a policy must leave for the reply."""
         if self.by_the_server:
-            return self._wanted(entry, 0) if self.reserve_counts and self._stated(entry) else 0
+            return self._wanted(entry, 0) if self.reserve_counts and self._is_stated(entry) else 0
         wanted = self._wanted(entry, largest_reply)
-        # A lavish cap that nobody enforces is no reason to forget; the reply itself still needs its room.
-        lavish = self._yields(entry) and wanted * 4 > (self.window or 0)
-        return min(wanted, entry.reply or largest_reply) if lavish else wanted
+        if self._gives_way(entry) and wanted * 4 > (self.window or 0):
+            # Ignore a large output cap that is not enforced, and leave room only for the reply itself.
+            return min(wanted, entry.reply or largest_reply)
+        return wanted
 
     def reserve_for(self, entry: Entry, largest_reply: int, prompt: int) -> int:
+        """The reserve to show for a call."""
         wanted = self._wanted(entry, largest_reply)
         if self.window is None:
             return wanted
@@ -34,9 +39,9 @@ class Budget(NamedTuple):
         if self.input_cap and self.input_cap < min(prompt, self.window) and not entry.as_reported:
             # Such a model sets the rest of its window aside however short the reply.
             return max(wanted, self.window - self.input_cap)
-        return min(wanted, max(0, self.window - prompt)) if self._yields(entry) else wanted
+        return min(wanted, max(0, self.window - prompt)) if self._gives_way(entry) else wanted
 
-    def _stated(self, entry: Entry) -> bool:
+    def _is_stated(self, entry: Entry) -> bool:
         return self.reserve is not None or bool(entry.call.request.output_cap)
 
     def _wanted(self, entry: Entry, largest_reply: int) -> int:
@@ -44,10 +49,10 @@ class Budget(NamedTuple):
             return self.reserve
         return entry.call.request.output_cap or entry.reply or largest_reply
 
-    def _yields(self, entry: Entry) -> bool:
+    def _gives_way(self, entry: Entry) -> bool:
         """A default reserve gives way to the prompt where the call was accepted, or the system does not count it."""
         if self.reserve is not None:
             return False
         if self.by_the_server:
-            return not (self.reserve_counts and self._stated(entry))
+            return not (self.reserve_counts and self._is_stated(entry))
         return not self.reserve_counts or (self.as_recorded and entry.call.sent)

@@ -1,4 +1,4 @@
-"""One call, laid out in full. Only the calls on screen ever are."""
+"""One call with all the blocks that it holds. That takes time, so it is made only for the calls that are shown."""
 
 from functools import cached_property
 from itertools import accumulate
@@ -46,19 +46,20 @@ class CallWindow(CallProfile):
 
     @cached_property
     def places(self) -> dict[int, float]:
-        """Of the blocks that a policy has moved."""
+        """The new place of each block that a policy has moved."""
         moves = (entry.moved for entry in self.profile.sized.entries[: self.number] if entry.moved)
         places = {id: place for moved in moves for id, place in moved.items()}
         return {id: place for id, place in places.items() if place != self.profile.sized.blocks[id].place}
 
     @property
     def scale(self) -> float:
-        """Below 1 where the visible blocks exceed the reported prompt, which the bar keeps to."""
+        """What to multiply block sizes by so that they fit a reported prompt that is smaller than their sum."""
         hidden = self.parts["hidden"]
         return self.prompt / (self.prompt - hidden) if hidden < 0 else 1
 
     @cached_property
     def extents(self) -> dict[int, Extent]:
+        """Where each block lies along the bar, which is sorted by category."""
         starts, total, scale = {}, 0, self.scale
         for part in BAR_ORDER:
             starts[part] = total
@@ -102,7 +103,7 @@ def journeys(before: CallWindow | None, after: CallWindow) -> list[tuple[Extent,
         dict(zip((block.id for block in order), accumulate(block.tokens for block in order), strict=True))
         for order in (recorded, after.blocks)
     ]
-    hidden, tokens = max(0, after.parts["hidden"]), after.profile.sized.tokens
+    hidden, tokens = after.hidden, after.profile.sized.tokens
     start, end = ({id: Extent(hidden + side[id] - tokens[id], hidden + side[id]) for id in moved} for side in ends)
     return [(start[id], end[id]) for id in sorted(moved) if start[id] != end[id]]
 
@@ -110,7 +111,6 @@ def journeys(before: CallWindow | None, after: CallWindow) -> list[tuple[Extent,
 def is_event(profile: Profile, number: int) -> bool:
     """Whether something left or overflowed at this call. Dropped thinking is routine, and does not count."""
     call = profile.calls[number - 1]
-    entry = call.entry
-    if entry.losses or entry.call.compactions:
+    if call.entry.losses or call.compactions:
         return True
     return call.overflow > 0 and (number == 1 or not profile.calls[number - 2].overflow)

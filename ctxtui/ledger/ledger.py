@@ -1,45 +1,54 @@
-"""From a thread to its stream: sizes first, then the usage."""
+"""Sizes a thread: counts its blocks, then reconciles the counts with the usage in the log."""
 
-from ctxtui.forking import forked
-from ctxtui.ledger.checkpoint import settled
+from threading import Lock
+
 from ctxtui.ledger.reconcile import Reconciler
-from ctxtui.ledger.sized_thread import SizedThread
+from ctxtui.ledger.sized_thread import SizedThread, checkpoint_for
 from ctxtui.ledger.sizes import Sizer
 from ctxtui.models.token_counter import TokenCounter
 from ctxtui.transcript import Thread
 
 
 class Ledger:
-    """One model's books. A thread that continues the last one given is taken up where that one had settled."""
+    """Sizes threads for one model. A thread that continues the last one is resumed from a checkpoint."""
 
-    def __init__(self, counter: TokenCounter, keeps_thinking: bool, use_usage: bool) -> None:
+    def __init__(self, counter: TokenCounter, *, keeps_thinking: bool, use_usage: bool) -> None:
         self._counter, self._use_usage = counter, use_usage
-        self._opening = Sizer(counter), Reconciler(keeps_thinking)
-        self._checkpoint = self._opening
+        self._empty = Sizer(counter), Reconciler(keeps_thinking)
+        self._checkpoint = self._empty
         self._last: tuple[Thread, SizedThread] | None = None
+        self._lock = Lock()
 
     def sized(self, thread: Thread) -> SizedThread:
-        if self._last and self._last[0] is thread:
+        with self._lock:
+            if self._last is None or self._last[0] is not thread:
+                self._last = thread, self._size(thread)
             return self._last[1]
-        sizer, reconciler = self._checkpoint if self._continues(thread) else self._opening
-        sizer, reconciler = forked(sizer), forked(reconciler)
+
+    def _size(self, thread: Thread) -> SizedThread:
+        sizer, reconciler = self._checkpoint if self._continues(thread) else self._empty
+        sizer, reconciler = sizer.copy(), reconciler.copy()
         start, end = len(sizer.tails), len(thread.calls)
-        pause = max(start, settled(end))
-        self._counter.prepare(thread.blocks[sizer.known :])
-        sizer.measure(thread, pause)
-        saved = forked(sizer)
+        checkpoint = max(start, checkpoint_for(end))
+
+        self._counter.prepare(thread.blocks[sizer.sized_blocks :])
+        sizer.measure(thread, checkpoint)
+        saved_sizer = sizer.copy()
         sizer.measure(thread, end)
         sizer.measure_unsent(thread)
-        reconciler.open(thread.blocks, sizer)
-        reconciler.enter(thread.calls[start:pause], self._use_usage)
-        self._checkpoint = saved, forked(reconciler)
-        reconciler.enter(thread.calls[pause:], self._use_usage)
-        self._last = thread, SizedThread(thread.blocks, reconciler.tokens, reconciler.estimated, reconciler.entries)
-        return self._last[1]
+
+        reconciler.start(thread.blocks, sizer)
+        reconciler.add_calls(thread.calls[start:checkpoint], self._use_usage)
+        saved_reconciler = reconciler.copy()
+        reconciler.add_calls(thread.calls[checkpoint:], self._use_usage)
+
+        self._checkpoint = saved_sizer, saved_reconciler
+        return SizedThread(thread.blocks, reconciler.tokens, reconciler.estimated, reconciler.entries)
 
     def _continues(self, thread: Thread) -> bool:
+        """Whether the thread starts with all that the checkpoint covers."""
         sizer = self._checkpoint[0]
         if self._last is None or len(thread.calls) <= len(sizer.tails):
             return False
-        last, calls, blocks = self._last[0], len(sizer.tails), sizer.known
+        last, calls, blocks = self._last[0], len(sizer.tails), sizer.sized_blocks
         return last.calls[:calls] == thread.calls[:calls] and last.blocks[:blocks] == thread.blocks[:blocks]

@@ -26,12 +26,14 @@ CUT_SHARE, CUT_TOKENS = 0.2, 200
 
 
 class CallProfile(NamedTuple):
+    """One call's figures."""
+
     call: int
     """Its number, from 1."""
     prompt: int
     quality: Quality
     parts: dict[PartName, int]
-    """These sum to `prompt`. `hidden` is negative where the visible blocks exceed a reported prompt."""
+    """Tokens by category. They sum to `prompt`, so `hidden` is negative where the blocks exceed a reported prompt."""
     parts_estimated: bool
     reserve: int
     window: int | None
@@ -58,13 +60,22 @@ class CallProfile(NamedTuple):
         return self.entry.call.usage
 
     @property
+    def logged_model(self) -> str | None:
+        return self.entry.call.model
+
+    @property
+    def hidden(self) -> int:
+        """The tokens that are not in the log, and are taken to come first. Never negative."""
+        return max(0, self.entry.hidden)
+
+    @property
     def compactions(self) -> int:
         """How often the history was compacted since the call before."""
         return self.entry.call.compactions
 
     @property
     def reported(self) -> int | None:
-        usage = self.entry.call.usage
+        usage = self.usage
         return usage.prompt if usage and not usage.rounded else None
 
     @property
@@ -101,6 +112,7 @@ class CallProfile(NamedTuple):
         return self.entry.call.sent
 
     def part_of(self, block: Block) -> PartName:
+        """The category of the bar that a block counts under at this call."""
         return "message" if block.kind == "user" and block.turn == self.turn else PART_OF_KIND[block.kind]
 
 
@@ -128,6 +140,8 @@ def why_gone(stays: Sequence[Stay], turned_away: tuple[int, Reason] | None) -> R
 
 
 class BlockProfile(NamedTuple):
+    """One block's size, and the calls that held it."""
+
     id: int
     tokens: int
     estimated: bool
@@ -220,7 +234,7 @@ class Profile:
         self.remarks = remarks
         """Its warnings and notes, each with its kind."""
         self.cache: dict[object, Any] = {}
-        """For `cached_on_profile`."""
+        """The results of functions marked `cached_on_profile`."""
 
     def __repr__(self) -> str:
         return f"<Profile of {self.source.name}: {len(self.calls)} calls on {self.model.name}, {self.origin}>"
@@ -237,7 +251,7 @@ class Profile:
 
     @cached_property
     def compactions(self) -> int:
-        return sum(call.entry.call.compactions for call in self.calls)
+        return sum(call.compactions for call in self.calls)
 
     @cached_property
     def longest(self) -> int:
@@ -246,6 +260,7 @@ class Profile:
 
     @cached_property
     def blocks(self) -> Sequence[BlockProfile]:
+        """By id: the recorded blocks, then any that a policy wrote."""
         sized, last = self.sized, len(self.calls)
         stays: list[tuple[Stay, ...]] = [()] * len(sized.blocks)
         turned_away: dict[int, tuple[int, Reason]] = {}

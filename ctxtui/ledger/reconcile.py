@@ -1,11 +1,12 @@
-"""Sets block sizes against the usage in a log.
+"""Reconciles the counted sizes of blocks with the usage in a log.
 
 The growth between two reported prompts is the true size of what was added, and a final output count the true size of a
-reply. Sizes bend to fit them as far as a tokenizer could be wrong. Any more than that is something that the log does
-not show entering or leaving, and moves the hidden part.
+reply. Sizes are adjusted to match, by as much as a tokenizer could be wrong. A larger gap is text that the log does not
+show, and goes to the hidden category.
 """
 
 from collections.abc import Mapping, Sequence
+from copy import copy
 
 from ctxtui.ledger.sized_thread import Entry
 from ctxtui.ledger.sizes import Sizer, apportion
@@ -20,28 +21,40 @@ PRIOR_TOKENS = 300
 
 
 class Reconciler:
+    """Turns calls into entries, in order, adjusting `tokens` as each call's usage is seen."""
+
     def __init__(self, keeps_thinking: bool) -> None:
         self.entries: list[Entry] = []
         self.tokens: list[int] = []
         self.estimated: list[bool] = []
         self.keeps_thinking = keeps_thinking
         self.visible = self.hidden = 0
-        self.anchored = False
-        self.true_tokens = self.guessed_tokens = PRIOR_TOKENS
+        self.has_usage = False
+        """Whether any call so far had usage."""
+        self.reported_tokens = self.estimated_tokens = PRIOR_TOKENS
+        """Their ratio scales new estimates."""
         self.fixed: set[int] = set()
         """Blocks whose size stands, because an output count gave it or a call has held them."""
         self.thinking: dict[int, None] = {}
         self.dropped_thinking: set[int] = set()
         self.turn = 0
 
-    def open(self, blocks: Sequence[Block], measured: Sizer) -> None:
+    def copy(self) -> "Reconciler":
+        other = copy(self)
+        other.entries, other.tokens, other.estimated = self.entries.copy(), self.tokens.copy(), self.estimated.copy()
+        other.fixed, other.thinking = self.fixed.copy(), self.thinking.copy()
+        other.dropped_thinking = self.dropped_thinking.copy()
+        return other
+
+    def start(self, blocks: Sequence[Block], measured: Sizer) -> None:
         """Start from the measured sizes, but for those that earlier calls have settled."""
         tokens, estimated = list(measured.tokens), list(measured.estimated)
-        for id in self.fixed if self.anchored else ():
-            tokens[id], estimated[id] = self.tokens[id], self.estimated[id]
+        if self.has_usage:
+            for id in self.fixed:
+                tokens[id], estimated[id] = self.tokens[id], self.estimated[id]
         self.blocks, self.measured, self.tokens, self.estimated = blocks, measured, tokens, estimated
 
-    def enter(self, calls: Sequence[Call], use_usage: bool) -> None:
+    def add_calls(self, calls: Sequence[Call], use_usage: bool) -> None:
         for call, tail in zip(calls, self.measured.tails[len(self.entries) :], strict=False):
             self.entries.append(self._entry(call, tail, call.usage if use_usage else None))
 
@@ -55,29 +68,30 @@ class Reconciler:
                 self.visible -= tokens[id]
                 self.thinking.pop(id, None)
         new = [id for id in added if id not in self.fixed]
-        if self.anchored:
+        if self.has_usage:
             self._scale(new)
         turn = self.turn
         for id in added:
             block = blocks[id]
             self.visible += tokens[id]
-            self.turn = block.turn if block.turn > self.turn else self.turn
+            if block.turn > self.turn:
+                self.turn = block.turn
             if block.kind == "thinking":
                 self.thinking[id] = None
-        gap = usage.prompt - self.visible - tail - self.hidden if usage and self.anchored else None
+        gap = usage.prompt - self.visible - tail - self.hidden if usage and self.has_usage else None
         turned_away: Mapping[int, Reason] = NOTHING
         if self.thinking and self.turn != turn and (stale := self._stale_thinking(gap, new)):
             removed = {**removed, **self._drop(stale, set(added))}
             turned_away = {id: "thinking dropped" for id in added if id in stale}
             added, new = [id for id in added if id not in stale], [id for id in new if id not in stale]
         if usage:
-            if self.anchored and not usage.rounded:
+            if self.has_usage and not usage.rounded:
                 self._absorb(usage.prompt - self.visible - tail - self.hidden, new)
             self.hidden = usage.prompt - self.visible - tail
-            self.anchored = True
+            self.has_usage = True
         self.fixed.update(new)
         reply, reported = self._size_reply(call.reply, usage), usage is not None and not usage.rounded
-        approximate = not reported and (self.anchored or call.request.is_partial)
+        approximate = not reported and (self.has_usage or call.request.is_partial)
         return Entry(call, added, removed, tail, self.hidden, reply, reported, approximate, turned_away)
 
     def _stale_thinking(self, gap: int | None, new: Sequence[int]) -> set[int]:
@@ -86,7 +100,7 @@ class Reconciler:
             return set()
         stale = {id for id in self.thinking if self.blocks[id].turn < self.turn}
         size = sum(self.tokens[id] for id in stale)
-        if gap is not None and size > self._leeway(new):
+        if gap is not None and size > self._tolerance(new):
             self.keeps_thinking = abs(gap) < abs(gap + size)
         return set() if self.keeps_thinking else stale
 
@@ -100,9 +114,10 @@ class Reconciler:
     def _scale(self, ids: Sequence[int]) -> None:
         for id in ids:
             if self.measured.estimated[id]:
-                self.tokens[id] = round(self.measured.tokens[id] * self.true_tokens / self.guessed_tokens)
+                self.tokens[id] = round(self.measured.tokens[id] * self.reported_tokens / self.estimated_tokens)
 
-    def _leeway(self, ids: Sequence[int]) -> float:
+    def _tolerance(self, ids: Sequence[int]) -> float:
+        """By how many tokens the sizes of these blocks may be wrong."""
         errors = (ESTIMATE_ERROR if self.measured.estimated[id] else COUNT_ERROR for id in ids)
         return sum(self.tokens[id] * error + FRAMING_ERROR for id, error in zip(ids, errors, strict=True))
 
@@ -111,21 +126,22 @@ class Reconciler:
         opaque = [id for id in new if self.blocks[id].part.opaque]
         if opaque and gap > -sum(self.tokens[id] for id in opaque):
             self.visible += self._resize(opaque, gap)
-        elif new and abs(gap) <= self._leeway(new) and gap > -sum(self.tokens[id] for id in new):
+        elif new and abs(gap) <= self._tolerance(new) and gap > -sum(self.tokens[id] for id in new):
             self.visible += self._resize(new, gap)
             self._learn(new)
 
     def _size_reply(self, reply: Sequence[int], usage: Usage | None) -> int:
+        """The size of a reply. Where its output count is final, its blocks are adjusted to that."""
         if usage is None or usage.output is None or usage.rounded:
             return sum(map(self.tokens.__getitem__, reply))
         self._scale(reply)
         size = sum(self.tokens[id] for id in reply)
-        if usage.output < size - self._leeway(reply):
+        if usage.output < size - self._tolerance(reply):
             # A count taken while the reply was still streaming.
             return size
         thoughts = [id for id in reply if self.blocks[id].kind == "thinking"]
-        said = [id for id in reply if id not in thoughts]
-        gap = usage.output - (usage.thinking or 0) - sum(self.tokens[id] for id in said)
+        answer = [id for id in reply if id not in thoughts]
+        gap = usage.output - (usage.thinking or 0) - sum(self.tokens[id] for id in answer)
         if thoughts and usage.thinking is None:
             # A log holds a summary of the thinking or none of it, so thinking takes what the rest leaves.
             thinking, gap = max(gap, 0), min(gap, 0)
@@ -133,11 +149,11 @@ class Reconciler:
             thinking = usage.thinking or 0
         self._resize(thoughts, thinking - sum(self.tokens[id] for id in thoughts))
         self.fixed.update(thoughts)
-        if abs(gap) <= self._leeway(said) and all(self.measured.estimated[id] for id in said):
-            self._resize(said, gap)
-            self.fixed.update(said)
+        if abs(gap) <= self._tolerance(answer) and all(self.measured.estimated[id] for id in answer):
+            self._resize(answer, gap)
+            self.fixed.update(answer)
             if not thoughts:
-                self._learn(said)
+                self._learn(answer)
         return usage.output
 
     def _resize(self, ids: Sequence[int], change: int) -> int:
@@ -149,7 +165,8 @@ class Reconciler:
         return change
 
     def _learn(self, ids: Sequence[int]) -> None:
+        """Update the scale of estimates from blocks whose true size is now known."""
         for id in ids:
             if self.measured.estimated[id]:
-                self.true_tokens += self.tokens[id]
-                self.guessed_tokens += self.measured.tokens[id]
+                self.reported_tokens += self.tokens[id]
+                self.estimated_tokens += self.measured.tokens[id]

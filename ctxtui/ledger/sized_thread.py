@@ -1,9 +1,12 @@
-"""A thread with its sizes: what the ledger writes, a policy rewrites and the tally reads."""
+"""A thread with its sizes: what the ledger writes, a policy rewrites and the totals read."""
 
 from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
 from ctxtui.transcript import NOTHING, Block, Call, Reason
+
+# A pass over the calls saves a checkpoint this often, so that a growing log costs only what was added to it.
+CHECKPOINT_CALLS = 128
 
 
 class Entry(NamedTuple):
@@ -15,10 +18,11 @@ class Entry(NamedTuple):
     framing: int
     """Tokens that belong to the call and to no block, such as those that open the reply."""
     hidden: int
+    """Tokens that the provider reported and the log does not show. Negative if it reported fewer than the log shows."""
     reply: int
     """The size of the reply that came."""
     as_reported: bool = False
-    """The prompt is the one that the provider sized."""
+    """The prompt's size is the one that the provider reported."""
     approximate: bool = False
     turned_away: Mapping[int, Reason] = NOTHING
     """New blocks that were removed before this call could hold them."""
@@ -31,17 +35,28 @@ class Entry(NamedTuple):
 
     @property
     def losses(self) -> set[Reason]:
-        """Why blocks left at this call, but for routine, returns and the user's own edits."""
+        """Why blocks left at this call. Dropped thinking, restored blocks and the user's edits are no loss."""
         if not self.removed and not self.turned_away:
             return set()
         return {*self.removed.values(), *self.turned_away.values()} - {"thinking dropped", "restored", "edited"}
 
 
 class SizedThread(NamedTuple):
+    """`tokens` and `estimated` are indexed by block id. There is one entry for each call."""
+
     blocks: Sequence[Block]
     tokens: Sequence[int]
     estimated: Sequence[bool]
     entries: Sequence[Entry]
     pinned: Collection[int] = ()
     without_thinking: bool = False
-    """A policy removes thinking, that which the provider leaves out by itself too."""
+    """The policy removes thinking, so an exported request must not carry any that the provider would ignore."""
+
+    @property
+    def has_usage(self) -> bool:
+        return any(entry.call.usage for entry in self.entries)
+
+
+def checkpoint_for(calls: int) -> int:
+    """How many of a thread's calls a checkpoint may cover. The last two can still change as lines arrive."""
+    return max(0, calls - 2) // CHECKPOINT_CALLS * CHECKPOINT_CALLS

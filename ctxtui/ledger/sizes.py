@@ -1,9 +1,10 @@
 """Sizes every block with a model's vocabulary and framing."""
 
 from collections.abc import Iterator, Sequence
+from copy import copy
 from itertools import groupby, islice
 
-from ctxtui.ledger.checkpoint import STRIDE
+from ctxtui.ledger.sized_thread import CHECKPOINT_CALLS, SizedThread
 from ctxtui.models.framing.protocol import TAIL, Piece
 from ctxtui.models.token_counter import TokenCounter
 from ctxtui.progress import Progress, report_progress
@@ -12,10 +13,13 @@ from ctxtui.transcript import Block, Call, Request, Thread, in_order
 UNSIZED = -1
 # New blocks are laid out behind the standing ones and this many others, which is as far back as framing looks.
 CONTEXT_BLOCKS = 32
+# `recount` lays out this many tokens at most. A block takes it about as long as BLOCK_TOKENS tokens do.
+RECOUNTED_TOKENS = 500_000
+BLOCK_TOKENS = 50
 
 
 class Sizer:
-    """One layout serves a run of calls in which nothing leaves, so the work is linear."""
+    """Counts each block once. One layout serves a run of calls in which nothing leaves, so the work is linear."""
 
     def __init__(self, counter: TokenCounter) -> None:
         self.counter = counter
@@ -23,31 +27,37 @@ class Sizer:
         self.estimated: list[bool] = []
         self.tails: list[int] = []
         """For each call, the tokens that belong to no block."""
-        self.known = 0
+        self.sized_blocks = 0
         """Blocks from this id on have not been sized."""
         self._standing: dict[int, None] = {}
-        self._spoken: dict[int, None] = {}
+        self._history: dict[int, None] = {}
+
+    def copy(self) -> "Sizer":
+        other = copy(self)
+        other.tokens, other.estimated, other.tails = self.tokens.copy(), self.estimated.copy(), self.tails.copy()
+        other._standing, other._history = self._standing.copy(), self._history.copy()
+        return other
 
     def measure(self, thread: Thread, end: int) -> None:
         """Size what the calls up to `end` hold."""
-        blocks, calls, standing, spoken = thread.blocks, thread.calls, self._standing, self._spoken
-        self.tokens[self.known :] = [UNSIZED] * (len(blocks) - self.known)
-        self.estimated[self.known :] = [not self.counter.exact] * (len(blocks) - self.known)
+        blocks, calls, standing, history = thread.blocks, thread.calls, self._standing, self._history
+        self.tokens[self.sized_blocks :] = [UNSIZED] * (len(blocks) - self.sized_blocks)
+        self.estimated[self.sized_blocks :] = [not self.counter.exact] * (len(blocks) - self.sized_blocks)
         entered = 0
         for number in range(len(self.tails) + 1, end + 1):
             call = calls[number - 1]
             for id in call.removed:
-                del (standing if id in standing else spoken)[id]
+                del (standing if id in standing else history)[id]
             for id in call.added:
-                (standing if blocks[id].standing else spoken)[id] = None
+                (standing if blocks[id].standing else history)[id] = None
             entered += len(call.added)
-            if number == end or number % STRIDE == 0 or _breaks_the_run(calls[number], blocks):
-                window = in_order(blocks, [*standing, *islice(reversed(spoken), entered + CONTEXT_BLOCKS)])
-                tail = self._size(window, call.request)
+            if number == end or number % CHECKPOINT_CALLS == 0 or _breaks_the_run(calls[number], blocks):
+                recent = islice(reversed(history), entered + CONTEXT_BLOCKS)
+                tail = self._size(in_order(blocks, [*standing, *recent]), call.request)
                 self.tails += [tail] * (number - len(self.tails))
                 entered = 0
-                if number % STRIDE == 0:
-                    report_progress(Progress("counting", self.known, len(blocks)))
+                if number % CHECKPOINT_CALLS == 0:
+                    report_progress(Progress("counting", self.sized_blocks, len(blocks)))
 
     def measure_unsent(self, thread: Thread) -> None:
         """Blocks that no call held, such as the last reply, are laid out after a question."""
@@ -56,19 +66,20 @@ class Sizer:
             before = (thread.blocks[id] for id in range(unsent[0].id - 1, -1, -1) if thread.blocks[id].kind == "user")
             self._size([*islice(before, 1), *unsent], thread.calls[-1].request if thread.calls else Request())
 
-    def _size(self, window: Sequence[Block], request: Request) -> int:
-        """Size the window's new blocks, and return its tail."""
+    def _size(self, blocks: Sequence[Block], request: Request) -> int:
+        """Lay these blocks out as a prompt, and size the new ones. Returns the tokens that belong to no block."""
         tokens, found = self.tokens, dict[int, int]()
-        for block, size, _, _, exact in lay_out(window, request, self.counter):
+        for block, size, _, _, exact in lay_out(blocks, request, self.counter):
             found[block] = found.get(block, 0) + size
             if not exact and block != TAIL and tokens[block] == UNSIZED:
                 self.estimated[block] = True
         tail = found.get(TAIL, 0)
-        for held in window:
+        for held in blocks:
             if tokens[held.id] == UNSIZED:
                 # A template leaves out old thinking that the calls of its own turn did hold.
                 tokens[held.id] = found.get(held.id, 0 if held.kind != "thinking" else self.counter.count(held.text))
-                self.known = held.id + 1 if held.id >= self.known else self.known
+                if held.id >= self.sized_blocks:
+                    self.sized_blocks = held.id + 1
             elif held.id in self._standing:
                 # The framing around the tools moves when one is added, and a block's size cannot.
                 tail += found.get(held.id, 0) - tokens[held.id]
@@ -79,11 +90,11 @@ def _breaks_the_run(call: Call, blocks: Sequence[Block]) -> bool:
     return bool(call.removed) or any(blocks[id].standing for id in call.added)
 
 
-def lay_out(window: Sequence[Block], request: Request, counter: TokenCounter) -> list[Piece]:
-    """The meter's layout, with each part that was split into blocks framed whole so that its total stands."""
-    if len({id(block.part) for block in window if block.kind == block.part.kind}) == len(window):
-        return counter.lay_out(window, request)
-    parts = [list(run) for _, run in groupby(window, key=lambda block: id(block.part))]
+def lay_out(blocks: Sequence[Block], request: Request, counter: TokenCounter) -> list[Piece]:
+    """A prompt's pieces. A message's part that was split into blocks is framed whole, so that its total stands."""
+    if len({id(block.part) for block in blocks if block.kind == block.part.kind}) == len(blocks):
+        return counter.lay_out(blocks, request)
+    parts = [list(run) for _, run in groupby(blocks, key=lambda block: id(block.part))]
     split = {run[0].id: run for run in parts if len(run) > 1}
     whole = [run[0]._replace(text="".join(block.text for block in run), kind=run[0].part.kind) for run in parts]
     pieces: list[Piece] = []
@@ -99,12 +110,37 @@ def lay_out(window: Sequence[Block], request: Request, counter: TokenCounter) ->
 
 
 def _shared_out(piece: Piece, run: Sequence[Block], counter: TokenCounter) -> Iterator[Piece]:
-    """Tokens merge across a cut, so the stretches alone can differ from the whole. The largest takes the difference."""
+    """Share a part's tokens among its blocks. Tokens merge across a cut, and the largest takes that difference."""
     shares = [counter.count(block.text) for block in run]
-    shares = apportion(piece.tokens, shares) if abs(sum(shares) - piece.tokens) > len(run) else shares
+    if abs(sum(shares) - piece.tokens) > len(run):
+        shares = apportion(piece.tokens, shares)
     shares[shares.index(max(shares))] += piece.tokens - sum(shares)
     for block, share in zip(run, shares, strict=True):
         yield Piece(block.id, share, block.text, "content", piece.exact)
+
+
+def recount(sized: SizedThread, counter: TokenCounter) -> SizedThread:
+    """Lay out each call on its own, since a chat template can rewrite earlier turns and so change their sizes.
+
+    It starts from the last call and stops when that takes too long. The calls before become estimates.
+    """
+    if counter.framing.additive or sized.has_usage:
+        return sized
+    held: set[int] = set()
+    for entry in sized.entries:
+        held.difference_update(entry.removed)
+        held.update(entry.added)
+    entries, spent = [], 0
+    for entry in reversed(sized.entries):
+        if spent > RECOUNTED_TOKENS:
+            entries.append(entry._replace(approximate=True))
+            continue
+        prompt = sum(piece.tokens for piece in lay_out(in_order(sized.blocks, held), entry.call.request, counter))
+        entries.append(entry._replace(framing=prompt - sum(sized.tokens[id] for id in held)))
+        spent += prompt + BLOCK_TOKENS * len(held)
+        held.difference_update(entry.added)
+        held.update(entry.removed)
+    return sized._replace(entries=entries[::-1])
 
 
 def apportion(total: int, weights: Sequence[int]) -> list[int]:

@@ -1,4 +1,4 @@
-"""Ranks passages against a question."""
+"""Ranks passages against a question by BM25, with SQLite's full-text search."""
 
 import re
 import sqlite3
@@ -23,8 +23,8 @@ def terms(text: str) -> list[str]:
     return [word for word in re.findall(r"[^\W_]+", _spaced(text).lower()) if word not in COMMON_WORDS]
 
 
-class Index:
-    """In memory only."""
+class PassageIndex:
+    """A full-text index, kept in memory only."""
 
     def __init__(self) -> None:
         self._database = sqlite3.connect(":memory:", check_same_thread=False)
@@ -53,7 +53,7 @@ class Index:
 
 
 def ranked(question: str, passages: Sequence[str]) -> list[int]:
-    index = Index()
+    index = PassageIndex()
     index.add(passages)
     return index.ranked(question)
 

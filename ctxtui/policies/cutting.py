@@ -17,7 +17,7 @@ def shortened(text: str, tokens: int, count: CountCache, *, keep_end: bool) -> s
         kept = len(text) - _characters(text, excess, count, from_end=not keep_end)
     size = count(text[-kept:] if keep_end else text[:kept]) if kept else 0
     if abs(size - tokens) > 4 and size:
-        # The ids are a stand-in's, and go at another rate than the count.
+        # The token ids come from another vocabulary than the count, so the cut missed. Scale it.
         kept = min(len(text), kept * tokens // size)
     while kept > 0:
         part = text[-kept:] if keep_end else text[:kept]

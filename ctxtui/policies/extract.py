@@ -18,9 +18,8 @@ WEIGHTS = {"user": 1.5, "summary": 1.3, "assistant": 1.0}
 
 def extract(blocks: Sequence[Block], tokens: int, count: CountCache) -> str:
     """The sentences whose words the history uses most, in their order, within `tokens`."""
-    sources = [block for block in blocks if block.kind in WEIGHTS and block.text] or [
-        block for block in blocks if block.text
-    ]
+    with_text = [block for block in blocks if block.text]
+    sources = [block for block in with_text if block.kind in WEIGHTS] or with_text
     allowance = tokens * READ_CHARACTERS
     sources = sources[:: max(1, len(sources) * SENTENCE_CHARACTERS // max(1, allowance))]
     share = max(SENTENCE_CHARACTERS, allowance // max(1, len(sources)))

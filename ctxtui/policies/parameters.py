@@ -18,7 +18,7 @@ class Level(NamedTuple):
     offset: int
 
     def tokens(self, window: PolicyWindow) -> int:
-        # A margin that was chosen for a large window must not swallow a small one.
+        # A margin that was chosen for a large window may take at most half of a small one.
         return round(window.capacity * self.share) + max(self.offset, -window.capacity // 2)
 
     def reached(self, window: PolicyWindow) -> bool:
@@ -54,9 +54,9 @@ def flag(value: Any) -> bool:
 
 def several(value: Any) -> list[str]:
     """A TOML list, or words joined by `+`."""
-    return (
-        [str(item) for item in value] if isinstance(value, list) else [word for word in str(value).split("+") if word]
-    )
+    if isinstance(value, list):
+        return [str(item) for item in value]
+    return [word for word in str(value).split("+") if word]
 
 
 def among(*choices: str) -> Callable[[Any], list[str]]:

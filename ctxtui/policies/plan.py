@@ -12,7 +12,7 @@ from ctxtui.errors import CtxtuiError, InputError, suggestion
 from ctxtui.policies.parameters import READERS, flag, number
 from ctxtui.policies.policy import Policy, PolicyStep, parse_step
 from ctxtui.policies.steps import STEPS
-from ctxtui.policies.window import Step
+from ctxtui.policies.window import StepFunction
 
 PRESETS = Path(__file__).parent / "presets"
 SETTINGS: dict[str, Callable[[Any], Any]] = {
@@ -28,10 +28,12 @@ class Pin(NamedTuple):
 
 
 class Plan(NamedTuple):
-    steps: Sequence[Callable[[], Step]] = ()
+    """What `replay` runs, with the settings that a preset or a policy file brings."""
+
+    steps: Sequence[Callable[[], StepFunction]] = ()
     """Each makes a fresh step, since a step may remember earlier calls."""
     pins: Sequence[Pin] = ()
-    named: frozenset[int] = frozenset()
+    block_ids: frozenset[int] = frozenset()
     """Every block id that it mentions."""
     description: str = ""
     approximate: str = ""
@@ -43,7 +45,7 @@ class Plan(NamedTuple):
     def then(self, other: "Plan") -> "Plan":
         settings = {name: getattr(other, name) for name in SETTINGS if getattr(other, name) not in (None, "")}
         joined = self._replace(steps=(*self.steps, *other.steps), pins=(*self.pins, *other.pins))
-        return joined._replace(named=self.named | other.named, **settings)
+        return joined._replace(block_ids=self.block_ids | other.block_ids, **settings)
 
 
 def preset_names() -> list[str]:
@@ -58,6 +60,7 @@ def policy_choices() -> dict[str, str]:
 
 
 def plan_for(policy: Policy) -> Plan:
+    """Raises CtxtuiError for an unknown step, a bad parameter or a file that cannot be read."""
     plan = Plan()
     for step in policy.steps:
         if step.is_file:
@@ -74,7 +77,7 @@ def _written_step(step: PolicyStep) -> Plan:
 
 
 def _step(name: str, given: Mapping[str, Any]) -> Plan:
-    make: Callable[..., Pin | Step] | None = Pin if name == "pin" else STEPS.get(name)
+    make: Callable[..., Pin | StepFunction] | None = Pin if name == "pin" else STEPS.get(name)
     if make is None:
         steps, presets = [*STEPS, "pin"], preset_names()
         near = suggestion(name, [*steps, *presets])
@@ -90,10 +93,10 @@ def _step(name: str, given: Mapping[str, Any]) -> Plan:
         made = make(**values)
     except CtxtuiError as error:
         raise CtxtuiError(f"step {name}: {str(error).removesuffix('.')}.") from None
-    named = frozenset(values.get("blocks", ()))
-    return (
-        Plan(pins=[made], named=named) if isinstance(made, Pin) else Plan([partial(STEPS[name], **values)], named=named)
-    )
+    block_ids = frozenset(values.get("blocks", ()))
+    if isinstance(made, Pin):
+        return Plan(pins=[made], block_ids=block_ids)
+    return Plan(steps=[partial(STEPS[name], **values)], block_ids=block_ids)
 
 
 def _read(path: Path) -> Plan:
@@ -105,7 +108,7 @@ def _read(path: Path) -> Plan:
     try:
         table = tomllib.loads(text)
         steps = table.pop("steps", None)
-        for key in table.keys() - SETTINGS.keys():
+        if (key := next((key for key in table if key not in SETTINGS), None)) is not None:
             line = next((n for n, row in enumerate(text.split("\n"), 1) if row.strip("[ \t").startswith(key)), 0)
             raise CtxtuiError(f"unknown key {key!r}. A policy has steps, {', '.join(SETTINGS)}.")
         plan = Plan(**{key: SETTINGS[key](value) for key, value in table.items()})
@@ -113,11 +116,12 @@ def _read(path: Path) -> Plan:
             raise CtxtuiError('it has no steps. Add [[steps]], then a line such as step = "drop-oldest".')
         for index, step in enumerate(steps):
             line = lines[index] if index < len(lines) else 0
-            if not isinstance(step, str) and not (isinstance(step, dict) and isinstance(step.get("step"), str)):
+            if isinstance(step, str):
+                plan = plan.then(_written_step(parse_step(step)))
+            elif isinstance(step, dict) and isinstance(step.get("step"), str):
+                plan = plan.then(_step(step.pop("step"), step))
+            else:
                 raise CtxtuiError('a step needs its name, as in step = "drop-oldest".')
-            plan = plan.then(
-                _written_step(parse_step(step)) if isinstance(step, str) else _step(step.pop("step"), step)
-            )
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise InputError(f"broken TOML: {error}.", file=str(path)) from None
     except CtxtuiError as error:

@@ -25,11 +25,15 @@ class PolicyStep(NamedTuple):
     @property
     def block_ids(self) -> set[int]:
         """The ids in a step such as `pin:3+7`. Empty for a step of any other form."""
-        ids = self.text.partition(":")[2].split("+")
+        if len(self.arguments) != 1 or self.arguments[0][0] not in ("", "blocks"):
+            return set()
+        ids = self.arguments[0][1].split("+")
         return set(map(int, ids)) if all(id.isdecimal() for id in ids) else set()
 
 
 class Policy(NamedTuple):
+    """Steps that run in order at every call. `text` is what `-p` takes."""
+
     text: str
     steps: tuple[PolicyStep, ...]
 
@@ -47,7 +51,7 @@ class Policy(NamedTuple):
         others = policy_of(step for step in self.steps if step not in marks)
         if not ids:
             return others
-        return parse_policy(f"{name}:{'+'.join(map(str, sorted(ids)))}").then(others)
+        return policy_of([block_step(name, ids), *others.steps])
 
 
 NO_POLICY = Policy("none", ())
@@ -76,6 +80,16 @@ def parse_step(text: str) -> PolicyStep:
         assert match
         arguments.append((match[1] or "", next(value for value in match.groups()[1:] if value is not None)))
     return PolicyStep(text, name, tuple(arguments))
+
+
+def make_step(name: str, **arguments: object) -> PolicyStep:
+    """A step from its parameters. Their values must need no quotes."""
+    return parse_step(":".join([name, *(f"{key}={value}" for key, value in arguments.items())]))
+
+
+def block_step(name: str, ids: Iterable[int]) -> PolicyStep:
+    """A step such as `pin:3+7`."""
+    return parse_step(f"{name}:{'+'.join(map(str, sorted(ids)))}")
 
 
 def _file_or_step(text: str) -> PolicyStep:

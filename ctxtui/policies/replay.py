@@ -1,64 +1,223 @@
-"""Runs a policy over every call of a stream."""
+"""Runs a policy over a thread: applies each recorded call, runs the steps, and writes the entry that results."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from ctxtui.errors import CtxtuiError
 from ctxtui.ledger.budget import Budget
-from ctxtui.ledger.sized_thread import SizedThread
+from ctxtui.ledger.sized_thread import Entry, SizedThread
+from ctxtui.ledger.sizes import lay_out
 from ctxtui.models.token_counter import TokenCounter
+from ctxtui.policies.contents import LATEST_QUESTION, CallChanges, Contents
 from ctxtui.policies.plan import Plan
 from ctxtui.policies.steps.rewrite import edit
-from ctxtui.policies.window import PolicyWindow, Step
-from ctxtui.transcript import phrase_pattern
+from ctxtui.policies.window import PolicyWindow, StepFunction
+from ctxtui.transcript import Reason, phrase_pattern
 
 # Up to this many blocks × calls, every call is laid out whole once the steps have run. The last always is.
 RECOUNTED_BLOCKS = 5_000
+MOST_ROUNDS = 4
 UNLIMITED = 1 << 40
 
 
 def replay(
     sized: SizedThread, plan: Plan, edits: Mapping[int, str], budget: Budget, counter: TokenCounter, *, bare: bool
 ) -> SizedThread:
-    """With no known window, only the steps that do not wait for overflow have any effect."""
-    if unknown := [id for id in plan.named if id >= len(sized.blocks)]:
+    """The thread as the plan leaves it. With no known window, the steps that wait for overflow do nothing."""
+    if unknown := [id for id in plan.block_ids if id >= len(sized.blocks)]:
         raise CtxtuiError(f"there is no block {min(unknown)}. The blocks are 0 to {len(sized.blocks) - 1}.")
     size = budget.window or UNLIMITED
-    window = PolicyWindow(sized, counter, size, min(size, budget.input_cap or size), _pinned(sized, plan), bare=bare)
-    steps = [*[edit(edits)] * bool(edits), *(make() for make in plan.steps)]
+    contents = Contents(sized, _pinned(sized, plan), bare=bare)
+    window = PolicyWindow(contents, counter, size=size, capacity=min(size, budget.input_cap or size))
+    steps = [make() for make in plan.steps]
+    if edits:
+        steps.insert(0, edit(edits))
+    # Sizes that were fitted to the log's usage are better than a new layout would be.
     fitted = any(entry.call.usage or entry.hidden for entry in sized.entries)
     small = len(sized.entries) * len(sized.blocks) <= RECOUNTED_BLOCKS
     entries, largest_reply = [], 0
     for entry in sized.entries:
-        window.begin(entry, min(window.capacity, size - budget.demand(entry, largest_reply)))
+        _apply_recorded(entry, contents)
+        window.start_call(entry.call.request, min(window.capacity, size - budget.demand(entry, largest_reply)))
         largest_reply = max(largest_reply, entry.reply)
-        exactly = not fitted and (small or entry is sized.entries[-1])
-        _run(steps, window, exactly)
-        rough = not exactly and not fitted and (window.reshaped or not counter.framing.additive)
-        entries.append(window.end(entry._replace(approximate=True) if rough else entry))
-    return SizedThread(window.blocks, window.tokens, window.estimated, entries, window.pinned, window.without_thinking)
-
-
-def _run(steps: list[Step], window: PolicyWindow, exactly: bool) -> None:
-    """Cutting changes framing, so a window that seemed to fit can turn out a few tokens over."""
-    if exactly and not window.counter.framing.additive:
-        window.recount()
-    for _ in range(4):
-        for step in steps:
-            step(window)
-        if not exactly or window.cut_in_framing:
-            return
-        excess = window.excess
-        window.recount()
-        if window.excess <= max(0, excess):
-            return
-        window.forget_arrivals()
+        if not fitted and (small or entry is sized.entries[-1]):
+            _run_and_recount(steps, window, contents)
+            approximate = False
+        else:
+            for step in steps:
+                step(window)
+            approximate = not fitted and (window.reshaped or not counter.framing.additive)
+        entries.append(_replayed_entry(entry, window, contents, approximate))
+    return SizedThread(
+        blocks=contents.blocks,
+        tokens=contents.tokens,
+        estimated=contents.estimated,
+        entries=entries,
+        pinned=contents.pinned,
+        without_thinking=window.without_thinking,
+    )
 
 
 def _pinned(sized: SizedThread, plan: Plan) -> set[int]:
-    """A pinned tool call or result pins the other too."""
+    """The ids of the pinned blocks. A pinned tool call or result pins the other too."""
     pinned = {id for pin in plan.pins for id in pin.blocks}
     for phrase in (phrase_pattern(pin.matching) for pin in plan.pins if pin.matching):
         pinned.update(block.id for block in sized.blocks if phrase.search(block.text))
     pairs = {(sized.blocks[id].part.call_id, sized.blocks[id].exchange) for id in pinned}
     paired = (block for block in sized.blocks if pairs and block.part.call_id)
     return pinned | {block.id for block in paired if (block.part.call_id, block.exchange) in pairs}
+
+
+def _apply_recorded(entry: Entry, contents: Contents) -> None:
+    """Start a call: undo what lasted only for the one before, then remove and add what the log does."""
+    changes = contents.changes = CallChanges()
+    for id, shown in contents.undo.items():
+        contents.show(id, shown, "restored")
+        if shown == id:
+            contents.altered.pop(id, None)
+    contents.undo.clear()
+
+    for id, reason in entry.removed.items():
+        contents.altered.pop(id, None)
+        contents.places.pop(id, None)
+        contents.show(id, None, reason)
+    reset = _history_reset(entry) if entry.removed else None
+    if reset:
+        for id in contents.summaries:
+            contents.show(id, None, reset)
+        contents.summaries.clear()
+        contents.summarized_calls.clear()
+    if entry.losses:
+        # The log freed room, so the steps judge again what they altered. What is in a summary stays there.
+        changes.arrived = [id for id, reason in contents.altered.items() if reset or reason != "compacted"]
+        for id in changes.arrived:
+            del contents.altered[id]
+
+    changes.arrived += entry.added
+    changes.recorded.update(entry.added)
+    _add_arrivals(contents, history_was_reset=reset is not None)
+    # Negative hidden tokens say that some text was not sent, but not which, so a replay starts from all of it.
+    hidden = max(0, entry.hidden)
+    contents.prompt += entry.framing + hidden - contents.framing - contents.hidden
+    contents.framing, contents.hidden = entry.framing, hidden
+
+
+def _history_reset(entry: Entry) -> Reason | None:
+    """How the log itself replaced the history at this call, if it did."""
+    reasons = set(entry.removed.values())
+    if "rewound" in reasons:
+        return "rewound"
+    return "compacted" if "compacted" in reasons else None
+
+
+def _add_arrivals(contents: Contents, *, history_was_reset: bool) -> None:
+    turns, changes = contents.turns, contents.changes
+    latest, answered = turns.latest, []
+    arrived = [contents.blocks[id] for id in changes.arrived]
+    for block in arrived:
+        if block.turn > latest:
+            latest = block.turn
+        if block.kind == "tool_result" and block.id in changes.recorded:
+            answered.append((block.turn, block.exchange))
+    if latest > turns.latest:
+        changes.aged = sorted(set(turns.turn(turns.latest)).difference(changes.arrived))
+    for block in arrived:
+        contents.show(block.id, block.id, "restored")
+        if block.part.call_id and (block.exchange, block.part.call_id) in contents.summarized_calls:
+            # The log has rewritten a result whose call is in a summary, so the result goes too.
+            contents.alter(block.id, None, "compacted")
+    if history_was_reset:
+        latest = max((contents.blocks[id].turn for id in contents.shown), default=0)
+    turns.latest = latest
+    turns.pending = newest if answered and (newest := turns.newest_reply()) in answered else None
+
+
+def _run_and_recount(steps: Sequence[StepFunction], window: PolicyWindow, contents: Contents) -> None:
+    """Run the steps, and again if the prompt then counts a few tokens over: cutting changes framing."""
+    if not window.counter.framing.additive:
+        _recount(window, contents)
+    for _ in range(MOST_ROUNDS):
+        for step in steps:
+            step(window)
+        if window.cut_in_framing:
+            return
+        excess = window.excess
+        _recount(window, contents)
+        if window.excess <= max(0, excess):
+            return
+        # Each block is due only once.
+        contents.changes.arrived, contents.changes.aged = [], []
+
+
+def _recount(window: PolicyWindow, contents: Contents) -> None:
+    """Lay the prompt out whole, since framing can depend on a block's neighbours."""
+    blocks = [window.block(id) for id in window.ordered()]
+    prompt = sum(piece.tokens for piece in lay_out(blocks, window.request, window.counter))
+    contents.framing += prompt - contents.prompt
+    contents.prompt = prompt
+
+
+def _replayed_entry(recorded: Entry, window: PolicyWindow, contents: Contents, approximate: bool) -> Entry:
+    """End a call: its entry, as a change to the replayed call before it."""
+    changes, shown, places = contents.changes, contents.shown, contents.places
+    added, removed, turned_away = [], {}, dict(recorded.turned_away)
+    moved = {shown[id]: place for id, place in changes.moved.items() if id in shown} if changes.moved else {}
+    for id, before in changes.before_call.items():
+        after = shown.get(id)
+        if after != before:
+            if after is not None:
+                added.append(after)
+            if before is not None:
+                removed[before] = changes.reasons[id]
+        if after != id and id in contents.altered and id in changes.recorded:
+            turned_away[id] = changes.reasons[id]
+        if after is not None and id in places:
+            moved[after] = places[id]
+    altered = bool(contents.altered or contents.summaries or contents.hidden != recorded.hidden)
+    call = recorded.call
+    return Entry(
+        call=call._replace(compactions=call.compactions + 1) if window.compacted else call,
+        added=added,
+        removed=removed,
+        framing=contents.framing,
+        hidden=contents.hidden,
+        reply=recorded.reply,
+        as_reported=recorded.as_reported and not altered,
+        approximate=approximate or recorded.approximate or (recorded.as_reported and altered),
+        turned_away=turned_away,
+        asked=_tokens_taken(contents),
+        moved=moved,
+        rejected=window.rejected,
+        note="; ".join(filter(None, [window.note, _harm_note(window, contents)])),
+    )
+
+
+def _tokens_taken(contents: Contents) -> dict[int, int]:
+    """By block, the tokens that the steps took off this call. A copy of another kind is listed apart."""
+    taken: dict[int, int] = {}
+    for id, before in contents.changes.before_steps.items():
+        after = contents.shown.get(id)
+        was = 0 if before is None else contents.tokens[before]
+        now = 0 if after is None else contents.tokens[after]
+        if after is not None and contents.blocks[after].kind != contents.blocks[id].kind:
+            taken |= {id: was, after: -now}
+        elif was != now:
+            taken[id] = was - now
+    return taken
+
+
+def _harm_note(window: PolicyWindow, contents: Contents) -> str:
+    """Such as "this loses the system prompt", or ''. Harm that no longer applies is forgotten."""
+    if not contents.harmed and not window.parted:
+        return ""
+    contents.harmed = {
+        id: what
+        for id, what in contents.harmed.items()
+        if id in contents.altered and (what != LATEST_QUESTION or contents.is_question(id))
+    }
+    window.parted = {id for id in window.parted if id in contents.shown}
+    harms = [f"{'cuts' if id in contents.shown else 'loses'} {what}" for id, what in contents.harmed.items()]
+    pair = {"tool_call", "tool_result"}
+    paired = (id for id in window.parted if window.blocks[id].kind in pair)
+    if any(pair - {window.blocks[other].kind for other in window.with_partners(id)} for id in paired):
+        harms.append("parts a tool call from its result")
+    return f"this {' and '.join(dict.fromkeys(harms))}" if harms else ""

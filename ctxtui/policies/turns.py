@@ -6,35 +6,37 @@ from itertools import chain
 
 from ctxtui.transcript import Block
 
-Unit = tuple[int, int]
+ExchangeKey = tuple[int, int]
 """A turn and an exchange in it. Exchange 0 is the turn's question."""
 
 
 class Turns:
+    """An exchange is a reply with its tool results. It is finished once a call has read those results."""
+
     def __init__(self) -> None:
         self.latest = 0
         """The turn of the latest question."""
-        self.pending: Unit | None = None
+        self.pending: ExchangeKey | None = None
         """The exchange whose tool results this call is the first to carry. The call is made to read them."""
-        self.units: list[Unit] = []
-        self._blocks: dict[Unit, dict[int, None]] = {}
+        self.keys: list[ExchangeKey] = []
+        self._blocks: dict[ExchangeKey, dict[int, None]] = {}
         self._numbers: list[int] = []
 
     def add(self, block: Block) -> None:
-        unit = block.turn, block.exchange
-        if unit not in self._blocks:
-            if not self._of(block.turn):
+        key = block.turn, block.exchange
+        if key not in self._blocks:
+            if not self._indexes_of(block.turn):
                 insort(self._numbers, block.turn)
-            self._blocks[unit] = {}
-            insort(self.units, unit)
-        self._blocks[unit][block.id] = None
+            self._blocks[key] = {}
+            insort(self.keys, key)
+        self._blocks[key][block.id] = None
 
     def remove(self, block: Block) -> None:
-        unit = block.turn, block.exchange
-        del self._blocks[unit][block.id]
-        if not self._blocks[unit]:
-            del self._blocks[unit], self.units[bisect_left(self.units, unit)]
-            if not self._of(block.turn):
+        key = block.turn, block.exchange
+        del self._blocks[key][block.id]
+        if not self._blocks[key]:
+            del self._blocks[key], self.keys[bisect_left(self.keys, key)]
+            if not self._indexes_of(block.turn):
                 del self._numbers[bisect_left(self._numbers, block.turn)]
 
     @property
@@ -46,48 +48,51 @@ class Turns:
         """The numbers of the turns that are over."""
         return self._numbers[: bisect_left(self._numbers, self.current)]
 
-    def blocks(self, unit: Unit | None) -> list[int]:
-        return list(self._blocks.get(unit, ())) if unit else []
+    def blocks(self, key: ExchangeKey | None) -> list[int]:
+        return list(self._blocks.get(key, ())) if key else []
 
     def turn(self, number: int) -> list[int]:
-        return [id for at in self._of(number) for id in self._blocks[self.units[at]]]
+        return [id for at in self._indexes_of(number) for id in self._blocks[self.keys[at]]]
 
     def exchanges(self, number: int) -> list[list[int]]:
         """A turn's question, then each reply with its tool results."""
-        return [self.blocks(self.units[at]) for at in self._of(number)]
+        return [self.blocks(self.keys[at]) for at in self._indexes_of(number)]
 
     def question(self) -> list[int]:
         """The latest question, with what came attached to it."""
         return self.blocks((self.latest, 0))
 
-    def work(self) -> list[list[int]]:
-        """The exchanges of the turns that are not over, but for the pending one."""
-        return [self.blocks(unit) for unit in self.units[self._current_start() :] if self._is_spent(unit)]
+    def finished_exchanges(self) -> list[list[int]]:
+        """The finished exchanges of the turns that are not over."""
+        return [self.blocks(key) for key in self.keys[self._current_start() :] if self._is_finished(key)]
+
+    def newest_reply(self) -> ExchangeKey | None:
+        return next((key for key in reversed(self.keys) if key[1]), None)
 
     def is_newest(self, block: Block) -> bool:
         """Whether no later exchange of its turn is held."""
-        units = self._of(block.turn)
-        return not units or self.units[units[-1]][1] <= block.exchange
+        keys = self._indexes_of(block.turn)
+        return not keys or self.keys[keys[-1]][1] <= block.exchange
 
     def oldest(self) -> list[int]:
-        """The oldest turn that is over, or else the oldest work since, or nothing."""
-        return self.turn(self._numbers[0]) if self._current_start() else self._first_spent(range(len(self.units)))
+        """The oldest turn that is over, or else the oldest finished exchange, or nothing."""
+        return self.turn(self._numbers[0]) if self._current_start() else self._first_finished(range(len(self.keys)))
 
     def middle(self) -> list[int]:
         """The same, from the middle."""
         if over := bisect_left(self._numbers, self.current):
             return self.turn(self._numbers[over // 2])
-        half = len(self.units) // 2
-        return self._first_spent(chain(range(half, len(self.units)), reversed(range(half))))
+        half = len(self.keys) // 2
+        return self._first_finished(chain(range(half, len(self.keys)), reversed(range(half))))
 
-    def _first_spent(self, indexes: Iterable[int]) -> list[int]:
-        return self.blocks(next((self.units[at] for at in indexes if self._is_spent(self.units[at])), None))
+    def _first_finished(self, indexes: Iterable[int]) -> list[int]:
+        return self.blocks(next((self.keys[at] for at in indexes if self._is_finished(self.keys[at])), None))
 
-    def _is_spent(self, unit: Unit) -> bool:
-        return unit[1] > 0 and unit != self.pending
+    def _is_finished(self, key: ExchangeKey) -> bool:
+        return key[1] > 0 and key != self.pending
 
     def _current_start(self) -> int:
-        return bisect_left(self.units, (self.current, 0))
+        return bisect_left(self.keys, (self.current, 0))
 
-    def _of(self, turn: int) -> range:
-        return range(bisect_left(self.units, (turn, 0)), bisect_left(self.units, (turn + 1, 0)))
+    def _indexes_of(self, turn: int) -> range:
+        return range(bisect_left(self.keys, (turn, 0)), bisect_left(self.keys, (turn + 1, 0)))

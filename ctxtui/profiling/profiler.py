@@ -1,15 +1,15 @@
 """Profiles a thread under a scenario, keeping the token counts from one scenario to the next."""
 
 from collections.abc import Sequence
-from threading import RLock
+from threading import Lock
 from typing import TYPE_CHECKING
 
 from ctxtui.errors import CtxtuiError
 from ctxtui.ledger.budget import Budget
 from ctxtui.ledger.ledger import Ledger
 from ctxtui.ledger.profile import CallProfile, Profile, Source
-from ctxtui.ledger.recount import recount
 from ctxtui.ledger.sized_thread import SizedThread
+from ctxtui.ledger.sizes import recount
 from ctxtui.ledger.totals import Totals
 from ctxtui.models.catalogue.entries import as_served
 from ctxtui.models.catalogue.lookup import chosen_model, logged_model, shape_of
@@ -24,55 +24,68 @@ if TYPE_CHECKING:
 
 DEFAULT_POLICY = parse_policy("drop-oldest")
 
+CounterKey = tuple[str, str | None, bool]
+"""The model's name, the chosen tokenizer, and whether the text is bare."""
+
 
 class Profiler:
+    """Makes profiles, and caches what they share: token counts and the ledgers.
+
+    Threads can share one. A thread waits only for another that is loading or counting for the same model.
+    """
+
     def __init__(self) -> None:
-        self._counters: dict[tuple[str, str | None, bool], TokenCounter] = {}
+        self._counters: dict[CounterKey, TokenCounter] = {}
+        self._loading: dict[CounterKey, Lock] = {}
         self._ledgers: dict[tuple[int, bool], Ledger] = {}
         self._totals = Totals()
-        self._lock = RLock()
 
     def profile(self, transcript: Transcript, thread: Thread, scenario: Scenario) -> Profile:
-        policy = _policy(scenario)
+        """Raises CtxtuiError if the scenario cannot be applied, as with an unknown model or step."""
+        # Choose the policy, the model and the window.
+        plan = _plan(scenario)
         logged = logged_model(thread.model, shape_of(thread.calls[-1].request) if thread.calls else "")
         model = chosen_model(scenario.model, scenario.offline) if scenario.model else logged
         same_model = thread.model is None or model.name == logged.name
-        model = _with_recorded_window(as_served(model, thread), thread) if same_model else model
-        own_window, window = model.window, scenario.window
-        if window is None and policy and policy.window and (not thread.window or policy.reserve):
-            named = scenario.model or thread.model
-            window = min(policy.window, own_window) if named and own_window and not thread.window else policy.window
-        as_recorded = same_model and (own_window is None or window in (None, own_window))
-        budget = _budget(model._replace(window=own_window if window is None else window), scenario, policy, as_recorded)
+        if same_model:
+            model = _with_recorded_window(as_served(model, thread), thread)
+        window = _window(scenario, thread, model, plan)
+        as_recorded = same_model and model.window in (None, window)
+        budget = _budget(model, window, scenario, plan, as_recorded=as_recorded)
 
-        with self._lock:
-            counter = self._counter(model, thread, scenario)
-            sized = self._sized(thread, model, counter, same_model)
-            if not same_model and any(call.usage for call in thread.calls):
-                recorded = self._counter(logged, thread, Scenario(offline=scenario.offline))
-                sized = _with_hidden(sized, self._sized(thread, logged, recorded, True))
-            if policy:
-                from ctxtui.policies.replay import replay
+        # Size the blocks. The log's usage holds only for the model that reported it.
+        counter = self._counter(model, thread, scenario)
+        sized = self._sized(thread, model, counter, use_usage=same_model)
+        if not same_model and sized.has_usage:
+            logged_counter = self._counter(logged, thread, Scenario(offline=scenario.offline))
+            sized = _with_hidden(sized, self._sized(thread, logged, logged_counter, use_usage=True))
 
-                sized = replay(sized, policy, dict(scenario.edits), budget, counter, bare=thread.bare)
-            else:
-                sized = recount(sized, counter)
+        # Apply the policy, and total each call.
+        if plan:
+            from ctxtui.policies.replay import replay
+
+            sized = replay(sized, plan, dict(scenario.edits), budget, counter, bare=thread.bare)
+            # A replay is never resumed, and a checkpoint of it would only keep it in memory.
+            calls = Totals().calls(sized, budget)
+        else:
+            sized = recount(sized, counter)
             calls = self._totals.calls(sized, budget)
+
         return Profile(
             source=Source(transcript.name, transcript.format, len(transcript.conversations)),
             thread=thread,
-            model=model._replace(window=budget.window),
-            own_window=own_window,
+            model=model._replace(window=window),
+            own_window=model.window,
             counter=counter,
             sized=sized,
             calls=calls,
-            origin="recorded" if as_recorded and not policy else "what-if",
+            origin="recorded" if as_recorded and not plan else "what-if",
             policy=scenario.policy.text if scenario.policy and scenario.policy.steps else None,
-            remarks=[*_warnings(transcript, model, budget, calls), *_assumptions(thread, model, budget, policy)],
+            remarks=[*_warnings(transcript, model, budget, calls), *_assumptions(thread, model, budget, plan)],
         )
 
     def showing(self, transcript: Transcript, thread: Thread, scenario: Scenario) -> Profile:
-        """The profile to watch: with no policy chosen, a conversation that overflows is replayed under drop-oldest."""
+        """The app's profile: with no policy chosen, a conversation that overflows is replayed under drop-oldest."""
         profile = self.profile(transcript, thread, scenario)
         really_happened = profile.origin == "recorded" and any(call.reported for call in profile.calls)
         if scenario.policy is None and not really_happened and any(call.overflow for call in profile.calls):
@@ -82,32 +95,72 @@ class Profiler:
     def _counter(self, model: Model, thread: Thread, scenario: Scenario) -> TokenCounter:
         bare = scenario.bare or thread.bare
         key = (model.name, scenario.tokenizer, bare)
-        if key not in self._counters:
-            characters = characters_to_count(thread)
-            counter = token_counter_for(
-                model, scenario.tokenizer, bare=bare, offline=scenario.offline, characters=characters
-            )
-            # Models with one vocabulary share their counts.
-            counters = (
-                other.count for other in self._counters.values() if other.count.tokenizer is counter.count.tokenizer
-            )
-            self._counters[key] = counter._replace(count=next(counters, counter.count))
+        with self._loading.setdefault(key, Lock()):
+            if key not in self._counters:
+                counter = token_counter_for(
+                    model,
+                    scenario.tokenizer,
+                    bare=bare,
+                    offline=scenario.offline,
+                    characters=characters_to_count(thread),
+                )
+                # Models with one vocabulary share their counts.
+                for other in list(self._counters.values()):
+                    if other.count.tokenizer is counter.count.tokenizer:
+                        counter = counter._replace(count=other.count)
+                self._counters[key] = counter
         return self._counters[key]
 
-    def _sized(self, thread: Thread, model: Model, counter: TokenCounter, use_usage: bool) -> SizedThread:
-        key = (id(counter), use_usage)
-        if key not in self._ledgers:
-            self._ledgers[key] = Ledger(counter, model.keeps_thinking, use_usage)
-        return self._ledgers[key].sized(thread)
+    def _sized(self, thread: Thread, model: Model, counter: TokenCounter, *, use_usage: bool) -> SizedThread:
+        ledger = Ledger(counter, keeps_thinking=model.keeps_thinking, use_usage=use_usage)
+        return self._ledgers.setdefault((id(counter), use_usage), ledger).sized(thread)
 
 
-def _policy(scenario: Scenario) -> "Plan | None":
+def _plan(scenario: Scenario) -> "Plan | None":
+    """None if there is nothing to replay. The steps are then not imported, which keeps start-up short."""
     policy = scenario.policy or NO_POLICY
     if not policy.steps and not scenario.edits:
         return None
     from ctxtui.policies.plan import plan_for
 
     return plan_for(policy)
+
+
+def _window(scenario: Scenario, thread: Thread, model: Model, plan: "Plan | None") -> int | None:
+    """The window comes from the first of these that states one:
+
+    1. The scenario.
+    2. The file, unless the policy brings both a window and a reserve, which go together.
+    3. The policy. Where the file states none, this is at most the window of a model that was named.
+    4. The model.
+    """
+    if scenario.window is not None:
+        return scenario.window
+    if plan is None or not plan.window:
+        # This is already the file's, where it states one for this model.
+        return model.window
+    if thread.window:
+        return plan.window if plan.reserve else model.window
+    if model.window and (scenario.model or thread.model):
+        return min(plan.window, model.window)
+    return plan.window
+
+
+def _budget(model: Model, window: int | None, scenario: Scenario, plan: "Plan | None", *, as_recorded: bool) -> Budget:
+    reserve = plan.reserve if plan and scenario.reserve is None else scenario.reserve
+    if window == 0:
+        raise CtxtuiError("a window of 0 holds nothing. Give a size such as 8k.")
+    if reserve is not None and window is not None and reserve > window:
+        raise CtxtuiError(
+            f"the reserve of {reserve:,} is larger than the window of {window:,}. "
+            "Lower the reserve or widen the window."
+        )
+    budget = Budget(
+        window, reserve, reserve_counts=model.reserve_counts, as_recorded=as_recorded, input_cap=model.input_cap
+    )
+    if plan and plan.reserve_counts is not None:
+        return budget._replace(reserve_counts=plan.reserve_counts, by_the_server=True)
+    return budget
 
 
 def _warnings(transcript: Transcript, model: Model, budget: Budget, calls: Sequence[CallProfile]) -> list[Note]:
@@ -117,33 +170,20 @@ def _warnings(transcript: Transcript, model: Model, budget: Budget, calls: Seque
 
 
 def _assumptions(thread: Thread, model: Model, budget: Budget, plan: "Plan | None") -> list[Note]:
-    assumed = [*thread.notes, *(model.notes if budget.window is not None else ())]
-    notes = [Note("assumption", text) for text in assumed] + [Note("limits", text) for text in _limits(model, budget)]
+    notes = [Note("assumption", text) for text in thread.notes]
+    if budget.window is not None:
+        notes += [Note("assumption", text) for text in model.notes]
+        notes += [Note("limits", text) for text in _limits(model, budget.window)]
     if not thread.notes and any(call.request.is_partial and not call.usage for call in thread.calls[-1:]):
-        notes.append(
-            Note("assumption", "The request continues a prompt that the server has stored, which is not counted.")
-        )
+        stored = "The request continues a prompt that the server has stored, which is not counted."
+        notes.append(Note("assumption", stored))
     if plan and plan.approximate:
         notes.append(Note("assumption", f"Approximate: {plan.approximate}"))
     return notes
 
 
-def _budget(model: Model, scenario: Scenario, policy: "Plan | None", as_recorded: bool) -> Budget:
-    reserve = policy.reserve if policy and scenario.reserve is None else scenario.reserve
-    if model.window == 0:
-        raise CtxtuiError("a window of 0 holds nothing. Give a size such as 8k.")
-    if reserve is not None and model.window is not None and reserve > model.window:
-        raise CtxtuiError(
-            f"the reserve of {reserve:,} is larger than the window of {model.window:,}. "
-            "Lower the reserve or widen the window."
-        )
-    if policy and policy.reserve_counts is not None:
-        return Budget(model.window, reserve, policy.reserve_counts, as_recorded, model.input_cap, by_the_server=True)
-    return Budget(model.window, reserve, model.reserve_counts, as_recorded, model.input_cap)
-
-
 def _with_recorded_window(model: Model, thread: Thread) -> Model:
-    """The file's own window wins, and one that its usage exceeds cannot have been the window."""
+    """The model, with the file's window if it states one. A window that the usage exceeds is replaced."""
     window = thread.window or model.window
     if thread.window and model.window and thread.window != model.window:
         own = model.limits or (WindowLimit("the model", model.window),)
@@ -157,11 +197,9 @@ def _with_recorded_window(model: Model, thread: Thread) -> Model:
     return model._replace(window=larger, notes=(*model.notes, note))
 
 
-def _limits(model: Model, budget: Budget) -> list[str]:
-    if budget.window is None:
-        return []
+def _limits(model: Model, window: int) -> list[str]:
     limits = [f"{limit.source} {limit.tokens:,}" for limit in model.limits]
-    if model.input_cap and model.input_cap < budget.window:
+    if model.input_cap and model.input_cap < window:
         limits.append(f"the prompt alone {model.input_cap:,}")
     return [f"Limits: {', '.join(limits)}."] if limits else []
 
@@ -170,7 +208,7 @@ def _cuts(calls: Sequence[CallProfile]) -> list[str]:
     cut = next((call for call in calls if call.entry.hidden < 0 and call.cut), None)
     if cut is None:
         return []
-    sizes = f"call {cut.call} was billed {cut.prompt:,} tokens for about {cut.prompt + cut.cut:,} of text"
+    sizes = f"call {cut.number} was billed {cut.prompt:,} tokens for about {cut.prompt + cut.cut:,} of text"
     return [f"{sizes}: the server or the app probably cut the prompt"]
 
 

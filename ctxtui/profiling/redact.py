@@ -1,59 +1,52 @@
-"""A profile with its sizes and shapes, and none of its words. What shows it then has nothing to leak."""
+"""Builds a profile with the sizes and shapes of another, and from which none of its words can be reached.
+
+A value that can hold words is built anew from the fields that cannot, so a field added later is left out by default.
+"""
 
 import re
-from copy import copy
+from collections.abc import Sequence
+from functools import cached_property
 
-from ctxtui.ledger.profile import Profile
+from ctxtui.errors import CtxtuiError
+from ctxtui.ledger.profile import CallProfile, Profile
+from ctxtui.ledger.sized_thread import Entry
 from ctxtui.models.catalogue.lookup import catalogue, logged_model
+from ctxtui.models.count_cache import CountCache
+from ctxtui.models.framing.bare import BareFraming
+from ctxtui.models.framing.hosted.rules import CLAUDE_VOCABULARIES
+from ctxtui.models.model import Model
+from ctxtui.models.token_counter import TokenCounter
 from ctxtui.models.tokenizers.builtin import NAMES
+from ctxtui.models.tokenizers.protocol import Tokenizer
 from ctxtui.policies.policy import Policy, PolicyStep, parse_policy
-from ctxtui.transcript import Block, Note, Subagent
+from ctxtui.profiling.billing import BilledThread, Billing, ReportedCall, Tariff, billing_of, subagent_billing_of
+from ctxtui.transcript import TOOL_KINDS, Block, Call, Message, Note, Part, Request, Subagent, Thread
 
 NAME = "transcript"
+PRIVATE_MODEL = "a model"
+PRIVATE_TOKENIZER = "its own"
+PUBLIC_TOKENIZERS = (*NAMES, *CLAUDE_VOCABULARIES)
 MASK = bytes(byte if byte in b" \n" else ord("x") for byte in range(256))
-TOOL_KINDS = ("tool_definition", "tool_call", "tool_result")
+# Numbers, shares and sizes such as `2k`, and lists of them.
+FIGURES = r"[\d+%k]+"
+TEXT_PARAMETERS = ("text", "pattern", "matching")
+
+
+class RedactedProfile(Profile):
+    """It keeps its billing, which a full profile works out from its words."""
+
+    billing: Billing
+    subagent_billing: Sequence[Sequence[BilledThread]]
+
+
+def redacted(profile: Profile) -> RedactedProfile:
+    """The same figures, with every character of text an `x`, and with tools, call ids and subagents numbered."""
+    return _Redactor().profile(profile)
 
 
 def blanked(text: str) -> str:
+    """Every character as `x`, but for spaces and line breaks."""
     return text.encode("ascii", "replace").translate(MASK).decode()
-
-
-def redacted(profile: Profile) -> Profile:
-    tools: dict[str, str] = {}
-
-    def hide(block: Block) -> Block:
-        name = ""
-        if block.kind in TOOL_KINDS and block.name:
-            name = tools.setdefault(block.name, f"tool{len(tools) + 1}")
-        return block._replace(text=blanked(block.text), name=name)
-
-    shown, thread = copy(profile), profile.thread
-    vars(shown).pop("blocks", None)
-    blocks = [hide(block) for block in profile.sized.blocks]
-    subagents = [Subagent(f"subagent {number}", *agent[1:]) for number, agent in enumerate(thread.subagents, 1)]
-    names = {name: _public(name) for name in {thread.model, *(call.model for call in thread.calls)} if name}
-    calls = [call._replace(model=names.get(call.model or "")) for call in thread.calls]
-    shown.thread = thread._replace(
-        blocks=blocks[: len(thread.blocks)],
-        calls=calls,
-        model=names.get(thread.model or ""),
-        title="",
-        subagents=subagents,
-    )
-    entries = [
-        entry._replace(call=entry.call._replace(model=call.model))
-        for entry, call in zip(profile.sized.entries, calls, strict=True)
-    ]
-    shown.sized = profile.sized._replace(blocks=blocks, entries=entries)
-    shown.calls = [call._replace(entry=entry) for call, entry in zip(profile.calls, entries, strict=True)]
-    shown.source = profile.source._replace(name=NAME)
-    shown.model = profile.model._replace(name=_public(profile.model.name), notes=())
-    if profile.tokenizer not in NAMES and not profile.counter.hosted:
-        shown.tokenizer = "its own"
-    shown.policy = profile.policy and public_policy(parse_policy(profile.policy))
-    shown.remarks = [_public_note(note) for note in profile.remarks if note.kind != "assumption"]
-    shown.cache = {}
-    return shown
 
 
 def public_policy(policy: Policy) -> str:
@@ -61,12 +54,149 @@ def public_policy(policy: Policy) -> str:
     return ",".join(map(_public_step, policy.steps))
 
 
+class _Redactor:
+    """Gives each private name one replacement, in a thread and in all its subagents."""
+
+    def __init__(self) -> None:
+        self._tools: dict[str, str] = {}
+        self._call_ids = {"": ""}
+        self._models: dict[str, str] = {}
+        self._messages: dict[str, Message] = {}
+        self._requests: dict[tuple[str, int | None, str], Request] = {}
+        self._tariffs: dict[Tariff, Tariff] = {}
+
+    def profile(self, full: Profile) -> RedactedProfile:
+        blocks = list(map(self._block, full.sized.blocks))
+        thread = self._thread(full.thread, blocks[: len(full.thread.blocks)])
+        entries = list(map(_with_call, full.sized.entries, thread.calls))
+        profile = RedactedProfile(
+            source=full.source._replace(name=NAME),
+            thread=thread,
+            model=self._model(full.model),
+            own_window=full.own_window,
+            counter=_counter(full.counter),
+            sized=full.sized._replace(blocks=blocks, entries=entries),
+            calls=[CallProfile._make((*call[:-1], entry)) for call, entry in zip(full.calls, entries, strict=True)],
+            origin=full.origin,
+            policy=full.policy and public_policy(parse_policy(full.policy)),
+            remarks=[_public_note(note) for note in full.remarks if note.kind != "assumption"],
+        )
+        billing = billing_of(full)
+        profile.billing = billing._replace(tariffs=list(map(self._tariff, billing.tariffs)))
+        profile.subagent_billing = [list(map(self._billed_thread, threads)) for threads in subagent_billing_of(full)]
+        return profile
+
+    def _thread(self, thread: Thread, blocks: Sequence[Block]) -> Thread:
+        subagents = [
+            Subagent(f"subagent {number}", self._thread(its, list(map(self._block, its.blocks))), started_by)
+            for number, (_, its, started_by) in enumerate(thread.subagents, 1)
+        ]
+        return Thread(
+            blocks=blocks,
+            calls=list(map(self._call, thread.calls)),
+            model=thread.model and self._model_name(thread.model),
+            window=thread.window,
+            subagents=subagents,
+            bare=thread.bare,
+        )
+
+    # `_block` and `_call` run for every block and call while a key press waits, hence their positional arguments.
+
+    def _block(self, block: Block) -> Block:
+        id, kind, text, name, part, message, turn, exchange, place, origin = block
+        is_tool = name and kind in TOOL_KINDS
+        name = self._tools.setdefault(name, f"tool{len(self._tools) + 1}") if is_tool else ""
+        if part.call_id not in self._call_ids:
+            self._call_ids[part.call_id] = f"call{len(self._call_ids)}"
+        if message.role not in self._messages:
+            self._messages[message.role] = Message(message.role, ())
+        part = Part(part.kind, "", name, self._call_ids[part.call_id], None, None, part.pixels, part.opaque)
+        return Block(id, kind, blanked(text), name, part, self._messages[message.role], turn, exchange, place, origin)
+
+    def _call(self, call: Call) -> Call:
+        api, cap, server = key = call.request.api, call.request.output_cap, call.request.server
+        if key not in self._requests:
+            self._requests[key] = Request(api, output_cap=cap, server=server)
+        request, model = self._requests[key], call.model and self._model_name(call.model)
+        return Call(call.added, call.removed, call.reply, request, call.usage, model, call.sent, call.compactions)
+
+    def _model(self, model: Model) -> Model:
+        return Model(
+            name=self._model_name(model.name),
+            window=model.window,
+            tokenizer=model.tokenizer if model.tokenizer in PUBLIC_TOKENIZERS else PRIVATE_TOKENIZER,
+            framing=model.framing,
+            exact=model.exact,
+            long_window=model.long_window,
+            reserve_counts=model.reserve_counts,
+            keeps_thinking=model.keeps_thinking,
+            output_cap=model.output_cap,
+            input_cap=model.input_cap,
+            limits=model.limits,
+            architecture=model.architecture,
+        )
+
+    def _model_name(self, name: str) -> str:
+        """The catalogue's name for a model. A fine-tune's id or a model's path can say as much as any text."""
+        if name not in self._models:
+            known = logged_model(name).name
+            self._models[name] = known if known in self._catalogue else PRIVATE_MODEL
+        return self._models[name]
+
+    @cached_property
+    def _catalogue(self) -> set[str]:
+        return set(catalogue())
+
+    def _tariff(self, tariff: Tariff) -> Tariff:
+        if tariff not in self._tariffs:
+            name = tariff.model and self._model_name(tariff.model)
+            # The slow look-up of the price can wait only if the name is the catalogue's, perhaps with a date.
+            can_wait = re.fullmatch(rf"{re.escape(name)}(-20\d\d-?\d\d-?\d\d)?", tariff.model)
+            source = tariff.price_source if can_wait else tariff.price
+            self._tariffs[tariff] = tariff._replace(model=name, price_source=source)
+        return self._tariffs[tariff]
+
+    def _billed_thread(self, thread: BilledThread) -> BilledThread:
+        if isinstance(thread, Profile):
+            return self.profile(thread)
+        return [ReportedCall(self._tariff(call.tariff), call.usage) for call in thread]
+
+
+class _PrivateTokenizer(Tokenizer):
+    """Takes the place of a tokenizer from the user's own files, whose name and vocabulary are private."""
+
+    name = PRIVATE_TOKENIZER
+
+    def encode(self, text: str) -> list[int]:
+        raise CtxtuiError("a redacted profile has no text to count.")
+
+    def encode_all(self, texts: Sequence[str]) -> Sequence[Sequence[int]]:
+        return list(map(self.encode, texts))
+
+    def token_bytes(self, id: int) -> bytes:
+        raise CtxtuiError("a redacted profile has no tokens to show.")
+
+
+def _counter(counter: TokenCounter) -> TokenCounter:
+    """Without the texts in its caches, and without the model's template."""
+    tokenizer = counter.count.tokenizer
+    count = CountCache(tokenizer if tokenizer.name in PUBLIC_TOKENIZERS else _PrivateTokenizer())
+    return TokenCounter(count, BareFraming(), exact=counter.exact, hosted=counter.hosted)
+
+
+def _with_call(entry: Entry, call: Call) -> Entry:
+    """All else in an entry is ids and figures. So is its note, which only the steps write."""
+    if entry.call.compactions != call.compactions:
+        call = call._replace(compactions=entry.call.compactions)
+    return Entry._make((call, *entry[1:]))
+
+
 def _public_step(step: PolicyStep) -> str:
     if step.is_file:
         return "policy file"
-    has_words = step.name == "replace" or re.search("text|pattern|matching", step.text)
-    only_figures = re.fullmatch(r"[\w.-]+(:(\w+=)?[\d+%k]+)*", step.text)
-    return step.text if only_figures and not has_words else step.name
+    only_figures = all(name not in TEXT_PARAMETERS and re.fullmatch(FIGURES, value) for name, value in step.arguments)
+    # The first parameter of `replace`, which needs no name, is a pattern.
+    return step.text if only_figures and step.name != "replace" else step.name
 
 
 def _public_note(note: Note) -> Note:
@@ -74,9 +204,3 @@ def _public_note(note: Note) -> Note:
         return note
     skipped = re.match(r"line \d+ skipped", note.text)
     return note._replace(text=skipped[0] if skipped else "a warning")
-
-
-def _public(name: str) -> str:
-    """A fine-tune's id or a model's path can say as much as any text."""
-    known = logged_model(name).name
-    return known if known in catalogue() else "a model"

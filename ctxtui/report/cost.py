@@ -5,11 +5,12 @@ from typing import Any
 from ctxtui.analysis.cost.attention import BASELINE_TOKENS, growth, pairs_causal, pairs_full
 from ctxtui.analysis.cost.length import Length
 from ctxtui.analysis.cost.memory import score_table_bytes
-from ctxtui.analysis.cost.money import Bill, spend, subagent_bills
+from ctxtui.analysis.cost.money import Bill, Spend, spend, subagent_bills
 from ctxtui.draw.cost.format import UNPUBLISHED, data_size, dollars, duration, layer_kinds
-from ctxtui.draw.format import amount, counted, large, share, times
+from ctxtui.draw.format import large, share, times
 from ctxtui.draw.text import plain
 from ctxtui.ledger.profile import Profile
+from ctxtui.units import amount, counted
 
 FIGURES = (
     "kv_bytes_per_token", "kv_bytes", "score_table_bytes", "prefill_seconds", "input_usd", "longest_context",
@@ -42,10 +43,9 @@ def length_text(length: Length) -> str:
         part = "more than" if tokens > model.window else f"{share(tokens, model.window)} of"
         title.append(f"{part} its window of {model.window:,}")
     text, attention = growth(tokens)
+    stand_in = length.stand_in
     sections = {
-        "Stand-in": [f"memory and arithmetic are {length.stand_in.name}'s, not {model.name}'s"]
-        if length.stand_in
-        else [],
+        "Stand-in": [f"memory and arithmetic are {stand_in.name}'s, not {model.name}'s"] if stand_in else [],
         "Attention": [
             f"{large(pairs_causal(tokens), rough)} causal pairs; the full grid has {large(pairs_full(tokens), rough)}",
             f"against {BASELINE_TOKENS:,} tokens: text {times(text, rough)}, attention {times(attention, rough)}",
@@ -77,7 +77,7 @@ def calls_json(profile: Profile, last: int) -> dict[str, Any]:
         priced = bill if bill and bill.price else None
         calls.append(
             {
-                "call": call.call,
+                "call": call.number,
                 "model": bill.model if bill else profile.model.name,
                 "sent": call.sent,
                 "prompt": call.prompt,
@@ -103,30 +103,12 @@ def calls_text(profile: Profile, last: int) -> str:
     origin = f"WHAT-IF {profile.policy or ''}".strip() if profile.origin == "what-if" else "as recorded"
     lines = [f"{profile.source.title} · {profile.model.name} · {origin}", ""]
     if spent is None:
-        tokens = amount(
-            sum(call.prompt for call in profile.calls[:last]),
-            any(call.quality == "estimated" for call in profile.calls),
-        )
+        rough = any(call.quality == "estimated" for call in profile.calls)
+        tokens = amount(sum(call.prompt for call in profile.calls[:last]), rough)
         lines += [f"No price is known for {profile.model.name}. Name a hosted model with -m to see what it would cost."]
         return "\n".join(map(plain, [*lines, f"Its prompts hold {tokens} tokens over {counted(last, 'call')}."]))
     billed = spent.bills[:last]
-    mixed = len({bill.model for bill in spent.bills}) > 1
-    table = [["call", "prompt", "cache read", "written", "output", "cost", "total", ""]]
-    for call, bill, more, total in zip(profile.calls, billed, spent.delegated, spent.running, strict=False):
-        notes = [bill.model] * (mixed and (call.call == 1 or bill.model != billed[call.call - 2].model))
-        notes += ["rejected"] * call.rejected + ["not sent"] * (not call.sent)
-        notes += ["long context"] * bool(bill.price and bill.rates != bill.price.rates)
-        notes += [f"+ subagents {dollars(more)}"] * bool(more)
-        table.append(
-            [
-                str(call.call),
-                *_cells(bill, call.quality == "estimated"),
-                dollars(total, spent.estimated_at(call.call)),
-                ", ".join(notes),
-            ]
-        )
-    widths = [max(map(len, column)) for column in zip(*table, strict=True)][:-1]
-    lines += ["  ".join([*map(str.rjust, row, widths), row[-1]]).rstrip() for row in table]
+    lines += _calls_table(profile, spent, last)
     rough, delegated = spent.estimated_at(last), sum(spent.delegated[:last])
     uncached = sum(bill.uncached_usd for bill in billed if bill.due) + delegated
     lines += ["", f"Total {dollars(spent.running[last - 1], rough)} at today's list prices."]
@@ -141,6 +123,27 @@ def calls_text(profile: Profile, last: int) -> str:
     if any(bill.estimated for bill in billed):
         lines.append("~ marks a figure that the provider did not report.")
     return "\n".join(map(plain, lines))
+
+
+def _calls_table(profile: Profile, spent: Spend, last: int) -> list[str]:
+    several_models, previous_model = len({bill.model for bill in spent.bills}) > 1, None
+    table = [["call", "prompt", "cache read", "written", "output", "cost", "total", ""]]
+    for call, bill, delegated, running in zip(
+        profile.calls[:last], spent.bills, spent.delegated, spent.running, strict=False
+    ):
+        notes = [
+            (bill.model, several_models and bill.model != previous_model),
+            ("rejected", call.rejected),
+            ("not sent", not call.sent),
+            ("long context", bill.price and bill.rates != bill.price.rates),
+            (f"+ subagents {dollars(delegated)}", delegated),
+        ]
+        previous_model = bill.model
+        total = dollars(running, spent.estimated_at(call.number))
+        remark = ", ".join(note for note, applies in notes if applies)
+        table.append([str(call.number), *_cells(bill, call.quality == "estimated"), total, remark])
+    widths = [max(map(len, column)) for column in zip(*table, strict=True)][:-1]
+    return ["  ".join([*map(str.rjust, row, widths), row[-1]]).rstrip() for row in table]
 
 
 def _rounded(value: float | None) -> float | None:
@@ -172,7 +175,7 @@ def _cache(length: Length) -> list[str]:
     rows.append(f"layers: {', '.join(layer_kinds(architecture))}")
     if length.available_bytes:
         longest, window = length.longest_context, length.model.window
-        fits = "any length" if longest is None else counted(longest, "token") + " a slot" * bool(slots)
+        fits = "any length" if longest is None else counted(longest, "token") + (" a slot" if slots else "")
         enough = ", enough for the window" if longest and window and longest >= window else ""
         rows.append(f"{data_size(length.available_bytes)} holds {fits}{enough}; weights are extra")
     return rows
@@ -183,7 +186,7 @@ def _prefill(length: Length) -> list[str]:
     if rate is None or seconds is None:
         return ["no rate is known; give yours with --prefill-rate"]
     bound = f"at least {duration(seconds)} at {rate.tokens_per_second:,g} tokens a second: a lower bound"
-    return [bound, *[f"{rate.where}: {rate.source}"] * bool(rate.where)]
+    return [bound, f"{rate.where}: {rate.source}"] if rate.where else [bound]
 
 
 def _price(length: Length) -> list[str]:

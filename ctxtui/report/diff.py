@@ -8,13 +8,14 @@ from ctxtui.analysis.labels import ToolCalls
 from ctxtui.draw import captions
 from ctxtui.draw.breakdown import signed
 from ctxtui.draw.findings import tool_label
-from ctxtui.draw.format import amount, counted, share
+from ctxtui.draw.format import share
 from ctxtui.draw.spans import Line, Span, clip
 from ctxtui.draw.text import plain
 from ctxtui.draw.wrap import wrapped
 from ctxtui.ledger.call_window import BAR_ORDER, CallWindow
 from ctxtui.ledger.profile import PARTS, BlockProfile
 from ctxtui.report.json import SCHEMA
+from ctxtui.units import amount, counted
 
 LISTED = 12
 FIGURE_CELLS = 12
@@ -24,7 +25,7 @@ NAME_CELLS = 18
 def diff_text(changes: Changes, width: int) -> list[Line]:
     sides = (("A", changes.before), ("B", changes.after))
     lines = [[Span(f"{letter}  ", effect="bold"), Span(_side(call, width - 3))] for letter, call in sides]
-    lines += [[], *_parts(changes), []]
+    lines += [[], *_categories(changes), []]
     lines += [[Span(row)] for sentence in _summary(changes) for row in wrapped(sentence, width)]
     return [*lines, [], *([Span(clip(row, width))] for row in _blocks(changes, width))] if changes.blocks else lines
 
@@ -37,7 +38,7 @@ def _side(call: CallWindow, width: int) -> str:
     return plain((name if len(name + facts) <= width else profile.source.title) + facts)
 
 
-def _parts(changes: Changes) -> list[Line]:
+def _categories(changes: Changes) -> list[Line]:
     def row(name: str, *figures: str) -> str:
         return name.ljust(NAME_CELLS) + "".join(figure.rjust(FIGURE_CELLS) for figure in figures)
 
@@ -53,20 +54,21 @@ def _parts(changes: Changes) -> list[Line]:
         if before.parts[part] or after.parts[part]
     ]
     total = sizes("prompt", before.prompt, after.prompt, before.quality == "estimated", after.quality == "estimated")
-    growth = f"  {'+' * (changes.tokens > 0)}{share(changes.tokens, before.prompt)}" * bool(
-        before.prompt and changes.tokens
-    )
+    growth = ""
+    if before.prompt and changes.tokens:
+        percent = share(changes.tokens, before.prompt)
+        growth = f"  +{percent}" if changes.tokens > 0 and not percent.startswith("<") else f"  {percent}"
     return [
         [Span(row("", "A", "B", "change"), effect="bold")],
         *([Span(words)] for words in parts),
-        [Span(total, effect="bold"), Span(growth.replace("+<", "<"))],
+        [Span(total, effect="bold"), Span(growth)],
     ]
 
 
 def _summary(changes: Changes) -> list[str]:
     verbs = [change.verb for change in changes.blocks]
     counts = [f"{verbs.count(verb):,} {verb}" for verb in ("added", "removed", "changed") if verb in verbs]
-    order = ", in another order" * changes.reordered
+    order = ", in another order" if changes.reordered else ""
     sentences = [f"Blocks: {', '.join([*counts, f'{changes.unchanged:,} the same'])}{order}."]
     window, at = changes.after.blocks, changes.shared_blocks
     if at < min(len(window), len(changes.before.blocks)):
@@ -120,7 +122,7 @@ def _side_json(call: CallWindow) -> dict[str, Any]:
         "file": profile.source.name,
         "model": profile.model.name,
         "origin": profile.origin,
-        "call": call.call,
+        "call": call.number,
         "prompt": call.prompt,
         "quality": call.quality,
         "parts": call.parts,

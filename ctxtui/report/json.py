@@ -29,7 +29,7 @@ def report_json(inspector: Inspector, number: int) -> dict[str, Any]:
 
 def _call(call: CallProfile) -> dict[str, Any]:
     return {
-        "call": call.call,
+        "call": call.number,
         "prompt": call.prompt,
         "quality": call.quality,
         "reported": call.reported,

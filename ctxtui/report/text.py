@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from ctxtui.analysis.inspector import Inspector
 from ctxtui.draw import captions
 from ctxtui.draw.bar import bar, ruler, scale_for
-from ctxtui.draw.format import amount, counted, runs
+from ctxtui.draw.format import runs
 from ctxtui.draw.legend import equation, legend
 from ctxtui.draw.palette import Palette
 from ctxtui.draw.readout import readout_line
@@ -15,6 +15,7 @@ from ctxtui.draw.wrap import wrapped
 from ctxtui.ledger.call_window import CallWindow
 from ctxtui.ledger.profile import Profile
 from ctxtui.playback.motion import still
+from ctxtui.units import amount, counted
 
 HEADING_CELLS = 10
 LISTED = 4
@@ -22,6 +23,7 @@ FINDINGS_LISTED = 3
 
 
 def report_text(inspector: Inspector, number: int, width: int, palette: Palette) -> list[Line]:
+    """What `ctxtui report` prints for call `number`."""
     profile = inspector.profile
     call = CallWindow(profile, number)
     frame, room = still(call), width - HEADING_CELLS
@@ -54,9 +56,8 @@ def report_text(inspector: Inspector, number: int, width: int, palette: Palette)
 
 
 def _section(name: str, rows: Sequence[str]) -> list[Line]:
-    headings = [name, *[""] * len(rows)]
     return [
-        [Span(head.ljust(HEADING_CELLS), effect="bold"), Span(row)] for head, row in zip(headings, rows, strict=False)
+        [Span(("" if index else name).ljust(HEADING_CELLS), effect="bold"), Span(row)] for index, row in enumerate(rows)
     ]
 
 
@@ -87,10 +88,10 @@ def _departures(profile: Profile, number: int, width: int) -> list[str]:
     calls = [each for each in profile.calls[:number] if each.entry.losses]
     rows = []
     for each in calls if len(calls) <= LISTED else [calls[0], *calls[2 - LISTED :]]:
-        call = CallWindow(profile, each.call)
+        call = CallWindow(profile, each.number)
         ids = list(call.leaving)
         first = captions.label_of(profile.blocks[ids[0]])
-        rows.append(clip(f"call {each.call}: {captions.departure(call)} (#{runs(ids, 1)}): {first}", width))
+        rows.append(clip(f"call {each.number}: {captions.departure(call)} (#{runs(ids, 1)}): {first}", width))
     if len(calls) > LISTED:
         rows.insert(1, f"… and at {counted(len(calls) - len(rows), 'more call')}")
     return rows

@@ -20,8 +20,3 @@ def test_three_fields_of_forty_seven():
     density = Density(3 * 12, 47 * 12)
     assert (round(density.share, 2), round(density.wasted / density.total, 2)) == (0.06, 0.94)
     assert density.noise == 44
-
-
-def test_waste_compounds():
-    density = Density(36, 564).repeated(10)
-    assert (density.total, density.useful, density.wasted) == (5_640, 360, 5_280)

@@ -7,11 +7,12 @@ from hypothesis import given, settings
 from hypothesis.strategies import booleans, integers, lists, sampled_from
 
 import ctxtui
-from ctxtui.analysis.cost import money
-from ctxtui.analysis.cost.caching import cache_rule, prefixes
+from ctxtui.analysis.cost.caching import prefixes
 from ctxtui.analysis.cost.money import bills, block_costs, spend, total_usd
 from ctxtui.analysis.outcome import outcome
 from ctxtui.models.catalogue.prices import Price, Rates, Tier
+from ctxtui.profiling import billing
+from ctxtui.profiling.billing import cache_rule
 from ctxtui.transcript import Subagent
 
 SONNET, HAIKU = "claude-sonnet-4-5", "claude-haiku-4-5"
@@ -26,7 +27,7 @@ PRICES = {
 
 @pytest.fixture
 def fixed_prices(monkeypatch):
-    monkeypatch.setattr(money, "_listed", PRICES.get)
+    monkeypatch.setattr(billing, "_listed_price", PRICES.get)
 
 
 def words(count, word="apple"):

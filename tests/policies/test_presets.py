@@ -3,7 +3,8 @@
 import pytest
 
 import ctxtui
-from ctxtui.policies.policy import parse_policy, preset_names
+from ctxtui.policies.plan import plan_for, preset_names
+from ctxtui.policies.policy import parse_policy
 from tests.conversations import chat, say, tool_use, words
 
 
@@ -14,7 +15,7 @@ def run(messages, preset, **options):
 
 @pytest.mark.parametrize("name", preset_names())
 def test_each_says_what_it_does_and_what_is_approximate(name):
-    policy = parse_policy(name)
+    policy = plan_for(parse_policy(name))
     assert policy.description and policy.approximate
     assert f"Approximate: {policy.approximate}" in run(chat(1), name)[0].notes
 

@@ -4,7 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import ctxtui
-from ctxtui.policies.policy import preset_names
+from ctxtui.policies.plan import preset_names
 from tests.conversations import requests
 
 OWN = [

@@ -12,6 +12,8 @@ EXAMPLE_NOISE = 44
 
 
 class Density(NamedTuple):
+    """How many of a prompt's tokens are relevant."""
+
     useful: int
     total: int
 
@@ -22,9 +24,6 @@ class Density(NamedTuple):
     @property
     def wasted(self) -> int:
         return self.total - self.useful
-
-    def repeated(self, calls: int) -> "Density":
-        return Density(self.useful * calls, self.total * calls)
 
     @property
     def noise(self) -> int:

@@ -77,6 +77,15 @@ def at_length(
     tokens_per_second: float | None = None,
     rough: bool = False,
 ) -> Length:
-    """A stand-in lends its layers, and neither its price nor its speed."""
+    """`stand_in` is an open model whose layers are used for a closed one's. The price and speed stay `model`'s."""
     rate = Rate(tokens_per_second, "") if tokens_per_second else next(iter(flops.stated_rates(model.name)), None)
-    return Length(model, stand_in, tokens, rough, serving, available_bytes, rate, price_of(model.name))
+    return Length(
+        model=model,
+        stand_in=stand_in,
+        tokens=tokens,
+        rough=rough,
+        serving=serving,
+        available_bytes=available_bytes,
+        rate=rate,
+        price=price_of(model.name),
+    )

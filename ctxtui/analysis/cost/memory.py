@@ -40,7 +40,7 @@ IDEAL = Serving()
 def footprint(architecture: Architecture, tokens: int, serving: Serving = IDEAL) -> Footprint:
     values = {"global": 0, "sliding": 0, "state": 0, "plain": 0}
     state = 0
-    for layer, count in _alike(architecture).items():
+    for layer, count in _layer_counts(architecture).items():
         values[layer.kind] += count * layer.cached_values * _cells(layer, tokens, serving)
         state += count * layer.state_values * STATE_BYTES_PER_VALUE
     each = BYTES_PER_VALUE[serving.cache_type] * serving.slots
@@ -72,7 +72,7 @@ def score_table_bytes(tokens: int, architecture: Architecture | None = None) -> 
 
 
 @lru_cache(maxsize=16)
-def _alike(architecture: Architecture) -> Counter[Layer]:
+def _layer_counts(architecture: Architecture) -> Counter[Layer]:
     return Counter(architecture.layers)
 
 

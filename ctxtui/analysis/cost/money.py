@@ -1,33 +1,21 @@
 """What calls cost at today's list prices. The first call into this module loads the prices, which takes a moment."""
 
 from collections.abc import Iterator, Sequence
-from functools import lru_cache
 from itertools import accumulate
 from typing import NamedTuple
 
-from ctxtui.analysis.cost.caching import (
-    Cache,
-    CacheUse,
-    Prefix,
-    asks_for_caching,
-    cache_rule,
-    hourly_shares,
-    prefixes,
-    ranks_of,
-)
-from ctxtui.analysis.fenwick import Sums
+from ctxtui.analysis.cost.caching import CacheUse, Prefix, PromptCache, prefixes
+from ctxtui.analysis.fenwick import FenwickTree, HeldTokens
 from ctxtui.ledger.profile import CallProfile, Profile, cached_on_profile
-from ctxtui.models.catalogue.lookup import logged_model, price_of
 from ctxtui.models.catalogue.prices import Price, Rates
-from ctxtui.profiling.profiler import Profiler
-from ctxtui.profiling.scenario import Scenario
-from ctxtui.transcript import Call, Thread, Transcript
+from ctxtui.profiling.billing import BilledThread, billing_of, subagent_billing_of
+from ctxtui.profiling.redact import RedactedProfile
 
 MILLION = 1_000_000
 
 
 class Bill(NamedTuple):
-    """One call."""
+    """What one call costs."""
 
     model: str
     price: Price | None
@@ -60,8 +48,12 @@ class Bill(NamedTuple):
     @property
     def write_usd(self) -> float:
         rates = self.rates
-        brief = rates.cache_write or rates.input
-        return self.cache_write * (brief + self.hourly * ((rates.cache_write_1h or brief) - brief)) / MILLION
+        short_lived = rates.cache_write or rates.input
+        return (
+            self.cache_write
+            * (short_lived + self.hourly * ((rates.cache_write_1h or short_lived) - short_lived))
+            / MILLION
+        )
 
     @property
     def plain_usd(self) -> float:
@@ -137,10 +129,15 @@ def bills(profile: Profile) -> Sequence[Bill] | None:
 def subagent_bills(profile: Profile) -> Sequence[SubagentBill]:
     if not profile.thread.subagents:
         return ()
-    made_by = {id: call.call for call in profile.calls for id in call.reply_blocks}
+    billing = profile.subagent_billing if isinstance(profile, RedactedProfile) else subagent_billing_of(profile)
+    made_by: dict[int | None, int] = {id: call.number for call in profile.calls for id in call.reply_blocks}
     return [
-        SubagentBill(name, made_by.get(-1 if block is None else block, len(profile.calls)), list(_recorded(thread)))
-        for name, thread, block in profile.thread.subagents
+        SubagentBill(
+            name=subagent.name,
+            call=made_by.get(subagent.started_by, len(profile.calls)),
+            bills=[bill for thread in threads for bill in _subagent_thread_bills(thread)],
+        )
+        for subagent, threads in zip(profile.thread.subagents, billing, strict=True)
     ]
 
 
@@ -152,6 +149,7 @@ def total_usd(profile: Profile) -> float | None:
 
 @cached_on_profile
 def spend(profile: Profile) -> Spend | None:
+    """None if no call of the main thread has a price."""
     own = bills(profile)
     if own is None:
         return None
@@ -160,9 +158,15 @@ def spend(profile: Profile) -> Spend | None:
     for subagent in subagent_bills(profile):
         delegated[subagent.call - 1] += subagent.usd
         due += [(subagent.call, bill) for bill in subagent.bills if bill.due]
-    running = list(accumulate(bill.usd * bill.due + more for bill, more in zip(own, delegated, strict=True)))
+    totals = (bill.usd + more if bill.due else more for bill, more in zip(own, delegated, strict=True))
     first_estimate = min((number for number, bill in due if bill.estimated or not bill.price), default=None)
-    return Spend(own, delegated, running, first_estimate, sum(bill.price is None for _, bill in due))
+    return Spend(
+        bills=own,
+        delegated=delegated,
+        running=list(accumulate(totals)),
+        first_estimate=first_estimate,
+        unpriced=sum(bill.price is None for _, bill in due),
+    )
 
 
 @cached_on_profile
@@ -171,74 +175,85 @@ def block_costs(profile: Profile) -> Sequence[float] | None:
     billed = bills(profile)
     if billed is None:
         return None
-    blocks, tokens = profile.sized.blocks, profile.sized.tokens
-    ranks = ranks_of(blocks)
-    by_rank = sorted(range(len(blocks)), key=ranks.__getitem__)
+    tokens, held = profile.sized.tokens, HeldTokens(profile.sized)
+    ranks = held.ranks
     # `paid` holds, as differences from rank to rank, what a token at each rank would have cost in all calls so far.
-    held, paid = Sums(len(blocks)), Sums(len(blocks))
-    costs = [0.0] * len(blocks)
+    # A block costs what that grew by between its entering and its leaving.
+    paid = FenwickTree(len(tokens))
+    costs = [0.0] * len(tokens)
     holding: set[int] = set()
     for call, bill in zip(profile.calls, billed, strict=True):
         entry = call.entry
-        for ids, sign in ((entry.removed, -1), (entry.added, 1)):
-            for id in ids:
-                held.add(ranks[id], sign * tokens[id])
-                costs[id] -= sign * tokens[id] * paid.before(ranks[id] + 1)
+        held.apply(entry)
+        for id in entry.removed:
+            costs[id] += tokens[id] * paid.before(ranks[id] + 1)
+        for id in entry.added:
+            costs[id] -= tokens[id] * paid.before(ranks[id] + 1)
         holding.difference_update(entry.removed)
         holding.update(entry.added)
         if not bill.due or bill.prompt <= 0:
             continue
         scale = call.prompt / (call.prompt - min(0, entry.hidden))
-        cheap = scale * bill.read_usd / max(1, bill.cache_read)
-        dear = scale * (bill.write_usd + bill.plain_usd) / max(1, bill.prompt - bill.cache_read)
-        read = max(0, bill.cache_read - max(0, entry.hidden)) / scale
+        cached_price = scale * bill.read_usd / max(1, bill.cache_read)
+        uncached_price = scale * (bill.write_usd + bill.plain_usd) / max(1, bill.prompt - bill.cache_read)
+        read = max(0, bill.cache_read - call.hidden) / scale
         split = held.within(read)
-        paid.add(0, cheap)
-        paid.add(split, dear - cheap)
-        if split < len(blocks):
-            costs[by_rank[split]] -= (read - held.before(split)) * (dear - cheap)
+        paid.add(0, cached_price)
+        paid.add(split, uncached_price - cached_price)
+        if split < len(tokens):
+            # The cached tokens end inside this block.
+            costs[held.ids[split]] -= (read - held.before(split)) * (uncached_price - cached_price)
     for id in holding:
         costs[id] += tokens[id] * paid.before(ranks[id] + 1)
     return [max(0.0, cost) for cost in costs]
 
 
 def _bills(profile: Profile) -> Iterator[Bill]:
-    thread = profile.thread
-    api = thread.calls[-1].request.api if thread.calls else ""
-    own_models = thread.model is None or logged_model(thread.model, api).name == profile.model.name
-    has_usage = any(call.usage for call in thread.calls)
-    asked = asks_for_caching(thread)
-    caches: dict[str, Cache] = {}
-    untouched = True
-    for call, prefix, hourly in zip(profile.calls, prefixes(profile), hourly_shares(thread), strict=True):
-        entry, made = call.entry, call.entry.call
-        model = (made.model or thread.model if own_models else None) or profile.model.name
-        price = _price(model, made) if own_models else _listed(model)
-        if entry.rejected:
-            yield Bill(model, price, 0, 0, input_estimated=True)
+    """A call is billed by its usage while the prompts are as recorded, and otherwise by a simulated cache."""
+    billing = profile.billing if isinstance(profile, RedactedProfile) else billing_of(profile)
+    has_usage = profile.sized.has_usage
+    caches: dict[int, PromptCache] = {}
+    last_as_recorded = True
+    for call, prefix, tariff in zip(profile.calls, prefixes(profile), billing.tariffs, strict=True):
+        entry, usage, price = call.entry, call.usage, tariff.price
+        if call.rejected:
+            yield Bill(tariff.model, price, prompt=0, output=0, input_estimated=True)
             continue
-        if model not in caches:
-            caches[model] = Cache(cache_rule(model), asked)
+        if tariff.cache_id not in caches:
+            caches[tariff.cache_id] = PromptCache(tariff.cache_rule, billing.asks_for_caching)
         for cache in caches.values():
-            cache.lose(prefix.shared)
-        use = caches[model].use(call.prompt, prefix)
-        if made.usage and entry.as_reported and untouched:
-            use, estimated = CacheUse(made.usage.cache_read, made.usage.cache_write), False
+            cache.keep_only(prefix.shared)
+        use = caches[tariff.cache_id].use(call.prompt, prefix)
+        if usage and entry.as_reported and last_as_recorded:
+            use, input_estimated = CacheUse(usage.cache_read, usage.cache_write), False
         else:
-            use, estimated = _as_offered(_as_logged(use, call, prefix) if own_models else use, price), True
-        untouched = entry.as_reported or (made.usage is None and profile.policy is None)
-        guessed = made.sent and not (own_models and made.usage and made.usage.output == entry.reply)
-        yield Bill(model, price, call.prompt, entry.reply, *use, estimated, guessed, made.sent or not has_usage, hourly)
+            use, input_estimated = (
+                _as_offered(_as_logged(use, call, prefix) if billing.own_models else use, price),
+                True,
+            )
+        last_as_recorded = entry.as_reported or (usage is None and profile.policy is None)
+        output_reported = billing.own_models and usage is not None and usage.output == entry.reply
+        yield Bill(
+            tariff.model,
+            price,
+            prompt=call.prompt,
+            output=entry.reply,
+            cache_read=use.read,
+            cache_write=use.written,
+            input_estimated=input_estimated,
+            output_estimated=call.sent and not output_reported,
+            due=call.sent or not has_usage,
+            hourly=tariff.hourly,
+        )
 
 
 def _as_logged(use: CacheUse, call: CallProfile, prefix: Prefix) -> CacheUse:
-    """The log knows what the rules cannot: that the cache had expired, or held the instructions from another day."""
-    made = call.entry.call
-    if made.usage is None or not sum(use):
+    """Correct a simulated cache by the log, which shows if it had expired, or held the instructions from before."""
+    if call.usage is None or not (use.read or use.written):
         return use
-    read = use.read if made.removed else min(use.read, made.usage.cache_read)
+    read = use.read if call.entry.call.removed else min(use.read, call.usage.cache_read)
     if not use.read and prefix.broken_by is None:
-        read = min(made.usage.cache_read, prefix.instructions, call.prompt)
+        read = min(call.usage.cache_read, prefix.instructions, call.prompt)
     return CacheUse(read, call.prompt - read)
 
 
@@ -249,23 +264,17 @@ def _as_offered(use: CacheUse, price: Price | None) -> CacheUse:
     return use if price.rates.cache_write else CacheUse(use.read)
 
 
-def _recorded(thread: Thread) -> Iterator[Bill]:
-    """A subagent's calls. Its text is only counted where its usage leaves something out."""
-    if all(call.usage and call.usage.output is not None for call in thread.calls if call.sent):
-        for call, hourly in zip(thread.calls, hourly_shares(thread), strict=True):
-            if usage := call.usage:
-                model, cached = call.model or thread.model or "", (usage.cache_read, usage.cache_write)
-                yield Bill(model, _price(model, call), usage.prompt, usage.output or 0, *cached, hourly=hourly)
-    else:
-        yield from _bills(Profiler().profile(Transcript("", "", [thread]), thread, Scenario(offline=True)))
-    for subagent in thread.subagents:
-        yield from _recorded(subagent.thread)
-
-
-def _price(model: str, call: Call) -> Price | None:
-    return None if call.request.api == "ollama" or not model else _listed(model)
-
-
-@lru_cache(maxsize=64)
-def _listed(model: str) -> Price | None:
-    return price_of(model)
+def _subagent_thread_bills(thread: BilledThread) -> Iterator[Bill]:
+    if isinstance(thread, Profile):
+        yield from _bills(thread)
+        return
+    for tariff, usage in thread:
+        yield Bill(
+            tariff.model,
+            tariff.price,
+            prompt=usage.prompt,
+            output=usage.output or 0,
+            cache_read=usage.cache_read,
+            cache_write=usage.cache_write,
+            hourly=tariff.hourly,
+        )

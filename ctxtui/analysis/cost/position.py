@@ -2,13 +2,13 @@
 
 from bisect import bisect_right
 from collections.abc import Sequence
-from functools import cached_property, lru_cache
+from functools import cached_property
 from itertools import accumulate, islice
 from typing import NamedTuple
 
 from ctxtui.analysis.cost.attention import pairs_between
 from ctxtui.ledger.call_window import CallWindow
-from ctxtui.ledger.profile import BlockProfile, PartName
+from ctxtui.ledger.profile import BlockProfile, PartName, Profile, cached_on_profile
 
 # Liu et al., "Lost in the Middle" (2023): the place, among 20 passages, of the one that holds the answer.
 PASSAGES = (1, 5, 10, 15, 20)
@@ -38,6 +38,8 @@ CURVES = (
 
 
 class Stretch(NamedTuple):
+    """The positions in a prompt that one block takes."""
+
     start: float
     end: float
     part: PartName
@@ -50,11 +52,11 @@ class Stretch(NamedTuple):
 
 
 class Order:
-    """A prompt in the order that the model reads it. The bar sorts it by part."""
+    """A prompt in the order that the model reads it. The bar sorts it by category."""
 
     def __init__(self, call: CallWindow) -> None:
         blocks = [block for block in call.blocks if block.tokens]
-        hidden = max(0, call.parts["hidden"])
+        hidden = call.hidden
         self._ends = list(accumulate((block.tokens * call.scale for block in blocks), initial=float(hidden)))
         self.stretches = [Stretch(0, hidden, "hidden", None)] + [
             Stretch(start, end, call.part_of(block.block), block)
@@ -83,4 +85,11 @@ class Order:
         return sorted((stretch for stretch in self.stretches if stretch.end), key=lambda stretch: -stretch.pairs)
 
 
-order_of = lru_cache(maxsize=2)(Order)
+def order_of(call: CallWindow) -> Order:
+    """The same as `Order(call)`, cached for the call on screen."""
+    return _order_at(call.profile, call.number)
+
+
+@cached_on_profile
+def _order_at(profile: Profile, number: int) -> Order:
+    return Order(CallWindow(profile, number))

@@ -1,13 +1,15 @@
-"""What is wrong with a call's window, and what to do about it. A new rule is one function and one entry here."""
+"""What is wrong with a call's prompt, and what to do about it. A new rule is one function and one entry here."""
 
 from collections.abc import Callable, Collection, Iterable
 from typing import NamedTuple
 
 from ctxtui.analysis.findings import cache, encodings, instructions, position, repeats, room, tools
 from ctxtui.analysis.findings.finding import Evidence, Finding
+from ctxtui.ledger.call_window import CallWindow
 from ctxtui.ledger.profile import Profile
 from ctxtui.policies.policy import parse_policy
 from ctxtui.profiling.redact import public_policy
+from ctxtui.units import counted
 
 __all__ = ["RULES", "Finding", "findings", "without_words"]
 
@@ -16,7 +18,7 @@ class Rule(NamedTuple):
     looks_for: str
     check: Callable[[Evidence], Iterable[Finding]]
     fix: str
-    """In general, for when the particulars may not be shown."""
+    """General advice, for a redacted profile."""
 
 
 # Findings that save the same come in this order.
@@ -36,15 +38,15 @@ RULES = {
 
 def findings(profile: Profile, call_number: int, rules: Collection[str] = RULES.keys()) -> list[Finding]:
     """The findings on one call, largest saving first. Each saving stands alone: two fixes can free the same tokens."""
-    subject = Evidence(profile, call_number)
-    found = [finding for name, rule in RULES.items() if name in rules for finding in rule.check(subject)]
+    evidence = Evidence(CallWindow(profile, call_number))
+    found = [finding for name, rule in RULES.items() if name in rules for finding in rule.check(evidence)]
     return sorted(found, key=lambda finding: -finding.saves)
 
 
 def without_words(finding: Finding) -> Finding:
-    """For a redacted profile: a rule's own sentences quote the text."""
-    rule, count = RULES[finding.rule], len(finding.blocks)
-    message = f"{rule.looks_for.capitalize()}: {count} block{'s' * (count != 1)}."
+    """A finding for a redacted profile: its rule's general words replace those that quote the text."""
+    rule = RULES[finding.rule]
+    message = f"{rule.looks_for.capitalize()}: {counted(len(finding.blocks), 'block')}."
     policy = finding.policy and public_policy(parse_policy(finding.policy))
     return finding._replace(
         message=message, fix=rule.fix, evidence=(), policy=policy if policy == finding.policy else None

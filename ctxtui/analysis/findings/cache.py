@@ -5,8 +5,10 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from ctxtui.analysis.diff import common_ends, difference
-from ctxtui.analysis.findings.finding import Evidence, Finding, figure
+from ctxtui.analysis.findings.finding import Evidence, Finding
 from ctxtui.ledger.profile import BlockProfile, CallProfile
+from ctxtui.profiling.billing import asks_for_caching, cache_rule
+from ctxtui.units import amount
 
 SMALLEST_BREAK = 500
 BREAK_SHARE = 0.1
@@ -17,7 +19,7 @@ MISSED_SHARE = 0.5
 EXPECTED = ("compacted", "rewound", "thinking dropped")
 
 
-class Break(NamedTuple):
+class CacheBreak(NamedTuple):
     call: CallProfile
     tokens: int
     """What the call before had sent too, and this one could not read from the cache."""
@@ -26,24 +28,24 @@ class Break(NamedTuple):
     """The first block to differ."""
 
 
-class Cause(NamedTuple):
+class BreakCause(NamedTuple):
     words: str
     fix: str
     blocks: Sequence[int]
-    evidence: Sequence[str] = ()
+    details: Sequence[str] = ()
 
 
-def broken_cache(subject: Evidence) -> Iterator[Finding]:
+def broken_cache(evidence: Evidence) -> Iterator[Finding]:
     for found, explain in ((_edits, _edit_cause), (_misses, _miss_cause)):
-        if breaks := list(found(subject)):
+        if breaks := list(found(evidence)):
             worst = max(reversed(breaks), key=lambda each: each.tokens)
-            yield _finding(subject, breaks, worst, explain(subject, worst))
+            yield _finding(evidence, breaks, worst, explain(evidence, worst))
 
 
-def _changed_calls(subject: Evidence) -> Iterator[int]:
+def _changed_calls(evidence: Evidence) -> Iterator[int]:
     """The calls that did more than add to the end. Most conversations have none, and need no closer look."""
-    blocks, end = subject.profile.sized.blocks, float("-inf")
-    for number, entry in enumerate(subject.profile.sized.entries[: subject.number], 1):
+    blocks, end = evidence.call.profile.sized.blocks, float("-inf")
+    for number, entry in enumerate(evidence.call.profile.sized.entries[: evidence.call.number], 1):
         changed = bool(entry.removed) and any(why not in EXPECTED for why in entry.removed.values())
         for id in entry.added:
             if (place := blocks[id].place) > end:
@@ -54,37 +56,38 @@ def _changed_calls(subject: Evidence) -> Iterator[int]:
             yield number
 
 
-def _edits(subject: Evidence) -> Iterator[Break]:
-    changed = set(_changed_calls(subject))
+def _edits(evidence: Evidence) -> Iterator[CacheBreak]:
+    changed = set(_changed_calls(evidence))
     if not changed:
         return
-    from ctxtui.analysis.cost.caching import asks_for_caching, cache_rule, prefixes
+    from ctxtui.analysis.cost.caching import prefixes
 
-    profile = subject.profile
+    profile = evidence.call.profile
     rule, tokens = cache_rule(profile.model.name), profile.sized.tokens
     if rule.marked and not asks_for_caching(profile.thread):
         return
-    for call, prefix in zip(profile.calls[: subject.number], prefixes(profile), strict=False):
-        if call.call not in changed or prefix.broken_by is None or call.prompt < rule.minimum:
+    for call, prefix in zip(profile.calls[: evidence.call.number], prefixes(profile), strict=False):
+        if call.number not in changed or prefix.broken_by is None or call.prompt < rule.minimum:
             continue
         entry, estimated = call.entry, call.parts_estimated
-        new = sum(tokens[id] for id in entry.added if profile.blocks[id].entered == call.call)
+        new = sum(tokens[id] for id in entry.added if profile.blocks[id].entered == call.number)
         lost = call.prompt - prefix.shared - new - entry.framing
-        if versions := _versions(subject, call, prefix.broken_by):
+        if versions := _versions(evidence, call, prefix.broken_by):
             start, end = common_ends(*(block.text for block in versions))
             # A marked cache keeps a block whole or not at all.
-            lost += versions[1].tokens * (end + start * rule.marked) // max(1, len(versions[1].text))
+            unchanged = start + end if rule.marked else end
+            lost += versions[1].tokens * unchanged // max(1, len(versions[1].text))
             estimated = True
-        if entry.as_reported and entry.call.usage:
-            # The bill knows better: an app may have sent something other than it logged.
-            lost = min(lost, call.prompt - entry.call.usage.cache_read)
+        if entry.as_reported and call.usage:
+            # Trust the usage: an app may have sent something other than it logged.
+            lost = min(lost, call.prompt - call.usage.cache_read)
         if lost >= max(SMALLEST_BREAK, BREAK_SHARE * call.prompt):
-            yield Break(call, lost, estimated, prefix.broken_by)
+            yield CacheBreak(call, lost, estimated, prefix.broken_by)
 
 
-def _versions(subject: Evidence, call: CallProfile, first: int) -> tuple[BlockProfile, BlockProfile] | None:
+def _versions(evidence: Evidence, call: CallProfile, first: int) -> tuple[BlockProfile, BlockProfile] | None:
     """The block as it was and as it became, if this call rewrote it."""
-    blocks, entry = subject.profile.blocks, call.entry
+    blocks, entry = evidence.call.profile.blocks, call.entry
     like = blocks[first].block
     rewritten = [id for id, why in entry.removed.items() if why in ("rewritten", "dropped")]
     old, new = (
@@ -96,45 +99,46 @@ def _versions(subject: Evidence, call: CallProfile, first: int) -> tuple[BlockPr
     return min(old, key=lambda block: block.block.place), min(new, key=lambda block: block.block.place)
 
 
-def _edit_cause(subject: Evidence, broken: Break) -> Cause:
-    entry, blocks = broken.call.entry, subject.profile.blocks
+def _edit_cause(evidence: Evidence, broken: CacheBreak) -> BreakCause:
+    entry, blocks = broken.call.entry, evidence.call.profile.blocks
     first = blocks[broken.first]
     gone = {blocks[id].text for id in entry.removed}
     if first.text in gone and any(blocks[id].text == first.text for id in entry.added):
-        return Cause(
-            f"{subject.name(first)} moved", "Send tools and documents in the same order each time.", [first.id]
+        return BreakCause(
+            f"{evidence.name(first)} moved", "Send tools and documents in the same order each time.", [first.id]
         )
-    if versions := _versions(subject, broken.call, first.id):
+    if versions := _versions(evidence, broken.call, first.id):
         old, new = versions
         what = "the system prompt" if new.kind == "system" and new.block.standing else f"block {old.id}"
         fix = "Keep what varies, such as the time, out of earlier text: put it in the latest message."
-        return Cause(f"{what} changed", fix, [new.id, old.id], [difference(old.text, new.text)])
+        return BreakCause(f"{what} changed", fix, [new.id, old.id], [difference(old.text, new.text)])
     shortened = first.id if first.id in entry.removed else first.block.origin
     if shortened is not None and shortened in entry.removed:
         fix = "Trim in large steps and seldom, so that the prefix holds in between."
-        return Cause(f"block {shortened} was {entry.removed[shortened]}", fix, [shortened])
+        return BreakCause(f"block {shortened} was {entry.removed[shortened]}", fix, [shortened])
     fix = "Add new text at the end, and settle the tools before the first call."
-    return Cause(f"block {first.id} was put in before older text", fix, [first.id])
+    return BreakCause(f"block {first.id} was put in before older text", fix, [first.id])
 
 
-def _misses(subject: Evidence) -> Iterator[Break]:
+def _misses(evidence: Evidence) -> Iterator[CacheBreak]:
     """Calls that only added to the prompt, and that the bill shows to have missed a cache that was in use."""
-    for before, call in pairwise(call for call in subject.profile.calls[: subject.number] if call.entry.as_reported):
-        had, usage, entry = before.entry.call.usage, call.usage, call.entry
+    for before, call in pairwise(
+        call for call in evidence.call.profile.calls[: evidence.call.number] if call.entry.as_reported
+    ):
+        had, usage, entry = before.usage, call.usage, call.entry
         if had and usage and entry.added and not entry.removed and usage.prompt >= had.prompt:
             cached = had.cache_read + had.cache_write
-            if before.number + 1 == call.call and cached - usage.cache_read >= max(
-                SMALLEST_MISS, MISSED_SHARE * cached
-            ):
-                yield Break(call, cached - usage.cache_read, False, entry.added[-1])
+            missed = cached - usage.cache_read
+            if before.number + 1 == call.number and missed >= max(SMALLEST_MISS, MISSED_SHARE * cached):
+                yield CacheBreak(call, missed, estimated=False, first=entry.added[-1])
 
 
-def _miss_cause(subject: Evidence, broken: Break) -> Cause:
-    before, made = subject.profile.calls[broken.call.call - 2].entry.call, broken.call.entry.call
-    if before.model and made.model and before.model != made.model:
+def _miss_cause(evidence: Evidence, broken: CacheBreak) -> BreakCause:
+    before, after = evidence.call.profile.calls[broken.call.number - 2].logged_model, broken.call.logged_model
+    if before and after and before != after:
         fix = "Change models between conversations: each has a cache of its own."
-        return Cause("the model changed", fix, [broken.first], [f"It went from {before.model} to {made.model}."])
-    return Cause(
+        return BreakCause("the model changed", fix, [broken.first], [f"It went from {before} to {after}."])
+    return BreakCause(
         "it had probably expired",
         "Compact or start afresh before a long pause, or use a cache that lives longer.",
         [broken.first],
@@ -142,23 +146,23 @@ def _miss_cause(subject: Evidence, broken: Break) -> Cause:
     )
 
 
-def _finding(subject: Evidence, breaks: Sequence[Break], worst: Break, cause: Cause) -> Finding:
-    evidence = list(cause.evidence)
+def _finding(evidence: Evidence, breaks: Sequence[CacheBreak], worst: CacheBreak, cause: BreakCause) -> Finding:
+    details = list(cause.details)
     if worst.call.entry.as_reported and (usage := worst.call.usage):
-        evidence.append(f"The provider read {usage.cache_read:,} of {usage.prompt:,} tokens from its cache.")
+        details.append(f"The provider read {usage.cache_read:,} of {usage.prompt:,} tokens from its cache.")
     if len(breaks) > 1:
-        evidence.append(f"It has happened at {len(breaks):,} calls: {_price(subject, breaks)} in all.")
-    message = f"Call {worst.call.call} lost its cache ({_price(subject, [worst])}): {cause.words}."
-    return Finding("broken-cache", 0, cause.blocks, message, cause.fix, evidence=evidence)
+        details.append(f"It has happened at {len(breaks):,} calls: {_price(evidence, breaks)} in all.")
+    message = f"Call {worst.call.number} lost its cache ({_price(evidence, [worst])}): {cause.words}."
+    return Finding("broken-cache", 0, cause.blocks, message, cause.fix, evidence=details)
 
 
-def _price(subject: Evidence, breaks: Sequence[Break]) -> str:
+def _price(evidence: Evidence, breaks: Sequence[CacheBreak]) -> str:
     """The tokens, and what they cost over the rate for a read. With no price, the cost is the time to prefill them."""
     from ctxtui.analysis.cost.money import MILLION, bills
 
-    tokens = f"{figure(sum(each.tokens for each in breaks), any(each.estimated for each in breaks))} tokens"
-    billed, extra = bills(subject.profile), 0.0
+    tokens = f"{amount(sum(each.tokens for each in breaks), any(each.estimated for each in breaks))} tokens"
+    billed, extra = bills(evidence.call.profile), 0.0
     for each in breaks:
-        if billed and (rates := billed[each.call.call - 1].rates).cache_read is not None:
+        if billed and (rates := billed[each.call.number - 1].rates).cache_read is not None:
             extra += each.tokens * ((rates.cache_write or rates.input) - rates.cache_read) / MILLION
     return f"{tokens}, ~${extra:,.{2 if extra >= 0.01 else 4}f}" if extra >= 0.0001 else tokens

@@ -1,4 +1,4 @@
-"""Text spelt in a way that takes more tokens than it needs."""
+"""Text encoded in a way that takes more tokens than it needs."""
 
 import json
 import re
@@ -6,9 +6,10 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import repeat
 from typing import NamedTuple
 
-from ctxtui.analysis.findings.finding import Evidence, Finding, figure
+from ctxtui.analysis.findings.finding import Evidence, Finding
 from ctxtui.ledger.profile import BlockProfile
 from ctxtui.models.count_cache import CountCache
+from ctxtui.units import amount
 
 SMALLEST_BLOCK = 60
 # Beyond this much text, a sample is tokenized and the rest taken to be like it.
@@ -25,43 +26,43 @@ UNICODE_ESCAPES = r"(?:\\u(?!00[01])[0-9a-fA-F]{4})+"
 FEWEST_ESCAPES = 20
 
 
-class Encoding(NamedTuple):
+class WastefulEncoding(NamedTuple):
     name: str
     fix: str
     stretches: Callable[[str, bool], Sequence[str]]
     """The stretches of a block that use it, given the text and whether that is a tool's."""
-    mended: Callable[[str], str]
+    compact: Callable[[str], str]
+    """A stretch as it would be after the fix."""
 
 
-def wasteful_encoding(subject: Evidence) -> Iterator[Finding]:
-    # What the model wrote, and what a provider lays out its own way, is not the user's to respell.
+def wasteful_encoding(evidence: Evidence) -> Iterator[Finding]:
+    # The user cannot change what the model wrote, or how a provider lays out tool definitions.
     blocks = [
         (block, block.block.text, kind == "tool_result")
         for kind in ("tool_result", "document", "user", "system")
-        for block in subject.of_kind[kind]
-        if block.tokens >= max(SMALLEST_BLOCK, subject.smallest_scanned)
+        for block in evidence.of_kind[kind]
+        if block.tokens >= max(SMALLEST_BLOCK, evidence.smallest_scanned)
     ]
-    for name, fix, stretches_of, mended in ENCODINGS:
+    for name, fix, stretches_of, compact in ENCODINGS:
         found = [(block, stretches) for block, text, of_tool in blocks if (stretches := stretches_of(text, of_tool))]
-        if found and (saves := _saving(found, mended, subject.profile.counter.count)) >= subject.floor:
+        if found and (saves := _saving(found, compact, evidence.call.profile.counter.count)) >= evidence.floor:
             found.sort(key=lambda each: -sum(map(len, each[1])))
             first = found[0][0]
-            where = f"{len(found):,} blocks" if len(found) > 1 else subject.name(first)
+            where = f"{len(found):,} blocks" if len(found) > 1 else evidence.name(first)
             sample = " ".join(found[0][1][0][:60].splitlines())
             yield Finding(
                 "wasteful-encoding",
                 saves,
                 [block.id for block, _ in found],
-                f"{name} in {where} {'waste' if name.endswith('s') else 'wastes'} {figure(saves, True)} tokens.",
+                f"{name} in {where} {'waste' if name.endswith('s') else 'wastes'} {amount(saves, True)} tokens.",
                 fix,
-                None,
-                True,
-                [f"Block {first.id} has: {sample}…"],
+                estimated=True,
+                evidence=[f"Block {first.id} has: {sample}…"],
             )
 
 
 def _saving(
-    found: Sequence[tuple[BlockProfile, Sequence[str]]], mended: Callable[[str], str], count: CountCache
+    found: Sequence[tuple[BlockProfile, Sequence[str]]], compact: Callable[[str], str], count: CountCache
 ) -> int:
     stretches = [stretch for _, each in found for stretch in each]
     characters, sample = sum(map(len, stretches)), stretches
@@ -69,7 +70,7 @@ def _saving(
         text, length = "\n".join(stretches), SAMPLE_CHARACTERS // SAMPLED_STRETCHES
         sample = [text[at : at + length] for at in range(0, len(text), len(text) // SAMPLED_STRETCHES + 1)]
     joined = "\n".join(sample)
-    saved = (count(joined) - count(mended(joined))) * characters / len(joined)
+    saved = (count(joined) - count(compact(joined))) * characters / len(joined)
     return min(round(saved), sum(block.tokens for block, _ in found))
 
 
@@ -88,7 +89,7 @@ def _indented_json(text: str, of_tool: bool) -> list[str]:
     return found
 
 
-def _compact(text: str) -> str:
+def _without_indentation(text: str) -> str:
     return re.sub(r"\r?\n[ \t]*", "", text).replace('": ', '":')
 
 
@@ -120,15 +121,22 @@ def _as_characters(text: str) -> str:
 
 
 ENCODINGS = (
-    Encoding("Indented JSON", "Send JSON with no indentation, and no space after , or :.", _indented_json, _compact),
-    Encoding("Base64", "Attach the file as an image or a document, or send its path.", _base64, lambda text: ""),
-    Encoding(
+    WastefulEncoding(
+        "Indented JSON",
+        "Send JSON with no indentation, and no space after , or :.",
+        _indented_json,
+        _without_indentation,
+    ),
+    WastefulEncoding(
+        "Base64", "Attach the file as an image or a document, or send its path.", _base64, lambda text: ""
+    ),
+    WastefulEncoding(
         "Terminal escape codes",
         "Run commands with NO_COLOR=1, or strip the codes from their output.",
         _terminal_codes,
         lambda text: re.sub(TERMINAL_CODE, "", text),
     ),
-    Encoding(
+    WastefulEncoding(
         "\\u escapes",
         "Write characters as themselves: in Python, json.dumps(…, ensure_ascii=False).",
         _unicode_escapes,

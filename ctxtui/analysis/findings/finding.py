@@ -7,8 +7,11 @@ from itertools import accumulate
 from typing import NamedTuple
 
 from ctxtui.analysis.labels import ToolCalls, original_of
-from ctxtui.ledger.profile import BlockProfile, Profile
+from ctxtui.ledger.call_window import CallWindow
+from ctxtui.ledger.profile import BlockProfile
+from ctxtui.policies.policy import PolicyStep, block_step, parse_policy, policy_of
 from ctxtui.transcript import Kind
+from ctxtui.units import amount
 
 # A saving is worth a finding from this share of the prompt, kept within these bounds.
 FLOOR_SHARE = 0.01
@@ -18,6 +21,8 @@ SCANNED_TOKENS = 2_000_000
 
 
 class Finding(NamedTuple):
+    """One thing that is wrong with a call, and its fix."""
+
     rule: str
     saves: int
     """The tokens that the fix takes off the call. 0 where the harm is of another kind."""
@@ -32,28 +37,27 @@ class Finding(NamedTuple):
 
 
 class Evidence:
-    """One call, with what several rules need of it."""
+    """The call that the rules look at, with what several of them need of it."""
 
-    def __init__(self, profile: Profile, number: int) -> None:
-        self.profile, self.number = profile, number
-        self.call = profile.calls[number - 1]
-        self.window = profile.window(number)
-        self.tool_calls = ToolCalls(profile.sized.blocks)
-        self.floor = min(max(FLOOR_TOKENS[0], round(self.call.prompt * FLOOR_SHARE)), FLOOR_TOKENS[1])
+    def __init__(self, call: CallWindow) -> None:
+        self.call = call
+        self.tool_calls = ToolCalls(call.profile.sized.blocks)
+        self.floor = min(max(FLOOR_TOKENS[0], round(call.prompt * FLOOR_SHARE)), FLOOR_TOKENS[1])
+        """The smallest saving that is worth a finding."""
 
     @cached_property
     def of_kind(self) -> dict[Kind, list[BlockProfile]]:
         kinds = defaultdict(list)
-        for block in self.window:
+        for block in self.call.blocks:
             kinds[block.block.kind].append(block)
         return kinds
 
     @cached_property
     def smallest_scanned(self) -> int:
-        """In a longer prompt they read the largest blocks."""
-        sizes = (
-            sorted((block.tokens for block in self.window), reverse=True) if self.call.prompt > SCANNED_TOKENS else []
-        )
+        """The slow rules skip blocks smaller than this, which is 0 unless the prompt is very long."""
+        if self.call.prompt <= SCANNED_TOKENS:
+            return 0
+        sizes = sorted((block.tokens for block in self.call.blocks), reverse=True)
         return next((size for size, read in zip(sizes, accumulate(sizes), strict=True) if read > SCANNED_TOKENS), 0)
 
     def name(self, block: BlockProfile) -> str:
@@ -70,13 +74,14 @@ class Evidence:
         """Of the prompt, or of the visible text where a reported prompt is smaller than that."""
         return f"{tokens / max(1, self.call.prompt - min(0, self.call.parts['hidden'])):.0%}"
 
-    def policy(self, step: str) -> str:
-        return f"{step},{self.profile.policy}" if self.profile.policy else step
+    def policy(self, *steps: PolicyStep) -> str:
+        """A finding's policy: these steps, then those already in force."""
+        in_force = self.call.profile.policy
+        return policy_of([*steps, *(parse_policy(in_force).steps if in_force else ())]).text
 
-    def policy_on(self, step: str, blocks: Iterable[BlockProfile], then: str = "") -> str:
-        """A step that takes block ids. A copy that a policy made goes by the id of its original."""
-        ids = {original_of(self.profile.sized.blocks, block.block) for block in blocks}
-        return self.policy(f"{step}:{'+'.join(map(str, sorted(ids)))}{then and ','}{then}")
+    def step_on(self, name: str, blocks: Iterable[BlockProfile]) -> PolicyStep:
+        """`pin` or `off`, for these blocks. A copy that a policy made goes by the id of its original."""
+        return block_step(name, {original_of(self.call.profile.sized.blocks, block.block) for block in blocks})
 
 
 def total(blocks: Iterable[BlockProfile]) -> int:
@@ -91,9 +96,5 @@ def ids(blocks: Iterable[BlockProfile]) -> list[int]:
     return [block.id for block in blocks]
 
 
-def figure(tokens: int, estimated: bool) -> str:
-    return f"{'~' * estimated}{tokens:,}"
-
-
 def size(blocks: Sequence[BlockProfile]) -> str:
-    return f"{figure(total(blocks), any_estimated(blocks))} tokens"
+    return f"{amount(total(blocks), any_estimated(blocks))} tokens"

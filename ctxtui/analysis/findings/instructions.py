@@ -54,28 +54,28 @@ def quoted(sentence: str) -> str:
     return f"“{opening(sentence, QUOTED_CHARACTERS)}”"
 
 
-def lost_instruction(subject: Evidence) -> Iterator[Finding]:
-    profile = subject.profile
+def lost_instruction(evidence: Evidence) -> Iterator[Finding]:
+    profile = evidence.call.profile
     gone = {
-        id: (call.call, reason)
-        for call in profile.calls[: subject.number]
+        id: (call.number, reason)
+        for call in profile.calls[: evidence.call.number]
         if call.entry.removed or call.entry.turned_away
         for id, reason in (*call.entry.removed.items(), *call.entry.turned_away.items())
         if reason in LOSSES
     }
     if not gone:
         return
-    held = set(ids(subject.window))
+    held = evidence.call.held
     blocks = [profile.blocks[id] for id in sorted(gone.keys() - held) if profile.blocks[id].block.origin is None]
-    lost = list(islice(_losses(subject, blocks, gone), MOST_LOSSES))
+    lost = list(islice(_losses(evidence, blocks, gone), MOST_LOSSES))
     if not lost:
         return
     block, what, sentence = lost[0]
     call, reason = gone[block.id]
     distinct = list({each.id: each for each, _, _ in lost}.values())
-    evidence = [f"Also lost, from block {each.id}: {quoted(words)}" for each, _, words in lost[1:4]]
+    details = [f"Also lost, from block {each.id}: {quoted(words)}" for each, _, words in lost[1:4]]
     if reason == "compacted":
-        evidence.insert(0, "The summary does not have its words.")
+        details.insert(0, "The summary does not have its words.")
     yield Finding(
         "lost-instruction",
         0,
@@ -84,42 +84,36 @@ def lost_instruction(subject: Evidence) -> Iterator[Finding]:
         "Pin it, or shorten the prompt before the server does."
         if block.block.standing
         else "Move it to the system prompt, or pin it.",
-        subject.policy_on("pin", distinct) if profile.policy else None,
-        False,
-        evidence,
+        policy=evidence.policy(evidence.step_on("pin", distinct)) if profile.policy else None,
+        evidence=details,
     )
 
 
 def _losses(
-    subject: Evidence, blocks: Sequence[BlockProfile], gone: Mapping[int, tuple[int, str]]
+    evidence: Evidence, blocks: Sequence[BlockProfile], gone: Mapping[int, tuple[int, str]]
 ) -> Iterator[tuple[BlockProfile, str, str]]:
     """Each loss as its block, what it was and its words."""
-    kinds = subject.of_kind
-    said = "\n".join(block.text for kind in ("system", "user", "summary") for block in kinds[kind])
+    kinds = evidence.of_kind
+    still_held = "\n".join(block.text for kind in ("system", "user", "summary") for block in kinds[kind])
     summary = key_words("\n".join(block.text for block in kinds["summary"]))
     # Nobody can tell what an encrypted summary keeps.
     unreadable = any(block.block.part.opaque for block in kinds["summary"])
-    first_turn = next((block.turn for block in subject.profile.thread.blocks if block.kind == "user"), None)
+    first_turn = next((block.turn for block in evidence.call.profile.thread.blocks if block.kind == "user"), None)
     has_system = any(block.block.standing for block in kinds["system"])
     for block in blocks:
         compacted, first = gone[block.id][1] == "compacted", block.block.turn == first_turn
         if block.kind == "system" and block.block.standing:
             cut = gone[block.id][1] in ("evicted", "clipped") or not (compacted or has_system)
-            if cut and block.text not in said:
+            if cut and block.text not in still_held:
                 yield block, "The system prompt", block.text
         elif block.kind == "user" and not (compacted and unreadable):
             orders = instructions(block.text, first_request=first)
             for sentence in orders:
                 words = key_words(sentence)
-                if sentence not in said and not (words and len(words & summary) >= KEPT_SHARE * len(words)):
+                if sentence not in still_held and not (words and len(words & summary) >= KEPT_SHARE * len(words)):
                     yield block, "An instruction", sentence
             # A summary retells the first request, and a clipped one is still there in part.
             left_whole = gone[block.id][1] in ("evicted", "dropped") and not kinds["summary"]
-            if (
-                first
-                and not orders
-                and left_whole
-                and len(block.text.split()) >= REQUEST_WORDS
-                and block.text not in said
-            ):
+            is_request = first and not orders and len(block.text.split()) >= REQUEST_WORDS
+            if is_request and left_whole and block.text not in still_held:
                 yield block, "The first request", block.text

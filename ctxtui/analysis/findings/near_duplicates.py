@@ -1,4 +1,4 @@
-"""Finds texts that are nearly the same: cheap samples propose, and a comparison word by word decides."""
+"""Finds texts that are nearly the same: cheap samples find candidates, which are then compared word by word."""
 
 import re
 from collections import Counter

@@ -1,4 +1,4 @@
-"""What matters, in the middle of a long prompt, where models have been measured to recall least."""
+"""Instructions and passages in the middle of a long prompt, where models have been measured to recall least."""
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
@@ -7,6 +7,7 @@ from itertools import accumulate, islice
 from ctxtui.analysis.findings.finding import Evidence, Finding
 from ctxtui.analysis.findings.instructions import instructions, key_words, quoted
 from ctxtui.ledger.profile import BlockProfile
+from ctxtui.policies.policy import make_step
 
 MIDDLE = (0.25, 0.75)
 NEAR_THE_OPENING = 0.15
@@ -20,11 +21,11 @@ SOURCE = "Liu et al. (2023) measured the worst recall there, on other models; th
 MOST_INSTRUCTIONS = 3
 
 
-def buried_instruction(subject: Evidence) -> Iterator[Finding]:
-    if subject.call.prompt < LONG_PROMPT:
+def buried_instruction(evidence: Evidence) -> Iterator[Finding]:
+    if evidence.call.prompt < LONG_PROMPT:
         return
-    spoken = [block for block in subject.of_kind["system"] if block.block.standing] + subject.of_kind["user"]
-    middle = _in_the_middle(subject, spoken)
+    spoken = [block for block in evidence.of_kind["system"] if block.block.standing] + evidence.of_kind["user"]
+    middle = _in_the_middle(evidence, spoken)
     found = (
         (block, sentence)
         for block in spoken
@@ -34,13 +35,14 @@ def buried_instruction(subject: Evidence) -> Iterator[Finding]:
     )
     if buried := list(islice(found, MOST_INSTRUCTIONS)):
         block, sentence = buried[0]
+        pin = evidence.step_on("pin", [each for each, _ in buried])
         yield Finding(
             "buried-instruction",
             0,
             list(dict.fromkeys(each.id for each, _ in buried)),
             f"An instruction is {middle[block.id]:.0%} of the way through the prompt: {quoted(sentence)}",
             "Move it to the system prompt, or say it again in the latest message.",
-            subject.policy_on("pin", [each for each, _ in buried], "edges") if block.kind == "user" else None,
+            policy=evidence.policy(pin, make_step("edges")) if block.kind == "user" else None,
             evidence=[
                 *(f"Also in the middle, in block {each.id}: {quoted(words)}" for each, words in buried[1:]),
                 SOURCE,
@@ -48,22 +50,22 @@ def buried_instruction(subject: Evidence) -> Iterator[Finding]:
         )
 
 
-def buried_passage(subject: Evidence) -> Iterator[Finding]:
-    passages = [block for block in subject.of_kind["document"] if block.text]
-    if len(passages) < FEWEST_PASSAGES or subject.call.prompt < LONG_RETRIEVAL:
+def buried_passage(evidence: Evidence) -> Iterator[Finding]:
+    passages = [block for block in evidence.of_kind["document"] if block.text]
+    if len(passages) < FEWEST_PASSAGES or evidence.call.prompt < LONG_RETRIEVAL:
         return
     from ctxtui.policies.bm25 import ranked
 
-    question = " ".join(block.text for block in subject.of_kind["user"] if block.block.turn == subject.call.turn)
+    question = " ".join(block.text for block in evidence.of_kind["user"] if block.block.turn == evidence.call.turn)
     words, count = key_words(question), len(passages)
     if count > RANKED_PASSAGES:
-        telling = sorted(words)[:20]
-        passages.sort(key=lambda block: -sum(map(block.text.lower().__contains__, telling)))
+        sampled_words = sorted(words)[:20]
+        passages.sort(key=lambda block: -sum(map(block.text.lower().__contains__, sampled_words)))
     order = ranked(question, [block.text for block in passages[:RANKED_PASSAGES]]) if words else []
     if not order:
         return
     best = passages[order[0]]
-    shared, middle = words & key_words(best.text), _in_the_middle(subject, [best])
+    shared, middle = words & key_words(best.text), _in_the_middle(evidence, [best])
     rank = sum(block.block.place <= best.block.place for block in passages)
     if middle and 1 < rank < count and len(shared) >= MATCHING_SHARE * len(words):
         yield Finding(
@@ -72,20 +74,18 @@ def buried_passage(subject: Evidence) -> Iterator[Finding]:
             [best.id],
             f"The passage that best matches the question is {middle[best.id]:.0%} of the way through the prompt.",
             "Put the best passages first and last, or send fewer.",
-            subject.policy("edges"),
-            evidence=[f"It is number {rank} of {count}, and the best by BM25: {subject.name(best)}.", SOURCE],
+            policy=evidence.policy(make_step("edges")),
+            evidence=[f"It is number {rank} of {count}, and the best by BM25: {evidence.name(best)}.", SOURCE],
         )
 
 
-def _in_the_middle(subject: Evidence, blocks: Sequence[BlockProfile]) -> dict[int, float]:
+def _in_the_middle(evidence: Evidence, blocks: Sequence[BlockProfile]) -> dict[int, float]:
     """By id, how far through the prompt each of these blocks is, if that is in the middle."""
-    window, hidden = subject.window, max(0, subject.call.parts["hidden"])
-    ends = list(accumulate([block.tokens for block in window], initial=hidden))
+    held, hidden = evidence.call.blocks, evidence.call.hidden
+    ends = list(accumulate([block.tokens for block in held], initial=hidden))
     # What follows the tools and the system prompt, logged or not, is as near the start as a conversation gets.
-    opening = next((end for block, end in zip(window, ends, strict=False) if not block.block.standing), ends[-1])
+    opening = next((end for block, end in zip(held, ends, strict=False) if not block.block.standing), ends[-1])
     low, high = max(MIDDLE[0] * ends[-1], opening + NEAR_THE_OPENING * ends[-1]), MIDDLE[1] * ends[-1]
     first, last = bisect_left(ends, low), bisect_right(ends, high) - 1
     wanted = {block.id for block in blocks}
-    return {
-        window[at].id: (ends[at] + ends[at + 1]) / 2 / ends[-1] for at in range(first, last) if window[at].id in wanted
-    }
+    return {held[at].id: (ends[at] + ends[at + 1]) / 2 / ends[-1] for at in range(first, last) if held[at].id in wanted}

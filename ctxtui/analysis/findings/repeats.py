@@ -31,23 +31,23 @@ class Copy(NamedTuple):
     """It holds the whole text, not a part of it."""
 
 
-def repeated_content(subject: Evidence) -> Iterator[Finding]:
+def repeated_content(evidence: Evidence) -> Iterator[Finding]:
     equal: dict[str, list[BlockProfile]] = {}
     # A tool's short acknowledgement is the same each time, and has to be there.
-    smallest = max(SMALLEST_COPY, subject.floor // 5)
-    for block in subject.window:
+    smallest = max(SMALLEST_COPY, evidence.floor // 5)
+    for block in evidence.call.blocks:
         if block.tokens >= smallest and not block.block.part.opaque and block.block.text:
             equal.setdefault(block.block.text, []).append(block)
-    groups = list(_near_copies(equal, max(subject.floor * COMPARED_FLOOR, subject.smallest_scanned)))
+    groups = list(_near_copies(equal, max(evidence.floor * COMPARED_FLOOR, evidence.smallest_scanned)))
     groups += [[Copy(block, 1, True) for block in blocks] for blocks in equal.values() if len(blocks) > 1]
     for copies in groups:
-        finding = _finding(subject, sorted(copies, key=lambda copy: copy.block.block.place))
-        if finding.saves >= subject.floor * (1 if sum(copy.whole for copy in copies) > 1 else PARTIAL_FLOOR):
+        finding = _finding(evidence, sorted(copies, key=lambda copy: copy.block.block.place))
+        if finding.saves >= evidence.floor * (1 if sum(copy.whole for copy in copies) > 1 else PARTIAL_FLOOR):
             yield finding
 
 
 def _near_copies(equal: dict[str, list[BlockProfile]], smallest: float) -> Iterator[list[Copy]]:
-    """Takes the texts that it groups out of `equal`."""
+    """Groups of texts that are nearly the same. It removes them from `equal`."""
     large = [blocks for blocks in equal.values() if blocks[0].tokens >= smallest]
     large = [blocks for blocks in large if blocks[0].block.kind != "tool_definition"]
     large.sort(key=lambda blocks: -blocks[0].tokens)
@@ -90,22 +90,22 @@ def _is_copy(block: BlockProfile, largest: BlockProfile, share: float, whole: bo
 
 
 def _is_material(block: BlockProfile) -> bool:
-    """Text that was fetched or attached, and can go without anything said going with it."""
+    """Whether it was fetched or attached, so that removing it loses nothing that the user or the model said."""
     return block.kind in ("tool_result", "document") or block.block.injected
 
 
-def _finding(subject: Evidence, copies: Sequence[Copy]) -> Finding:
+def _finding(evidence: Evidence, copies: Sequence[Copy]) -> Finding:
     whole = [copy.block for copy in copies if copy.whole]
     kept = max(reversed(whole), key=lambda block: (block.block.standing, not _is_material(block)))
     spare = [copy for copy in copies if copy.block is not kept]
     # What goes of a message is the passage that it repeats, which no policy can cut out.
     partly = {copy.block.id for copy in spare if copy.block.text != kept.text and not _is_material(copy.block)}
-    likeness = min(copy.share for copy in copies)
-    saves = sum(round(copy.block.tokens * (likeness if copy.block.id in partly else 1)) for copy in spare)
+    least_share = min(copy.share for copy in copies)
+    saves = sum(round(copy.block.tokens * (least_share if copy.block.id in partly else 1)) for copy in spare)
     gone = [copy.block for copy in spare]
     estimated = bool(partly) or any_estimated(gone)
     exact = all(block.text == kept.text for block in gone)
-    percent = "All" if likeness == 1 else f"At least {int(likeness * 100)}%"
+    percent = "All" if least_share == 1 else f"At least {int(least_share * 100)}%"
     alike = "The copies are identical." if exact else f"{percent} of each copy's wording is repeated."
     # Switching off a result takes its call with it.
     inseparable = any(
@@ -116,16 +116,18 @@ def _finding(subject: Evidence, copies: Sequence[Copy]) -> Finding:
         "repeated-content",
         saves,
         ids(copy.block for copy in copies),
-        _message(subject.title(kept), len(whole), len(copies) - len(whole), exact),
+        _message(evidence.title(kept), len(whole), len(copies) - len(whole), exact),
         f"Keep block {kept.id}, and drop {others}.",
-        None if partly or inseparable else subject.policy_on("off", gone),
-        estimated,
-        [f"{alike} Block {kept.id} takes {size([kept])}."],
+        policy=None if partly or inseparable else evidence.policy(evidence.step_on("off", gone)),
+        estimated=estimated,
+        evidence=[f"{alike} Block {kept.id} takes {size([kept])}."],
     )
 
 
 def _message(what: str, whole: int, parts: int, exact: bool) -> str:
     if whole == 1:
         return f"{what} is partly repeated in {'another block' if parts == 1 else f'{parts:,} other blocks'}."
-    how = f", and partly in {parts:,} more" if parts else "" if exact else ", nearly unchanged"
+    how = "" if exact else ", nearly unchanged"
+    if parts:
+        how = f", and partly in {parts:,} more"
     return f"{what} is in the window {'twice' if whole == 2 else f'{whole:,} times'}{how}."

@@ -3,8 +3,10 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from ctxtui.analysis.findings.finding import Evidence, Finding, any_estimated, figure, ids, size, total
+from ctxtui.analysis.findings.finding import Evidence, Finding, any_estimated, ids, size, total
 from ctxtui.analysis.labels import server_of
+from ctxtui.policies.policy import make_step
+from ctxtui.units import amount
 
 # With fewer replies than this and no tool called yet, the conversation has had no chance to use its tools.
 REPLIES_TO_JUDGE = 3
@@ -23,22 +25,22 @@ STALE_SHARE = 0.2
 PLACEHOLDER_TOKENS = 12
 
 
-def unused_tools(subject: Evidence) -> Iterator[Finding]:
+def unused_tools(evidence: Evidence) -> Iterator[Finding]:
     # A response schema is a definition too, but nothing calls it.
-    defined = [block for block in subject.of_kind["tool_definition"] if "schema" not in (block.block.part.data or ())]
+    defined = [block for block in evidence.of_kind["tool_definition"] if "schema" not in (block.block.part.data or ())]
     if not defined:
         return
-    called = {block.name for block in subject.profile.thread.blocks if block.kind == "tool_call"}
-    replies = sum(call.sent for call in subject.profile.calls)
+    called = {block.name for block in evidence.call.profile.thread.blocks if block.kind == "tool_call"}
+    replies = sum(call.sent for call in evidence.call.profile.calls)
     unused = sorted((block for block in defined if block.block.name not in called), key=lambda block: -block.tokens)
-    if total(unused) < subject.floor or not (called or replies >= REPLIES_TO_JUDGE):
+    if total(unused) < evidence.floor or not (called or replies >= REPLIES_TO_JUDGE):
         return
     servers = Counter(server_of(block.block.name) for block in unused)
     idle = [name for name in servers if name and name not in set(map(server_of, called))]
-    largest = ", ".join(f"{block.block.name} {figure(block.tokens, block.estimated)}" for block in unused[:NAMED])
-    evidence = [f"They take {size(unused)} in every call. Largest: {largest}."]
+    largest = ", ".join(f"{block.block.name} {amount(block.tokens, block.estimated)}" for block in unused[:NAMED])
+    details = [f"They take {size(unused)} in every call. Largest: {largest}."]
     if idle:
-        evidence.append(f"No tool of these MCP servers is called: {', '.join(idle)}.")
+        details.append(f"No tool of these MCP servers is called: {', '.join(idle)}.")
     yield Finding(
         "unused-tools",
         total(unused),
@@ -47,38 +49,38 @@ def unused_tools(subject: Evidence) -> Iterator[Finding]:
         if len(unused) > 1
         else f"The tool {unused[0].block.name} is never called.",
         f"{'Switch off the idle servers, and leave' if idle else 'Leave'} out the tools that this task does not need.",
-        subject.policy_on("off", unused),
-        any_estimated(unused),
-        evidence,
+        policy=evidence.policy(evidence.step_on("off", unused)),
+        estimated=any_estimated(unused),
+        evidence=details,
     )
 
 
-def oversized_result(subject: Evidence) -> Iterator[Finding]:
-    long = [block for block in subject.of_kind["tool_result"] if block.tokens > CLIP_TOKENS]
+def oversized_result(evidence: Evidence) -> Iterator[Finding]:
+    long = [block for block in evidence.of_kind["tool_result"] if block.tokens > CLIP_TOKENS]
     # A provider's encrypted result has to go back as it came.
     long = [block for block in long if not block.block.part.opaque]
     long.sort(key=lambda block: -block.tokens)
-    limit = min(ALWAYS_OVERSIZED, max(OVERSIZED_TOKENS, OVERSIZED_SHARE * subject.call.prompt))
+    limit = min(ALWAYS_OVERSIZED, max(OVERSIZED_TOKENS, OVERSIZED_SHARE * evidence.call.prompt))
     if not long or long[0].tokens < limit:
         return
-    evidence = [f"It takes {size(long[:1])}, and entered at call {long[0].entered}."]
+    details = [f"It takes {size(long[:1])}, and entered at call {long[0].entered}."]
     if len(long) > 1:
-        evidence.append(f"{len(long):,} results are over {CLIP_TOKENS:,} tokens, with {size(long)} in all.")
+        details.append(f"{len(long):,} results are over {CLIP_TOKENS:,} tokens, with {size(long)} in all.")
     yield Finding(
         "oversized-result",
         total(long) - CLIP_TOKENS * len(long),
         ids(long),
-        f"{subject.title(long[0])} fills {subject.share(long[0].tokens)} of the prompt.",
+        f"{evidence.title(long[0])} fills {evidence.share(long[0].tokens)} of the prompt.",
         f"Have tools return at most {CLIP_TOKENS:,} tokens: filter, page or clip their output.",
-        subject.policy(f"clip:kind=tool_result:tokens={CLIP_TOKENS}"),
-        True,
-        evidence,
+        policy=evidence.policy(make_step("clip", kind="tool_result", tokens=CLIP_TOKENS)),
+        estimated=True,
+        evidence=details,
     )
 
 
-def stale_results(subject: Evidence) -> Iterator[Finding]:
-    results = subject.of_kind["tool_result"]
-    last_call, last_turn = subject.number - STALE_CALLS, subject.call.turn - STALE_TURNS
+def stale_results(evidence: Evidence) -> Iterator[Finding]:
+    results = evidence.of_kind["tool_result"]
+    last_call, last_turn = evidence.call.number - STALE_CALLS, evidence.call.turn - STALE_TURNS
     old = [
         block
         for block in results[:-FRESH_RESULTS]
@@ -86,16 +88,18 @@ def stale_results(subject: Evidence) -> Iterator[Finding]:
     ]
     stale = sorted((block for block in old if block.tokens > PLACEHOLDER_TOKENS), key=lambda block: -block.tokens)
     saves, keep = total(stale) - PLACEHOLDER_TOKENS * len(stale), len(results) - len(old)
-    if saves < max(STALE_TOKENS, STALE_SHARE * subject.call.prompt):
+    if saves < max(STALE_TOKENS, STALE_SHARE * evidence.call.prompt):
         return
     what = f"{len(stale):,} old tool results fill" if len(stale) > 1 else "An old tool result fills"
     yield Finding(
         "stale-results",
         saves,
         ids(stale),
-        f"{what} {subject.share(total(stale))} of the prompt.",
+        f"{what} {evidence.share(total(stale))} of the prompt.",
         f"Clear all but the last {keep} results. The agent can call a tool again.",
-        subject.policy(f"clear-tool-results:keep={keep}"),
-        True,
-        [f"Each is at least {STALE_CALLS} calls or {STALE_TURNS} turns old, and is sent again with every call."],
+        policy=evidence.policy(make_step("clear-tool-results", keep=keep)),
+        estimated=True,
+        evidence=[
+            f"Each is at least {STALE_CALLS} calls or {STALE_TURNS} turns old, and is sent again with every call."
+        ],
     )

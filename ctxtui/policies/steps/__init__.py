@@ -1,14 +1,14 @@
 """Each step is a function from its parameters to what it does at every call.
 
-Its docstring's first line is what lists show. policies/parameters.py says how each parameter's name is read.
+Its docstring is its description in the app's lists. policies/parameters.py reads each parameter by its name.
 """
 
 from collections.abc import Callable
 
 from ctxtui.policies.steps import evict, retrieve, rewrite, server, summarize
-from ctxtui.policies.window import Step
+from ctxtui.policies.window import StepFunction
 
-OWN_STEPS: dict[str, Callable[..., Step]] = {
+OWN_STEPS: dict[str, Callable[..., StepFunction]] = {
     "reject": evict.reject,
     "truncate": evict.truncate,
     "drop-oldest": evict.drop_oldest,
@@ -24,7 +24,7 @@ OWN_STEPS: dict[str, Callable[..., Step]] = {
 }
 """These keep the system prompt, pinned blocks and the latest question, and never part a tool call from its result."""
 
-STEPS: dict[str, Callable[..., Step]] = {
+STEPS: dict[str, Callable[..., StepFunction]] = {
     **OWN_STEPS,
     "off": evict.off,
     "drop-messages": server.drop_messages,

@@ -5,14 +5,14 @@ from collections import deque
 from collections.abc import Collection
 
 from ctxtui.policies.cutting import shortened
-from ctxtui.policies.window import PolicyWindow, Step
+from ctxtui.policies.window import PolicyWindow, StepFunction
 
 
-def reject(full: bool = False) -> Step:
+def reject(full: bool = False) -> StepFunction:
     """Refuse a call that does not fit."""
 
     def step(window: PolicyWindow) -> None:
-        window.rejected = window.excess + full > 0
+        window.rejected = window.excess >= 0 if full else window.excess > 0
         if window.rejected:
             reserve = window.size - window.limit
             asked = f"{window.prompt:,} + {reserve:,} for the reply" if reserve else f"a prompt of {window.prompt:,}"
@@ -21,7 +21,7 @@ def reject(full: bool = False) -> Step:
     return step
 
 
-def drop_oldest() -> Step:
+def drop_oldest() -> StepFunction:
     """Forget whole turns, oldest first, then the oldest tool exchanges of the latest turn."""
 
     def step(window: PolicyWindow) -> None:
@@ -31,7 +31,7 @@ def drop_oldest() -> Step:
     return step
 
 
-def truncate() -> Step:
+def truncate() -> StepFunction:
     """Cut just the excess off the oldest text, in the middle of a block if need be."""
 
     def step(window: PolicyWindow) -> None:
@@ -50,7 +50,7 @@ def truncate() -> Step:
     return step
 
 
-def middle_out() -> Step:
+def middle_out() -> StepFunction:
     """Forget turns from the middle outward, so that the first and the newest go last."""
 
     def step(window: PolicyWindow) -> None:
@@ -60,7 +60,7 @@ def middle_out() -> Step:
     return step
 
 
-def keep_last(turns: int | None = None, messages: int | None = None) -> Step:
+def keep_last(turns: int | None = None, messages: int | None = None) -> StepFunction:
     """Keep only the last few earlier turns, or messages."""
     turns = 3 if turns is None and messages is None else turns
 
@@ -69,27 +69,29 @@ def keep_last(turns: int | None = None, messages: int | None = None) -> Step:
             earlier = window.turns.earlier()
             window.evict(id for number in earlier[: max(0, len(earlier) - turns)] for id in window.turns.turn(number))
         if messages is not None:
-            window.evict(_beyond(window, messages))
+            window.evict(_older_messages(window, messages))
 
     return step
 
 
-def drop_thinking() -> Step:
+def drop_thinking() -> StepFunction:
     """Remove thinking, but for that of a tool call still being answered, which providers require."""
     waiting: deque[int] = deque()
 
     def step(window: PolicyWindow) -> None:
         window.without_thinking = True
         window.queue(waiting, "thinking")
-        newest = window.blocks[waiting[-1]] if waiting else None
-        answered = newest and newest.turn == window.turns.latest and window.turns.is_newest(newest)
-        while waiting and not (newest and answered and window.blocks[waiting[0]].exchange == newest.exchange):
+        if not waiting:
+            return
+        newest = window.blocks[waiting[-1]]
+        required = newest.turn == window.turns.latest and window.turns.is_newest(newest)
+        while waiting and not (required and window.blocks[waiting[0]].exchange == newest.exchange):
             window.evict([waiting.popleft()], "cleared")
 
     return step
 
 
-def off(blocks: Collection[int] = (), kind: Collection[str] = (), earlier: bool = False) -> Step:
+def off(blocks: Collection[int] = (), kind: Collection[str] = (), earlier: bool = False) -> StepFunction:
     """Switch blocks off, by id or by kind. A tool call and its result go together."""
 
     def step(window: PolicyWindow) -> None:
@@ -102,7 +104,7 @@ def off(blocks: Collection[int] = (), kind: Collection[str] = (), earlier: bool 
     return step
 
 
-def _beyond(window: PolicyWindow, messages: int) -> list[int]:
+def _older_messages(window: PolicyWindow, messages: int) -> list[int]:
     """All but the newest earlier messages. A turn that is kept in part keeps its question."""
     stale: list[int] = []
     for turn in reversed(window.turns.earlier()):
@@ -111,8 +113,10 @@ def _beyond(window: PolicyWindow, messages: int) -> list[int]:
         room = messages - sizes[0]
         for reply, size in zip(reversed(replies), reversed(sizes), strict=False):
             room -= size
-            stale += reply if room < 0 else []
-        stale += question if messages < sizes[0] + (sizes[-1] if replies else 0) else []
+            if room < 0:
+                stale += reply
+        if messages < sizes[0] + (sizes[-1] if replies else 0):
+            stale += question
         messages = room
     return stale
 
@@ -129,7 +133,8 @@ def _cut_into(window: PolicyWindow, exchanges: list[list[int]]) -> None:
 
 
 def _cut(window: PolicyWindow, ids: list[int]) -> bool:
-    """Take the excess off the start of these blocks, if that leaves some of their text. Tool calls stay whole."""
+    """Cut the excess off the start of these blocks, if that leaves some text. Returns whether the prompt now fits."""
+    # An API refuses a tool call or signed thinking that was altered.
     count = window.counter.count
     texts = [
         id

@@ -2,21 +2,23 @@
 
 from collections import defaultdict
 from collections.abc import Callable
+from itertools import pairwise
 
-from ctxtui.policies.bm25 import Index, passages_of
-from ctxtui.policies.window import PolicyWindow, Step
+from ctxtui.policies.bm25 import PassageIndex, passages_of
+from ctxtui.policies.window import PolicyWindow, StepFunction
 
 CANDIDATES = 400
+DOCUMENT_FRAMING = 8
 GAP = "\n[…]\n"
 
 
-class Library:
+class PassageLibrary:
     """The passages of every document that has entered."""
 
     def __init__(self) -> None:
         self.passages: list[tuple[int, str]] = []
         self.documents: dict[int, range] = {}
-        self._index = Index()
+        self._index = PassageIndex()
         self._question: str | None = None
 
     def update(self, window: PolicyWindow) -> list[int] | None:
@@ -37,9 +39,9 @@ class Library:
         return self._index.ranked(self._question or "", CANDIDATES)
 
 
-def retrieve(tokens: int | None = None, characters: int | None = None) -> Step:
+def retrieve(tokens: int | None = None, characters: int | None = None) -> StepFunction:
     """Keep only the passages of documents that best match the question, within a budget."""
-    library = Library()
+    library = PassageLibrary()
     passed_over: set[int] = set()
     showing: set[int] = set()
 
@@ -49,14 +51,16 @@ def retrieve(tokens: int | None = None, characters: int | None = None) -> Step:
             return
         size: Callable[[str], int] = len if characters is not None else window.counter.count
         here = [id for id in (*showing, *new) if window.holds(id)]
-        spare = window.tokens_of(here) - window.excess - 8 * len(here)
-        room = characters if characters is not None else tokens if tokens is not None else min(spare, window.limit // 4)
+        room = tokens if characters is None else characters
+        if room is None:
+            spare = window.tokens_of(here) - window.excess - DOCUMENT_FRAMING * len(here)
+            room = min(spare, window.limit // 4)
         # Where nothing matches, the newest documents' openings are a better guess than nothing.
         candidates = library.best() or [number for id in here for number in library.documents[id]][:CANDIDATES]
         chosen: defaultdict[int, list[int]] = defaultdict(list)
         for number in candidates:
             id, passage = library.passages[number]
-            available = window.holds(id) or (id in passed_over and window.is_live(id))
+            available = window.holds(id) or (id in passed_over and window.is_recorded(id))
             if available and (cost := size(passage) + size(GAP)) <= room:
                 chosen[id].append(number)
                 room -= cost
@@ -73,32 +77,27 @@ def retrieve(tokens: int | None = None, characters: int | None = None) -> Step:
     return step
 
 
-def edges(documents: int = 4) -> Step:
+def edges(documents: int = 4) -> StepFunction:
     """Move pinned instructions and the best-matching documents to the start and the end."""
-    library = Library()
+    library = PassageLibrary()
 
     def step(window: PolicyWindow) -> None:
         changed = library.update(window) is not None
-        if (
-            not changed
-            and window.pinned.isdisjoint(window.arrivals())
-            and not any(map(window.is_question, window.arrivals()))
-        ):
+        if not changed and not any(id in window.pinned or window.is_question(id) for id in window.arrivals()):
             return
         pinned = [
-            id for id in window.kept if id in window.pinned and _movable(window, id) and not window.is_question(id)
+            id for id in window.protected if id in window.pinned and _movable(window, id) and not window.is_question(id)
         ]
         matching = dict.fromkeys(library.passages[number][0] for number in library.best()) if library.documents else {}
         best = [id for id in matching if window.holds(id) and _movable(window, id)][:documents]
         question = window.turns.question()
         if not question:
             return
+        # Places with fractions fall between those of the recorded blocks.
         last = max(question, key=lambda id: window.blocks[id].place)
         end = window.blocks[last].place + (-0.4 if window.is_question(last) else 0.4)
-        start = (
-            min(window.blocks[id].place for id in (*window.turns.blocks(window.turns.units[0]), *question, *pinned))
-            - 0.4
-        )
+        oldest = window.turns.blocks(window.turns.keys[0])
+        start = min(window.blocks[id].place for id in (*oldest, *question, *pinned)) - 0.4
         wanted = {id: start + rank / 1000 for rank, id in enumerate([*sorted(pinned), *best[::2]])}
         wanted |= {id: end - rank / 1000 for rank, id in enumerate(best[1::2])}
         for id in {*window.places, *wanted}:
@@ -113,8 +112,8 @@ def _movable(window: PolicyWindow, id: int) -> bool:
     return block.message.role == "user" and not block.part.call_id
 
 
-def _joined(library: Library, numbers: list[int]) -> str:
-    gaps = ["", *("" if after == before + 1 else GAP for before, after in zip(numbers, numbers[1:], strict=False))]  # noqa: RUF007
+def _joined(library: PassageLibrary, numbers: list[int]) -> str:
+    gaps = ["", *("" if after == before + 1 else GAP for before, after in pairwise(numbers))]
     return "".join(gap + library.passages[number][1] for gap, number in zip(gaps, numbers, strict=True))
 
 

@@ -7,7 +7,7 @@ from collections.abc import Collection, Mapping
 from ctxtui.errors import CtxtuiError
 from ctxtui.policies.cutting import shortened
 from ctxtui.policies.parameters import Level
-from ctxtui.policies.window import PolicyWindow, Step
+from ctxtui.policies.window import PolicyWindow, StepFunction
 from ctxtui.transcript import Reason
 
 # A tool call is JSON and thinking is signed: an API refuses either once it is altered.
@@ -17,7 +17,7 @@ CLEARED = "[tool result cleared]"
 
 def clip(
     tokens: int | None = None, characters: int | None = None, kind: Collection[str] = TEXTS, earlier: bool = False
-) -> Step:
+) -> StepFunction:
     """Keep only the start of each long block."""
     tokens = 500 if tokens is None and characters is None else tokens
 
@@ -28,14 +28,14 @@ def clip(
                 text = block.text[:characters]
                 if tokens is not None:
                     text = shortened(text, int(tokens / window.sizing(id)[1]), window.counter.count, keep_end=False)
-                _put(window, id, text, "clipped")
+                _set_text(window, id, text, "clipped")
 
     return step
 
 
 def replace(
     pattern: re.Pattern[str] | None = None, text: str = "", kind: Collection[str] = (), earlier: bool = False
-) -> Step:
+) -> StepFunction:
     """Put a text in place of a pattern, or of each block of a kind."""
     if pattern is None and not kind:
         raise CtxtuiError("it needs a pattern or a kind, as in replace:kind=image:text=[photo]")
@@ -44,12 +44,12 @@ def replace(
         for id in window.due(earlier):
             block = window.block(id)
             if block.kind in (kind or TEXTS) and block.kind in (*TEXTS, "image"):
-                _put(window, id, pattern.sub(lambda _: text, block.text) if pattern else text, "replaced")
+                _set_text(window, id, pattern.sub(lambda _: text, block.text) if pattern else text, "replaced")
 
     return step
 
 
-def clear_tool_results(keep: int = 3, above: Level | None = None, text: str = CLEARED) -> Step:
+def clear_tool_results(keep: int = 3, above: Level | None = None, text: str = CLEARED) -> StepFunction:
     """Put a placeholder where each tool result was, but for the newest few."""
     results: deque[int] = deque()
 
@@ -63,16 +63,15 @@ def clear_tool_results(keep: int = 3, above: Level | None = None, text: str = CL
                     other for other in window.with_partners(id) if window.blocks[other].kind in ("image", "document")
                 ]
                 window.evict(attached, "cleared")
-                if window.block(id).part.opaque or window.counter.count(window.block(id).text) > window.counter.count(
-                    text
-                ):
+                result, count = window.block(id), window.counter.count
+                if result.part.opaque or count(result.text) > count(text):
                     window.rewrite(id, text, "cleared")
 
     return step
 
 
-def edit(texts: Mapping[int, str]) -> Step:
-    """The user's own copies of blocks."""
+def edit(texts: Mapping[int, str]) -> StepFunction:
+    """Put the user's edited texts in place of the blocks with these ids."""
 
     def step(window: PolicyWindow) -> None:
         for id in window.arrivals():
@@ -82,8 +81,8 @@ def edit(texts: Mapping[int, str]) -> Step:
     return step
 
 
-def _put(window: PolicyWindow, id: int, text: str, reason: Reason) -> None:
-    """An empty message is no valid one, so it goes. A tool result must stay to answer its call."""
+def _set_text(window: PolicyWindow, id: int, text: str, reason: Reason) -> None:
+    """Rewrite a block. One left empty is removed, since APIs refuse it, but a tool result must answer its call."""
     block = window.block(id)
     if text == block.text and reason == "clipped":
         return

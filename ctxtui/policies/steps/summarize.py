@@ -3,9 +3,10 @@
 from ctxtui.policies.cutting import shortened
 from ctxtui.policies.extract import HEADING, extract
 from ctxtui.policies.parameters import Level
-from ctxtui.policies.window import PolicyWindow, Step
+from ctxtui.policies.window import PolicyWindow, StepFunction
 
 MOST_TOKENS = 2_000
+SUMMARY_FRAMING = 8
 
 
 def summarize(
@@ -14,7 +15,7 @@ def summarize(
     recent: float = 0.3,
     questions: int = 0,
     text: str | None = None,
-) -> Step:
+) -> StepFunction:
     """Fold old history into a simulated summary of its own sentences, or into a given text."""
 
     def step(window: PolicyWindow) -> None:
@@ -23,12 +24,12 @@ def summarize(
         count = window.counter.count
         ceiling = min(window.limit, above.tokens(window)) if above else window.limit
         size = count(text) if text is not None else tokens or min(MOST_TOKENS, window.limit // 8)
-        folded = _old_history(window, recent, window.prompt - ceiling + size + 8)
+        folded = _old_history(window, recent, window.prompt - ceiling + size + SUMMARY_FRAMING)
         spared = _newest_questions(window, folded, questions)
         folded = window.ordered(id for id in folded if id not in spared)
         # The summary must save something, and must not itself be what overflows.
-        room = min(window.tokens_of(folded), window.tokens_of(folded) - window.excess) - 8
-        if not folded or window.tokens_of(folded) <= count(text or HEADING) + 8:
+        room = min(window.tokens_of(folded), window.tokens_of(folded) - window.excess) - SUMMARY_FRAMING
+        if not folded or window.tokens_of(folded) <= count(text or HEADING) + SUMMARY_FRAMING:
             return
         written = text if text is not None else extract([window.block(id) for id in folded], min(size, room), count)
         first = window.blocks[folded[0]]
@@ -40,8 +41,7 @@ def summarize(
         for id, kept in spared.items():
             window.rewrite(id, kept, "clipped")
         name = "given summary" if text is not None else "simulated"
-        window.write_summary(written, name, min(first.turn, window.turns.current - 1), place + 1e-7)
-        window.compactions += 1
+        window.write_summary(written, name=name, turn=min(first.turn, window.turns.current - 1), place=place + 1e-7)
 
     return step
 
@@ -49,8 +49,10 @@ def summarize(
 def _old_history(window: PolicyWindow, recent: float, needed: int) -> list[int]:
     """All but the newest share of the history, and more if that saves less than `needed`."""
     turns = window.turns
-    # An agent that keeps nothing recent folds even the results that it has not read yet.
-    units = [*map(turns.turn, turns.earlier()), *turns.work(), *[turns.blocks(turns.pending)] * (not recent)]
+    units = [*map(turns.turn, turns.earlier()), *turns.finished_exchanges()]
+    if not recent:
+        # An agent that keeps nothing recent folds even the results that it has not read yet.
+        units.append(turns.blocks(turns.pending))
     sizes = [window.tokens_of(unit) for unit in units]
     wanted = max(needed, sum(sizes) * (1 - recent))
     folded: list[int] = []

@@ -1,0 +1,120 @@
+"""The state of a replay: which blocks the prompt holds, and what has been done to the others.
+
+It lasts from call to call, so a replay costs only what changes. A block always goes by its recorded id, whatever copy
+now stands in its place. Steps change this state through a `PolicyWindow`, and the replay applies the recorded calls.
+"""
+
+from ctxtui.ledger.sized_thread import SizedThread
+from ctxtui.policies.turns import Turns
+from ctxtui.transcript import Block, Reason
+
+LATEST_QUESTION = "the latest question"
+
+
+class CallChanges:
+    """What has happened to the contents during the current call."""
+
+    def __init__(self) -> None:
+        self.recorded: set[int] = set()
+        """The blocks that the recorded call added."""
+        self.arrived: list[int] = []
+        """Those, and the blocks that returned for the steps to judge again."""
+        self.aged: list[int] = []
+        """The blocks of the turn that this call's question ended."""
+        self.before_call: dict[int, int | None] = {}
+        """For each block that changed, what stood for it in the call before."""
+        self.before_steps: dict[int, int | None] = {}
+        """For each block that a step changed, what stood for it until then."""
+        self.reasons: dict[int, Reason] = {}
+        self.moved: dict[int, float] = {}
+
+
+class Contents:
+    def __init__(self, sized: SizedThread, pinned: set[int], *, bare: bool) -> None:
+        self.blocks, self.tokens, self.estimated = list(sized.blocks), list(sized.tokens), list(sized.estimated)
+        self.pinned, self.bare = pinned, bare
+        self.prompt = self.hidden = self.framing = 0
+        """`prompt` includes the other two."""
+        self.shown: dict[int, int] = {}
+        """For each block that is held, its own id or that of the copy in its place."""
+        self.protected: dict[int, None] = {}
+        """The held blocks that are standing or pinned."""
+        self.turns = Turns()
+        """The other held blocks."""
+        self.places: dict[int, float] = {}
+        """Of the blocks that a step has moved."""
+        self.altered: dict[int, Reason] = {}
+        """The blocks that the recorded call holds, and that a step has removed or rewritten."""
+        self.summaries: set[int] = set()
+        """Those that steps wrote."""
+        self.summarized_calls: set[tuple[int, str]] = set()
+        """The exchange and id of each tool call that went into a summary."""
+        self.temporary = False
+        self.undo: dict[int, int | None] = {}
+        """What to put back before the next call: the changes made while `temporary` was set."""
+        self.harmed: dict[int, str] = {}
+        """The important blocks that a step has altered, each with words for what it is."""
+        self.changes = CallChanges()
+
+    def is_question(self, id: int) -> bool:
+        """Whether it is the user's own words in the latest turn."""
+        block = self.blocks[id]
+        return block.kind == "user" and block.turn == self.turns.latest
+
+    def add_block(self, block: Block, tokens: int, estimated: bool) -> int:
+        """Store a block that a step has made, and return its id."""
+        self.blocks.append(block._replace(id=len(self.blocks)))
+        self.tokens.append(tokens)
+        self.estimated.append(estimated)
+        return len(self.blocks) - 1
+
+    def show(self, id: int, shown: int | None, reason: Reason) -> None:
+        """Make `shown` the block that stands for `id`. None removes it."""
+        before, block = self.shown.get(id), self.blocks[id]
+        self.changes.before_call.setdefault(id, before)
+        if before == shown:
+            return
+        self.changes.reasons[id] = reason
+        is_protected = block.standing or id in self.pinned
+        if before is not None:
+            self.prompt -= self.tokens[before]
+        elif is_protected:
+            self.protected[id] = None
+        else:
+            self.turns.add(block)
+        if shown is not None:
+            self.prompt += self.tokens[shown]
+            self.shown[id] = shown
+            return
+        del self.shown[id]
+        if is_protected:
+            del self.protected[id]
+        else:
+            self.turns.remove(block)
+
+    def alter(self, id: int, shown: int | None, reason: Reason) -> None:
+        """`show`, for a change that the policy makes and the recorded call did not."""
+        before, block = self.shown.get(id), self.blocks[id]
+        self.changes.before_steps.setdefault(id, before)
+        if self.temporary:
+            self.undo.setdefault(id, before)
+        if reason not in ("switched off", "edited") and (what := self._importance(block)):
+            self.harmed[id] = what
+        self.show(id, shown, reason)
+        if id in self.summaries:
+            if shown is None and not self.temporary:
+                self.summaries.discard(id)
+        elif shown == id:
+            del self.altered[id]
+        else:
+            self.altered[id] = reason
+            if reason == "compacted" and block.kind == "tool_call":
+                self.summarized_calls.add((block.exchange, block.part.call_id))
+
+    def _importance(self, block: Block) -> str:
+        """What to call a block whose loss the user must be told of, or ''."""
+        if block.standing:
+            return "tool definitions" if block.kind == "tool_definition" else "the system prompt"
+        if block.id in self.pinned:
+            return "a pinned block"
+        return LATEST_QUESTION if self.is_question(block.id) and not self.bare else ""
