@@ -72,7 +72,10 @@ def requests(draw):
         for step in range(draw(st.integers(0, 3))):
             ids = [f"c{turn}_{step}_{n}" for n in range(draw(st.integers(1, 2)))]
             if anthropic:
-                thinking = [{"type": "thinking", "thinking": draw(TEXTS), "signature": "s"}] * draw(st.booleans())
+                thinking = [
+                    {"type": "thinking", "thinking": text, "signature": "s"}
+                    for text in draw(st.lists(TEXTS, max_size=1))
+                ]
                 calls = [{"type": "tool_use", "id": id, "name": "read", "input": {"n": step}} for id in ids]
                 results = [{"type": "tool_result", "tool_use_id": id, "content": draw(TEXTS)} for id in ids]
                 messages += [{"role": "assistant", "content": thinking + calls}, {"role": "user", "content": results}]
@@ -86,7 +89,9 @@ def requests(draw):
         return {"model": "claude-sonnet-4-5", "max_tokens": 20, "messages": messages} | (
             {"system": system} if system else {}
         )
-    return {"model": "gpt-4o", "messages": [{"role": "system", "content": system}] * bool(system) + messages}
+    if system:
+        messages.insert(0, {"role": "system", "content": system})
+    return {"model": "gpt-4o", "messages": messages}
 
 
 def scenario_with(policy=None, **settings):

@@ -5,11 +5,11 @@ These are read from names and raw records, which a redacted profile does not hav
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from functools import cache, lru_cache
+from functools import cache
 from typing import Any, NamedTuple
 
 from ctxtui.ledger.profile import Profile, cached_on_profile
-from ctxtui.models.catalogue.lookup import logged_model, price_of
+from ctxtui.models.catalogue.lookup import logged_model
 from ctxtui.models.catalogue.prices import Price
 from ctxtui.profiling.profiler import Profiler
 from ctxtui.profiling.scenario import Scenario
@@ -49,10 +49,6 @@ class Tariff(NamedTuple):
     cache_rule: CacheRule
     hourly: float
     """The share of its cache writes that is kept for an hour."""
-
-    @property
-    def price(self) -> Price | None:
-        return _listed_price(self.price_source) if isinstance(self.price_source, str) else self.price_source
 
 
 class Billing(NamedTuple):
@@ -162,8 +158,3 @@ def _inside(value: Any, *keys: str) -> Mapping[str, Any]:
     for key in keys:
         value = value.get(key) if isinstance(value, dict) else None
     return value if isinstance(value, dict) else {}
-
-
-@lru_cache(maxsize=64)
-def _listed_price(model: str) -> Price | None:
-    return price_of(model)

@@ -10,7 +10,7 @@ from functools import cached_property
 from ctxtui.errors import CtxtuiError
 from ctxtui.ledger.profile import CallProfile, Profile
 from ctxtui.ledger.sized_thread import Entry
-from ctxtui.models.catalogue.lookup import catalogue, logged_model
+from ctxtui.models.catalogue.lookup import catalogue, logged_model, price_of
 from ctxtui.models.count_cache import CountCache
 from ctxtui.models.framing.bare import BareFraming
 from ctxtui.models.framing.hosted.rules import CLAUDE_VOCABULARIES
@@ -151,8 +151,9 @@ class _Redactor:
         if tariff not in self._tariffs:
             name = tariff.model and self._model_name(tariff.model)
             # The slow look-up of the price can wait only if the name is the catalogue's, perhaps with a date.
-            can_wait = re.fullmatch(rf"{re.escape(name)}(-20\d\d-?\d\d-?\d\d)?", tariff.model)
-            source = tariff.price_source if can_wait else tariff.price
+            source = tariff.price_source
+            if isinstance(source, str) and not re.fullmatch(rf"{re.escape(name)}(-20\d\d-?\d\d-?\d\d)?", source):
+                source = price_of(source)
             self._tariffs[tariff] = tariff._replace(model=name, price_source=source)
         return self._tariffs[tariff]
 

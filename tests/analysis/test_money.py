@@ -7,11 +7,11 @@ from hypothesis import given, settings
 from hypothesis.strategies import booleans, integers, lists, sampled_from
 
 import ctxtui
+from ctxtui.analysis.cost import money
 from ctxtui.analysis.cost.caching import prefixes
 from ctxtui.analysis.cost.money import bills, block_costs, spend, total_usd
 from ctxtui.analysis.outcome import outcome
 from ctxtui.models.catalogue.prices import Price, Rates, Tier
-from ctxtui.profiling import billing
 from ctxtui.profiling.billing import cache_rule
 from ctxtui.transcript import Subagent
 
@@ -27,7 +27,7 @@ PRICES = {
 
 @pytest.fixture
 def fixed_prices(monkeypatch):
-    monkeypatch.setattr(billing, "_listed_price", PRICES.get)
+    monkeypatch.setattr(money, "_listed", PRICES.get)
 
 
 def words(count, word="apple"):

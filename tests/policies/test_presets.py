@@ -3,9 +3,12 @@
 import pytest
 
 import ctxtui
+from ctxtui.policies.bm25 import PASSAGE_CHARACTERS
 from ctxtui.policies.plan import plan_for, preset_names
 from ctxtui.policies.policy import parse_policy
-from tests.conversations import chat, say, tool_use, words
+from ctxtui.profiling.profiler import Profiler
+from ctxtui.transcript import Transcript
+from tests.conversations import chat, say, scenario_with, tool_use, words
 
 
 def run(messages, preset, **options):
@@ -111,8 +114,9 @@ def test_gemini_cli_keeps_the_newest_30_percent():
     assert sum(block.tokens for block in window if block.kind != "summary") == 3_100
 
 
-def test_brello_at_its_limits_fills_about_3_590():
+def test_brello_keeps_six_clipped_messages_and_the_best_passages():
     prose = "The museum by the river opens at nine, and guided tours of the old harbour leave each hour from its gate. "
+    answer = "The ferry sails at noon. "
     photo = {"type": "image_url", "image_url": {"url": "https://example.com/a.png"}}
     messages = [say("system", 400)]
     for _ in range(5):
@@ -120,7 +124,7 @@ def test_brello_at_its_limits_fills_about_3_590():
         messages.append({"role": "assistant", "content": f"See [1]. {prose * 9}"})
     messages[-2]["content"] = [{"type": "text", "text": prose * 5}, photo]
     messages.append(
-        {"role": "user", "content": f"<document>{prose * 200}</document>\nWhen does the museum open? {prose * 2}"}
+        {"role": "user", "content": f"<document>{prose * 100}{answer}{prose * 100}</document>\nWhen is the ferry?"}
     )
     _, call, window = run(messages, "brello", model="qwen3-1.7b", bare=False)
     earlier = [block for block in window if 0 < block.block.turn < call.turn]
@@ -131,4 +135,32 @@ def test_brello_at_its_limits_fills_about_3_590():
     }
     assert [block.text for block in earlier if "[" in block.text] == ["[shared a photo]"]
     assert (call.window, call.reserve) == (4096, 1200)
-    assert call.prompt + call.reserve == pytest.approx(3590, rel=0.03)
+    (passages,) = [block for block in window if block.kind == "document"]
+    assert passages.block.turn == call.turn and answer.strip() in passages.text and len(passages.text) <= 6000
+    assert (window[0].text, window[-1].text.strip()) == (words(400), "When is the ferry?")
+    assert call.overflow == 0
+
+
+def test_brello_fills_its_6_000_characters_when_every_passage_matches():
+    document = "The ferry sails at noon from the old harbour. " * 500
+    _, _, window = run([{"role": "user", "content": f"<document>{document}</document>\nWhich ferry?"}], "brello")
+    (passages,) = [block for block in window if block.kind == "document"]
+    assert 6000 - PASSAGE_CHARACTERS < len(passages.text) <= 6000
+
+
+@pytest.mark.parametrize(
+    ("preset", "options", "stated", "expected"),
+    [
+        ("brello", {"window": 9000}, 20_000, 9000),
+        ("ollama", {}, 20_000, 20_000),
+        ("brello", {}, 20_000, 4096),
+        ("ollama", {}, None, 4096),
+        ("codex", {}, None, 131_072),
+        ("vllm", {}, None, 131_072),
+    ],
+)
+def test_the_window_is_the_first_that_is_stated(preset, options, stated, expected):
+    report = ctxtui.load({"model": "llama-3.1-8b", "messages": chat(1)})
+    thread = report.thread._replace(window=stated)
+    profile = Profiler().profile(Transcript("", "", [thread]), thread, scenario_with(preset, **options))
+    assert profile.model.window == expected

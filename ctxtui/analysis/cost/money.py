@@ -1,14 +1,16 @@
 """What calls cost at today's list prices. The first call into this module loads the prices, which takes a moment."""
 
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from itertools import accumulate
 from typing import NamedTuple
 
 from ctxtui.analysis.cost.caching import CacheUse, Prefix, PromptCache, prefixes
 from ctxtui.analysis.fenwick import FenwickTree, HeldTokens
 from ctxtui.ledger.profile import CallProfile, Profile, cached_on_profile
+from ctxtui.models.catalogue.lookup import price_of
 from ctxtui.models.catalogue.prices import Price, Rates
-from ctxtui.profiling.billing import BilledThread, billing_of, subagent_billing_of
+from ctxtui.profiling.billing import BilledThread, Tariff, billing_of, subagent_billing_of
 from ctxtui.profiling.redact import RedactedProfile
 
 MILLION = 1_000_000
@@ -215,7 +217,7 @@ def _bills(profile: Profile) -> Iterator[Bill]:
     caches: dict[int, PromptCache] = {}
     last_as_recorded = True
     for call, prefix, tariff in zip(profile.calls, prefixes(profile), billing.tariffs, strict=True):
-        entry, usage, price = call.entry, call.usage, tariff.price
+        entry, usage, price = call.entry, call.usage, _price(tariff)
         if call.rejected:
             yield Bill(tariff.model, price, prompt=0, output=0, input_estimated=True)
             continue
@@ -247,6 +249,15 @@ def _bills(profile: Profile) -> Iterator[Bill]:
         )
 
 
+def _price(tariff: Tariff) -> Price | None:
+    return _listed(tariff.price_source) if isinstance(tariff.price_source, str) else tariff.price_source
+
+
+@lru_cache(maxsize=64)
+def _listed(model: str) -> Price | None:
+    return price_of(model)
+
+
 def _as_logged(use: CacheUse, call: CallProfile, prefix: Prefix) -> CacheUse:
     """Correct a simulated cache by the log, which shows if it had expired, or held the instructions from before."""
     if call.usage is None or not (use.read or use.written):
@@ -271,7 +282,7 @@ def _subagent_thread_bills(thread: BilledThread) -> Iterator[Bill]:
     for tariff, usage in thread:
         yield Bill(
             tariff.model,
-            tariff.price,
+            _price(tariff),
             prompt=usage.prompt,
             output=usage.output or 0,
             cache_read=usage.cache_read,
