@@ -50,7 +50,7 @@ class Message(NamedTuple):
 
 
 class Block(NamedTuple):
-    """The smallest thing that enters or leaves a window: a part, or a stretch of one."""
+    """The smallest thing that enters or leaves a prompt: a message's part, or a stretch of one."""
 
     id: int
     """Its index in `Thread.blocks`."""
@@ -65,7 +65,7 @@ class Block(NamedTuple):
     exchange: int
     """Shared by a reply and the results of its tool calls. 0 for a turn's question."""
     place: float
-    """A window holds its blocks in order of this."""
+    """A prompt holds its blocks in order of this."""
     origin: int | None = None
     """The block that this one is a clipped or cleared copy of."""
 
@@ -181,7 +181,7 @@ class Transcript(NamedTuple):
 
 
 def in_order(blocks: Sequence[Block], ids: Iterable[int]) -> list[Block]:
-    """The blocks with these ids, as a window holds them."""
+    """The blocks with these ids, in the order that a prompt holds them."""
     return sorted([blocks[id] for id in ids], key=lambda block: block.place)
 
 

@@ -143,7 +143,7 @@ def common_ends(old: str, new: str) -> tuple[int, int]:
 
 
 def difference(old: str, new: str, characters: int = 44) -> str:
-    """Both texts from just before where they part."""
+    """A sentence that quotes both texts from just before their first difference."""
     start = max(0, _common_start(old, new) - CONTEXT_CHARACTERS)
     ellipsis = "…" if start else ""
     was, now = (ellipsis + opening(text[start:], characters) for text in (old, new))

@@ -108,7 +108,8 @@ def _anthropic(message: OutgoingMessage) -> list[Json]:
             content.append(_text_item(item, type="text"))
     if len(content) == 1 and isinstance(message.raw.get("content"), str):
         return [{**message.raw, "content": content[0].get("text")}]
-    return [{"role": "assistant" if message.role == "assistant" else "user", "content": content}] if content else []
+    role = "assistant" if message.role == "assistant" else "user"
+    return [{"role": role, "content": content}] if content else []
 
 
 def _holds_media(result: OutgoingPart, message: OutgoingMessage) -> bool:
@@ -139,7 +140,8 @@ def _responses(message: OutgoingMessage) -> list[Json]:
             content.append(_text_item(item, type=text_type))
     if not content:
         return found
-    own = message.raw if "role" in message.raw else {"role": "user" if message.role == "tool" else message.role}
+    role = "user" if message.role == "tool" else message.role
+    own = message.raw if "role" in message.raw else {"role": role}
     whole = "".join(item.get("text", "") for item in content) if isinstance(own.get("content"), str) else content
     return [{**own, "content": whole}, *found] if message.role == "assistant" else [*found, {**own, "content": whole}]
 

@@ -309,21 +309,23 @@ class Profile:
         return [block.place for block in self.sized.blocks]
 
 
-Arguments = ParamSpec("Arguments")
-Result = TypeVar("Result")
+CachedArguments = ParamSpec("CachedArguments")
+CachedResult = TypeVar("CachedResult")
 
 
 def cached_on_profile(
-    function: Callable[Concatenate[Profile, Arguments], Result],
-) -> Callable[Concatenate[Profile, Arguments], Result]:
+    function: Callable[Concatenate[Profile, CachedArguments], CachedResult],
+) -> Callable[Concatenate[Profile, CachedArguments], CachedResult]:
     """Keep a function's latest result in its profile, so that both are freed together.
 
     The result must not refer to the profile: a cycle would keep both in memory until a full garbage collection.
     """
 
     @wraps(function)
-    def cached(profile: Profile, /, *arguments: Arguments.args, **keywords: Arguments.kwargs) -> Result:
-        latest: tuple[object, Result] | None = profile.cache.get(function)
+    def cached(
+        profile: Profile, /, *arguments: CachedArguments.args, **keywords: CachedArguments.kwargs
+    ) -> CachedResult:
+        latest: tuple[object, CachedResult] | None = profile.cache.get(function)
         if latest is None or latest[0] != (arguments, keywords):
             latest = profile.cache[function] = (arguments, keywords), function(profile, *arguments, **keywords)
         return latest[1]

@@ -175,7 +175,8 @@ def _cache(length: Length) -> list[str]:
     rows.append(f"layers: {', '.join(layer_kinds(architecture))}")
     if length.available_bytes:
         longest, window = length.longest_context, length.model.window
-        fits = "any length" if longest is None else counted(longest, "token") + (" a slot" if slots else "")
+        per_slot = " a slot" if slots else ""
+        fits = "any length" if longest is None else counted(longest, "token") + per_slot
         enough = ", enough for the window" if longest and window and longest >= window else ""
         rows.append(f"{data_size(length.available_bytes)} holds {fits}{enough}; weights are extra")
     return rows

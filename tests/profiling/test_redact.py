@@ -123,6 +123,7 @@ SOURCES = {
     "anthropic, behind a router": json.dumps(anthropic(f"{MARK}/claude-sonnet-4-5")),
     "openai": json.dumps(openai()),
     "open model": json.dumps(openai("qwen3-8b")),
+    "priced, but not in the catalogue": json.dumps(openai("sonar-pro")),
     "gemini": json.dumps(gemini()),
     "claude code": claude_code(),
 }
@@ -196,6 +197,8 @@ def rows(node, costs):
 def test_the_money_that_depends_on_words_is_all_there(load):
     marked = spend(redacted(load("anthropic, behind a router"))).bills[-1]
     assert marked.cache_read > 0 and marked.hourly == 1 and marked.usd > 0
+    unnamed = redacted(load("priced, but not in the catalogue"))
+    assert unnamed.model.name == "a model" and spend(unnamed).running[-1] > 0
     reported, counted = subagent_bills(redacted(load("claude code")))
     assert (reported.bills[0].output, reported.bills[0].hourly) == (30, 0.75)
     assert counted.bills[0].output > 1000 and counted.usd > reported.usd > 0

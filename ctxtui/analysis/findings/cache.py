@@ -45,15 +45,16 @@ def broken_cache(evidence: Evidence) -> Iterator[Finding]:
 def _changed_calls(evidence: Evidence) -> Iterator[int]:
     """The calls that did more than add to the end. Most conversations have none, and need no closer look."""
     blocks, end = evidence.call.profile.sized.blocks, float("-inf")
-    for number, entry in enumerate(evidence.call.profile.sized.entries[: evidence.call.number], 1):
+    for call in evidence.calls_so_far:
+        entry = call.entry
         changed = bool(entry.removed) and any(why not in EXPECTED for why in entry.removed.values())
         for id in entry.added:
             if (place := blocks[id].place) > end:
                 end = place
-            elif not entry.removed and number > 1:
+            elif not entry.removed and call.number > 1:
                 changed = True
-        if changed and not entry.call.compactions:
-            yield number
+        if changed and not call.compactions:
+            yield call.number
 
 
 def _edits(evidence: Evidence) -> Iterator[CacheBreak]:
@@ -66,7 +67,7 @@ def _edits(evidence: Evidence) -> Iterator[CacheBreak]:
     rule, tokens = cache_rule(profile.model.name), profile.sized.tokens
     if rule.marked and not asks_for_caching(profile.thread):
         return
-    for call, prefix in zip(profile.calls[: evidence.call.number], prefixes(profile), strict=False):
+    for call, prefix in zip(evidence.calls_so_far, prefixes(profile), strict=False):
         if call.number not in changed or prefix.broken_by is None or call.prompt < rule.minimum:
             continue
         entry, estimated = call.entry, call.parts_estimated
@@ -122,9 +123,7 @@ def _edit_cause(evidence: Evidence, broken: CacheBreak) -> BreakCause:
 
 def _misses(evidence: Evidence) -> Iterator[CacheBreak]:
     """Calls that only added to the prompt, and that the bill shows to have missed a cache that was in use."""
-    for before, call in pairwise(
-        call for call in evidence.call.profile.calls[: evidence.call.number] if call.entry.as_reported
-    ):
+    for before, call in pairwise(call for call in evidence.calls_so_far if call.entry.as_reported):
         had, usage, entry = before.usage, call.usage, call.entry
         if had and usage and entry.added and not entry.removed and usage.prompt >= had.prompt:
             cached = had.cache_read + had.cache_write
@@ -134,7 +133,7 @@ def _misses(evidence: Evidence) -> Iterator[CacheBreak]:
 
 
 def _miss_cause(evidence: Evidence, broken: CacheBreak) -> BreakCause:
-    before, after = evidence.call.profile.calls[broken.call.number - 2].logged_model, broken.call.logged_model
+    before, after = evidence.calls_so_far[broken.call.number - 2].logged_model, broken.call.logged_model
     if before and after and before != after:
         fix = "Change models between conversations: each has a cache of its own."
         return BreakCause("the model changed", fix, [broken.first], [f"It went from {before} to {after}."])
@@ -157,7 +156,7 @@ def _finding(evidence: Evidence, breaks: Sequence[CacheBreak], worst: CacheBreak
 
 
 def _price(evidence: Evidence, breaks: Sequence[CacheBreak]) -> str:
-    """The tokens, and what they cost over the rate for a read. With no price, the cost is the time to prefill them."""
+    """The tokens that missed the cache and, if there is a price, how much more they cost than a read."""
     from ctxtui.analysis.cost.money import MILLION, bills
 
     tokens = f"{amount(sum(each.tokens for each in breaks), any(each.estimated for each in breaks))} tokens"
@@ -165,4 +164,5 @@ def _price(evidence: Evidence, breaks: Sequence[CacheBreak]) -> str:
     for each in breaks:
         if billed and (rates := billed[each.call.number - 1].rates).cache_read is not None:
             extra += each.tokens * ((rates.cache_write or rates.input) - rates.cache_read) / MILLION
-    return f"{tokens}, ~${extra:,.{2 if extra >= 0.01 else 4}f}" if extra >= 0.0001 else tokens
+    decimals = 2 if extra >= 0.01 else 4
+    return f"{tokens}, ~${extra:,.{decimals}f}" if extra >= 0.0001 else tokens

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from ctxtui.analysis.labels import ToolCalls, original_of
 from ctxtui.ledger.call_window import CallWindow
-from ctxtui.ledger.profile import BlockProfile
+from ctxtui.ledger.profile import BlockProfile, CallProfile
 from ctxtui.policies.policy import PolicyStep, block_step, parse_policy, policy_of
 from ctxtui.transcript import Kind
 from ctxtui.units import amount
@@ -44,6 +44,11 @@ class Evidence:
         self.tool_calls = ToolCalls(call.profile.sized.blocks)
         self.floor = min(max(FLOOR_TOKENS[0], round(call.prompt * FLOOR_SHARE)), FLOOR_TOKENS[1])
         """The smallest saving that is worth a finding."""
+
+    @cached_property
+    def calls_so_far(self) -> Sequence[CallProfile]:
+        """The calls before this one, and this one."""
+        return self.call.profile.calls[: self.call.number]
 
     @cached_property
     def of_kind(self) -> dict[Kind, list[BlockProfile]]:

@@ -58,7 +58,7 @@ def lost_instruction(evidence: Evidence) -> Iterator[Finding]:
     profile = evidence.call.profile
     gone = {
         id: (call.number, reason)
-        for call in profile.calls[: evidence.call.number]
+        for call in evidence.calls_so_far
         if call.entry.removed or call.entry.turned_away
         for id, reason in (*call.entry.removed.items(), *call.entry.turned_away.items())
         if reason in LOSSES

@@ -20,7 +20,7 @@ def reply_room(evidence: Evidence) -> Iterator[Finding]:
     if call.window is None:
         return
     room, estimated = call.window - call.prompt, call.quality == "estimated"
-    longest = max(earlier.entry.reply for earlier in profile.calls[: call.number])
+    longest = max(earlier.entry.reply for earlier in evidence.calls_so_far)
     if call.overflow:
         needed = call.reserve
         why = f", and {needed:,} are set aside for the reply" if needed else ""
