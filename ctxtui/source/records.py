@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 from ctxtui.errors import InputError
@@ -13,6 +13,7 @@ from ctxtui.source.decoding import Decoder
 # Joined files leave byte-order marks between records, crashes leave NULs, and JSON text sequences put RS.
 BLANKS = " \t\r\n\0\x1e\ufeff"
 SPACE = re.compile(r"[\s\0\ufeff]*")
+UNINDENTED_LINE = re.compile(r"\n[^ \t\r\n]")
 JSON_DECODER = json.JSONDecoder(strict=False)
 LINES_SAMPLED = 50
 
@@ -68,7 +69,7 @@ class RecordSplitter:
         """A line has held a whole object or list."""
         self._documents = 0
         self._document: list[str] = []
-        """The lines of the document that is open."""
+        """The document that is open, as lines and runs of lines."""
         self._document_line = self._document_size = 0
         self._waits_for_end = False
 
@@ -78,11 +79,15 @@ class RecordSplitter:
         return (self._is_log or self._documents > 1) and not self._waits_for_end
 
     def feed(self, text: str) -> Iterator[Record]:
-        for number, line in self._lines.feed(text):
-            if self._document and (self._waits_for_end or line[:1] in " \t\r"):
-                self._document.append(line)
-            else:
-                yield from self._take_line(number, line)
+        first, last = text.find("\n") + 1, text.rfind("\n") + 1
+        yield from self._take_lines(text[:first])
+        is_inside_document = self._document and (self._waits_for_end or not UNINDENTED_LINE.search(text, 0, last))
+        if is_inside_document and first < last:
+            # Splitting a large document into its millions of lines would take longer than parsing it.
+            self._document.append(text[first : last - 1])
+            self._lines.number += text.count("\n", first, last)
+            first = last
+        yield from self._take_lines(text[first:])
         if self._document:
             self._document_size += len(text)
             limits.RECORD.check(self._document_size, self._document_line)
@@ -101,6 +106,13 @@ class RecordSplitter:
         if self._document:
             records += self._rest()
         return records
+
+    def _take_lines(self, text: str) -> Iterator[Record]:
+        for number, line in self._lines.feed(text):
+            if self._document and (self._waits_for_end or line[:1] in " \t\r"):
+                self._document.append(line)
+            else:
+                yield from self._take_line(number, line)
 
     def _take_line(self, number: int, line: str) -> list[Record]:
         if self._document:
@@ -132,22 +144,22 @@ class RecordSplitter:
 
     def _close_document(self, brackets: str) -> list[Record]:
         """The open document, if these brackets complete it."""
+        text, self._document = "\n".join([*self._document, brackets]), []
         try:
-            records = self._parse("\n".join([*self._document, brackets]), self._document_line)
+            records = self._parse(text, self._document_line)
         except InputError:
+            self._document = [text.rpartition("\n")[0]]
             return []
-        self._document = []
         self._documents += len(records)
         return records
 
     def _holds_one_cut_line(self) -> bool:
         """Whether the open document is a single line after which no value can come."""
-        first, *others = self._document
-        return not any(map(str.strip, others)) and not first.rstrip().endswith(("[", ",", ":"))
+        text = "\n".join(self._document).rstrip()
+        return "\n" not in text and not text.endswith(("[", ",", ":"))
 
     def _rest(self) -> list[Record]:
         """The values in all that is left when the input ends inside a document."""
-        may_be_log = self._is_log or _looks_like_log(self._document)
         text, self._document = "\n".join(self._document), []
         records: list[Record] = []
         try:
@@ -155,8 +167,8 @@ class RecordSplitter:
             for record in values(text, self._document_line):
                 records.append(record)
         except InputError as error:
-            if may_be_log:
-                self._document = text.split("\n")
+            if self._is_log or _looks_like_log(text):
+                self._document = [text]
                 return self._reread_as_log()
             if not (isinstance(error, CutOffError) and (records or self._documents)):
                 raise
@@ -165,7 +177,7 @@ class RecordSplitter:
 
     def _reread_as_log(self) -> list[Record]:
         """What seemed to open a document was a damaged line, so each line held stands alone."""
-        lines, self._document = self._document, []
+        lines, self._document = "\n".join(self._document).split("\n"), []
         records = []
         for number, line in enumerate(lines, self._document_line):
             try:
@@ -256,9 +268,9 @@ def _syntax_error(error: json.JSONDecodeError, first_line: int) -> InputError:
     return CutOffError.at(f"JSON ends {where}. It was cut off: export it again.", text, position, first_line)
 
 
-def _looks_like_log(lines: Sequence[str]) -> bool:
+def _looks_like_log(text: str) -> bool:
     """Whether most lines after the first are whole objects. The items of a list would have commas between them."""
-    sample = [line.rstrip() for line in lines[1:LINES_SAMPLED] if line.strip()]
+    sample = [line.rstrip() for line in text.split("\n", LINES_SAMPLED)[1:LINES_SAMPLED] if line.strip()]
     if not sample or sample[-1].lstrip().startswith(("]", "}")):
         return False
     return 2 * sum(line.startswith("{") and line.endswith("}") for line in sample) > len(sample)
