@@ -110,6 +110,18 @@ class Request(NamedTuple):
         return any(map(self.body.get, SERVER_HELD))
 
 
+class Failure(NamedTuple):
+    """The server answered a call with an error, and did not bill it."""
+
+    status: int | None = None
+    """Of HTTP."""
+    too_long: bool = False
+    """The error says that the prompt does not fit. The figures are the server's own, where it gives them."""
+    prompt: int | None = None
+    window: int | None = None
+    reserve: int | None = None
+
+
 class Call(NamedTuple):
     """One request to the model, as a change to the call before it."""
 
@@ -123,6 +135,7 @@ class Call(NamedTuple):
     sent: bool = True
     compactions: int = 0
     """How often the history was compacted since the call before."""
+    failure: Failure | None = None
 
 
 class Subagent(NamedTuple):
@@ -130,6 +143,15 @@ class Subagent(NamedTuple):
     thread: "Thread"
     started_by: int | None = None
     """The parent's tool call block."""
+
+
+class SideCall(NamedTuple):
+    """A call made for a conversation and not in it, as for a title, a route or a summary. It evicts nothing."""
+
+    name: str
+    thread: "Thread"
+    after: int
+    """How many calls the conversation had made by then."""
 
 
 class Thread(NamedTuple):
@@ -146,6 +168,7 @@ class Thread(NamedTuple):
     """Text that is no conversation, and so has no message framing."""
     notes: Sequence[str] = ()
     """What the reader had to assume."""
+    side_calls: Sequence[SideCall] = ()
 
 
 class Note(NamedTuple):

@@ -6,11 +6,13 @@ from copy import copy
 from ctxtui.transcript import (
     Block,
     Call,
+    Failure,
     Kind,
     Message,
     Part,
     Reason,
     Request,
+    SideCall,
     Subagent,
     Thread,
     Usage,
@@ -53,6 +55,7 @@ class ThreadBuilder:
         """The user has started a turn that has no reply yet."""
         self._tool_calls: dict[str, Block] = {}
         self._subagents: dict[ThreadBuilder, tuple[str, str]] = {}
+        self._side_calls: dict[ThreadBuilder, tuple[str, int]] = {}
 
     @property
     def unsent(self) -> Container[int]:
@@ -104,6 +107,10 @@ class ThreadBuilder:
     def report(self, usage: Usage | None) -> None:
         """Set the last call's usage, for logs that give it after the reply."""
         self.calls[-1] = self.calls[-1]._replace(usage=_reported(usage))
+
+    def fail(self, failure: Failure) -> None:
+        """Say that the last call was answered with an error."""
+        self.calls[-1] = self.calls[-1]._replace(failure=failure)
 
     def backdate(self, ids: Sequence[int]) -> None:
         """Move blocks that were just added into the last call's prompt, for logs that record them late."""
@@ -169,6 +176,14 @@ class ThreadBuilder:
     def disown(self, child: "ThreadBuilder") -> None:
         self._subagents.pop(child, None)
 
+    def disown_all(self) -> None:
+        """Forget the subagents and side calls, for a reader that sorts them anew."""
+        self._subagents, self._side_calls = {}, {}
+
+    def side_call(self, child: "ThreadBuilder", name: str, *, after: int) -> None:
+        """Make a thread a side call of this one, made once this one had `after` calls."""
+        self._side_calls[child] = name, after
+
     def tool_call(self, call_id: str) -> Block | None:
         return self._tool_calls.get(call_id)
 
@@ -178,6 +193,7 @@ class ThreadBuilder:
         other.notes, other.blocks, other.calls = list(self.notes), list(self.blocks), list(self.calls)
         other.held, other._added, other._removed = dict(self.held), dict(self._added), dict(self._removed)
         other._tool_calls, other._subagents = dict(self._tool_calls), dict(self._subagents)
+        other._side_calls = dict(self._side_calls)
         return other
 
     def thread(self, *, whole: bool = False) -> Thread:
@@ -199,6 +215,11 @@ class ThreadBuilder:
             subagents=tuple(subagents),
             bare=self.bare,
             notes=tuple(self.notes),
+            side_calls=tuple(
+                SideCall(name, thread, after)
+                for child, (name, after) in self._side_calls.items()
+                if (thread := child.thread()).calls
+            ),
         )
 
     def _unsent_call(self) -> Call:

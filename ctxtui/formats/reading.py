@@ -33,7 +33,8 @@ class Reading:
         """None for a pipe."""
         self.line = 0
         """Where the record being read starts."""
-        self.threads: list[ThreadBuilder] = []
+        self._threads: list[ThreadBuilder] = []
+        self._deferred: dict[Callable[[], None], None] = {}
         self.on_snapshot: Callable[[], None] = lambda: None
         """Called before `threads` is read. A reader sets it to order its records, or to read its subagents' files."""
         self.format: str | None = None
@@ -45,11 +46,26 @@ class Reading:
         self._unknown: Counter[str] = Counter()
         self._warnings: dict[str, None] = {}
 
+    @property
+    def threads(self) -> list[ThreadBuilder]:
+        """The conversations so far."""
+        deferred, self._deferred = self._deferred, {}
+        for write in deferred:
+            write()
+        return self._threads
+
+    def defer(self, write: Callable[[], None]) -> None:
+        """Have `write` bring `threads` up to date, once, when that is next read."""
+        self._deferred[write] = None
+
     def conversation(self) -> ThreadBuilder:
         """Start another conversation."""
-        thread = _GivenThread(self, self._given) if self._given else ThreadBuilder(self.split)
-        self.threads.append(thread)
-        return thread
+        self._threads.append(self.new_thread())
+        return self._threads[-1]
+
+    def new_thread(self) -> ThreadBuilder:
+        """A conversation that is not among `threads` yet."""
+        return _GivenThread(self, self._given) if self._given else ThreadBuilder(self.split)
 
     def beyond_given(self, message: Message) -> Message:
         """The message without the instructions and tools that the command line has already put in."""
