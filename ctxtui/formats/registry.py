@@ -33,11 +33,19 @@ AGENT_FORMATS = {
     "swe-agent": Format("agents.swe_agent", ("attempts", "history", "messages")),
     "atif": Format("agents.atif", ("schema_version",)),
 }
-# The marks are keys of a record, of the first in a list of them, or of the first of its `messages`.
+# The marks are keys of a record, of the first in a list of them, or of the first of its `messages` or `data`.
 OTHER_JSON_FORMATS = {
     "chatgpt": Format("chats.chatgpt", ("mapping",)),
     "claude-ai": Format("chats.claude_ai", ("chat_messages",)),
+    "cursor": Format("chats.cursor", ("message",)),
+    "vscode-chat": Format("chats.vscode", ("requests", "v", "k")),
+    "open-webui": Format("chats.open_webui", ("chat", "history")),
+    "lm-studio": Format("chats.lm_studio", ("versions", "perChatPredictionConfig")),
+    "ai-studio": Format("chats.ai_studio", ("chunkedPrompt",)),
     "har": Format("traces.har", ("log",)),
+    "vcr": Format("traces.vcr", ("interactions", "http_interactions")),
+    "langfuse": Format("traces.langfuse", ("observations", "traceId", "usageDetails", "usage_details")),
+    "langsmith": Format("traces.langsmith", ("run_type", "runs", "post", "patch")),
     "otel": Format(
         "traces.otel", ("resourceSpans", "resource_spans", "batches", "spans", "attributes", "tags", "data", "trace")
     ),
@@ -48,6 +56,7 @@ OTHER_JSON_FORMATS = {
 # The marks are near the start of the text. A format with none is always asked.
 TEXT_FORMATS = {
     "aider": Format("agents.aider"),
+    "vcr": Format("traces.vcr", ("interactions:",)),
     "templated": Format("text.templated", ("<|", "<｜", "<start_of_turn>", "[INST]")),
     "markdown": Format("text.markdown", ("#", "---", "{{role", "= ")),
     "text": Format("text.plain"),
@@ -71,7 +80,8 @@ CARRIERS = {
     ),
 }
 READERS = {**AGENT_FORMATS, **OTHER_JSON_FORMATS, **TEXT_FORMATS}
-JSON_FORMATS = (*AGENT_FORMATS, *OTHER_JSON_FORMATS, *APIS)
+# A cassette is JSON or YAML. Named with `--format`, it is read as YAML, which takes both.
+JSON_FORMATS = tuple(name for name in (*AGENT_FORMATS, *OTHER_JSON_FORMATS, *APIS) if name not in TEXT_FORMATS)
 FORMATS = (*JSON_FORMATS, *CARRIERS, *TEXT_FORMATS)
 HEAD_CHARACTERS = 1 << 16
 
@@ -138,6 +148,7 @@ def _candidates(record: Any) -> list[str]:
     if isinstance(message := _first(first.get("messages")), dict):
         is_request = is_request and "role" in message
         keys.update(message)
+    keys.update(as_object(_first(first.get("data"))))
     others = [name for name, format in OTHER_JSON_FORMATS.items() if not keys.isdisjoint(format.marks)]
     if is_request:
         return others

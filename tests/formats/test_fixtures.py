@@ -15,8 +15,10 @@ from tests.formats.loading import FIXTURES, read
 
 each_fixture = pytest.mark.parametrize("path", FIXTURES, ids=lambda path: path.name)
 thorough = settings(max_examples=300, deadline=None, suppress_health_check=list(HealthCheck))
-WITHOUT_TOOLS = ("markdown.md", "text.txt")
-WITH_USAGE = ("har", "langchain", "openai-chat.series", "otel", "pydantic-ai")
+WITHOUT_TOOLS = ("ai-studio.json", "markdown.md", "text.txt")
+WITHOUT_SYSTEM = ("claude-ai.json", "cursor.jsonl", "vscode-chat.json")
+WITH_USAGE = ("har", "lang", "lm-studio", "openai-chat.series", "otel", "pydantic-ai", "vcr")
+WITH_LAST_USAGE = ("open-webui.json", "vscode-chat.json")
 
 
 def zipped(members):
@@ -58,16 +60,18 @@ def test_each_format_gives_the_same_exchange(path):
     assert len(blocks) == len(thread.blocks)
     assert blocks["user"].text == "When is high tide at Kelpøy today?"
     assert blocks["assistant"].text == "High tide is at 06:40 and again at 19:05."
-    assert path.name == "claude-ai.json" or blocks["system"].text == "You keep the harbour's tide tables."
+    assert path.name in WITHOUT_SYSTEM or blocks["system"].text == "You keep the harbour's tide tables."
     assert len(thread.calls) == (1 if path.name in WITHOUT_TOOLS else 2)
     assert not any(call.removed for call in thread.calls)
     if path.name not in WITHOUT_TOOLS:
-        call, result = blocks["tool_call"], blocks["tool_result"]
+        call = blocks["tool_call"]
         assert (call.name, json.loads(call.text)) == ("tides", {"port": "Kelpøy"})
+    if path.name not in (*WITHOUT_TOOLS, "cursor.jsonl"):
+        result = blocks["tool_result"]
         assert "06:40 and 19:05" in result.text
         assert (result.part.call_id, result.exchange) == (call.part.call_id, call.exchange)
     reported = [call.usage.prompt for call in thread.calls if call.usage]
-    assert reported == ([70, 95] if path.name.startswith(WITH_USAGE) else [])
+    assert reported == ([70, 95] if path.name.startswith(WITH_USAGE) else [95] if path.name in WITH_LAST_USAGE else [])
 
 
 @each_fixture

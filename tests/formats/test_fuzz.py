@@ -67,7 +67,9 @@ def test_a_damaged_record_does_not_cost_the_sound_ones_before_it(name):
     for path, value in zip(paths(records), cycle(value for value in ODD_VALUES if value is not MISSING)):
         damaged = replaced(records, path, value)[path[0]]
         # A span replaces an earlier one with its id, so a trace ends with the sound ones again.
-        both = [*records, damaged, *records] if name.startswith("otel") else [*records, damaged]
+        both = (
+            [*records, damaged, *records] if name.startswith(("otel", "langfuse", "langsmith")) else [*records, damaged]
+        )
         assert sound <= texts(read(written(both))), (path, value)
 
 

@@ -32,8 +32,7 @@ REPEATED = ("tool_use", "tool_call", "tool_call_chunk", "function_call", "input_
 
 
 def recognizes(record: Any) -> bool:
-    messages = [raw for raw in _listed(record)[:4] if _class(raw) in CLASSES]
-    return any("content" in _fields(raw) or "lc" in raw for raw in messages)
+    return any(is_message(as_object(raw)) for raw in _listed(record)[:4])
 
 
 def reader(reading: Reading) -> Callable[[Any], None]:
@@ -57,11 +56,21 @@ def reader(reading: Reading) -> Callable[[Any], None]:
             if message.role == "assistant":
                 fields = _fields(raw)
                 details = as_object(fields.get("response_metadata"))
-                thread.reply(message, _usage(fields), as_name(details.get("model_name") or details.get("model")))
+                thread.reply(message, usage(raw), as_name(details.get("model_name") or details.get("model")))
             else:
                 thread.add(message)
 
     return read
+
+
+def is_message(raw: dict[str, Any]) -> bool:
+    return _class(raw) in CLASSES and ("lc" in raw or "content" in _fields(raw))
+
+
+def with_role(raw: dict[str, Any]) -> dict[str, Any]:
+    """A message's fields, with its class as its role."""
+    fields = _fields(raw)
+    return {**fields, "role": fields.get("role") or _class(raw)}
 
 
 def _listed(record: Any) -> list[Any]:
@@ -118,7 +127,8 @@ def _parts(item: dict[str, Any], kind: Kind, call_id: str) -> Iterator[Part]:
         yield openai_chat.content_part(item, kind, call_id)
 
 
-def _usage(fields: dict[str, Any]) -> Usage | None:
+def usage(message: dict[str, Any]) -> Usage | None:
+    fields = _fields(message)
     raw, details = as_object(fields.get("usage_metadata")), as_object(fields.get("response_metadata"))
     if not raw:
         return openai_chat.usage(details.get("token_usage")) or anthropic.usage(details.get("usage"))

@@ -5,13 +5,26 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from ctxtui.formats.builder import ThreadBuilder
-from ctxtui.transcript import Message
+from ctxtui.transcript import Message, Usage
 
 
 class ChatNode(NamedTuple):
     parent: str | None
     messages: Sequence[Message]
     model: str | None = None
+    usage: Usage | None = None
+    """Of the last call in `messages`, which ends with this node."""
+    is_sent_again: bool = True
+    """False for what the app shows and leaves out of later prompts."""
+
+
+def add_chain(nodes: dict[str, ChatNode], name: str, pieces: Sequence[ChatNode]) -> None:
+    """Add one message of the chat as several nodes in a row. The first keeps its parent, and the last takes `name`."""
+    parent = pieces[0].parent
+    for number, piece in enumerate(pieces, 1):
+        key = name if number == len(pieces) else f"{name}/{number}"
+        nodes[key] = piece._replace(parent=parent)
+        parent = key
 
 
 def write_tree(thread: ThreadBuilder, nodes: dict[str, ChatNode], current: str | None) -> None:
@@ -34,10 +47,15 @@ def write_tree(thread: ThreadBuilder, nodes: dict[str, ChatNode], current: str |
             thread.remove(task, "rewound")
             replying = False
             continue
-        ids = []
-        for message in nodes[task].messages:
-            ids += thread.write(message, replying=replying, model=nodes[task].model)
+        node, ids = nodes[task], []
+        for message in node.messages:
+            ids += thread.write(message, replying=replying, model=node.model)
             replying = message.role == "assistant"
+        if node.usage and (replying or any(message.role == "assistant" for message in node.messages)):
+            thread.report(node.usage)
+            replying = False
+        if not node.is_sent_again:
+            thread.remove(ids, "dropped")
         if task not in live:
             to_do.append(ids)
         to_do += reversed(children[task])

@@ -205,7 +205,7 @@ def _messages(listed: Iterable[Raw], default_role: str) -> Iterator[Raw]:
         message: Raw = {"role": role, "content": []}
         for part in content_items(content or None):
             shape = type_of(part).replace("-", "_")
-            if shape in ("tool_call", "tool_use") or part.get("function_call"):
+            if shape in ("tool_call", "tool_use", "function") or part.get("function_call"):
                 calls.append(_call(object_field(part, "function_call") or part))
             elif shape in ("tool_call_response", "tool_result") or part.get("function_response"):
                 yield _result(object_field(part, "function_response") or part)
