@@ -86,6 +86,10 @@ def message(raw: dict[str, Any]) -> Message:
         return Message("tool", _output(raw), raw)
     if shape.endswith(("_call", "_request")):
         return Message("assistant", [_call(raw, shape)], raw)
+    if shape == "agent_message":
+        return Message(
+            "user", [_from_agent(item) for item in content_items(raw.get("content"))] or [Part("system")], raw
+        )
     if shape == "additional_tools":
         return tool_definitions(raw.get("tools"))._replace(raw=raw)
     if shape == "item_reference":
@@ -99,6 +103,11 @@ def _part(item: dict[str, Any], kind: Kind, call_id: str = "") -> Part:
     if type_of(item) == "input_file":
         return media.attachment(item.get("file_data"), as_text(item.get("filename")) or "file", item, call_id)
     return openai_chat.content_part(item, kind, call_id)
+
+
+def _from_agent(item: dict[str, Any]) -> Part:
+    """A part of one agent's message to another. The task in it can be encrypted."""
+    return Part("system", as_text(item.get("text")), "agent message", raw=item, opaque="text" not in item)
 
 
 def _reasoning(raw: dict[str, Any]) -> Part:

@@ -324,3 +324,93 @@ def test_an_automatic_compaction_tells_the_window_until_the_log_says_otherwise(t
     compaction = boundary("b", trigger=trigger, preTokens=size)
     thread = thread_of(*TWO_TURNS, compaction, user("q3", "b"), reply("a3", "q3", **later))
     assert (thread.window, bool(thread.notes)) == (window, bool(window))
+
+
+def attachment(uuid, parent, **fields):
+    return record("attachment", uuid, parent, attachment=fields)
+
+
+def request(model="claude-a", system="rules"):
+    return {"type": "api-request-shape", "shapeHash": system, "shape": {"system": system}}, {
+        "type": "api-request",
+        "shapeHash": system,
+        "params": {"model": model},
+    }
+
+
+def test_what_is_only_for_the_screen_is_in_no_prompt():
+    shown = record("system", "s1", "q", subtype="local_command", content="a chart", isDisplayOnly=True)
+    sent = record("system", "s2", "s1", subtype="local_command", content="a table")
+    routing = [{"type": "api-request-route"}, {"type": "isolation-latch"}]
+    transcript = parse(jsonl([user("q", None), *routing, shown, sent, reply("a", "s2")]))
+    assert (windows(transcript.conversations[0]), transcript.warnings) == ([["q", "a table"]], [])
+
+
+@pytest.mark.parametrize("mark", [{"requestSessionId": "parent"}, {"forkedFrom": {"sessionId": "parent"}}])
+def test_a_forked_session_pays_only_for_its_own_calls(mark):
+    thread = thread_of(user("q1", None), reply("a1", "q1", **mark), user("q2", "a1"), reply("a2", "q2", 120))
+    assert (prompts(thread), windows(thread)) == ([120], [["q1", "a1", "q2"]])
+
+
+def test_a_fork_lists_the_messages_that_a_compaction_kept_after_its_summary():
+    thread = thread_of(
+        boundary("b", preservedMessages={"uuids": ["a1", "q2"]}),
+        user("so far", "b", isCompactSummary=True),
+        reply("a1", "so far", requestSessionId="parent"),
+        user("q2", "a1"),
+        user("reminder", "q2", isMeta=True),
+        reply("a2", "reminder"),
+    )
+    assert windows(thread) == [["so far", "a1", "q2", "reminder"]]
+
+
+@pytest.mark.parametrize(
+    ("chosen", "prompt", "window"),
+    [
+        ("claude-opus-4-6", 100, 200_000),
+        ("claude-opus-4-6", 300_000, None),
+        ("claude-sonnet-4-5[1m]", 300_000, 1_000_000),
+        ("claude-opus-4-7", 100, None),
+    ],
+)
+def test_the_name_that_a_model_was_chosen_by_tells_the_window(chosen, prompt, window):
+    named, model = attachment("m", "q1", type="model", identity={"modelId": chosen}), chosen.partition("[")[0]
+    later = user("q2", "a1"), reply("a2", "q2", prompt, model=model)
+    thread = thread_of(user("q1", None), named, reply("a1", "m", model=model), *later)
+    assert (thread.window, bool(thread.notes)) == (window, bool(window))
+
+
+@pytest.mark.parametrize(("model", "kept"), [("claude-a", ["hmm"]), ("claude-b", [])])
+def test_thinking_is_not_sent_to_another_model(model, kept):
+    thought = reply("a1", "q1", content=[{"type": "thinking", "thinking": "hmm"}, {"type": "text", "text": "a1"}])
+    thread = thread_of(user("q1", None), *request(), thought, user("q2", "a1"), *request(model), reply("a2", "q2"))
+    assert windows(thread)[-1] == ["rules", "q1", *kept, "a1", "q2"]
+
+
+def side_call(name, source, last, prompt):
+    runs = [*([{"last": last}] if last else []), {"agentId": "model-calls", "last": name}]
+    sent = {"model": "claude-a", "from": {"runs": runs}}
+    return [
+        attachment(f"{name} sent", None, type="model_call", source=source, sent=sent),
+        user(name, f"{name} sent"),
+        attachment(f"{name} came", name, type="model_call", came={"usage": {"input_tokens": prompt}}),
+    ]
+
+
+def test_a_compactions_own_call_is_beside_the_conversation_with_the_history_that_it_held(tmp_path):
+    calls = [*side_call("sum up", "compact", "q2", 900), *side_call("name it", "title", None, 30)]
+    write(tmp_path / "s/subagents/model-calls/calls.jsonl.record", jsonl(calls))
+    log = [
+        *request(),
+        *TWO_TURNS,
+        boundary("b", preservedMessages={"uuids": ["a2"]}),
+        user("so far", "b", isCompactSummary=True),
+        *request(system="new rules"),
+        reply("a3", "so far", 50),
+    ]
+    thread = parse(write(tmp_path / "s.jsonl", jsonl(log))).conversations[0]
+    assert prompts(thread) == [100, 120, 50]
+    assert [(side.name, prompts(side.thread), windows(side.thread)) for side in thread.subagents] == [
+        ("compaction", [900], [["rules", "q1", "a1", "q2", "sum up"]]),
+        ("title", [30], [["name it"]]),
+    ]

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from ctxtui.formats.agents.branches import Branches, Segment
 from ctxtui.formats.agents.claude import attachments
 from ctxtui.formats.agents.claude.setup import Setup
+from ctxtui.formats.agents.claude.window import InferredWindow
 from ctxtui.formats.builder import ThreadBuilder
 from ctxtui.formats.injected import CLEARED, all_injected, injected, mark_injected, recast
 from ctxtui.formats.wire import anthropic
@@ -20,14 +21,11 @@ from ctxtui.formats.wire.common import (
     texts_field,
     type_of,
 )
-from ctxtui.transcript import Message, Request, Usage
+from ctxtui.transcript import Block, Message, Request, Usage, in_order
 
 SUMMARY_OPENING = "This session is being continued from a previous conversation"
 # Progress records can run to millions. Only those that a message goes on to name as its parent are kept for good.
 RECENT_UNSENT = 4096
-USUAL_WINDOW = 200_000
-# With the usual window, versions of Claude Code have compacted from about 155,000 on.
-EARLIEST_COMPACTION = 140_000
 
 
 class RunningReply(NamedTuple):
@@ -56,6 +54,8 @@ class Agent:
         self._segments: dict[str, Segment] = {}
         self._unsent: OrderedDict[str, Segment] = OrderedDict()
         self._blocks: dict[str, list[int]] = {}
+        self._first_segments: dict[str, Segment] = {}
+        """Where each record that a compaction kept stood before it."""
         self._billed: set[tuple[str, int]] = set()
         """Each reply's id and prompt."""
         self._reply: RunningReply | None = None
@@ -75,7 +75,9 @@ class Agent:
         if uuid in self._blocks:
             self._repeated(uuid, as_text(record.get("parentUuid")))
             return
-        if kind == "system":
+        if record.get("isDisplayOnly"):
+            kind = "display"
+        elif kind == "system":
             kind = as_text(record.get("subtype"))
         ids = None
         if kind == "assistant":
@@ -87,6 +89,7 @@ class Agent:
         elif kind == "attachment" and attachments.kind_of(record) == "prompt_snapshot":
             self._setup.snapshot(record["attachment"])
         elif kind == "attachment" and (message := attachments.message(record)):
+            self.window.announced(record["attachment"])
             ids = self._follow(record, message)
         elif kind == "local_command":
             ids = self._follow(record, injected(as_text(record.get("content")), "command"))
@@ -103,6 +106,14 @@ class Agent:
         elif uuid and ids is not None:
             self._blocks[uuid] = ids
             self._segments.setdefault(uuid, self._branches.tip)
+
+    def window_at(self, uuid: str) -> list[Block]:
+        """What a request that ended with this record held, in order."""
+        segment = self._first_segments.get(uuid) or self._segments.get(uuid) or self._unsent[uuid]
+        held = segment.held()
+        if own := self._blocks.get(uuid):
+            held = [id for id in held if id <= own[-1] or self.thread.blocks[id].origin is not None]
+        return in_order(self.thread.blocks, {*self._setup.held_at(max(held, default=0)), *held})
 
     def finish_reply(self, usage: dict[str, Any]) -> None:
         """Take the last reply's final output count from a stream's closing event."""
@@ -140,10 +151,10 @@ class Agent:
             ids = thread.extend_reply(message)
             if usage.prompt and (usage.output is not None or not thread.calls[-1].usage):
                 thread.report(usage)
-        elif id and any((id, usage.prompt) in agent._billed for agent in (self, self._parent or self)):
-            # A resumed session, or a forked agent's file, starts with a copy of calls that are paid for.
+        elif self._is_copy(record, id, usage):
             return self._follow(record, message)
         else:
+            self._drop_foreign_thinking()
             segment = self._start_segment(record if record.get("parentUuid") else {})
             self._setup.apply()
             running = self._reply = RunningReply(id, segment, first_output)
@@ -154,6 +165,20 @@ class Agent:
         running.segment.added += ids
         self._answered = False
         return ids
+
+    def _is_copy(self, record: dict[str, Any], id: str, usage: Usage) -> bool:
+        """A resumed or forked session, or a forked agent's file, starts with a copy of calls that are paid for."""
+        session = record.get("sessionId")
+        if record.get("forkedFrom") or record.get("requestSessionId", session) != session:
+            self.thread.model = self.thread.model or as_name(record["message"].get("model"))
+            return True
+        return bool(id) and any((id, usage.prompt) in agent._billed for agent in (self, self._parent or self))
+
+    def _drop_foreign_thinking(self) -> None:
+        """The versions that log their requests send no model the thinking of another."""
+        if self._setup.has_changed_model():
+            for id in [id for id in self.thread.held if self.thread.blocks[id].kind == "thinking"]:
+                self._branches.remove(id, "thinking dropped")
 
     def _continues(self, reply: RunningReply, id: str, usage: Usage) -> bool:
         """Whether a line is more of the running reply.
@@ -220,7 +245,8 @@ class Agent:
         segment = self._branches.compact(
             [id for id in self.thread.held if id in wanted or blocks[id].part.call_id in calls]
         )
-        self._segments.update(dict.fromkeys(uuids, segment))
+        self._first_segments |= {uuid: self._segments[uuid] for uuid in uuids if uuid in self._segments}
+        self._segments.update(dict.fromkeys(filter(self.knows, uuids), segment))
         self._reply, self._summary_first = None, True
         return []
 
@@ -259,34 +285,3 @@ class Agent:
             self.thread.restore(self._blocks[uuid])
             tip.added += self._blocks[uuid]
             self._segments[uuid] = tip
-
-
-class InferredWindow:
-    """Infers the window from where Claude Code compacts. A model can run with either of two, and no log names it."""
-
-    def __init__(self, thread: ThreadBuilder) -> None:
-        self._thread = thread
-        self._outgrown: set[str | None] = set()
-        """The models that were sent more than the usual window."""
-        self._inferred_for: str | None = None
-
-    def compacted(self, details: dict[str, Any]) -> None:
-        thread, model = self._thread, self._thread.model or ""
-        size = as_count(details.get("preTokens") or details.get("pre_tokens")) or 0
-        shows_window = details.get("trigger") == "auto" and EARLIEST_COMPACTION <= size <= USUAL_WINDOW
-        if shows_window and "claude" in model and model not in self._outgrown and not thread.window:
-            self._inferred_for = model
-            thread.window = USUAL_WINDOW
-            thread.notes = [f"Claude Code compacted by itself at {size:,}, so a window of {USUAL_WINDOW:,} is assumed."]
-
-    def called(self, prompt: int) -> None:
-        """Withdraw the inferred window if a prompt exceeds it, or the model has changed."""
-        if prompt > USUAL_WINDOW:
-            self._outgrown.add(self._thread.model)
-        if self._inferred_for and (prompt > USUAL_WINDOW or self._thread.model != self._inferred_for):
-            self.state(None)
-
-    def state(self, window: int | None) -> None:
-        """Replace the inferred window with one that the log states."""
-        self._inferred_for = None
-        self._thread.window, self._thread.notes = window, []

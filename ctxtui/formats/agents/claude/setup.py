@@ -22,6 +22,9 @@ class Setup:
         self._next: dict[str, Any] = {}
         self._held: dict[float, dict[str, list[int]]] = {}
         """The blocks of each text, by SYSTEM_PLACE or TOOLS_PLACE."""
+        self._history: list[tuple[int, list[int]]] = []
+        """How many blocks there were at each change, and the standing ones from then on."""
+        self._requested_model = self._last_model = ""
 
     def snapshot(self, attachment: dict[str, Any]) -> None:
         """A snapshot of the prompt. A request's own shape, where those are logged, is closer to what was sent."""
@@ -36,6 +39,17 @@ class Setup:
         if "shape" in record:
             self._shapes[key] = as_object(record["shape"])
         self._next = self._shapes.get(key, self._next)
+        self._requested_model = as_text(as_object(record.get("params")).get("model")) or self._requested_model
+
+    def has_changed_model(self) -> bool:
+        """Whether the last logged request went to another model than it did when this was last asked."""
+        before, self._last_model = self._last_model, self._requested_model
+        return before not in ("", self._requested_model)
+
+    def held_at(self, block: int) -> list[int]:
+        """The system prompt and tools that were in force when a block was written."""
+        earlier = [ids for count, ids in self._history if count <= block] or [ids for _, ids in self._history[:1]]
+        return [*self._thread.given, *(earlier[-1] if earlier else ())]
 
     def apply(self) -> None:
         """Bring the thread up to date, just before a call."""
@@ -48,6 +62,9 @@ class Setup:
             defined = [_as_sent(tool) for tool in checked_objects(tools, "'tools'")]
             loaded = [tool for tool in defined if not tool.get("defer_loading")]
             self._hold(list(tool_definitions(loaded).parts), TOOLS_PLACE)
+        held = [id for texts in self._held.values() for ids in texts.values() for id in ids]
+        if held and (not self._history or held != self._history[-1][1]):
+            self._history.append((len(self._thread.blocks), held))
 
     def _hold(self, parts: list[Part], place: float) -> None:
         thread, is_first = self._thread, place not in self._held

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from ctxtui.formats.agents.claude import attachments
+from ctxtui.formats.agents.claude.side_calls import SideCalls
 from ctxtui.formats.agents.claude.subagents import Subagents
 from ctxtui.formats.agents.lines import any_line, each_line
 from ctxtui.formats.reading import Reading
@@ -15,7 +16,8 @@ BOOKKEEPING = frozenset({
     "file-history-delta", "queue-operation", "pr-link", "tag", "agent-name", "agent-color", "agent-setting",
     "attribution-snapshot", "worktree-state", "task-summary", "content-replacement", "bridge-session",
     "speculation-accept", "saved_hook_context", "frame-link", "relocated", "atis-latch", "api-request",
-    "api-request-shape", "api-request-blob", "session-owner", "tools-used", "cost-state",
+    "api-request-shape", "api-request-blob", "session-owner", "tools-used", "cost-state", "api-request-route",
+    "isolation-latch",
 })  # fmt: skip
 CHAINED = ("user", "assistant", "system", "attachment", "progress")
 
@@ -39,6 +41,7 @@ class StoredLog:
     def __init__(self, reading: Reading) -> None:
         self.reading = reading
         self.agents = Subagents(reading)
+        self.side_calls = SideCalls(reading)
         self.titles: dict[str, str] = {}
         self.session = ""
         self.own_agent: str | None = None
@@ -89,7 +92,7 @@ class StoredLog:
             self.agents.read_inline(key, inner)
 
     def catch_up(self) -> None:
-        """Set the title, and read the subagents' files."""
+        """Set the title, and read the files of the subagents and the side calls."""
         agents, path = self.agents, self.reading.path
         agents.main.thread.title = next((self.titles[key] for key in TITLES_BEST_FIRST if key in self.titles), "")
         if path and self.own_agent is None:
@@ -97,7 +100,9 @@ class StoredLog:
                 if is_plain_name(name):
                     for file in sorted((path.parent / name / "subagents").rglob("agent-*.jsonl")):
                         agents.open_file(file.stem.removeprefix("agent-"), file)
+                    self.side_calls.look_in(path.parent / name / "subagents")
             for key in agents.named_without_files():
                 if is_plain_name(key) and (file := path.with_name(f"agent-{key}.jsonl")).is_file():
                     agents.open_file(key, file)
         agents.catch_up()
+        self.side_calls.catch_up([agents.main, *agents.subagents.values()])

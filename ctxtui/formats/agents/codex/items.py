@@ -20,8 +20,6 @@ OUTPUT_ALLOWANCE = 1.2
 def message_of(item: dict[str, Any], output_bytes: int | None = None) -> Message | None:
     """None for an item of an unknown kind. The model gets no more of a tool's output than `output_bytes`."""
     kind = type_of(item)
-    if kind == "agent_message":
-        return all_injected(openai_responses.message({"role": "user", "content": item.get("content")}), "agent message")
     if kind not in ITEMS and not kind.endswith(("_call", "_output")):
         return None
     if output_bytes and "output" in item:
