@@ -410,7 +410,7 @@ def test_a_compactions_own_call_is_beside_the_conversation_with_the_history_that
     ]
     thread = parse(write(tmp_path / "s.jsonl", jsonl(log))).conversations[0]
     assert prompts(thread) == [100, 120, 50]
-    assert [(side.name, prompts(side.thread), windows(side.thread)) for side in thread.subagents] == [
-        ("compaction", [900], [["rules", "q1", "a1", "q2", "sum up"]]),
-        ("title", [30], [["name it"]]),
+    assert [(side.name, side.after, prompts(side.thread), windows(side.thread)) for side in thread.side_calls] == [
+        ("summary", 2, [900], [["rules", "q1", "a1", "q2", "sum up"]]),
+        ("title", 0, [30], [["name it"]]),
     ]

@@ -8,17 +8,18 @@ from typing import Any
 
 from ctxtui.formats.agents.claude.agent import Agent
 from ctxtui.formats.agents.sidecar import Sidecar
+from ctxtui.formats.builder import Splitter, ThreadBuilder
 from ctxtui.formats.injected import all_injected
 from ctxtui.formats.reading import Reading
 from ctxtui.formats.wire import anthropic
 from ctxtui.formats.wire.common import as_list, as_name, as_object, as_text, checked_object, object_field, type_of
-from ctxtui.transcript import Message, Request, Usage
+from ctxtui.transcript import Block, Call, Message, Request, Usage
 
 FOLDER, FILE = "model-calls", "calls.jsonl.record"
 
 
 @dataclass
-class SideCall:
+class LoggedCall:
     purpose: str
     model: str | None
     history_end: str
@@ -34,9 +35,9 @@ class SideCalls:
     def __init__(self, reading: Reading) -> None:
         self._reading = reading
         self._files: dict[Path, Sidecar] = {}
-        self._unanswered: dict[str, SideCall] = {}
+        self._unanswered: dict[str, LoggedCall] = {}
         """By the uuid of each one's latest record."""
-        self._unplaced: list[SideCall] = []
+        self._unplaced: list[LoggedCall] = []
 
     def look_in(self, subagents_folder: Path) -> None:
         path = subagents_folder / FOLDER / FILE
@@ -51,7 +52,7 @@ class SideCalls:
         for call in calls:
             agent = next((agent for agent in agents if not call.history_end or agent.knows(call.history_end)), None)
             if agent:
-                _write(call, agent)
+                _write(call, agent, self._reading.split)
             else:
                 self._unplaced.append(call)
 
@@ -61,7 +62,7 @@ class SideCalls:
         attachment = object_field(record, "attachment")
         call = self._unanswered.pop(as_text(record.get("parentUuid")), None)
         if sent := object_field(attachment, "sent"):
-            call = SideCall(as_text(attachment.get("source")), as_name(sent.get("model")), _history_end(sent))
+            call = LoggedCall(as_text(attachment.get("source")), as_name(sent.get("model")), _history_end(sent))
         if call is None:
             return
         if came := object_field(attachment, "came"):
@@ -80,9 +81,9 @@ def _history_end(sent: dict[str, Any]) -> str:
     return next((as_text(run.get("last")) for run in reversed(runs) if run.get("agentId") != FOLDER), "")
 
 
-def _write(call: SideCall, agent: Agent) -> None:
-    name = "compaction" if call.purpose == "compact" else call.purpose or "side call"
-    thread = agent.thread.subagent(name)
+def _write(call: LoggedCall, agent: Agent, split: Splitter) -> None:
+    name = "summary" if call.purpose == "compact" else call.purpose or "side call"
+    thread = ThreadBuilder(split)
     thread.title, thread.request = name, Request("anthropic")
     thread.window = agent.thread.window if call.model == agent.thread.model else None
     history = agent.window_at(call.history_end) if call.history_end else []
@@ -92,3 +93,13 @@ def _write(call: SideCall, agent: Agent) -> None:
     for message in call.messages:
         thread.add(message)
     thread.reply(Message("assistant", ()), call.usage, call.model)
+    agent.thread.side_call(thread, name, after=_calls_before(call, history, agent.thread.calls))
+
+
+def _calls_before(call: LoggedCall, history: Sequence[Block], calls: Sequence[Call]) -> int:
+    """A compaction's history can stop short of the last calls, which it leaves as they are."""
+    last = max((block.id for block in history if not block.standing), default=-1)
+    answered = sum(bool(made.reply) and made.reply[0] <= last for made in calls)
+    if call.purpose != "compact":
+        return answered
+    return next((index for index in range(answered, len(calls)) if calls[index].compactions), len(calls))
