@@ -15,6 +15,7 @@ from ctxtui.formats.overrides import Overrides
 from ctxtui.formats.parser import Parser
 from ctxtui.formats.reading import Reading
 from ctxtui.formats.wire.common import type_of
+from ctxtui.source.archives import unpacked_chunks
 from ctxtui.source.decoding import Decoder
 from ctxtui.source.discovery import FoundLog, opencode
 from ctxtui.source.discovery.places import AIDER_HISTORY, CLINE_HISTORY
@@ -25,6 +26,7 @@ from ctxtui.transcript import Thread, whole_characters
 # How much of an end is read. Each size is tried only if the one before held too little.
 END_BYTES = (1 << 15, 1 << 18, 1 << 21)
 WHOLE_BYTES = 1 << 18
+PACKED_SUFFIXES = (".gz", ".zst")
 TITLE_CHARACTERS = 200
 PROJECT = r'"(?:cwd|directory)":\s*("(?:[^"\\]|\\.)*")|Current Working Directory \(([^\n"]*?)\) Files'
 SUBAGENT = r'"source":\s*\{\s*"subagent"|"kind":\s*"subagent"'
@@ -84,7 +86,7 @@ def _preview_file(log: FoundLog) -> Preview:
     threads: list[Thread | None]
     if format == "aider":
         threads = [_last_aider_chat(path)]
-    elif format and (not log.format or path.suffix == ".jsonl"):
+    elif format and (not log.format or ".jsonl" in path.suffixes):
         threads = [_opening(path, format, by_line=True), _ending(path, format, by_line=True)]
     elif format and path.stat().st_size > END_BYTES[0]:
         threads = [_opening(path, format, by_line=False), _ending(path, format, by_line=False)]
@@ -128,14 +130,14 @@ def _opening(path: Path, format: str, *, by_line: bool) -> Thread | None:
     thread = None
     for size in END_BYTES:
         thread = _read(format, _records(_read_end(path, size), format, by_line))
-        if size >= path.stat().st_size or (thread and _first_message(thread) and (thread.model or format != "codex")):
+        if size >= _size(path) or (thread and _first_message(thread) and (thread.model or format != "codex")):
             break
     return thread
 
 
 def _ending(path: Path, format: str, *, by_line: bool) -> Thread | None:
     """The log's end, back to a reported prompt. None if `_opening` has read the whole file."""
-    thread, whole = None, path.stat().st_size
+    thread, whole = None, _size(path)
     if whole <= END_BYTES[0]:
         return None
     for size in END_BYTES:
@@ -152,8 +154,20 @@ def _last_aider_chat(path: Path) -> Thread | None:
     return next((thread.thread() for thread in reversed(reading.threads) if thread.blocks), None)
 
 
+def _size(path: Path) -> float:
+    """A packed file's is not known without unpacking it."""
+    return float("inf") if path.suffix in PACKED_SUFFIXES else path.stat().st_size
+
+
 def _read_end(path: Path, size: int) -> str:
     """The first `size` bytes, or the last if it is negative."""
+    if path.suffix in PACKED_SUFFIXES:
+        end = b""
+        for piece in unpacked_chunks(path):
+            end = (end + piece)[size:] if size < 0 else (end + piece)[:size]
+            if len(end) == size:
+                break
+        return end.decode("utf-8-sig", "replace")
     with path.open("rb") as file:
         file.seek(max(0, file.seek(0, 2) + size) if size < 0 else 0)
         return file.read(abs(size)).decode("utf-8-sig", "replace")

@@ -1,6 +1,7 @@
-"""Unpacks gzip as it arrives, and a zipped export once it is all there."""
+"""Unpacks gzip and zstd as they arrive, and a zipped export once it is all there."""
 
 import re
+import sys
 import zlib
 from collections.abc import Iterator
 from io import BytesIO
@@ -8,25 +9,29 @@ from pathlib import Path
 
 from ctxtui.errors import InputError
 from ctxtui.source import limits
-from ctxtui.source.files import CHUNK_BYTES
+from ctxtui.source.files import CHUNK_BYTES, file_chunks
 
-GZIP, ZIP = b"\x1f\x8b", b"PK\x03\x04"
-UNSUPPORTED = {b"\x28\xb5\x2f\xfd": "zstd", b"\xfd7zX": "xz"}
+GZIP, ZSTD, ZIP, XZ = b"\x1f\x8b", b"\x28\xb5\x2f\xfd", b"PK\x03\x04", b"\xfd7zX"
+# zstd does not tell how much of its input it has used, so it is given little at a time to judge the expansion by.
+ZSTD_INPUT_BYTES = 1 << 14
 EXPORT_MEMBER = r"(?:.*/)?conversations(?:-\d+)?\.json"
 
 
 class Unpacker:
-    """Takes a file's bytes, and gives them unpacked if they are gzip or zip, and otherwise as they are."""
+    """Takes a file's bytes, and gives them unpacked if they are gzip, zstd or zip, and otherwise as they are."""
 
     def __init__(self, path: Path | None = None) -> None:
-        self.cut_off = False
-        """The gzip data ended early."""
         self._path = path
         self._start = b""
         self._is_recognized = False
         self._packed = self._unpacked = 0
-        self._gzip: zlib._Decompress | None = None
+        self._stream: _Gzip | _Zstd | None = None
         self._zip: BytesIO | Path | None = None
+
+    @property
+    def cut_off(self) -> bool:
+        """Whether the compressed data so far lacks its end."""
+        return self._stream is not None and not self._stream.decompressor.eof
 
     def feed(self, data: bytes) -> Iterator[bytes]:
         if not self._is_recognized:
@@ -36,8 +41,11 @@ class Unpacker:
             self._recognize(data)
         self._packed += len(data)
         limits.INPUT.check(self._packed)
-        if self._gzip:
-            yield from self._inflated(data)
+        if self._stream:
+            for piece, unread in self._stream.unpack(data):
+                self._unpacked += len(piece)
+                limits.check_expansion(self._packed - unread, self._unpacked)
+                yield piece
         elif isinstance(self._zip, BytesIO):
             self._zip.write(data)
         elif self._zip is None:
@@ -46,38 +54,79 @@ class Unpacker:
     def finish(self) -> Iterator[bytes]:
         if not self._is_recognized:
             yield self._start
-        elif self._gzip:
-            self.cut_off = not self._gzip.eof
         elif self._zip:
             yield from _unzipped(self._zip)
 
     def _recognize(self, start: bytes) -> None:
         self._is_recognized, self._start = True, b""
         if start.startswith(GZIP):
-            self._gzip = zlib.decompressobj(wbits=31)
+            self._stream = _Gzip()
+        elif start.startswith(ZSTD):
+            self._stream = _Zstd()
         elif start.startswith(ZIP):
             # A zip on disk is opened there, since an export is mostly pictures that need not pass through memory.
             self._zip = self._path if self._path and self._path.is_file() else BytesIO()
-        elif program := UNSUPPORTED.get(start[:4]):
-            raise InputError(f"it is compressed with {program}. Run `{program} -dc FILE | ctxtui`, or unpack it first.")
+        elif start.startswith(XZ):
+            raise InputError("it is compressed with xz. Run `xz -dc FILE | ctxtui`, or unpack it first.")
 
-    def _inflated(self, data: bytes) -> Iterator[bytes]:
-        while self._gzip:
-            if self._gzip.eof:
-                # Another gzip member may follow, after any padding.
+
+def unpacked_chunks(path: Path) -> Iterator[bytes]:
+    unpacker = Unpacker(path)
+    for data in file_chunks(path):
+        yield from unpacker.feed(data)
+    yield from unpacker.finish()
+
+
+class _Gzip:
+    def __init__(self) -> None:
+        self.decompressor = zlib.decompressobj(wbits=31)
+
+    def unpack(self, data: bytes) -> Iterator[tuple[bytes, int]]:
+        """Each piece that comes out, and how many bytes of `data` are still unread."""
+        while True:
+            if self.decompressor.eof:
+                # Another member may follow, after any padding.
                 if not (data := data.lstrip(b"\0")):
                     return
-                self._gzip = zlib.decompressobj(wbits=31)
+                self.decompressor = zlib.decompressobj(wbits=31)
             try:
-                piece = self._gzip.decompress(data, CHUNK_BYTES)
+                piece = self.decompressor.decompress(data, CHUNK_BYTES)
             except zlib.error:
                 raise InputError("its gzip data is damaged. Compress or download it again.") from None
-            data = self._gzip.unused_data if self._gzip.eof else self._gzip.unconsumed_tail
-            self._unpacked += len(piece)
-            limits.check_expansion(self._packed - len(data), self._unpacked)
-            yield piece
+            data = self.decompressor.unused_data if self.decompressor.eof else self.decompressor.unconsumed_tail
+            yield piece, len(data)
             if not data and not piece:
                 return
+
+
+class _Zstd:
+    def __init__(self) -> None:
+        if sys.version_info >= (3, 14):
+            from compression import zstd
+        else:
+            from backports import zstd
+
+        self._zstd = zstd
+        self.decompressor = zstd.ZstdDecompressor()
+
+    def unpack(self, data: bytes) -> Iterator[tuple[bytes, int]]:
+        """Each piece that comes out, and how many bytes of `data` are still unread."""
+        for start in range(0, len(data), ZSTD_INPUT_BYTES):
+            end = min(start + ZSTD_INPUT_BYTES, len(data))
+            for piece in self._pieces(data[start:end]):
+                yield piece, len(data) - end
+
+    def _pieces(self, data: bytes) -> Iterator[bytes]:
+        while data or not (self.decompressor.eof or self.decompressor.needs_input):
+            if self.decompressor.eof:
+                # Another frame follows.
+                self.decompressor = self._zstd.ZstdDecompressor()
+            try:
+                piece = self.decompressor.decompress(data, CHUNK_BYTES)
+            except self._zstd.ZstdError:
+                raise InputError("its zstd data is damaged. Compress or download it again.") from None
+            data = self.decompressor.unused_data
+            yield piece
 
 
 def _unzipped(source: BytesIO | Path) -> Iterator[bytes]:

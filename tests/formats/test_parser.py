@@ -27,7 +27,7 @@ def texts(parser):
         (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", "binary"),
         (bytes(range(256)), "binary"),
         (b"\x1f\x8b\x08\0 not gzip at all, only its opening", "gzip"),
-        (b"\x28\xb5\x2f\xfd....", "zstd -dc"),
+        (b"\xfd7zXZ....", "xz -dc"),
         ("[", "input:1:2: JSON ends before it is closed"),
         ('{"messages": [{"role": "user", "content": "cut', "input:1:43: JSON ends inside a string"),
         ('{\n "messages": [\n  {"role": "user" "content": "a"}\n ]\n}\n', "input:3:19: broken JSON"),

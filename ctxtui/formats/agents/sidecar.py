@@ -9,6 +9,7 @@ from ctxtui.errors import InputError
 from ctxtui.formats.reading import Reading, refusing_deep_nesting
 from ctxtui.formats.wire.common import as_object
 from ctxtui.source import limits
+from ctxtui.source.archives import Unpacker
 from ctxtui.source.decoding import Decoder
 from ctxtui.source.files import chunks, opened
 from ctxtui.source.follow import follow_sidecar
@@ -16,12 +17,12 @@ from ctxtui.source.records import Record, RecordSplitter
 
 
 class Sidecar:
-    """A JSONL file that may still be growing. Each `catch_up` gives `read` the records that it has gained."""
+    """A JSONL file, packed or still growing. Each `catch_up` gives `read` the records that it has gained."""
 
     def __init__(self, path: Path, read: Callable[[Any], None], reading: Reading) -> None:
         self.path, self._read, self._reading = path, refusing_deep_nesting(read), reading
         self._position = 0
-        self._decoder = Decoder()
+        self._unpacker, self._decoder = Unpacker(), Decoder()
         self._splitter = RecordSplitter(self._decoder, is_log=True)
 
     def catch_up(self) -> None:
@@ -33,8 +34,11 @@ class Sidecar:
                 file.seek(self._position)
                 for data in chunks(file):
                     self._position += len(data)
-                    self._take(self._splitter.feed(self._decoder.decode(data)))
+                    for piece in self._unpacker.feed(data):
+                        self._take(self._splitter.feed(self._decoder.decode(piece)))
             self._take(self._splitter.flush())
+            if self._unpacker.cut_off:
+                self._reading.warn(f"{self.path.name} is cut off: what came before was read")
         except InputError as error:
             self._reading.warn(f"{self.path.name} skipped: {error.cause}")
 

@@ -13,7 +13,7 @@ CLINE_HISTORY = "api_conversation_history.json"
 CLINE_EXTENSION = "saoudrizwan.claude-dev"
 EDITORS = ("Code", "Code - Insiders", "VSCodium", "Cursor", "Windsurf")
 REMOTE_EDITORS = (".vscode-server", ".vscode-server-insiders", ".cursor-server")
-LOG_SUFFIXES = (".json", ".jsonl", ".ndjson", ".traj", ".har", ".gz", ".zip", AIDER_HISTORY)
+LOG_SUFFIXES = (".json", ".jsonl", ".ndjson", ".traj", ".har", ".gz", ".zst", ".zip", AIDER_HISTORY)
 SIDECAR_SUFFIXES = (".meta.json", ".compaction.json")
 NO_LOGS_IN = frozenset({".git", ".hg", ".venv", "venv", "node_modules", "__pycache__", "site-packages", ".mypy_cache"})
 
@@ -55,7 +55,14 @@ def _is_main_session(name: str) -> bool:
 def _codex() -> Iterator[FoundLog]:
     home = _configured_folder("CODEX_HOME", ".codex")
     for folder in (*_tree(home / "sessions"), home / "archived_sessions"):
-        yield from _files(folder, "codex", lambda name: name.startswith("rollout-") and name.endswith(".jsonl"))
+        logs = list(_files(folder, "codex", _is_rollout))
+        names = {log.path.name for log in logs}
+        # While Codex packs or unpacks a rollout both files exist, and it goes by the plain one.
+        yield from (log for log in logs if log.path.stem not in names)
+
+
+def _is_rollout(name: str) -> bool:
+    return name.startswith("rollout-") and name.endswith((".jsonl", ".jsonl.zst"))
 
 
 def _gemini_cli() -> Iterator[FoundLog]:
