@@ -8,20 +8,21 @@ examples:
 
 When the output is not a terminal, this prints the report."""
 
+import os
 import signal
 import sys
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ctxtui.cli.options import add_conversation_options, overrides_of, path_of, scenario_of
+from ctxtui.cli.options import add_conversation_options, input_of, scenario_of
 from ctxtui.cli.terminal import drawing_on_the_terminal, take_pipe
 from ctxtui.errors import CtxtuiError
 
 if TYPE_CHECKING:
     from ctxtui.formats.discovery import FoundLog
-    from ctxtui.formats.loader import Input
     from ctxtui.tui.app import ContextApp
+    from ctxtui.tui.session import Opening
 
 USAGE = "[FILE] [options]\n       ctxtui COMMAND --help"
 
@@ -44,22 +45,38 @@ def run(options: Namespace) -> int:
 
         return report.run(Namespace(**vars(options), json=False))
     from ctxtui.profiling.engine import ProfileRequest
-    from ctxtui.tui.app import ContextApp
-    from ctxtui.tui.themes import first_palette
-    from ctxtui.tui.viewer import Start
+    from ctxtui.tui.session import Opening
 
-    palette, source = first_palette(options.theme), _source(options)
-    source = source.at(log) if log else source
-    request = ProfileRequest(
-        scenario_of(options), (0 if log else 1) if options.conversation is None else options.conversation
+    source = input_of(options, pipe=None if sys.stdin.isatty() else take_pipe(), follow=options.follow)
+    # The newest log opens on its last conversation, and any other file on its first.
+    conversation = options.conversation if options.conversation is not None else 0 if log else 1
+    opening = Opening(
+        source.at(log) if log else source,
+        ProfileRequest(scenario_of(options), conversation),
+        call=options.call,
+        play=options.play,
+        offer_conversations=options.conversation is None and source.path is not None and not (options.play or log),
     )
-    ask_which = options.conversation is None and source.path is not None and not (options.play or log)
-    app = ContextApp(source, Start(request, options.call, options.play, not options.reduced_motion, ask_which), palette)
-    return run_in_terminal(app)
+    return run_in_terminal(app_for_terminal(options, opening))
+
+
+def app_for_terminal(options: Namespace, opening: "Opening | None" = None) -> "ContextApp":
+    from rich.console import Console
+    from textual.constants import COLOR_SYSTEM, TEXTUAL_ANIMATIONS
+
+    from ctxtui.tui.app import ContextApp
+    from ctxtui.tui.themes import Terminal, first_palette
+
+    terminal = Terminal(
+        colour_system=Console(force_terminal=True).color_system if COLOR_SYSTEM in (None, "auto") else COLOR_SYSTEM,
+        no_colour="NO_COLOR" in os.environ,
+        ascii_only=sys.stdout.encoding.lower().replace("-", "") != "utf8",
+    )
+    animated = not options.reduced_motion and TEXTUAL_ANIMATIONS != "none"
+    return ContextApp(first_palette(options.theme), opening, animated=animated, terminal=terminal)
 
 
 def run_in_terminal(app: "ContextApp") -> int:
-    app.restrict(ascii_only=sys.stdout.encoding.lower().replace("-", "") != "utf8")
     # A key passes through three threads, and each waits this long for one that is counting.
     sys.setswitchinterval(0.001)
     for name in ("SIGTERM", "SIGHUP", "SIGINT"):
@@ -82,11 +99,3 @@ def _latest(options: Namespace) -> "FoundLog":
         raise CtxtuiError(f"no agent has a log for {Path.cwd()}. Run ctxtui alone to list all logs.")
     options.file = str(log.path)
     return log
-
-
-def _source(options: Namespace) -> "Input":
-    from ctxtui.formats.loader import Input
-
-    path, keyboard = path_of(options), sys.stdin.isatty()
-    pipe = None if keyboard else take_pipe()
-    return Input(path, None if path else pipe, options.follow, options.format, overrides_of(options))

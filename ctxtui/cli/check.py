@@ -16,13 +16,13 @@ from ctxtui.analysis.findings import RULES
 from ctxtui.analysis.inspector import Inspector
 from ctxtui.api import pick_call
 from ctxtui.cli.options import add_conversation_options, command_input, error_message, print_warnings, scenario_of
-from ctxtui.draw.format import amount, counted, runs
+from ctxtui.draw.format import runs
 from ctxtui.draw.text import plain
 from ctxtui.errors import CtxtuiError, suggestion
 from ctxtui.formats.loader import load
 from ctxtui.profiling.profiler import Profiler
 from ctxtui.report.json import SCHEMA
-from ctxtui.units import parse_tokens
+from ctxtui.units import amount, counted, parse_tokens
 
 USAGE = "[FILE]... [--budget N|N%%] [--keep PHRASE]... [--fail-on RULE]... [--json] [options]"
 

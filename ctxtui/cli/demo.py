@@ -39,18 +39,15 @@ def run(options: Namespace) -> int:
         return 0
     scene = load_scene(options.scene or TOUR, Scenario(offline=options.offline, redact=options.redact))
     if not sys.stdout.isatty():
-        print(plain(scene.title) + " (a made-up conversation)" * scene.made_up)
+        print(plain(f"{scene.title} (a made-up conversation)" if scene.made_up else scene.title))
         for number, step in enumerate(scene.steps, 1):
             print(plain(f"{number}. {''.join(phrase.text for phrase in step.caption)}"))
         return 0
-    from ctxtui.cli.app import run_in_terminal
+    from ctxtui.cli.app import app_for_terminal, run_in_terminal
     from ctxtui.cli.terminal import take_pipe
-    from ctxtui.tui.demo import DemoApp
-    from ctxtui.tui.themes import first_palette
 
     if not sys.stdin.isatty():
         take_pipe()
-    palette, animated = first_palette(options.theme), not options.reduced_motion
-    return run_in_terminal(
-        DemoApp(scene, palette, animated=animated, presenter=options.presenter, paused=options.paused)
-    )
+    app = app_for_terminal(options)
+    app.play(scene, presenter=options.presenter, paused=options.paused)
+    return run_in_terminal(app)

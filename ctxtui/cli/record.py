@@ -16,21 +16,24 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ctxtui.api import pick_call
-from ctxtui.cli.options import add_conversation_options, overrides_of, path_of, scenario_of
-from ctxtui.draw.layout import SMALLEST
+from ctxtui.cli.options import add_conversation_options, input_of, scenario_of
+from ctxtui.draw.chrome import SMALLEST
 from ctxtui.draw.palette import Palette
 from ctxtui.draw.text import plain
 from ctxtui.errors import CtxtuiError
-from ctxtui.formats.loader import Input
+from ctxtui.formats.loader import load
 from ctxtui.policies.policy import NO_POLICY
-from ctxtui.profiling.engine import ProfileRequest
+from ctxtui.profiling.engine import ProfileRequest, ProfileResult
+from ctxtui.profiling.profiler import Profiler
 from ctxtui.record.cells import Grid, Shot
 from ctxtui.record.saving import check_destination, write_whole
 from ctxtui.scenes.script import PAGES, VIEWS
 
 if TYPE_CHECKING:
-    from ctxtui.tui.filming import Camera
-    from ctxtui.tui.stage import Stage
+    from ctxtui.tui.app import ContextApp
+    from ctxtui.tui.recorder import Recorder
+
+Film = Callable[["Recorder"], Iterator[Shot]]
 
 USAGE = "[FILE] -o OUT.cast|.gif|.svg [options]"
 KINDS = (".cast", ".gif", ".svg")
@@ -62,6 +65,8 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> int:
+    from ctxtui.tui.app import ContextApp
+    from ctxtui.tui.recorder import recording
     from ctxtui.tui.themes import palette_named
 
     kind = _checked(options)
@@ -69,8 +74,11 @@ def run(options: Namespace) -> int:
     encode = _encoder(kind, palette, round(options.font_size))
     # As an exception, it lets an unfinished file be removed.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
-    with _progress_bar() as progress:
-        shots = (_scene_shots if options.scene else _file_shots)(options, palette, kind == ".svg", progress)
+    app = ContextApp(palette, animated=not options.reduced_motion, real_time=False)
+    # The input is read before the app starts, so that a fault in it is reported like any command's.
+    film = _open_scene(app, options) if options.scene else _open_file(app, options)
+    with _progress_bar() as progress, recording(app, options.size, progress) as recorder:
+        shots = film(recorder) if kind != ".svg" else iter([Shot(recorder.still(), 0)])
         data = encode(Shot(_in_ascii(grid), seconds) for grid, seconds in shots) if options.ascii else encode(shots)
     write_whole(options.output, data)
     if sys.stdout.isatty():
@@ -119,63 +127,45 @@ def _encoder(kind: str, palette: Palette, font_size: int) -> Callable[[Iterator[
     return lambda shots: gif(shots, palette, font_size)
 
 
-def _file_shots(
-    options: Namespace, palette: Palette, still: bool, progress: Callable[[int, int], object]
-) -> Iterator[Shot]:
-    from ctxtui.tui.stage import Stage
-    from ctxtui.tui.viewer import Start
+def _open_file(app: "ContextApp", options: Namespace) -> Film:
+    """Put the app on the conversation's last call to record."""
+    from ctxtui.tui.session import Opening
 
-    path, piped = path_of(options), sys.stdin is not None and (options.file == "-" or not sys.stdin.isatty())
-    if not (path or piped or overrides_of(options).files or options.message is not None):
+    piped = sys.stdin is not None and (options.file == "-" or not sys.stdin.isatty())
+    source, scenario = input_of(options, pipe=0 if piped else None), scenario_of(options)
+    if not (source.path or piped or source.overrides.files or scenario.message is not None):
         raise CtxtuiError("no input. Name a file, pipe one in, or give --scene.")
-    source = Input(path, 0 if piped and not path else None, False, options.format, overrides_of(options))
-    request = ProfileRequest(scenario_of(options), 1 if options.conversation is None else options.conversation)
-    stage = Stage(source, Start(request, animated=not options.reduced_motion), lambda: palette, lambda: 0)
-    with _filming(stage, options, progress) as camera:
-        first, last = options.calls or (1, options.call)
-        first, last = (pick_call(stage.state.profile, number).call for number in (first, last))
-        stage.turn_to(options.view or ("cost" if options.page else "window"), options.page or PAGES[0])
-        stage.state.zoomed = options.zoom
-        stage.director.go(last, animate=False)
-        yield from (
-            [Shot(camera.still(), 0)] if still else camera.calls(first, last, options.speed or 1, options.duration)
-        )
+    request = ProfileRequest(scenario, 1 if options.conversation is None else options.conversation)
+    transcript = load(source, scenario.message)
+    profile = Profiler().showing(transcript, transcript.conversation(request.conversation), scenario)
+    first, last = (pick_call(profile, number).number for number in options.calls or (1, options.call))
+    result = ProfileResult(request, transcript, profile, growing=False, complete=True)
+    app.session.open(Opening(source, request, call=last), result)
+    state = app.session.state
+    state.view = options.view or ("cost" if options.page else "window")
+    state.cost.page, state.zoomed = options.page or PAGES[0], options.zoom
+    return lambda recorder: recorder.calls(first, last, options.speed or 1, options.duration)
 
 
-def _scene_shots(
-    options: Namespace, palette: Palette, still: bool, progress: Callable[[int, int], object]
-) -> Iterator[Shot]:
+def _open_scene(app: "ContextApp", options: Namespace) -> Film:
+    """Put the app at the start of the scene or of its chosen step. For a still, put it at their end."""
     from ctxtui.scenes.scene import load_scene
-    from ctxtui.tui.player import Player
 
     scene = load_scene(options.scene, scenario_of(options))
     check_destination(options.output, [step.source.name for step in scene.steps])
     if options.step is not None and not 1 <= options.step <= len(scene.steps):
         raise CtxtuiError(f"there is no step {options.step}. Choose from 1 to {len(scene.steps)}.")
-    player = Player(scene, lambda: palette, lambda: 0, animated=not options.reduced_motion, presenter=options.presenter)
-    with _filming(player, options, progress) as camera:
-        if still:
-            player.rolling = False
-            player.enter((options.step or len(scene.steps)) - 1, animate=False)
-            player.director.halt()
-            yield Shot(camera.still(), 0)
-            return
-        if options.step:
-            player.enter(options.step - 1)
-        usual = player.step.seconds if options.step else scene.seconds
-        seconds = options.duration or usual / (options.speed or 1)
-        yield from camera.roll(seconds, usual / seconds)
-
-
-@contextmanager
-def _filming(stage: "Stage", options: Namespace, progress: Callable[[int, int], object]) -> Iterator["Camera"]:
-    from ctxtui.tui.filming import Camera
-
-    try:
-        stage.begin_offstage()
-        yield Camera(stage, options.size[0], options.size[1], progress)
-    finally:
-        stage.link.stop()
+    player = app.play(scene, presenter=options.presenter)
+    app.session.status = None
+    if options.output.suffix.lower() == ".svg":
+        player.playing = False
+        player.go((options.step or len(scene.steps)) - 1, animate=False)
+        app.session.playhead.stop()
+    elif options.step:
+        player.go(options.step - 1)
+    usual = player.step.seconds if options.step else scene.seconds
+    seconds = options.duration or usual / (options.speed or 1)
+    return lambda recorder: recorder.roll(seconds, usual / seconds)
 
 
 def _in_ascii(grid: Grid) -> Grid:
@@ -196,9 +186,20 @@ def _progress_bar() -> Iterator[Callable[[int, int], object]]:
     from rich.console import Console
     from rich.progress import Progress
 
+    signals: list[int] = []
+
+    def show(done: int, total: int) -> None:
+        if signals:
+            sys.exit(128 + signals[0])
+        bar.update(task, completed=done, total=total)
+
+    # An exception in the middle of a frame would leave the app half run, so a request to stop waits for the next.
+    outer_handler = signal.signal(signal.SIGTERM, lambda number, _: signals.append(number))
     with Progress(console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty()) as bar:
         task = bar.add_task("Recording", total=None)
-        yield lambda done, total: bar.update(task, completed=done, total=total)
+        yield show
+        signal.signal(signal.SIGTERM, outer_handler)
+        show(1, 1)
 
 
 def _size(typed: str) -> tuple[int, int]:

@@ -4,12 +4,13 @@ import math
 from itertools import groupby
 from typing import NamedTuple
 
-from ctxtui.draw.format import amount, short, times
+from ctxtui.draw.format import short, times
 from ctxtui.draw.palette import Palette, mix
 from ctxtui.draw.spans import Line, Span, joined, write
 from ctxtui.draw.stack import RIGHTWARD, UPWARD, Fill, edges, fill_of, stacked
 from ctxtui.ledger.call_window import Extent
 from ctxtui.playback.motion import SUMMARY, Frame, Keyframe
+from ctxtui.units import amount
 
 LABELS = {
     "hidden": ("not in the log", "not in log", "S"), "system": ("system", "S"), "tools": ("tools", "S"),

@@ -5,14 +5,13 @@ from itertools import compress, count, groupby
 from typing import NamedTuple
 
 from ctxtui.draw.captions import kind_name, label_of
-from ctxtui.draw.format import amount
 from ctxtui.draw.palette import Palette
-from ctxtui.draw.panel import out_of_sight
-from ctxtui.draw.spans import Box, Line, Span, clip, pad, selected
+from ctxtui.draw.spans import Box, Line, Span, clip, out_of_sight, pad, selected
 from ctxtui.draw.stack import RIGHTWARD, fill_of
 from ctxtui.ledger.call_window import CallWindow
 from ctxtui.ledger.profile import BlockProfile, Profile, cached_on_profile
 from ctxtui.playback.motion import Frame
+from ctxtui.units import amount
 
 HIDDEN = -1
 """The id of the row for what is not in the log."""
@@ -27,7 +26,7 @@ class Fold(NamedTuple):
     estimated: bool
 
 
-class Listing(NamedTuple):
+class BlockListing(NamedTuple):
     call: CallWindow
     rows: Sequence[int]
     """Block ids."""
@@ -39,7 +38,7 @@ class Listing(NamedTuple):
     """No row has more tokens."""
 
 
-def listing(call: CallWindow, unfolded: Set[int]) -> Listing:
+def listing(call: CallWindow, unfolded: Set[int]) -> BlockListing:
     profile, held = call.profile, call.held
     reply = () if call.rejected else call.reply_blocks
     number, sized = call.number, profile.sized
@@ -64,10 +63,10 @@ def listing(call: CallWindow, unfolded: Set[int]) -> Listing:
         call.parts["hidden"],
         sum(map(size, (*past, *reply))) if folds else max(sized.tokens, default=0),
     )
-    return Listing(call, [*rows, *reply], folds, len(past) - len(held), max(1, largest), max(longest, largest))
+    return BlockListing(call, [*rows, *reply], folds, len(past) - len(held), max(1, largest), max(longest, largest))
 
 
-def natural_top(listed: Listing, height: int) -> int:
+def natural_top(listed: BlockListing, height: int) -> int:
     """With nothing selected, the list shows what just left, or else what just came."""
     end = max(0, len(listed.rows) - height)
     entry, blocks = listed.call.entry, listed.call.profile.sized.blocks
@@ -79,7 +78,7 @@ def natural_top(listed: Listing, height: int) -> int:
 
 
 def block_list(
-    listed: Listing, frame: Frame, top: int, chosen: int | None, width: int, height: int, palette: Palette
+    listed: BlockListing, frame: Frame, top: int, chosen: int | None, width: int, height: int, palette: Palette
 ) -> Box:
     lines = []
     for id in listed.rows[top : top + height]:
@@ -122,7 +121,7 @@ class _Row(NamedTuple):
     fate: Sequence[str]
 
 
-def _row(listed: Listing, id: int, frame: Frame, width: int, palette: Palette) -> Line:
+def _row(listed: BlockListing, id: int, frame: Frame, width: int, palette: Palette) -> Line:
     row = _facts(listed, id, frame)
     ink = palette.text if row.part else palette.muted
     digits = len(str(len(listed.call.profile.blocks)))
@@ -144,7 +143,7 @@ def _row(listed: Listing, id: int, frame: Frame, width: int, palette: Palette) -
     ]
 
 
-def _facts(listed: Listing, id: int, frame: Frame) -> _Row:
+def _facts(listed: BlockListing, id: int, frame: Frame) -> _Row:
     call, blocks = listed.call, listed.call.profile.blocks
     if id == HIDDEN:
         words = "not in the log: system prompt, tool definitions"

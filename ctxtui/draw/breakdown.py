@@ -8,11 +8,12 @@ from ctxtui.analysis.breakdown import Accounts, Node
 from ctxtui.analysis.labels import shortened
 from ctxtui.analysis.outline import OutlineRow
 from ctxtui.draw import captions
-from ctxtui.draw.format import amount, counted, share, short
+from ctxtui.draw.format import share, short
 from ctxtui.draw.palette import Palette
 from ctxtui.draw.spans import Line, Span, fit, joined, width_of
 from ctxtui.draw.stack import RIGHTWARD, Fill, edges, fill_of, stacked
 from ctxtui.draw.text import plain
+from ctxtui.units import amount, counted
 
 SHARE_CELLS = 7
 CARRIED_CELLS = 9
@@ -27,7 +28,7 @@ class Table(NamedTuple):
     """It shows changes, not sizes."""
 
 
-class Columns(NamedTuple):
+class ColumnWidths(NamedTuple):
     """Widths in cells. 0 leaves a column out."""
 
     label: int
@@ -47,7 +48,7 @@ def dollars(usd: float) -> str:
     return "<$0.001" if 0 < usd < 0.0005 else f"~${usd:,.{0 if usd >= 1000 else 2 if usd >= 0.0995 else 3}f}"
 
 
-def columns(table: Table, width: int) -> Columns:
+def columns(table: Table, width: int) -> ColumnWidths:
     tokens = max(8, len(amount(table.trail[0].weight)) + 3 + table.signed)
     carried = 0 if table.signed else CARRIED_CELLS
     cost = carried * table.accounts.priced
@@ -55,17 +56,17 @@ def columns(table: Table, width: int) -> Columns:
     shares = SHARE_CELLS * (not table.signed)
     room = width - tokens - shares - sent - cost - 2
     label = min(72, max(room * 5 // 8, min(room - 6, 24)))
-    return Columns(label, tokens, shares, sent, cost, room - label)
+    return ColumnWidths(label, tokens, shares, sent, cost, room - label)
 
 
-def heading(table: Table, cells: Columns, order: str, palette: Palette) -> Line:
+def heading(table: Table, cells: ColumnWidths, order: str, palette: Palette) -> Line:
     def title(words: str, width: int, sorts: str = "") -> Span:
         text = ("▼" * (order == sorts) + words).rjust(width)
-        return Span(text * bool(width), palette.text if order == sorts else palette.muted, action="view_key('b')")
+        return Span(text * bool(width), palette.text if order == sorts else palette.muted, action="next_order")
 
     by = {"name": "▲name", "position": "in window order"}.get(order, "")
     return [
-        Span(by.ljust(cells.label)[: cells.label], palette.text, action="view_key('b')"),
+        Span(by.ljust(cells.label)[: cells.label], palette.text, action="next_order"),
         title("change" if table.signed else "tokens", cells.tokens, "size"),
         title("share", cells.share),
         title("sent", cells.sent, "" if cells.cost else "cost"),
@@ -73,7 +74,7 @@ def heading(table: Table, cells: Columns, order: str, palette: Palette) -> Line:
     ]
 
 
-def table_row(table: Table, row: OutlineRow, cells: Columns, palette: Palette) -> Line:
+def table_row(table: Table, row: OutlineRow, cells: ColumnWidths, palette: Palette) -> Line:
     """Without its bar."""
     node, root = row.node, table.trail[0]
     ink = palette.muted if row.is_rest else palette.text
@@ -129,7 +130,7 @@ def trail_titles(table: Table, palette: Palette) -> list[Line]:
     steps = [plain(node.label).rpartition(" ×")[0] or plain(node.label) for node in table.trail[1:]]
     trails = [steps, *(["…", *steps[-kept:]] for kept in range(len(steps) - 1, 0, -1))]
     return [
-        *([name, Span("".join(f" › {step}" for step in trail), palette.muted, action="back")] for trail in trails),
+        *([name, Span("".join(f" › {step}" for step in trail), palette.muted, action="leave_row")] for trail in trails),
         [name],
     ]
 

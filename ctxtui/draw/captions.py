@@ -5,11 +5,12 @@ from collections.abc import Sequence
 
 from ctxtui.analysis.find import Match, Position
 from ctxtui.analysis.forecast import pace
-from ctxtui.draw.format import amount, counted, runs, short
+from ctxtui.draw.format import runs, short
 from ctxtui.draw.text import plain
 from ctxtui.ledger.call_window import CallWindow
 from ctxtui.ledger.profile import BlockProfile, CallProfile, Profile, Stay
 from ctxtui.transcript import Reason
+from ctxtui.units import amount, counted
 
 KIND_NAMES = {"tool_definition": "tool def", "tool_call": "tool call", "tool_result": "tool result"}
 

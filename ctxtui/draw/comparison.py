@@ -7,13 +7,14 @@ from ctxtui.analysis.outcome import Outcome
 from ctxtui.draw import captions
 from ctxtui.draw.bar import Scale, bar, scale_for
 from ctxtui.draw.cost.format import dollars
-from ctxtui.draw.format import amount, counted, short
+from ctxtui.draw.format import short
 from ctxtui.draw.palette import Palette
 from ctxtui.draw.spans import Line, Span, fit, pad, selected, spread
 from ctxtui.draw.text import plain
 from ctxtui.draw.timeline import strip
 from ctxtui.ledger.call_window import CallWindow
 from ctxtui.playback.motion import still
+from ctxtui.units import amount, counted
 
 NAME_CELLS = 20
 

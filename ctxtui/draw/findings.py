@@ -6,7 +6,6 @@ from ctxtui.analysis.findings import RULES, Finding
 from ctxtui.analysis.labels import ToolCalls
 from ctxtui.draw import captions
 from ctxtui.draw.bar import Scale
-from ctxtui.draw.format import amount
 from ctxtui.draw.palette import Palette
 from ctxtui.draw.spans import Line, Span, joined, pad, spread, width_of
 from ctxtui.draw.stack import fill_of
@@ -14,6 +13,7 @@ from ctxtui.draw.text import plain
 from ctxtui.draw.wrap import wrapped
 from ctxtui.ledger.call_window import CallWindow
 from ctxtui.ledger.profile import BlockProfile
+from ctxtui.units import amount
 
 HARMS = {"lost-instruction": "lost", "broken-cache": "cache", "reply-room": "cut short"}
 HEADING_CELLS = 8
@@ -37,6 +37,10 @@ def finding_row(finding: Finding, most: int, chosen: bool, width: int, palette: 
     return spread([Span("▶ " if chosen else "  ", palette.text), Span(plain(finding.message))], [figure, *meter], width)
 
 
+def warning_row(warning: str, chosen: bool, width: int, palette: Palette) -> Line:
+    return spread([Span("▶ " if chosen else "  "), Span(plain(warning))], [Span("not read", palette.overflow)], width)
+
+
 def labelled(heading: str, text: str, width: int, colour: str, palette: Palette, action: str = "") -> list[Line]:
     rows = wrapped(plain(text), width - HEADING_CELLS)
     return [
@@ -56,8 +60,8 @@ def explanation(finding: Finding, width: int, height: int, palette: Palette) -> 
     fix = labelled("Fix", finding.fix, width, palette.reply, palette)
     preview = []
     if finding.policy:
-        key = Span("f", palette.text, effect="bold", action="view_key('f')")
-        words = Span(f" previews -p {plain(finding.policy)}", palette.muted, action="view_key('f')")
+        key = Span("f", palette.text, effect="bold", action="preview_fix")
+        words = Span(f" previews -p {plain(finding.policy)}", palette.muted, action="preview_fix")
         preview = [[Span(" " * HEADING_CELLS), key, words]]
     return [*message, *evidence[: max(0, height - len(message) - len(fix) - len(preview))], *fix, *preview][:height]
 

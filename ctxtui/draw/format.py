@@ -1,8 +1,6 @@
 """Figures as they are written. `~` marks an estimate wherever it goes."""
 
-
-def amount(tokens: float, estimated: bool = False) -> str:
-    return f"{'~' if estimated and tokens else ''}{round(tokens):,}".replace("-", "−")
+from ctxtui.units import amount
 
 
 def short(tokens: float, estimated: bool = False) -> str:
@@ -31,10 +29,6 @@ def share(part: float, whole: float) -> str:
     if 0 < percent < 0.05:
         return "<0.1%"
     return (f"{percent:.1f}%" if abs(percent) < 99.95 else f"{percent:,.0f}%").replace("-", "−")
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def runs(numbers: list[int], most: int = 3) -> str:

@@ -1,12 +1,13 @@
 """The legend and the budget equation."""
 
-from ctxtui.draw.format import amount, share, short
+from ctxtui.draw.format import share, short
 from ctxtui.draw.palette import Palette
 from ctxtui.draw.spans import Line, Span, first_fitting, pad
 from ctxtui.draw.stack import fill_of
 from ctxtui.ledger.call_window import BAR_ORDER
 from ctxtui.ledger.profile import PartName, Profile, cached_on_profile
 from ctxtui.playback.motion import Figures
+from ctxtui.units import amount
 
 NAMES = {
     "hidden": ("S", "not in the log", "not in log"), "system": ("S", "system"),

@@ -8,7 +8,6 @@ from rich.cells import cell_len
 
 from ctxtui.draw import captions
 from ctxtui.draw.bar import bar, ruler, scale_for
-from ctxtui.draw.format import amount
 from ctxtui.draw.legend import equation
 from ctxtui.draw.palette import Palette, mix
 from ctxtui.draw.readout import readout_line
@@ -18,6 +17,7 @@ from ctxtui.draw.window_panel import caption
 from ctxtui.draw.wrap import wrapped
 from ctxtui.ledger.call_window import Extent
 from ctxtui.playback.motion import Frame
+from ctxtui.units import amount
 
 LONGEST_ROW = 110
 
@@ -87,7 +87,7 @@ def _progress(narration: Narration, width: int, palette: Palette) -> Line:
         cells = (width - 4) * (step + 1) // count - (width - 4) * step // count - gap
         done = round(cells * min(1, max(0, narration.step + narration.done - step)))
         stretch = [Span(" " * gap), Span("━" * done, palette.reply), Span("─" * (cells - done), palette.border)]
-        line += clickable(stretch, f"scene_step({step})")
+        line += clickable(stretch, f"scene_go({step})")
     return line
 
 

@@ -9,18 +9,19 @@ from ctxtui.analysis.cost.money import Bill, Spend
 from ctxtui.draw.cost.charts import Words, facts, figure_row
 from ctxtui.draw.cost.format import UNPUBLISHED, data_size, dollars
 from ctxtui.draw.cost.page import CHOOSE, stand_in_for
-from ctxtui.draw.format import amount, large, share, times
+from ctxtui.draw.format import large, share, times
 from ctxtui.draw.palette import Palette
 from ctxtui.draw.spans import Box, Line, Span, clickable, first_fitting
 from ctxtui.draw.text import plain
 from ctxtui.models.model import Model
 from ctxtui.playback.motion import Frame
+from ctxtui.units import amount
 
 Figure = Callable[[int, bool], str]
 """From the tokens so far, and whether they are estimated."""
 
 
-class Row(NamedTuple):
+class ReadoutRow(NamedTuple):
     rank: int
     """Where there is not room for all, the highest go first."""
     names: Words = ""
@@ -33,11 +34,11 @@ def readout(
     frame: Frame, width: int, height: int, palette: Palette, stand_in: Model | None = None, spent: Spend | None = None
 ) -> Box:
     call, rough = frame.call, frame.figures.total_estimated
-    rows = [*_attention(frame), Row(20), *_memory(frame, stand_in)]
-    rows += [Row(21), *_money(frame, spent)] if spent else []
+    rows = [*_attention(frame), ReadoutRow(20), *_memory(frame, stand_in)]
+    rows += [ReadoutRow(21), *_money(frame, spent)] if spent else []
     if call.entry.reply:
         reply = amount(call.entry.reply, call.parts_estimated and not (call.usage or (0, None))[1])
-        rows += [Row(22), Row(7, "reply", f"{frame.written:,} of {reply}" if frame.written else reply)]
+        rows += [ReadoutRow(22), ReadoutRow(7, "reply", f"{frame.written:,} of {reply}" if frame.written else reply)]
     kept = sorted(sorted(range(len(rows)), key=lambda index: rows[index].rank)[:height])
     lines = [
         clickable(figure_row(names, values, width, palette, known=not action), action) if names else []
@@ -110,41 +111,47 @@ def _values(frame: Frame, figure: Figure) -> list[str]:
     return [f"{figure(frame.figures.prompt, rough)} → {value}", value] if frame.asked else [value]
 
 
-def _attention(frame: Frame) -> list[Row]:
-    rows = [Row(0, ("keys attended", "keys"), _values(frame, _keys))]
+def _attention(frame: Frame) -> list[ReadoutRow]:
+    rows = [ReadoutRow(0, ("keys attended", "keys"), _values(frame, _keys))]
     if span := sliding_span(frame.call.profile.model.architecture):
         sliding = _values(frame, lambda tokens, rough: amount(keys_attended(tokens + 1, span), rough and tokens < span))
-        rows.append(Row(6, "  in sliding layers", sliding))
+        rows.append(ReadoutRow(6, "  in sliding layers", sliding))
     return [
         *rows,
-        Row(1, ("pairs so far", "pairs"), _values(frame, _pairs)),
-        Row(5, (f"text vs {BASELINE_TOKENS:,} tokens", "text vs 1k"), _values(frame, _text)),
-        Row(4, (f"attention vs {BASELINE_TOKENS:,}", "attention"), _values(frame, _work)),
+        ReadoutRow(1, ("pairs so far", "pairs"), _values(frame, _pairs)),
+        ReadoutRow(5, (f"text vs {BASELINE_TOKENS:,} tokens", "text vs 1k"), _values(frame, _text)),
+        ReadoutRow(4, (f"attention vs {BASELINE_TOKENS:,}", "attention"), _values(frame, _work)),
     ]
 
 
-def _memory(frame: Frame, chosen: Model | None) -> list[Row]:
+def _memory(frame: Frame, chosen: Model | None) -> list[ReadoutRow]:
     model = frame.call.profile.model
     stand_in = stand_in_for(model, chosen)
     architecture = (stand_in or model).architecture
     if architecture is None:
-        return [Row(9, "KV memory", UNPUBLISHED, CHOOSE)]
+        return [ReadoutRow(9, "KV memory", UNPUBLISHED, CHOOSE)]
     held = _values(frame, lambda tokens, rough: data_size(kv_bytes(architecture, tokens), rough))
     if stand_in:
         names = (f"KV, stand-in {plain(stand_in.name)}", "KV of the stand-in")
-        return [Row(9, "KV memory", UNPUBLISHED, CHOOSE), Row(2, names, held)]
+        return [ReadoutRow(9, "KV memory", UNPUBLISHED, CHOOSE), ReadoutRow(2, names, held)]
     each = kv_bytes_per_token(architecture, frame.call.prompt + frame.written + 1)
-    return [Row(2, ("KV memory", "KV"), held), Row(8, "  this token adds", data_size(each))]
+    return [ReadoutRow(2, ("KV memory", "KV"), held), ReadoutRow(8, "  this token adds", data_size(each))]
 
 
-def _money(frame: Frame, spent: Spend) -> list[Row]:
+def _money(frame: Frame, spent: Spend) -> list[ReadoutRow]:
     number = frame.call.number
     bill = spent.bills[number - 1]
-    total = Row(3, ("all calls so far", "so far"), dollars(spent.running[number - 1], spent.estimated_at(number)))
+    total = ReadoutRow(
+        3, ("all calls so far", "so far"), dollars(spent.running[number - 1], spent.estimated_at(number))
+    )
     if bill.price is None:
         return [total]
-    rows = [Row(11, "price, as output", dollars(bill._replace(output=1).output_usd))] if bill.rates.output else []
-    rows.append(Row(6, "this prompt", dollars(bill.input_usd, bill.input_estimated)))
+    rows = (
+        [ReadoutRow(11, "price, as output", dollars(bill._replace(output=1).output_usd))] if bill.rates.output else []
+    )
+    rows.append(ReadoutRow(6, "this prompt", dollars(bill.input_usd, bill.input_estimated)))
     if bill.cache_read:
-        rows.append(Row(10, "  read from cache", "~" * bill.input_estimated + share(bill.cache_read, bill.prompt)))
+        rows.append(
+            ReadoutRow(10, "  read from cache", "~" * bill.input_estimated + share(bill.cache_read, bill.prompt))
+        )
     return [*rows, total]

@@ -2,18 +2,21 @@
 
 from collections.abc import Iterable, Sequence
 from itertools import groupby
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, get_args
 
 from rich.cells import cell_len, set_cell_size
 
 from ctxtui.draw.palette import Palette
+
+Effect = Literal["reverse", "bold", "italic", "strike", "underline"]
+EFFECTS: tuple[Effect, ...] = get_args(Effect)
 
 
 class Span(NamedTuple):
     text: str
     colour: str | None = None
     background: str | None = None
-    effect: Literal["", "bold", "italic", "strike", "reverse", "underline"] = ""
+    effect: Effect | Literal[""] = ""
     action: str = ""
     """The app's action for a click on it."""
 
@@ -54,7 +57,7 @@ def fit(line: Sequence[Span], width: int) -> Line:
 
 
 def fit_rows(lines: Sequence[Line], height: int) -> list[Line]:
-    return [*lines, *[[]] * height][:height]
+    return [*lines[:height], *([] for _ in range(height - len(lines)))]
 
 
 def spread(left: Sequence[Span], right: Sequence[Span], width: int) -> Line:
@@ -90,6 +93,18 @@ def selected(line: Sequence[Span], palette: Palette) -> Line:
     return [span._replace(background=span.background or palette.highlight) for span in line]
 
 
+def highlighted(line: Sequence[Span], start: int, end: int) -> Line:
+    """The line with its characters from `start` to `end` shown as selected text. An `end` of -1 is the line's."""
+    spans: Line = []
+    end = len(text_of(line)) if end == -1 else end
+    for span in line:
+        first, last = max(0, start), max(0, end)
+        before, within, after = span.text[:first], span.text[first:last], span.text[last:]
+        spans += [span._replace(text=before), Span(within, effect="reverse"), span._replace(text=after)]
+        start, end = start - len(span.text), end - len(span.text)
+    return spans
+
+
 def clickable(line: Sequence[Span], action: str) -> Line:
     return [span._replace(action=span.action or action) for span in line]
 
@@ -103,21 +118,20 @@ class Box(NamedTuple):
     footer: Sequence[Line] = ()
 
 
-def boxed(box: Box, width: int, height: int, palette: Palette) -> list[Line]:
-    """The box with its border. Its content has `width` - 4 cells and `height` - 2 rows."""
-    edge = palette.border
-    lines = [*box.lines, *[[]] * (height - 2)][: height - 2]
-    body = [[Span("│ ", edge), *fit(line, width - 4), Span(" │", edge)] for line in lines]
-    return [_rule("╭╮", box.title, box.aside, width, edge), *body, _rule("╰╯", box.footer, (), width, edge)]
-
-
-def _rule(corners: str, left: Sequence[Line], right: Sequence[Line], width: int, colour: str) -> Line:
-    room = width - 4
+def border_label(left: Sequence[Line], right: Sequence[Line], width: int, palette: Palette) -> Line:
+    """What a border says, in at most `width` cells: a title, and an aside at the far end if there is room."""
     least = width_of(right[-1]) + 3 if right else 0
-    start = [Span(" "), *first_fitting(left, room - 2 - least), Span(" ")] if left else []
-    start = fit(start, room) if width_of(start) > room else start
-    room -= width_of(start)
-    end = [Span(" "), *first_fitting(right, room - 3), Span(" ")] if right else []
-    end = end if 2 < width_of(end) < room else []
-    dashes = Span("─" * (room - width_of(end)), colour)
-    return [Span(corners[0] + "─", colour), *start, dashes, *end, Span("─" + corners[1], colour)]
+    start = first_fitting(left, width - least) if left else []
+    if width_of(start) > width:
+        return fit(start, width)
+    end = first_fitting(right, width - width_of(start) - 3) if right else []
+    dashes = width - width_of(start) - width_of(end) - 2
+    if not width_of(end) or dashes < 1:
+        return start if width_of(start) else []
+    return [*start, Span(f" {'─' * dashes} ", palette.border), *end]
+
+
+def out_of_sight(top: int, rows: int, height: int) -> str:
+    """How many rows of a list lie above and below those in sight."""
+    counts = (("↑", top), ("↓", max(0, rows - top - height)))
+    return "  ".join(f"{arrow} {count:,} more" for arrow, count in counts if count)

@@ -4,12 +4,13 @@ from collections.abc import Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
-from ctxtui.draw.format import amount, counted, short
+from ctxtui.draw.format import short
 from ctxtui.draw.palette import Palette
 from ctxtui.draw.spans import Box, Line, Span, joined, write
 from ctxtui.draw.stack import UPWARD, Fill, edges, fill_of, stacked
 from ctxtui.ledger.call_window import BAR_ORDER, is_event
 from ctxtui.ledger.profile import CallProfile, Profile, cached_on_profile
+from ctxtui.units import amount, counted
 
 AXIS_CELLS = 6
 WIDEST_COLUMN = 20

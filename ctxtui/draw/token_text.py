@@ -8,16 +8,16 @@ from rich.cells import cell_len
 from ctxtui.analysis.tokens import Token
 from ctxtui.draw.cost.charts import facts
 from ctxtui.draw.cost.heat import heat_tint
-from ctxtui.draw.format import counted
 from ctxtui.draw.palette import Palette, mix
 from ctxtui.draw.spans import Line, Span, clip
 from ctxtui.draw.text import plain
+from ctxtui.units import counted
 
 WHITESPACE = str.maketrans({" ": "·", "\n": "↵", "\t": "→"})
 PART_OF_A_CHARACTER = "◌"
 
 
-class Row(NamedTuple):
+class TokenRow(NamedTuple):
     first: int
     """The index of its first token."""
     glyphs: Sequence[str]
@@ -31,22 +31,22 @@ def glyphs_of(token: Token) -> str:
     return text if text[0].isascii() or cell_len(text[0]) else PART_OF_A_CHARACTER + text
 
 
-def rows_of(tokens: Sequence[Token], width: int, palette: Palette) -> list[Row]:
-    rows: list[Row] = []
+def rows_of(tokens: Sequence[Token], width: int, palette: Palette) -> list[TokenRow]:
+    rows: list[TokenRow] = []
     glyphs: list[str] = []
     used, gap = 0, int(palette.textured)
     for index, token in enumerate(tokens):
         text = clip(glyphs_of(token), width - gap)
         size = cell_len(text) + gap
         if glyphs and (used + size > width or tokens[index - 1].text.endswith("\n")):
-            rows.append(Row(index - len(glyphs), glyphs))
+            rows.append(TokenRow(index - len(glyphs), glyphs))
             glyphs, used = [], 0
         glyphs.append(text)
         used += size
-    return [*rows, Row(len(tokens) - len(glyphs), glyphs)]
+    return [*rows, TokenRow(len(tokens) - len(glyphs), glyphs)]
 
 
-def token_at(row: Row, cell: int, palette: Palette) -> int:
+def token_at(row: TokenRow, cell: int, palette: Palette) -> int:
     for index, glyphs in enumerate(row.glyphs, row.first):
         cell -= cell_len(glyphs) + palette.textured
         if cell < 0:
@@ -54,12 +54,12 @@ def token_at(row: Row, cell: int, palette: Palette) -> int:
     return row.first + max(0, len(row.glyphs) - 1)
 
 
-def cell_of(row: Row, index: int, palette: Palette) -> int:
+def cell_of(row: TokenRow, index: int, palette: Palette) -> int:
     return sum(cell_len(glyphs) + palette.textured for glyphs in row.glyphs[: index - row.first])
 
 
 def token_row(
-    row: Row,
+    row: TokenRow,
     tokens: Sequence[Token],
     colour: str,
     cursor: int | None,
@@ -104,3 +104,13 @@ def token_facts(token: Token, stand_in: bool, palette: Palette) -> Line:
         *[("bytes", token.bytes.hex(" "))] * (token.form != "special"),
     ]
     return facts(pairs, palette)
+
+
+def density_captions(tokens: Sequence[Token], palette: Palette) -> list[Line]:
+    """How many tokens a text has and how long they are, fullest wording first."""
+    content = [token for token in tokens if token.form == "content"]
+    if not content:
+        return []
+    each, size = sum(len(token.text) for token in content) / len(content), counted(len(content), "token")
+    wordings = (f"this text: {size}, {each:.1f} characters a token", f"{size}, {each:.1f} characters each")
+    return [[Span(words, palette.muted)] for words in wordings]

@@ -7,9 +7,10 @@ from typing import NamedTuple
 from ctxtui.analysis.outcome import Outcome
 from ctxtui.draw.captions import prompt_size
 from ctxtui.draw.cost.format import dollars
-from ctxtui.draw.format import amount, short
+from ctxtui.draw.format import short
 from ctxtui.draw.palette import Palette
 from ctxtui.draw.spans import Line, Span, pad, selected
+from ctxtui.units import amount
 
 LABEL_CELLS = 11
 VALUE_CELLS = 11
@@ -43,7 +44,7 @@ def stepped(value: int, direction: int, also: Sequence[int] = ()) -> int:
     return max((stop for stop in stops if stop < value), default=value)
 
 
-def setting(name: str, value: Line, chosen: bool, palette: Palette) -> Line:
+def setting_row(name: str, value: Line, chosen: bool, palette: Palette) -> Line:
     label = Span(pad(f"{'▶' if chosen else ' '} {name}", LABEL_CELLS), palette.text if chosen else palette.muted)
     return [*(selected([label], palette) if chosen else [label]), Span(" "), *value]
 

@@ -2,12 +2,13 @@
 
 from ctxtui.draw import captions
 from ctxtui.draw.bar import Scale, bar, ruler
-from ctxtui.draw.format import amount, share
+from ctxtui.draw.format import share
 from ctxtui.draw.legend import equation, legend
 from ctxtui.draw.palette import Palette
-from ctxtui.draw.spans import Box, Line, Span, centred
+from ctxtui.draw.spans import Box, Line, Span, centred, first_fitting
 from ctxtui.ledger.call_window import Extent
 from ctxtui.playback.motion import Frame
+from ctxtui.units import amount
 
 
 def window_panel(frame: Frame, scale: Scale, bar_rows: int, palette: Palette, lit: Extent | None) -> Box:
@@ -20,6 +21,18 @@ def window_panel(frame: Frame, scale: Scale, bar_rows: int, palette: Palette, li
     ]
     aside = [[Span(words, palette.muted)] for words in captions.outlook(profile, frame.call)]
     return Box(lines, _titles(frame, palette), aside, caption(frame, palette))
+
+
+def compact_window_panel(frame: Frame, scale: Scale, palette: Palette, lit: Extent | None) -> Box:
+    """For a screen with no room for borders. The caption takes the ruler's row."""
+    width = scale.width
+    lines = [
+        *bar(frame, scale, 1, palette, lit),
+        first_fitting(caption(frame, palette) or [ruler(frame, scale, palette, lit)], width),
+        *legend(frame.call.profile, frame.figures, width, palette),
+        equation(frame.figures, width, palette),
+    ]
+    return Box(lines)
 
 
 def caption(frame: Frame, palette: Palette) -> list[Line]:
@@ -40,11 +53,11 @@ def caption(frame: Frame, palette: Palette) -> list[Line]:
     dot = [Span(" · ", palette.muted)] * bool(gone)
     if frame.stage == "settled" and (trouble := captions.trouble(call)):
         line = [Span(trouble, palette.overflow, effect="bold")]
-        hint = [Span(" · p tries a policy", palette.muted, action="cycle_policy")]
+        hint = [Span(" · p tries a policy", palette.muted, action="step_setting('policy', 1)")]
         hint *= bool(call.overflow and not call.profile.policy)
         return [[*gone, *dot, *line, *hint], [*line, *hint], line, [line[0]._replace(text=trouble.partition(":")[0])]]
     if call.window is None:
-        return [[*gone, *dot, Span("w sets the window", palette.muted, action="what_if")]]
+        return [[*gone, *dot, Span("w sets the window", palette.muted, action="toggle_what_if")]]
     return [gone, [gone[0]._replace(text=gone[0].text.partition(";")[0])]] if gone else []
 
 
@@ -56,4 +69,6 @@ def _titles(frame: Frame, palette: Palette) -> list[Line]:
     if figures.window is None:
         return [[name, dot, size], [size]]
     full = Span(f" ({share(figures.prompt, figures.window)})", palette.muted)
+    if not frame.call.sent and frame.call.number > 1:
+        return [[name, dot, size, full, Span(" · not sent", palette.muted)], [name, dot, size, full], [size]]
     return [[name, dot, size, full], [size]]

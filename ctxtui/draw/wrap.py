@@ -1,13 +1,20 @@
-"""A block's text as rows, made only as far as they are looked at."""
+"""Wraps a text into rows."""
 
 from collections.abc import Iterator
 
 from rich.cells import cell_len
 
+from ctxtui.draw.spans import Line, Span
 from ctxtui.draw.text import plain
 
 
+def text_rows(text: str, width: int) -> list[list[Line]]:
+    """The rows of each of the text's lines."""
+    return [[[Span(row)] for row in wrapped(line, width)] or [[]] for line in text.split("\n")]
+
+
 def wrapped(text: str, width: int) -> Iterator[str]:
+    """The text's rows, made only as far as they are read."""
     width, start = max(2, width), 0
     while start < len(text):
         end = text.find("\n", start)

@@ -73,10 +73,15 @@ def _turns(shown: Shown) -> Figure:
     return Figure(len({block.block.turn for block in shown.call.blocks} - {0, shown.call.turn}))
 
 
-def _text_tokens(shown: Shown, block: object, counter: TokenCounter | None) -> Figure:
-    if counter is None:
+def _text_tokens(shown: Shown, block: object, other: TokenCounter | None = None) -> Figure:
+    is_exact = (other or shown.call.profile.counter).exact
+    return Figure(shown.inspector.text_tokens(shown.block(block).id, other), estimated=not is_exact)
+
+
+def _compared_tokens(shown: Shown, block: object) -> Figure:
+    if shown.other is None:
         raise CtxtuiError("the step has no compare")
-    return Figure(counter.count(shown.block(block).text), estimated=not counter.exact)
+    return _text_tokens(shown, block, shown.other)
 
 
 def _story(shown: Shown, phrase: object) -> str:
@@ -127,8 +132,8 @@ FIGURES: dict[str, Callable[[Shown], Figure | str]] = {
     "event": lambda s: captions.departure(s.call) or captions.trouble(s.call) or "nothing leaves",
 }
 FUNCTIONS: dict[str, Callable[[Shown, object], Figure | str]] = {
-    "tokens": lambda s, block: _text_tokens(s, block, s.call.profile.counter),
-    "compared": lambda s, block: _text_tokens(s, block, s.other),
+    "tokens": _text_tokens,
+    "compared": _compared_tokens,
     "characters": lambda s, block: Figure(len(s.block(block).text)),
     "story": _story,
 }

@@ -9,20 +9,18 @@ from ctxtui.api import pick_call
 from ctxtui.bundled import bundled
 from ctxtui.draw.narration import Phrase
 from ctxtui.errors import CtxtuiError
-from ctxtui.formats.loader import Input
-from ctxtui.formats.overrides import Overrides
-from ctxtui.formats.parser import Parser
+from ctxtui.formats.loader import Input, load
 from ctxtui.ledger.call_window import CallWindow, is_event
 from ctxtui.ledger.profile import Profile
 from ctxtui.models.token_counter import token_counter_for
-from ctxtui.playback.timing import Director
+from ctxtui.playback.timing import call_seconds
 from ctxtui.policies.policy import parse_policy
+from ctxtui.profiling.engine import ProfileRequest, ProfileResult
 from ctxtui.profiling.profiler import Profiler
 from ctxtui.profiling.scenario import Scenario
 from ctxtui.scenes.figures import Shown
 from ctxtui.scenes.placeholders import filled
-from ctxtui.scenes.script import FOLDER, LASTING, Script
-from ctxtui.source.files import opened
+from ctxtui.scenes.script import FOLDER, LASTING, PageName, Script, ViewName
 from ctxtui.transcript import Transcript
 
 SETTINGS = ("model", "tokenizer", "window", "reserve", "policy")
@@ -31,15 +29,15 @@ CHARACTERS_A_SECOND = 24
 LONGEST_RUN_SECONDS = 12
 
 
-class Step(NamedTuple):
+class SceneStep(NamedTuple):
     source: Input
-    scenario: Scenario
+    result: ProfileResult
     shown: Shown
     after: int
     """The call that it plays on from. Its own, if it stands still."""
     run_seconds: float
-    view: str
-    page: str
+    view: ViewName
+    page: PageName
     block: int | None
     zoom: bool
     caption: Sequence[Phrase] = ()
@@ -58,7 +56,7 @@ class Scene(NamedTuple):
     path: Path
     title: str
     made_up: bool
-    steps: Sequence[Step]
+    steps: Sequence[SceneStep]
 
     @property
     def seconds(self) -> float:
@@ -87,9 +85,11 @@ class Rehearsal:
         self._script, self._base, self._profiler = script, base, Profiler()
         self._lasting = {key: value for key, value in script.top.items() if key in LASTING and key != "call"}
         self._conversations: dict[str | None, tuple[Input, Transcript]] = {}
-        self._last: Step | None = None
+        self._results: dict[tuple[Input, Scenario], ProfileResult] = {}
+        """Steps with one scenario share one profile, so that playback runs on from step to step."""
+        self._last: SceneStep | None = None
 
-    def step(self, index: int) -> Step:
+    def step(self, index: int) -> SceneStep:
         """Steps are asked for in order."""
         script, given, now = self._script, self._script.steps[index], self._lasting
         now |= {key: value for key, value in given.items() if key in LASTING}
@@ -104,8 +104,15 @@ class Rehearsal:
             scenario = scenario._replace(**{key: value})
             with script.at(index, key):
                 self._profiler.profile(transcript, thread, scenario)
-        with script.at(index, *SETTINGS):
-            profile = self._profiler.showing(transcript, thread, scenario)
+        if (source, scenario) not in self._results:
+            with script.at(index, *SETTINGS):
+                made = self._profiler.showing(transcript, thread, scenario)
+            self._results[source, scenario] = ProfileResult(
+                ProfileRequest(scenario), transcript, made, growing=False, complete=True
+            )
+        result = self._results[source, scenario]
+        profile = result.profile
+        assert profile
         before = self._last.call if self._last and self._last.source is source else None
         with script.at(index, "call"):
             call = _call(profile, given.get("call", before or script.top.get("call", 1)), before or 0)
@@ -114,10 +121,20 @@ class Rehearsal:
             if not 0 <= after <= call:
                 raise CtxtuiError(f"it cannot play from call {after} to call {call}. Choose from 0 to {call}")
         shown = self._shown(index, Inspector(profile, redact=scenario.redact), call, given)
-        usual = min(sum(Director(profile, call).lengths(after, call)), LONGEST_RUN_SECONDS)
+        usual = min(sum(call_seconds(profile, after, call)), LONGEST_RUN_SECONDS)
         view, page, zoom = now.get("view", "window"), now.get("page", "attention"), now.get("zoom", False)
         run_seconds = usual / given.get("speed", 1)
-        self._last = Step(source, scenario, shown, after, run_seconds, view, page, given.get("block"), zoom)
+        self._last = SceneStep(
+            source=source,
+            result=result,
+            shown=shown,
+            after=after,
+            run_seconds=run_seconds,
+            view=view,
+            page=page,
+            block=given.get("block"),
+            zoom=zoom,
+        )
         return self._last
 
     def _shown(self, index: int, inspector: Inspector, number: int, given: Mapping[str, Any]) -> Shown:
@@ -137,12 +154,7 @@ class Rehearsal:
             if name is None and "messages" not in script.top:
                 raise CtxtuiError('there is no conversation. Give conversation = "FILE", or [[messages]]')
             source = Input(_found(name, script.path.parent)) if name else Input(script.path, stored=script.messages)
-            assert source.path
-            parser = Parser(source.name, source.path, Overrides())
-            with opened(source.path) as file:
-                parser.feed(source.stored() if source.stored else file.read())
-            parser.finish()
-            self._conversations[name] = source, parser.transcript()
+            self._conversations[name] = source, load(source)
         return self._conversations[name]
 
 

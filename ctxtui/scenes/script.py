@@ -6,7 +6,7 @@ import tomllib
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal, get_args
 
 from ctxtui.errors import CtxtuiError, InputError
 from ctxtui.scenes.placeholders import unknown
@@ -17,8 +17,10 @@ FOLDER = Path(__file__).parent
 TOUR = "tour"
 BUNDLED = (TOUR, "budget", "overflow", "remedies", "attention", "languages", "phone", "dilution", "compaction")
 """In the order that they build on each other."""
-VIEWS = ("window", "tokens", "breakdown", "cost", "findings", "compare", "what-if")
-PAGES = ("attention", "memory", "curves", "time", "money", "dilution", "position")
+ViewName = Literal["window", "tokens", "breakdown", "cost", "findings", "compare", "what-if"]
+PageName = Literal["attention", "memory", "curves", "time", "money", "dilution", "position"]
+VIEWS: tuple[ViewName, ...] = get_args(ViewName)
+PAGES: tuple[PageName, ...] = get_args(PageName)
 
 Reader = Callable[[Any], Any]
 

@@ -1,16 +1,22 @@
-"""The app: its theme, and which conversation is open."""
+"""The app: its session, its clock, its theme, the order of its keys, and which conversation is open."""
 
 import asyncio
+import os
+import signal
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar
 
 from textual import events
+from textual.actions import ActionParseResult
 from textual.app import App
-from textual.binding import Binding, BindingType
-from textual.filter import LineFilter, NoColor
+from textual.binding import BindingType
+from textual.dom import DOMNode
+from textual.filter import LineFilter
+from textual.message import Message
+from textual.timer import Timer
 
 from ctxtui.draw.palette import Palette, theme_files
 from ctxtui.draw.text import plain
@@ -18,157 +24,268 @@ from ctxtui.errors import CtxtuiError
 from ctxtui.formats.loader import Input
 from ctxtui.profiling.engine import ProfileRequest
 from ctxtui.profiling.scenario import Scenario
+from ctxtui.scenes.scene import Scene
+from ctxtui.scenes.script import TOUR
 from ctxtui.settings import remember_theme
-from ctxtui.tui.dialogs import Ask, Chooser
-from ctxtui.tui.pickers import theme_picker
-from ctxtui.tui.supposing import Supposer
-from ctxtui.tui.themes import AsciiOnly, NearestOf256, for_terminal, palette_named, textual_theme
-from ctxtui.tui.viewer import Start, Viewer
+from ctxtui.tui.background import Background
+from ctxtui.tui.key_order import deliver_key
+from ctxtui.tui.keys import APP_KEYS
+from ctxtui.tui.scene_player import ScenePlayer
+from ctxtui.tui.screens.conversation import ConversationScreen
+from ctxtui.tui.screens.dialogs import Dialog
+from ctxtui.tui.screens.pickers import theme_picker
+from ctxtui.tui.screenshot import screenshot
+from ctxtui.tui.session import Opening, Session, StatusMessage
+from ctxtui.tui.themes import Terminal, palette_named, textual_theme
 
 if TYPE_CHECKING:
     from ctxtui.formats.discovery import FoundLog
 
-OPENING_POLLS, CLOSING_POLLS = 200, 40
+FRAME_SECONDS = 1 / 60
+LEAVE_A_SCENE_RUNNING = ("scene_", "app.", "help", "open", "toggle_redaction")
+"""Any other action of the screen or a view stops the scene, so that the user can explore."""
 
 
-class ContextApp(App[CtxtuiError | None]):
-    """Exits with the error that left it nothing to show, if there was one."""
+class EngineReported(Message):
+    """From the engine's thread, with what the session is to do about it on the UI thread."""
+
+    def __init__(self, apply: Callable[[], None]) -> None:
+        super().__init__()
+        self.apply = apply
+
+
+class ContextApp(App[Exception | None]):
+    """Its result is the error that left it nothing to show, if there was one."""
 
     TITLE = "ctxtui"
-    ALLOW_SELECT = False
-    ENABLE_COMMAND_PALETTE = False
-    BINDINGS: ClassVar[list[BindingType]] = [Binding("ctrl+c", "quit", priority=True, show=False)]
+    CSS_PATH = "app.tcss"
+    COMMANDS: ClassVar = set()
+    BINDINGS: ClassVar[list[BindingType]] = list(APP_KEYS)
 
     def __init__(
-        self, source: Input, start: Start, palette: Palette, clock: Callable[[], float] = time.monotonic
+        self,
+        palette: Palette,
+        opening: Opening | None = None,
+        *,
+        animated: bool = True,
+        terminal: Terminal = Terminal(),  # noqa: B008
+        real_time: bool = True,
     ) -> None:
+        """Without `opening` it starts empty, for a scene. Without `real_time`, only `advance` moves its clock."""
         super().__init__()
-        self._source, self._clock = source, clock
-        self._start = start._replace(animated=start.animated and self.animation_level != "none")
+        # Our own motion is the only animation, so that a frame depends on nothing but the session.
+        self.animation_level = "none"
+        self.session = Session(palette, lambda apply: self.post_message(EngineReported(apply)), animated=animated)
+        self.background = Background(self, self.session)
+        self.main = ConversationScreen(self.background)
+        self._first_opening, self._terminal, self._real_time = opening, terminal, real_time
+        self._line_filters = terminal.line_filters()
         self._folder: Path | None = None
-        self._picked = False
-        self.viewer: Supposer | None = None
-        self.palette = palette
-        self._terminal: tuple[str | None, bool, bool] = "truecolor", False, False
-        self._limits: list[LineFilter] = []
-        self._wear(palette)
+        self._opened_from_list = False
+        self._event_loop: asyncio.AbstractEventLoop | None = None
+        self._frame_timer: Timer | None = None
+        self._last_frame_at: float | None = None
+        self._use_palette(palette)
+        if opening:
+            self.session.opening, self.session.redacting = opening, opening.request.scenario.redact
+
+    def get_default_screen(self) -> ConversationScreen:
+        return self.main
+
+    def get_line_filters(self) -> Sequence[LineFilter]:
+        return self._line_filters
 
     def on_mount(self) -> None:
-        source = self._source
-        if source.path and source.path.is_dir():
-            self._folder = source.path
-        if self._folder or not (
-            source.path or source.pipe is not None or source.options() or self._start.request.scenario.message
-        ):
-            self.action_pick()
-        else:
-            self._show(source, self._start)
+        self._event_loop = asyncio.get_running_loop()
+        self._frame_timer = self.set_interval(FRAME_SECONDS, self._tick, pause=True)
+        self.session.on_change = self.sync
+        self.sync()
+        if self._first_opening:
+            # The first frame is drawn before the engine competes for the interpreter.
+            self.call_after_refresh(self._open_first, self._first_opening)
 
-    async def on_event(self, event: events.Event) -> None:
-        """Keys in a burst, as from a script, wait while an earlier one opens or closes a dialog."""
-        if isinstance(event, events.Key) and not event.is_forwarded:
-            for _ in range(OPENING_POLLS):
-                if self.screen.is_mounted:
-                    break
-                await asyncio.sleep(0.005)
-        screen = (
-            self.screen if isinstance(event, events.Key) and event.key == "enter" and not event.is_forwarded else None
-        )
-        await super().on_event(event)
-        for _ in range(CLOSING_POLLS if isinstance(screen, Ask | Chooser) else 0):
-            if self.screen is not screen:
-                break
-            await asyncio.sleep(0.005)
+    def on_unmount(self) -> None:
+        self.session.on_change = lambda: None
+        self.session.close()
 
     def stop(self, status: int) -> None:
         """Leave with the terminal restored. Safe to call from a signal handler."""
-        if self._loop is None:
+        if self._event_loop is None:
             raise SystemExit(status)
-        self._loop.call_soon_threadsafe(partial(self.exit, return_code=status))
+        self._event_loop.call_soon_threadsafe(partial(self.exit, return_code=status))
 
-    def on_viewer_unreadable(self, message: Viewer.Unreadable) -> None:
-        if self._picked:
-            self._close_viewer()
-            self.action_pick("That could not be read." if self._redacting else plain(str(message.error)))
+    # Time
+
+    def sync(self) -> None:
+        """Redraw from the session. Frames are drawn while something moves, and none at rest."""
+        if not self.main.workspace.is_attached:
+            return
+        self.main.workspace.sync()
+        if isinstance(self.screen, Dialog):
+            self.screen.sync()
+        session, player = self.session, self.main.player
+        is_moving = (session.ready and session.playhead.moving) or (player is not None and player.needs_time)
+        if self._frame_timer and not (is_moving and self._real_time):
+            self._last_frame_at = None
+            self._frame_timer.pause()
+        elif self._frame_timer and self._last_frame_at is None:
+            self._last_frame_at = time.monotonic()
+            self._frame_timer.resume()
+
+    def advance(self, seconds: float) -> None:
+        """Let time pass for the playhead and for a scene, which stands still under a dialog."""
+        session, player = self.session, self.main.player
+        with session.changing():
+            if session.ready:
+                session.playhead.advance(seconds)
+            if player and player.needs_time and self.screen is self.main:
+                player.advance(seconds)
+
+    def _tick(self) -> None:
+        if self._last_frame_at is not None:
+            before, self._last_frame_at = self._last_frame_at, time.monotonic()
+            # After a suspension, it goes on from where it was.
+            self.advance(min(self._last_frame_at - before, 1))
+
+    # Keys and actions
+
+    async def on_event(self, event: events.Event) -> None:
+        if isinstance(event, events.Key) and not event.is_forwarded:
+            await deliver_key(self, event, super().on_event)
         else:
-            self.exit(message.error)
+            await super().on_event(event)
 
-    def action_pick(self, complaint: str = "") -> None:
-        from ctxtui.tui.log_picker import LogPicker
+    async def run_action(
+        self,
+        action: "str | ActionParseResult",
+        default_namespace: DOMNode | None = None,
+        namespaces: Mapping[str, DOMNode] | None = None,
+    ) -> bool:
+        """Every key, click and command of the main screen comes through here, as one change to the session."""
+        if self.screen is not self.main:
+            return await super().run_action(action, default_namespace, namespaces)
+        with self.session.changing():
+            self.session.status = None
+            if isinstance(action, str) and not action.startswith(LEAVE_A_SCENE_RUNNING):
+                self.session.take_over()
+            return await super().run_action(action, default_namespace, namespaces)
+        return True
 
-        picker = LogPicker(self._folder, lambda: self.palette, redact=self._redacting)
-        picker.complaint = complaint
-        self.push_screen(picker, self._open)
+    async def action_copy_or_quit(self) -> None:
+        text = self.screen.get_selected_text() or getattr(self.focused, "selected_text", "")
+        if not text:
+            await self.action_quit()
+            return
+        self.copy_to_clipboard(text)
+        self.screen.clear_selection()
+        self.session.status = StatusMessage(f"Copied {len(text):,} characters")
+        self.sync()
 
-    def _open(self, log: "FoundLog | None") -> None:
-        if log is None:
-            self.exit() if self.viewer is None else None
-        elif log.format == "tour":
-            from ctxtui.tui.player import tour
+    def action_suspend_job(self) -> None:
+        """The whole job is stopped, as by the terminal itself: the shell also waits for what pipes into the app."""
+        if hasattr(signal, "SIGTSTP") and not self.is_headless:
+            os.kill(0, signal.SIGTSTP)
 
-            self._close_viewer()
-            self.viewer = tour(lambda: self.palette, self._clock, animated=self._start.animated)
-            self.push_screen(self.viewer)
-        elif log.path.is_dir():
-            self._folder = log.path
-            self.action_pick()
-        else:
-            # The command line's options were meant for its own file, if it named one.
-            own = self._source.pipe is not None or bool(self._source.path and self._source.path.is_file())
-            source = Input(follow=self._source.follow) if own else self._source
-            scenario = Scenario(offline=self._start.request.scenario.offline) if own else self._start.request.scenario
-            start = Start(
-                ProfileRequest(scenario._replace(redact=self._redacting)), None, self._start.play, self._start.animated
-            )
-            self._picked = True
-            self._close_viewer()
-            self._show(source.at(log), start._replace(ask_which=True))
+    async def action_save_screen(self) -> None:
+        from ctxtui.record.saving import save_screen
 
-    @property
-    def _redacting(self) -> bool:
-        return (self.viewer.link.scenario if self.viewer else self._start.request.scenario).redact
-
-    def _show(self, source: Input, start: Start) -> None:
-        self.viewer = Supposer(source, start, lambda: self.palette, self._clock)
-        self.push_screen(self.viewer)
-
-    def _close_viewer(self) -> None:
-        while len(self.screen_stack) > 1:
-            self.pop_screen()
-        self.viewer = None
-
-    def action_next_theme(self) -> None:
-        names = list(theme_files())
-        self.action_set_theme(
-            names[(names.index(self.palette.name) + 1) % len(names) if self.palette.name in names else 0]
+        # The last key's changes have to be on the screen first.
+        self.sync()
+        await self.main.wait_for_refresh()
+        session, filters, self._line_filters = self.session, self._line_filters, []
+        try:
+            path = save_screen(screenshot(self.main, session), session.palette)
+        except CtxtuiError as error:
+            raise CtxtuiError(f"The screen was not saved. {error}") from None
+        finally:
+            self._line_filters = filters
+        session.status = StatusMessage(
+            f"Saved {path} in {'the current folder' if session.redacting else path.absolute().parent}"
         )
 
+    # Themes
+
+    def action_next_theme(self) -> None:
+        names, current = list(theme_files()), self.session.palette.name
+        self.action_set_theme(names[(names.index(current) + 1) % len(names)] if current in names else names[0])
+
     def action_choose_theme(self) -> None:
-        self.push_screen(theme_picker(lambda: self.palette), self.action_set_theme)
+        self.push_screen(theme_picker(self.session, self.action_set_theme))
 
-    def action_set_theme(self, name: str | None) -> None:
-        if name is None or self.viewer is None:
-            return
-        try:
-            self._wear(palette_named(name))
-            self.viewer.said = f"Theme: {name}" + ("" if remember_theme(name) else " (it could not be saved)")
-        except CtxtuiError as error:
-            # The name moves on, so that one broken file does not stop the round.
-            self.palette, self.viewer.link.problem = self.palette._replace(name=name), str(error)
-        self.viewer.repaint()
+    def action_set_theme(self, name: str) -> None:
+        # The name moves on even if the file is broken, so that one bad theme does not stop the round.
+        self.session.palette = self.session.palette._replace(name=name)
+        self._use_palette(palette_named(name))
+        self.session.status = StatusMessage(
+            f"Theme: {name}" if remember_theme(name) else f"Theme: {name} (it could not be saved)"
+        )
 
-    def restrict(self, *, ascii_only: bool) -> None:
-        """Keep to what this terminal can show."""
-        self._terminal = self.console.color_system, self.no_color, ascii_only
-        self._limits = [*[AsciiOnly()] * ascii_only, *[NoColor()] * self.no_color]
-        self._limits += [NearestOf256()] * (self.console.color_system == "256" and not self.no_color)
-        self._wear(self.palette)
-
-    def get_line_filters(self) -> Sequence[LineFilter]:
-        return [*super().get_line_filters(), *self._limits]
-
-    def _wear(self, palette: Palette) -> None:
-        self.palette = for_terminal(palette, *self._terminal)
-        theme = textual_theme(self.palette)
+    def _use_palette(self, palette: Palette) -> None:
+        self.session.palette = self._terminal.fit(palette)
+        theme = textual_theme(self.session.palette)
         self.register_theme(theme)
         self.theme = theme.name
+
+    # Opening conversations
+
+    def play(self, scene: Scene, *, presenter: bool = False, paused: bool = False) -> ScenePlayer:
+        player = ScenePlayer(self.session, scene, presenter=presenter, paused=paused)
+        self.main.play(player)
+        return player
+
+    def on_engine_reported(self, message: EngineReported) -> None:
+        session = self.session
+        try:
+            message.apply()
+        except Exception as error:
+            if self._opened_from_list and isinstance(error, CtxtuiError):
+                session.close()
+                self.action_choose_log("That could not be read." if session.redacting else plain(str(error)))
+            else:
+                self.exit(error)
+        if session.opening.offer_conversations and session.result and session.result.complete:
+            session.opening = session.opening._replace(offer_conversations=False)
+            if len(session.result.transcript.conversations) > 1:
+                self.call_next(self.main.action_open)
+        self.sync()
+
+    def action_choose_log(self, error: str = "") -> None:
+        from ctxtui.tui.screens.log_picker import LogPicker
+
+        picker = LogPicker(self.session, self._folder, self._open_log)
+        picker.error = error
+        self.push_screen(picker, lambda _: self._quit_if_empty())
+
+    def _quit_if_empty(self) -> None:
+        if not self.session.is_open and self.screen is self.main:
+            self.exit()
+
+    def _open_first(self, opening: Opening) -> None:
+        """With a folder, or with no input at all, the user picks a log."""
+        source = opening.source
+        if source.path and source.path.is_dir():
+            self._folder = source.path
+        has_input = source.path or source.pipe is not None or source.options() or opening.request.scenario.message
+        if self._folder or not has_input:
+            self.action_choose_log()
+        else:
+            with self.session.changing():
+                self.session.open(opening)
+
+    def _open_log(self, log: "FoundLog") -> None:
+        if log.format == TOUR:
+            self.main.play_lesson(TOUR)
+            return
+        if log.path.is_dir():
+            self._folder = log.path
+            self.action_choose_log()
+            return
+        first = self._first_opening or Opening(Input())
+        source, scenario = first.source, first.request.scenario
+        # The command line's options were meant for its own file, if it named one.
+        if source.pipe is not None or (source.path and source.path.is_file()):
+            source, scenario = Input(follow=source.follow), Scenario(offline=scenario.offline)
+        request = ProfileRequest(scenario._replace(redact=False))
+        self._opened_from_list, self.session.scripted = True, False
+        self.main.play(None)
+        self.session.open(Opening(source.at(log), request, play=first.play, offer_conversations=True))

@@ -1,93 +1,114 @@
-"""Every key, once: the bindings, the help screen and the command palette are all made from this."""
+"""The keys that work in every view. The footer, the help and the command palette are all made from bindings."""
 
-from string import ascii_letters, digits
-from typing import NamedTuple
+from dataclasses import replace
 
 from textual.binding import Binding
-from textual.keys import key_to_character
+from textual.keys import format_key
+
+KEY_LABELS = {
+    "left": "←", "right": "→", "up": "↑", "down": "↓", "pageup": "pgup", "pagedown": "pgdn", "escape": "esc",
+    "space": "space", "enter": "enter", "tab": "tab", "shift+tab": "⇧tab", "shift+left": "⇧←", "shift+right": "⇧→",
+    "backspace": "backspace", "delete": "del",
+}  # fmt: skip
 
 
-class Key(NamedTuple):
-    keys: str
-    """As Textual names them."""
-    shown: str
-    action: str
-    does: str
+def key(keys: str, action: str, does: str, hint: str = "", hint_keys: str = "", *, priority: bool = False) -> Binding:
+    """A binding. `does` is for the help and the palette. With a `hint`, the footer shows it too, after `hint_keys`."""
+    shown = hint_keys or key_label(keys.partition(",")[0])
+    return Binding(keys, action, hint, show=bool(hint), key_display=shown, priority=priority, tooltip=does)
 
 
-KEYS: dict[str, tuple[Key, ...]] = {
-    "Calls": (
-        Key("left", "←", "step(-1)", "Previous call"),
-        Key("right", "→", "step(1)", "Next call"),
-        Key("home", "home", "end(-1)", "First call"),
-        Key("end", "end", "end(1)", "Last call, and follow a live log"),
-        Key("g", "g", "go_to", "Go to a call by number"),
-        Key("e", "e", "event(1)", "Next eviction, compaction or overflow"),
-        Key("E", "E", "event(-1)", "Previous such event"),
-        Key("space", "space", "play", "Play or pause"),
-        Key("plus,equals_sign", "+", "speed(1)", "Play faster"),
-        Key("minus", "-", "speed(-1)", "Play slower"),
-    ),
-    "Blocks and tokens": (
-        Key("up,k", "↑ k", "move(-1)", "Select the row above"),
-        Key("down,j", "↓ j", "move(1)", "Select the row below"),
-        Key("pageup", "pgup", "move(-10)", "Up ten rows"),
-        Key("pagedown", "pgdn", "move(10)", "Down ten rows"),
-        Key("h,shift+left", "h", "slide(-1)", "Token cursor or slider left"),
-        Key("l,shift+right", "l", "slide(1)", "Token cursor or slider right"),
-        Key("tab", "tab", "leap(1)", "Next block of tokens"),
-        Key("shift+tab", "⇧tab", "leap(-1)", "Previous block of tokens"),
-        Key("enter", "enter", "enter", "Open a block's full text"),
-        Key("escape", "esc", "back", "Deselect, or go back"),
-        Key("slash", "/", "find", "Find a phrase, and when it left"),
-        Key("n", "n", "match(1)", "Next match"),
-        Key("N", "N", "match(-1)", "Previous match"),
-        Key("a", "a", "subagent", "Step into a subagent"),
-        Key("c", "c", "compare", "Compare with another tokenizer"),
-    ),
-    "What if": (
-        Key("w", "w", "what_if", "Change model, window, reserve and policy"),
-        Key("m", "m", "choose_model", "Choose a model"),
-        Key("left_square_bracket", "[", "resize('window', -1)", "Smaller window"),
-        Key("right_square_bracket", "]", "resize('window', 1)", "Larger window"),
-        Key("left_curly_bracket", "{", "resize('reserve', -1)", "Smaller reserve"),
-        Key("right_curly_bracket", "}", "resize('reserve', 1)", "Larger reserve"),
-        Key("p", "p", "cycle_policy", "Next way to overflow"),
-        Key("P", "P", "mark('pin')", "Pin the block, so that no step removes it"),
-        Key("d", "d", "mark('off')", "Switch the block off or on"),
-        Key("C", "C", "edit", "Change a copy of the block"),
-        Key("greater_than_sign", ">", "type_message", "Type a next message"),
-        Key("y", "y", "copy_command", "Copy the command line"),
-        Key("r", "r", "flip", "Flip between recorded and what-if"),
-    ),
-    "Screen": (
-        Key("1", "1", "view(0)", "Window view"),
-        Key("2", "2", "view(1)", "Tokens view"),
-        Key("3", "3", "view(2)", "Breakdown view"),
-        Key("4", "4", "view(3)", "Cost view"),
-        Key("5", "5", "view(4)", "Findings view"),
-        Key("6", "6", "view(5)", "Compare policies and models"),
-        Key("s", "s", "zoom", "Scale the bar to the prompt or the window"),
-        Key("z", "z", "tall_bar", "Enlarge the bar"),
-        Key("t", "t", "app.next_theme", "Next theme"),
-        Key("T", "T", "app.choose_theme", "Choose a theme"),
-        Key("x", "x", "redact", "Hide or show all text and names"),
-        Key("S", "S", "save_screen", "Save the screen as an SVG"),
-        Key("ctrl+p", "ctrl+p", "commands", "The command palette"),
-        Key("i", "i", "notes", "Assumptions and skipped lines"),
-        Key("o", "o", "open", "Open another conversation"),
-        Key("question_mark,f1", "?", "help", "Help"),
-        Key("q", "q", "app.quit", "Quit"),
-    ),
-}
-
-ACTIONS = {name: key.action for keys in KEYS.values() for key in keys for name in key.keys.split(",")}
-# Priority bindings run as each key arrives, so a burst of keys acts in order. The letters are for the views' own keys.
-BINDINGS = [
-    Binding(name, f"press({name!r})", show=False, priority=True)
-    for name in dict.fromkeys([*ACTIONS, *ascii_letters, *digits])
-]
+def relabelled(binding: Binding, hint: str) -> Binding:
+    return replace(binding, description=hint)
 
 
 def key_label(name: str) -> str:
-    return key_to_character(name) or name
+    return KEY_LABELS.get(name) or format_key(name)
+
+
+def list_keys(noun: str, hint: str) -> list[Binding]:
+    """The keys that move a view's cursor up and down. They call its `action_move`."""
+    return [
+        key("down,j", "move(1)", f"Next {noun}", hint, "↑↓"),
+        key("up,k", "move(-1)", f"Previous {noun}"),
+        key("pagedown", "move(10)", "Down ten rows"),
+        key("pageup", "move(-10)", "Up ten rows"),
+    ]
+
+
+# A view may take one of these keys for itself only if the action has a second key. The help then says so.
+GLOBAL_KEYS = {
+    "Calls": [
+        key("right,full_stop", "step(1)", "Next call", "call", "←→"),
+        key("left,comma", "step(-1)", "Previous call"),
+        key("home", "first_call", "First call"),
+        key("end", "last_call", "Last call, and follow a live log"),
+        key("g,colon", "go_to_call", "Go to a call by number"),
+        key("e", "go_to_event(1)", "Next eviction, compaction or overflow", "next event"),
+        key("E", "go_to_event(-1)", "Previous eviction, compaction or overflow"),
+        key("space", "play", "Play or pause", "play"),
+        key("plus,equals_sign", "change_speed(1)", "Play faster"),
+        key("minus", "change_speed(-1)", "Play slower"),
+    ],
+    "Blocks": [
+        key("slash", "find", "Find a phrase, and when it left", "find"),
+        key("n", "next_match(1)", "Next match"),
+        key("N", "next_match(-1)", "Previous match"),
+        key("escape", "back", "Go back, deselect, or leave a subagent", "parent"),
+        key("a", "enter_subagent", "Step into a subagent", "subagents"),
+        key("c", "compare_tokenizer", "Compare with another tokenizer"),
+    ],
+    "What if": [
+        key("w", "toggle_what_if", "Change model, window, reserve and policy", "what-if"),
+        key("m", "choose_model", "Choose a model"),
+        key("left_square_bracket", "step_setting('window', -1)", "Smaller window"),
+        key("right_square_bracket", "step_setting('window', 1)", "Larger window"),
+        key("left_curly_bracket", "step_setting('reserve', -1)", "Smaller reserve"),
+        key("right_curly_bracket", "step_setting('reserve', 1)", "Larger reserve"),
+        key("p", "step_setting('policy', 1)", "Next way to overflow"),
+        key("P", "mark_block('pin')", "Pin the block, so that no step removes it"),
+        key("d,D", "mark_block('off')", "Switch the block off or on"),
+        key("C", "edit_block", "Change a copy of the block"),
+        key("greater_than_sign", "edit_message", "Type the next message"),
+        key("y", "copy_command", "Copy the command line"),
+        key("r", "flip", "Flip between recorded and what-if", "recorded"),
+    ],
+    "Screen": [
+        key("1", "show_view('window')", "Window view"),
+        key("2", "show_view('tokens')", "Tokens view"),
+        key("3", "show_view('breakdown')", "Breakdown view"),
+        key("4", "show_view('cost')", "Cost view"),
+        key("5", "show_view('findings')", "Findings view"),
+        key("6", "show_view('compare')", "Compare policies and models"),
+        key("s", "toggle_zoom", "Scale the bar to the prompt or the window", "zoom"),
+        key("z", "toggle_tall_bar", "Enlarge the bar"),
+        key("t", "app.next_theme", "Next theme"),
+        key("T", "app.choose_theme", "Choose a theme"),
+        key("x", "toggle_redaction", "Hide or show all text and names"),
+        key("S", "app.save_screen", "Save the screen as an SVG"),
+        key("i", "read_notes", "Assumptions and skipped lines"),
+        key("o", "open", "Open another conversation", "open"),
+        key("ctrl+p", "app.command_palette", "The command palette"),
+        key("question_mark,f1", "help", "Help", "help"),
+        key("q", "app.quit", "Quit", "quit"),
+    ],
+}
+
+APP_KEYS = [
+    key("ctrl+c", "app.copy_or_quit", "Copy the selected text, or else quit", priority=True),
+    key("ctrl+z", "app.suspend_job", "Suspend, until fg"),
+]
+"""These work in dialogs too."""
+
+SCENE_KEYS = [
+    key("right,down,pagedown", "scene_move(1)", "Next step", "step", "←→", priority=True),
+    key("left,up,pageup", "scene_move(-1)", "Previous step", priority=True),
+    key("home", "scene_go(0)", "First step", priority=True),
+    key("end", "scene_go(-1)", "Last step", priority=True),
+    key("space", "scene_play", "Play or pause the scene", "play", priority=True),
+    key("enter", "scene_explore", "Stop and explore, with every key of the app", "explore", priority=True),
+    key("escape", "scene_resume", "Resume the scene", "resume", priority=True),
+    key("L", "scene_choose", "Choose a lesson", "lessons", priority=True),
+    key("z", "scene_presenter", "Presenter mode", "presenter", priority=True),
+]
+"""While a scene is in charge, these come before all others."""

@@ -1,68 +1,94 @@
-"""What every view shares: the playhead, the selection and the look."""
+"""What the user has chosen to look at. It holds no profile, and a new conversation starts with a fresh one."""
 
-from collections.abc import Callable
-from threading import Lock
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
 
-from ctxtui.analysis.inspector import Inspector
-from ctxtui.draw.block_list import HIDDEN
-from ctxtui.draw.palette import Palette
-from ctxtui.ledger.call_window import CallWindow, Extent
-from ctxtui.ledger.profile import BlockProfile, Profile
+from ctxtui.analysis.breakdown import Grouping
+from ctxtui.analysis.outline import Order, Path
 from ctxtui.models.model import Model
-from ctxtui.playback.playhead import Playhead
+from ctxtui.models.token_counter import TokenCounter
+from ctxtui.policies.policy import Policy
+from ctxtui.scenes.script import PageName, ViewName
 
-Background = Callable[[Callable[[], object]], object]
+HeatName = Literal["none", "work", "money"]
+Setting = Literal["model", "window", "reserve", "policy"]
 
 
+class Search(NamedTuple):
+    phrase: str = ""
+    block: int | None = None
+    """The block that the current match selected."""
+    spans: tuple[tuple[int, int], ...] = ()
+    """The runs of calls that held the phrase."""
+
+
+class Variant(NamedTuple):
+    """A row of the Compare view: the scenario on screen, with another policy or another model."""
+
+    policy: Policy | None = None
+    model: str | None = None
+
+
+@dataclass
+class TokensState:
+    page: int = 0
+    token: int = 0
+    """The cursor's index in its page."""
+    heat: HeatName = "none"
+    other: TokenCounter | None = None
+    """A second vocabulary, shown beside the first."""
+
+
+@dataclass
+class BreakdownState:
+    grouping: Grouping = "source"
+    order: Order = "size"
+    marked: int | None = None
+    """A call to show the changes from."""
+    root: Path = ()
+    """The node that fills the table."""
+    cursor: Path = ()
+
+
+@dataclass
+class CostState:
+    page: PageName = "attention"
+    length: int | None = None
+    """None follows the prompt from call to call, as `noise` follows its density."""
+    noise: int | None = None
+    options: dict[str, int] = field(default_factory=dict)
+    """The index chosen for each of the pages' options, such as the cache type."""
+
+
+@dataclass
+class FindingsState:
+    row: int = 0
+    block: int = 0
+    """An index into the finding's blocks."""
+
+
+@dataclass
+class CompareState:
+    variants: list[Variant] = field(default_factory=list)
+    row: int = 0
+
+
+@dataclass
 class State:
-    def __init__(self, playhead: Playhead, palette: Callable[[], Palette], in_background: Background) -> None:
-        self.in_background = in_background
-        """Runs work off the UI thread, then repaints."""
-        self.background_turn = Lock()
-        """Busy threads share one interpreter, so each extra one only takes time from the keys."""
-        self.outdated = False
-        """Another profile is on its way."""
-        self.playhead = playhead
-        self.inspector: Inspector
-        self._palette = palette
-        self.selected: int | None = None
-        """A block's id, or HIDDEN."""
-        self.stand_in: Model | None = None
-        """An open model whose architecture stands in for one that is not public."""
-        self.traced: tuple[int | None, list[tuple[int, int]]] = None, []
-        """The block that a search found, and the runs of calls that held the phrase."""
-        self.zoomed = False
-        self.tall_bar = False
-
-    @property
-    def palette(self) -> Palette:
-        return self._palette()
-
-    @property
-    def call(self) -> CallWindow:
-        return self.playhead.call
-
-    @property
-    def profile(self) -> Profile:
-        return self.call.profile
-
-    @property
-    def block(self) -> BlockProfile | None:
-        blocks = self.profile.blocks
-        return blocks[self.selected] if self.selected is not None and 0 <= self.selected < len(blocks) else None
-
-    @property
-    def lit(self) -> Extent | None:
-        """The selection's place on the bar, once that is still."""
-        if self.selected is None or self.playhead.moving:
-            return None
-        if self.selected == HIDDEN:
-            return Extent(0, self.call.parts["hidden"])
-        return self.call.extents.get(self.selected)
-
-    @property
-    def zoom(self) -> int | None:
-        """The length that the bar shows in place of the window, if it does."""
-        if self.zoomed or self.call.window is None:
-            return self.profile.longest
-        return None
+    view: ViewName = "window"
+    selected: int | None = None
+    """A block's id, or HIDDEN."""
+    unfolded: frozenset[int] = frozenset()
+    """Blocks whose folded run of the list has been opened."""
+    search: Search = field(default_factory=Search)
+    zoomed: bool = False
+    tall_bar: bool = False
+    stand_in: Model | None = None
+    """An open model whose architecture stands in for one that is not public."""
+    setting: Setting = "window"
+    """The row of the what-if panel."""
+    tokens: TokensState = field(default_factory=TokensState)
+    breakdown: BreakdownState = field(default_factory=BreakdownState)
+    cost: CostState = field(default_factory=CostState)
+    findings: FindingsState = field(default_factory=FindingsState)
+    compare: CompareState = field(default_factory=CompareState)

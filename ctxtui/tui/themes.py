@@ -2,12 +2,13 @@
 
 import math
 from functools import cache, lru_cache
+from typing import NamedTuple
 
 from rich.color import Color as RichColor
 from rich.segment import Segment
 from rich.style import Style
 from textual.color import Color, Lab, rgb_to_lab
-from textual.filter import LineFilter
+from textual.filter import LineFilter, NoColor
 from textual.theme import BUILTIN_THEMES, Theme
 
 from ctxtui.draw.ascii import asciified
@@ -53,10 +54,26 @@ def first_palette(chosen: str | None) -> Palette:
         return load_palette("dark")
 
 
-def for_terminal(palette: Palette, colour_system: str | None, no_colour: bool, ascii: bool) -> Palette:
-    if no_colour or colour_system in (None, "standard", "windows"):
-        return Palette(palette.name, palette.dark, *SIXTEEN[palette.dark], True)
-    return palette._replace(textured=ascii)
+class Terminal(NamedTuple):
+    """What a terminal can show. The defaults are everything, as in a recording."""
+
+    colour_system: str | None = "truecolor"
+    """As Rich names it."""
+    no_colour: bool = False
+    ascii_only: bool = False
+
+    def fit(self, palette: Palette) -> Palette:
+        if self.no_colour or self.colour_system in (None, "standard", "windows"):
+            return Palette(palette.name, palette.dark, *SIXTEEN[palette.dark], textured=True)
+        return palette._replace(textured=palette.textured or self.ascii_only)
+
+    def line_filters(self) -> list[LineFilter]:
+        filters: list[LineFilter] = [AsciiOnly()] if self.ascii_only else []
+        if self.no_colour:
+            filters.append(NoColor())
+        elif self.colour_system == "256":
+            filters.append(NearestOf256())
+        return filters
 
 
 def textual_theme(palette: Palette) -> Theme:
@@ -71,7 +88,13 @@ def textual_theme(palette: Palette) -> Theme:
         surface=palette.track,
         panel=palette.track,
         dark=palette.dark,
-        variables={"border-blurred": palette.border},
+        # Textual would round these through another colour space, and they must equal the canvases' own.
+        variables={
+            "background": palette.background,
+            "foreground": palette.text,
+            "secondary": palette.muted,
+            "border-blurred": palette.border,
+        },
     )
 
 

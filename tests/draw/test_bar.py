@@ -67,7 +67,7 @@ def test_a_moved_document_travels_toward_the_start():
 
 def test_playback_writes_each_reply_and_stops_at_the_end():
     playhead, written = Playhead(budget(), 6), {}
-    playhead.toggle()
+    playhead.play()
     while playhead.playing:
         written.setdefault(playhead.call.number, set()).add(playhead.frame().written)
         playhead.advance(1 / 240)
@@ -78,7 +78,7 @@ def test_playback_writes_each_reply_and_stops_at_the_end():
 def test_a_long_log_plays_fast_but_never_skips_its_first_evictions():
     profile = ctxtui.load(chat(3000, 10, 5, 5), window=20_000, reserve=10, policy="drop-oldest", bare=True)
     playhead, seen = Playhead(profile, 3001), []
-    playhead.toggle()
+    playhead.play()
     while playhead.playing:
         seen.append(playhead.call.number)
         playhead.advance(1 / 60)

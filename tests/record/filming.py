@@ -6,23 +6,25 @@ from PIL import Image, ImageSequence
 
 from ctxtui.bundled import bundled
 from ctxtui.draw.palette import load_palette
-from ctxtui.formats.loader import Input
-from ctxtui.profiling.engine import ProfileRequest
 from ctxtui.record.cells import grid_of
-from ctxtui.tui.filming import Camera
-from ctxtui.tui.stage import Stage
-from ctxtui.tui.viewer import Start
-from tests.conversations import scenario_with
+from ctxtui.tui.app import ContextApp
+from ctxtui.tui.recorder import recording
+from tests.tui.driving import open_at_once
 
 DARK = load_palette("dark")
 TRIP = bundled("samples") / "trip.json"
 
 
-def camera(path=TRIP, size=(80, 24), **scenario):
-    stage = Stage(Input(path), Start(ProfileRequest(scenario_with(**scenario))), lambda: DARK, lambda: 0)
-    stage.begin_offstage()
-    stage.link.stop()
-    return Camera(stage, *size)
+def recorder(path=TRIP, size=(80, 24), **scenario):
+    """A context in which the app is open on a file, with no terminal."""
+    app = ContextApp(DARK, real_time=False)
+    open_at_once(app.session, path, **scenario)
+    return recording(app, size, lambda done, total: None)
+
+
+def filmed(first, last, speed=1, duration=None, **options):
+    with recorder(**options) as camera:
+        return list(camera.calls(first, last, speed, duration))
 
 
 def grid(*lines, width=12):

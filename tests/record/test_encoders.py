@@ -16,7 +16,7 @@ from ctxtui.record.gif import gif
 from ctxtui.record.glyphs import LEVELS, Glyphs
 from ctxtui.record.shapes import shape_of
 from ctxtui.record.svg import svg
-from tests.record.filming import DARK, camera, frames, grid, text
+from tests.record.filming import DARK, filmed, frames, grid, text
 
 RED, BLUE = "#FF0000", "#0000FF"
 SVG = "{http://www.w3.org/2000/svg}"
@@ -81,7 +81,7 @@ def test_text_that_the_font_lacks_keeps_its_width():
 
 
 def test_a_gif_made_of_changes_shows_each_whole_screen():
-    shots = list(camera(window=1800, reserve=300).calls(6, 7, 2, None))
+    shots = filmed(6, 7, 2, window=1800, reserve=300)
     pictures = frames(gif(shots, DARK, 10))
     assert len(pictures) == len(shots) > 10
     for index in (len(shots) // 2, -1):
@@ -98,7 +98,7 @@ def test_flat_colours_stay_exact_when_a_frame_has_too_many():
 
 
 def test_a_terminal_that_plays_the_cast_shows_each_screen():
-    shots = list(camera().calls(5, 8, 4, None))
+    shots = filmed(5, 8, 4)
     header, *events = map(json.loads, cast(shots).decode().splitlines())
     screen = pyte.Screen(header["width"], header["height"])
     stream = pyte.Stream(screen)

@@ -2,41 +2,28 @@ import pytest
 
 from ctxtui.draw.palette import load_palette
 from ctxtui.scenes.scene import load_scene
-from ctxtui.tui.demo import DemoApp
-from ctxtui.tui.player import tour
+from ctxtui.tui.app import ContextApp
 from tests.tui.driving import Driver
 
 pytestmark = pytest.mark.anyio
 
 
-@pytest.fixture(autouse=True)
-def no_real_timers(monkeypatch):
-    """The tests give the ticks. Real ones would keep the app from ever looking idle."""
-    monkeypatch.setattr("ctxtui.tui.viewer.FRAME_SECONDS", 3600)
-    monkeypatch.setattr("ctxtui.tui.player.BEAT_SECONDS", 3600)
-
-
 class Audience(Driver):
     def __init__(self, name, **options):
-        self.now = 1.0
-        self.app = DemoApp(load_scene(name), load_palette("dark"), lambda: self.now, **options)
-
-    async def wait(self, seconds):
-        await self.do(seconds)
-        self.app.viewer.beat()
-        await self.settle()
+        self.app = ContextApp(load_palette("dark"), real_time=False)
+        self.app.play(load_scene(name), **options)
 
     @property
     def place(self):
-        return self.app.viewer.index + 1, self.state.call.number
+        return self.app.main.player.index + 1, self.session.call.number
 
 
 async def test_a_scene_plays_by_itself_to_its_end_and_again():
     async with Audience("budget").running() as audience:
         places = []
-        for step in audience.app.viewer.scene.steps:
+        for step in audience.app.main.player.scene.steps:
             places.append(audience.place[0])
-            await audience.wait(step.seconds + 0.01)
+            await audience.do(step.seconds + 0.01)
         assert places == [1, 2, 3, 4, 5, 6] and "space replay" in audience.text
         await audience.do("space")
         assert audience.place == (1, 1) and "space pause" in audience.text
@@ -45,7 +32,7 @@ async def test_a_scene_plays_by_itself_to_its_end_and_again():
 async def test_arrow_and_page_keys_step_and_stop_the_clock():
     async with Audience("budget").running() as audience:
         await audience.do("right", "pagedown", "right", "right")
-        await audience.wait(60)
+        await audience.do(60)
         assert audience.place == (5, 6) and "turn 1 evicted" in audience.text
         await audience.do("pageup", "left")
         assert audience.place == (3, 2)
@@ -58,7 +45,7 @@ async def test_exploring_has_the_whole_app_and_resuming_undoes_it():
         await audience.do("right", "right", 9)
         before = audience.text
         await audience.do("enter", "right", "right_square_bracket", "4")
-        assert audience.place == (3, 3) and audience.state.call.window > 2000
+        assert audience.place == (3, 3) and audience.session.call.window > 2000
         assert "esc resume" in audience.text and "The shared budget" not in audience.text
         await audience.do("escape")
         assert audience.text == before
@@ -67,10 +54,10 @@ async def test_exploring_has_the_whole_app_and_resuming_undoes_it():
 async def test_a_key_of_the_app_explores_but_help_only_holds_the_clock():
     async with Audience("tour").running() as audience:
         await audience.do("question_mark")
-        await audience.wait(60)
+        await audience.do(60)
         assert "Resume the scene" in audience.text
         await audience.do("escape")
-        assert audience.place == (1, 1) and not audience.app.viewer.exploring
+        assert audience.place == (1, 1) and audience.session.scripted
         await audience.do("3")
         assert "[3 Breakdown]" in audience.text and "esc resume" in audience.text
 
@@ -88,7 +75,7 @@ async def test_presenter_mode_has_only_the_bar_the_caption_and_the_readout():
         await audience.do("right", 9)
         assert audience.text.count("┃") >= 8 and "601 keys" in audience.text and "The system prompt" in audience.text
         assert not any(words in audience.text for words in ("Tokens", "Calls", "Blocks", "quit"))
-        await audience.pilot.click(offset=(40, 5))
+        await audience.click((40, 5))
         await audience.do("z")
         assert audience.place[0] == 3 and "Calls" in audience.text
 
@@ -106,9 +93,7 @@ async def test_a_lesson_is_chosen_from_the_list():
         assert "A phone assistant's budget" in audience.text
 
 
-async def test_the_tour_can_be_pushed_onto_the_plain_app():
+async def test_the_tour_opens_from_the_list_of_logs():
     async with Driver("lease.json").running() as driver:
-        driver.app.viewer = tour(lambda: driver.app.palette, lambda: driver.now)
-        await driver.app.push_screen(driver.app.viewer)
-        await driver.do("right")
+        await driver.do("o", *"tour", "enter", "right")
         assert "A tour of ctxtui" in driver.text and "2 of 7" in driver.text

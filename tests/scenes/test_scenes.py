@@ -4,13 +4,14 @@ from functools import cache
 import pytest
 
 from ctxtui.draw.palette import load_palette
-from ctxtui.draw.spans import text_of
 from ctxtui.errors import CtxtuiError
 from ctxtui.scenes.figures import FIGURES, FUNCTIONS
 from ctxtui.scenes.placeholders import WRITERS
 from ctxtui.scenes.scene import load_scene
 from ctxtui.scenes.script import BUNDLED, FOLDER, STEP, Script
-from ctxtui.tui.player import Player
+from ctxtui.tui.app import ContextApp
+from ctxtui.tui.recorder import recording
+from tests.record.filming import text
 
 bundled_scene = cache(load_scene)
 TRIP = 'conversation = "trip.json"\nmodel = "qwen3-1.7b"\n'
@@ -43,18 +44,15 @@ def test_no_caption_has_a_number_of_its_own(name):
 @pytest.mark.parametrize("size", [(60, 15), (80, 24), (120, 36)])
 @pytest.mark.parametrize("name", BUNDLED)
 def test_each_step_shows_its_call_and_its_whole_caption(name, size):
-    scene, palette = bundled_scene(name), load_palette("dark")
-    player = Player(scene, lambda: palette, lambda: 0, paused=True)
-    player.begin_offstage()
-    for index, (step, caption) in enumerate(zip(scene.steps, said(scene), strict=True)):
-        player.enter(index)
-        player.let_pass(step.seconds)
-        assert player.state.call.parts == step.shown.call.parts
-        for player.presenter in (False, True):
-            lines = player.painted(*size)
-            screen = " ".join(" ".join(map(text_of, lines)).split())
-            assert caption in screen and "made-up conversation" in screen and "needs 60" not in screen
-    player.link.stop()
+    scene, app = bundled_scene(name), ContextApp(load_palette("dark"), real_time=False)
+    player = app.play(scene, paused=True)
+    with recording(app, size, lambda done, total: None) as recorder:
+        for index, (step, caption) in enumerate(zip(scene.steps, said(scene), strict=True)):
+            player.go(index)
+            for player.presenter in (False, True):
+                screen = " ".join(text(recorder.still(step.seconds)).split())
+                assert caption in screen and "made-up conversation" in screen and "needs 60" not in screen
+            assert app.session.call.parts == step.shown.call.parts
 
 
 @pytest.mark.parametrize(

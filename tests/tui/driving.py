@@ -4,29 +4,40 @@ import asyncio
 from contextlib import asynccontextmanager
 from pathlib import Path
 
+from textual import events
+from textual.keys import _character_to_key, key_to_character
+
 from ctxtui.bundled import bundled
 from ctxtui.draw.palette import load_palette
 from ctxtui.draw.spans import text_of
-from ctxtui.formats.loader import Input
-from ctxtui.profiling.engine import ProfileRequest
-from ctxtui.tui import viewer
+from ctxtui.formats.loader import Input, load
+from ctxtui.profiling.engine import ProfileRequest, ProfileResult
+from ctxtui.profiling.profiler import Profiler
 from ctxtui.tui.app import ContextApp
-from ctxtui.tui.canvas import Canvas
-from ctxtui.tui.viewer import Start
+from ctxtui.tui.screenshot import draw_now, screen_lines
+from ctxtui.tui.session import Opening, Session
 from tests.conversations import scenario_with
 
-# Frames are drawn when a test lets time pass, and not by the real clock as well.
-viewer.FRAME_SECONDS = 3600
+
+def open_at_once(session, path, **scenario):
+    """Open a file in a session with no engine running, as the recorder does."""
+    request, transcript = ProfileRequest(scenario_with(**scenario)), load(Input(path))
+    profile = Profiler().showing(transcript, transcript.conversation(1), request.scenario)
+    session.open(Opening(Input(path), request), ProfileResult(request, transcript, profile, False, True))
+    return session
+
+
+def session_on(path, palette, **scenario):
+    return open_at_once(Session(palette, lambda apply: apply(), animated=False), path, **scenario)
 
 
 class Driver:
     """`file` is a sample's name or a path, and `scenario` takes Scenario's fields."""
 
     def __init__(self, file, *, call=None, theme="dark", play=False, follow=False, **scenario):
-        self.now = 0.0
         source = Input(file if isinstance(file, Path) else bundled("samples") / file, follow=follow)
-        start = Start(ProfileRequest(scenario_with(**scenario)), call, play)
-        self.app = ContextApp(source, start, load_palette(theme), lambda: self.now)
+        opening = Opening(source, ProfileRequest(scenario_with(**scenario)), call, play)
+        self.app = ContextApp(load_palette(theme), opening, real_time=False)
         self.pilot = None
 
     @asynccontextmanager
@@ -47,28 +58,64 @@ class Driver:
         """Each step is a key to press, or seconds to let pass."""
         for step in steps:
             if isinstance(step, str):
-                await self.pilot.press(step)
+                self.burst(step)
             else:
-                self.now += step
-                self.app.viewer.tick()
+                self.app.advance(step)
             await self.settle()
 
+    def burst(self, *keys):
+        """Sends the keys at once, as a script would, and does not wait."""
+        for key in keys:
+            name = _character_to_key(key) if len(key) == 1 else key
+            self.app.post_message(events.Key(name, key if len(key) == 1 else key_to_character(key)))
+
+    async def click(self, offset, times=1):
+        await self.pilot.click(offset=offset, times=times)
+        await self.settle()
+
+    async def mouse(self, kind, offset, button=1):
+        """Sends one event as the terminal's driver does, so that the app itself routes it."""
+        x, y = offset
+        self.app.post_message(kind(None, x, y, 0, 0, button, False, False, False, x, y))
+        await self.settle()
+
+    async def drag(self, start, end):
+        for kind, offset in ((events.MouseDown, start), (events.MouseMove, end), (events.MouseUp, end)):
+            await self.mouse(kind, offset)
+
     async def settle(self):
-        await self.until(lambda: not self.app.viewer.busy)
-        await self.pilot.pause()
-        self.app.viewer.repaint()
-        await self.until(lambda: not self.app.viewer.busy)
+        """Until the engine has answered, the background is idle and the screen is drawn."""
+        quiet_rounds = 0
+        async with asyncio.timeout(30):
+            while quiet_rounds < 2 and self.app.is_running and not self.app._exit:
+                await self.pilot._wait_for_screen()
+                drawn = [draw_now(screen) for screen in self.app.screen_stack if screen.is_current]
+                busy = self._is_busy()
+                quiet_rounds = 0 if busy or any(drawn) else quiet_rounds + 1
+                await asyncio.sleep(0.003 if busy else 0)
+
+    def _is_busy(self):
+        session, app = self.session, self.app
+        loading = session.waiting or (session.result and not session.result.complete)
+        unopened = not session.is_open and app.screen is app.main
+        return loading or unopened or app.background.running or any(not worker.is_finished for worker in app.workers)
 
     async def until(self, condition):
-        async with asyncio.timeout(60):
+        async with asyncio.timeout(30):
             while not condition():
                 await asyncio.sleep(0.005)
+        await self.settle()
+
+    def where(self, text):
+        """The cell at which a text first shows."""
+        return next((line.index(text), y) for y, line in enumerate(self.text.split("\n")) if text in line)
 
     @property
     def text(self):
-        """What the top screen's canvas shows."""
-        return "\n".join(text_of(line) for line in self.app.screen.query_one(Canvas).lines)
+        """What the top screen shows."""
+        with self.app._context():
+            return "\n".join(map(text_of, screen_lines(self.app.screen, self.session.palette)))
 
     @property
-    def state(self):
-        return self.app.viewer.state
+    def session(self):
+        return self.app.session

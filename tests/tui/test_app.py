@@ -7,7 +7,7 @@ import pytest
 
 from ctxtui.models.tokenizers.loading import load_tokenizer
 from ctxtui.settings import config_folder, remembered_theme
-from ctxtui.tui.keys import ACTIONS
+from ctxtui.tui.screens.conversation import ConversationScreen
 from ctxtui.tui.themes import first_palette, palette_named, theme_names
 from tests.conversations import SAMPLES, chat, claude_log, words
 from tests.tui.driving import Driver
@@ -21,8 +21,8 @@ def budget(tmp_path):
     return lambda **options: Driver(tmp_path / "chat.json", **{"window": 2000, "reserve": 400, "bare": True, **options})
 
 
-def where(app, text):
-    return next((line.index(text), y) for y, line in enumerate(app.text.split("\n")) if text in line)
+def keys_of(owner):
+    return {key for binding in owner.BINDINGS for key in binding.key.split(",")}
 
 
 async def test_an_overflowing_conversation_opens_as_a_what_if_and_one_key_shows_the_record(budget):
@@ -54,15 +54,14 @@ async def test_window_reserve_and_policy_change_from_the_keyboard(budget):
 async def test_an_impossible_setting_is_explained_and_undone(budget):
     async with budget().running() as app:
         await app.do("w", "down", "enter", *"9k", "enter")
-        await app.until(lambda: app.app.viewer.link.problem)
-        await app.settle()
+        await app.until(lambda: app.session.status)
         assert "reserve of 9,000 is larger" in app.text and "R 400" in app.text
 
 
 async def test_the_model_picker_is_fuzzy(budget):
     async with budget().running() as app:
         await app.do("m", *"llama 3.1 8b", "enter")
-        assert app.state.profile.model.name == "llama-3.1-8b"
+        assert app.session.profile.model.name == "llama-3.1-8b"
 
 
 async def test_the_palette_has_every_view_s_actions_and_the_themes(budget):
@@ -70,7 +69,7 @@ async def test_the_palette_has_every_view_s_actions_and_the_themes(budget):
         await app.do("ctrl+p", *"breakdown group", "enter")
         assert "[3 Breakdown]" in app.text and "by source" not in app.text
         await app.do("ctrl+p", *"theme: light", "enter")
-        assert app.app.palette.name == "light"
+        assert app.session.palette.name == "light"
 
 
 async def test_far_past_the_wall_the_whole_prompt_still_shows():
@@ -78,26 +77,25 @@ async def test_far_past_the_wall_the_whole_prompt_still_shows():
         assert " tool results " in app.text.split("\n")[4] and "2,000 is the window" in app.text
 
 
-async def test_a_log_opens_on_its_last_billed_call(tmp_path):
+async def test_a_log_opens_on_its_last_call_as_the_commands_do_and_is_still_a_record(tmp_path):
     lines = claude_log(tmp_path / "a.jsonl", [("One?", "Yes.", 9000, 3), ("Two?", "No.", 9012, 3)]).read_text()
     (tmp_path / "a.jsonl").write_text("".join(lines.splitlines(keepends=True)[:3]))
     async with Driver(tmp_path / "a.jsonl").running() as app:
-        assert "call 1 of 2" in app.text and "RECORDED" in app.text
+        assert "call 2 of 2" in app.text and "RECORDED" in app.text and "not sent" in app.text
 
 
 async def test_the_mouse_moves_the_playhead_selects_and_drags_the_slider(budget):
     async with budget().running((120, 36)) as app:
-        x, y = where(app, "0└")
-        await app.pilot.click(offset=(x + 3 + 20, y - 1))
-        assert app.state.call.number == 2
+        x, y = app.where("0└")
+        await app.click((x + 3 + 20, y - 1))
+        assert app.session.call.number == 2
         await app.do(1)
-        await app.pilot.click(offset=(4, 4))
-        assert app.state.selected == 0
+        await app.click((4, 4))
+        assert app.session.state.selected == 0
         await app.do("w")
-        x, y = where(app, "━●")
-        await app.pilot.mouse_down(offset=(x + 12, y))
-        await app.settle()
-        assert app.state.profile.model.window > 4000
+        x, y = app.where("━●")
+        await app.drag((x + 1, y), (x + 12, y))
+        assert app.session.profile.model.window > 4000
 
 
 async def test_enter_opens_a_block_s_whole_text_as_text(tmp_path):
@@ -133,16 +131,16 @@ async def test_a_second_vocabulary_splits_a_framed_message_afresh(tmp_path):
 async def test_pinning_switching_off_editing_and_typing_never_write_the_file(budget, tmp_path):
     driver, before = budget(), (tmp_path / "chat.json").read_bytes()
     async with driver.running() as app:
-        app.state.selected = 1
+        app.session.state.selected = 1
         await app.do("P", 2)
-        assert "pinned" in app.text and app.state.profile.policy == "pin:1,drop-oldest"
+        assert "pinned" in app.text and app.session.profile.policy == "pin:1,drop-oldest"
         await app.do("P", "d", 2)
-        assert app.state.profile.blocks[1].reason == "switched off"
-        app.state.selected = 0
+        assert app.session.profile.blocks[1].reason == "switched off"
+        app.session.state.selected = 0
         await app.do("C", "space", *"apple")
-        assert app.state.call.parts["system"] == 401
+        assert app.session.call.parts["system"] == 401
         await app.do("escape", "greater_than_sign", *"apple")
-        assert app.state.call.parts["message"] == 201
+        assert app.session.call.parts["message"] == 201
     assert (tmp_path / "chat.json").read_bytes() == before
 
 
@@ -152,7 +150,7 @@ async def test_the_comparison_shows_what_each_policy_loses_and_enter_takes_one()
         await app.until(lambda: "keep-last" in app.text)
         assert "do not fit" in app.text and app.text.count("I am allergic") == 3
         await app.do("down", "down", "enter")
-        assert app.state.profile.policy == "summarize"
+        assert app.session.profile.policy == "summarize"
 
 
 async def test_a_subagent_has_its_own_window(tmp_path):
@@ -196,7 +194,8 @@ async def test_every_theme_keeps_the_parts_apart_and_a_user_s_own_is_found():
 async def test_any_keys_clicks_and_resizes_leave_it_alive(seed, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     chance = random.Random(seed)
-    keys = [*(set(ACTIONS) - {"q", "ctrl+p", "o"}), *"bfuv0"]
+    keys = {key for view in Driver("trip.json").app.main.workspace.views.values() for key in keys_of(view)}
+    keys = (keys | keys_of(ConversationScreen)) - {"q", "o"}
     async with Driver(
         chance.choice(["trip.json", "lease.json", "checkout.json"]), window=chance.choice([None, 900])
     ).running() as app:
@@ -205,25 +204,23 @@ async def test_any_keys_clicks_and_resizes_leave_it_alive(seed, tmp_path, monkey
             if chance.random() < 0.05:
                 await app.pilot.resize_terminal(chance.randint(5, 200), chance.randint(3, 60))
             elif chance.random() < 0.1:
-                await app.pilot.click(offset=(chance.randrange(width - 1), chance.randrange(height - 1)))
+                await app.click((chance.randrange(width - 1), chance.randrange(height - 1)))
             else:
-                await app.pilot.press(
+                await app.do(
                     chance.choice(sorted(keys))
-                    if app.app.screen is app.app.viewer
+                    if app.app.screen is app.app.main
                     else chance.choice(["escape", "enter", "down", "7"])
                 )
-            app.now += chance.random()
-            app.app.viewer.tick()
+            app.app.advance(chance.random())
         assert app.app.is_running and app.app.return_code is None
 
 
 async def test_a_what_if_is_answered_from_the_last_good_save_of_a_followed_file(budget, tmp_path):
     async with budget(follow=True).running() as app:
-        link, good = app.app.viewer.link, app.state.profile.thread
+        good = app.session.profile.thread
         (tmp_path / "new.json").write_text('{"messages": [\n{"role": "user" "content": "a"}\n]}')
         (tmp_path / "new.json").replace(tmp_path / "chat.json")
-        await app.until(lambda: "broken JSON" in link.problem)
-        await app.pilot.press("]")
-        await app.until(lambda: not link.waiting)
-        assert app.state.profile.model.window > 2000
-        assert app.state.profile.thread is good
+        await app.until(lambda: app.session.status and "broken JSON" in app.session.status.text)
+        await app.do("]")
+        assert app.session.profile.model.window > 2000
+        assert app.session.profile.thread is good

@@ -15,7 +15,7 @@ def after(driver, *steps, size=(80, 24)):
     async def run():
         async with driver.running(size):
             await driver.do("3", *steps)
-            return driver.text, driver.state
+            return driver.text, driver.session
 
     return asyncio.run(run())
 
@@ -43,15 +43,15 @@ def test_the_place_in_the_tree_holds_from_call_to_call_as_far_as_it_can():
 
 
 def test_v_opens_the_largest_block_of_a_row():
-    text, state = after(checkout(), "down", "v")
-    assert state.block.tokens == max(block.tokens for block in state.call.blocks)
-    assert f"Block {state.selected} · tool result" in text
+    text, session = after(checkout(), "down", "v")
+    assert session.block.tokens == max(block.tokens for block in session.call.blocks)
+    assert f"Block {session.state.selected} · tool result" in text
 
 
 def test_a_marked_call_is_compared_with_the_current_one():
-    text, state = after(checkout(), "d", "left", 5, "left", 5)
+    text, session = after(checkout(), "d", "left", 5, "left", 5)
     assert "call 7 → 9" in text
-    assert f"{state.profile.calls[8].prompt - state.profile.calls[6].prompt:,}" in text
+    assert f"{session.profile.calls[8].prompt - session.profile.calls[6].prompt:,}" in text
     assert "Changes" not in after(checkout(), "d", "escape")[0]
 
 

@@ -2,20 +2,16 @@
 
 import pytest
 
-from ctxtui.tui.views.cost import PAGES
+from ctxtui.scenes.script import PAGES
 from tests.tui.driving import Driver
 
 SIZES = [(80, 24), (120, 36)]
 
 
-def place_of(words, driver):
-    return next((row.index(words), y) for y, row in enumerate(driver.text.split("\n")) if words in row)
-
-
 @pytest.mark.parametrize("size", SIZES, ids=str)
 @pytest.mark.parametrize("page", PAGES)
 def test_page(snap_compare, page, size):
-    driver = Driver("checkout.json", model="gpt-4o" if page == "Money" else "gemma-4-e4b")
+    driver = Driver("checkout.json", model="gpt-4o" if page == "money" else "gemma-4-e4b")
     assert driver.snapshot(snap_compare, "4", *["down"] * PAGES.index(page), size=size)
 
 
@@ -36,11 +32,10 @@ async def test_the_slider_snaps_drags_and_returns_to_the_prompt():
         assert all(words in driver.text for words in ("n = 8,000", "×64", "32,004,000", "64,000,000"))
         await driver.do("down")
         assert "917.5 MB" in driver.text
-        await driver.pilot.mouse_down(offset=place_of("10 ━", driver))
-        await driver.settle()
+        await driver.click(driver.where("10 ━"))
         assert "n = 10" in driver.text
         await driver.do("0", "left")
-        assert f"n = {driver.state.call.prompt:,} · prompt" in driver.text
+        assert f"n = {driver.session.call.prompt:,} · prompt" in driver.text
 
 
 @pytest.mark.anyio
@@ -48,7 +43,7 @@ async def test_clicks_pick_a_page_a_stand_in_and_a_cache_type():
     async with Driver("checkout.json", model="gpt-4o").running() as driver:
         await driver.do("4", "l")
         for words in ("Memory", "llama-3.1-70b", "q4_0"):
-            await driver.pilot.click(offset=place_of(words, driver))
+            await driver.click(driver.where(words))
             await driver.settle()
         assert "stand-in: llama-3.1-70b" in driver.text
         assert "92,160 bytes" in driver.text

@@ -15,7 +15,7 @@ def after(driver, *steps):
     async def run():
         async with driver.running((100, 30)):
             await driver.do("5", *steps)
-            return driver.text, driver.state
+            return driver.text, driver.session
 
     return asyncio.run(run())
 
@@ -30,16 +30,16 @@ def test_a_lost_instruction_in_the_light_theme(snap_compare):
 
 
 def test_enter_shows_the_chosen_copy_in_the_window_view():
-    text, state = after(checkout(), "down", "tab", "enter")
+    text, session = after(checkout(), "down", "tab", "enter")
     assert "[1 Window]" in text
-    assert state.selected == 18
+    assert session.state.selected == 18
 
 
 def test_f_previews_the_fix():
     _, before = after(checkout(), "down")
-    _, state = after(checkout(), "down", "f", 5)
-    assert state.profile.policy == "off:13"
-    assert state.call.prompt < before.call.prompt - before.profile.blocks[13].tokens
+    _, session = after(checkout(), "down", "f", 5)
+    assert session.profile.policy == "off:13"
+    assert session.call.prompt < before.call.prompt - before.profile.blocks[13].tokens
 
 
 def test_the_tab_counts_the_findings_of_the_current_call():
@@ -55,6 +55,6 @@ def test_with_none_it_says_what_was_checked(tmp_path):
 def test_damaged_lines_are_listed(tmp_path):
     file = tmp_path / "chat.jsonl"
     file.write_text("\n".join([json.dumps(user("Hello")), '{"role": "assi', json.dumps(assistant()), ""]))
-    text, state = after(Driver(file))
-    assert f"▶ {state.profile.warnings[0][:30]}" in text
+    text, session = after(Driver(file))
+    assert f"▶ {session.profile.warnings[0][:30]}" in text
     assert "No findings" in text

@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 from ctxtui.analysis.cost.attention import mean_keys, spans_of
 from ctxtui.draw.cost.format import dollars
-from ctxtui.draw.format import amount
 from ctxtui.draw.palette import Palette, mix
 from ctxtui.draw.spans import Line, Span
 from ctxtui.draw.text import plain
 from ctxtui.ledger.call_window import CallWindow
 from ctxtui.models.model import Model
+from ctxtui.units import amount
 
 GAUGE = "▁▂▃▄▅▆▇█"
 LEVELS = 24

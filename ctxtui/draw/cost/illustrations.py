@@ -23,11 +23,12 @@ from ctxtui.draw.cost.charts import (
     wordings,
 )
 from ctxtui.draw.cost.scale import LogScale, axis
-from ctxtui.draw.format import amount, counted, share, short
+from ctxtui.draw.format import share, short
 from ctxtui.draw.palette import Palette
 from ctxtui.draw.spans import Box, Line, Span, first_fitting, pad, spread
 from ctxtui.ledger.call_window import CallWindow
 from ctxtui.ledger.profile import BlockProfile
+from ctxtui.units import amount, counted
 
 ACCURACY_AXIS = (40, 80)
 
@@ -69,11 +70,11 @@ def position_page(
 ) -> Box:
     curve, order, cells = CURVES[which], order_of(call), width - AXIS_CELLS
     low, high = ACCURACY_AXIS
-    key = [Span("v ", palette.text, effect="bold", action="view_key('v')")]
+    key = [Span("v ", palette.text, effect="bold", action="next_option('curve')")]
     models = first_fitting(
         [
-            [*key, *choices([each.model for each in CURVES], which, "view_key('v:{}')", palette, "  ")],
-            [*key, Span(curve.model, palette.reply, action="view_key('v')")],
+            [*key, *choices([each.model for each in CURVES], which, "set_option('curve', {})", palette, "  ")],
+            [*key, Span(curve.model, palette.reply, action="next_option('curve')")],
         ],
         width - 36,
     )

@@ -27,10 +27,11 @@ from ctxtui.draw.cost.format import UNPUBLISHED, data_size, layer_kinds
 from ctxtui.draw.cost.page import PageInput, whose_layers
 from ctxtui.draw.cost.reference_models import for_scale, unpublished
 from ctxtui.draw.cost.scale import axis
-from ctxtui.draw.format import amount, short
+from ctxtui.draw.format import short
 from ctxtui.draw.palette import Palette
 from ctxtui.draw.spans import Box, Line, Span, first_fitting, spread
 from ctxtui.models.architecture import Architecture
+from ctxtui.units import amount
 
 CACHE_TYPES = ("f16", "q8_0", "q4_0")
 SLOTS = (1, 2, 4, 8, 16)
@@ -81,8 +82,11 @@ def _cache(
     )
     lines.append([])
     for key, name, options, chosen in settings:
-        label = [Span(key, palette.text, effect="bold", action=f"view_key('{key}')"), Span(f" {name}", palette.muted)]
-        lines.append(spread(label, choices(options, chosen, f"view_key('{key}:{{}}')", palette), width))
+        label = [
+            Span(key, palette.text, effect="bold", action=f"next_option('{name}')"),
+            Span(f" {name}", palette.muted),
+        ]
+        lines.append(spread(label, choices(options, chosen, f"set_option('{name}', {{}})", palette), width))
     sizes = {name: kv_bytes(architecture, tokens, serving._replace(cache_type=name)) for name in CACHE_TYPES}
     lines.append([])
     for name, size in sizes.items():

@@ -19,7 +19,7 @@ from ctxtui.draw.cost.charts import (
 )
 from ctxtui.draw.cost.format import dollars
 from ctxtui.draw.cost.scale import axis
-from ctxtui.draw.format import amount, counted, share, short
+from ctxtui.draw.format import share, short
 from ctxtui.draw.palette import Palette
 from ctxtui.draw.spans import Box, Line, Span, clickable, spread
 from ctxtui.draw.stack import Fill
@@ -27,6 +27,7 @@ from ctxtui.draw.text import plain
 from ctxtui.draw.timeline import Columns
 from ctxtui.ledger.call_window import CallWindow
 from ctxtui.ledger.profile import Profile, cached_on_profile
+from ctxtui.units import amount, counted
 
 KINDS = ("cache read", "cache write", "fresh input", "output", "subagents")
 WIDEST_COLUMN = 8

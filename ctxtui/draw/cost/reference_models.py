@@ -53,5 +53,5 @@ def for_scale(
         line.append(Span(write(value).rjust(FIGURE_CELLS), palette.text))
         line += [Span("   " + ", ".join(layer_kinds(architecture)), palette.muted)] * described
         lines += [[]] * (height >= 2 * len(rows) + 2)
-        lines.append(clickable(line, f"view_key('b:{index}')"))
+        lines.append(clickable(line, f"use_stand_in({index})"))
     return lines

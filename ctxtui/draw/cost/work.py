@@ -17,10 +17,11 @@ from ctxtui.draw.cost.format import duration, operations
 from ctxtui.draw.cost.page import PageInput, whose_layers
 from ctxtui.draw.cost.reference_models import for_scale, unpublished
 from ctxtui.draw.cost.scale import LogScale, axis
-from ctxtui.draw.format import amount, share, short
+from ctxtui.draw.format import share, short
 from ctxtui.draw.palette import Palette
 from ctxtui.draw.spans import Box, Line, Span, spread
 from ctxtui.models.architecture import Architecture
+from ctxtui.units import amount
 
 ROUND_RATES = (100, 1_000, 10_000)
 

@@ -1,1 +1,1 @@
-"""The views. Each paints the rows between the header and the footer, and answers the keys and the mouse."""
+"""The views of a conversation, each a widget with its own keys."""

@@ -1,236 +1,227 @@
 """Where the tokens go, and what changed between two calls."""
 
 from collections.abc import Sequence
-from functools import lru_cache
-from types import MappingProxyType
-from typing import NamedTuple, TypeVar
+from functools import partial
+from typing import ClassVar, NamedTuple
+
+from textual.app import ComposeResult
+from textual.binding import BindingType
+from textual.containers import Horizontal
 
 from ctxtui.analysis.breakdown import GROUPINGS, Grouping, Node, accounts, changes_tree, prompt_tree
 from ctxtui.analysis.inspector import Inspector
 from ctxtui.analysis.outline import ORDERS, Order, OutlineRow, Path, descend, outline
-from ctxtui.draw import captions
 from ctxtui.draw.block_list import HIDDEN
 from ctxtui.draw.breakdown import Table, about, columns, heading, row_bar, table_row, trail_titles
-from ctxtui.draw.chrome import Hint
-from ctxtui.draw.layout import Area, assembled
-from ctxtui.draw.panel import has_borders, inside, opening_rows, out_of_sight, panel, scrolled
-from ctxtui.draw.spans import Box, Line, Span, first_fitting, selected, spread
+from ctxtui.draw.spans import Box, Span, first_fitting, out_of_sight, selected
 from ctxtui.ledger.call_window import CallWindow
-from ctxtui.tui.later import Later
-from ctxtui.tui.state import State
-from ctxtui.tui.views.view import View
+from ctxtui.tui.background import Background, Latest
+from ctxtui.tui.keys import key, list_keys
+from ctxtui.tui.views.view import View, after, clamp
+from ctxtui.tui.widgets.canvas import Canvas
+from ctxtui.tui.widgets.panels import Bar, BlockPreview
+from ctxtui.tui.widgets.scrolling import ScrollingList
 
-Choice = TypeVar("Choice")
 
-TEXT_FROM_WIDTH = 160
-
-
-class Question(NamedTuple):
+class TreeKey(NamedTuple):
     call: CallWindow
     marked: int | None
     grouping: Grouping
+
+
+class TableKey(NamedTuple):
+    tree: TreeKey
     order: Order
-    zoom: Path
+    root: Path
     height: int
+    """Rows are unfolded until they fill it."""
 
 
-class Answer(NamedTuple):
+class Breakdown(NamedTuple):
+    key: TableKey
+    tree: Node
     table: Table
-    indexes: dict[Path, int]
+    row_of: dict[Path, int]
 
 
 class BreakdownView(View):
-    title = "Breakdown"
-    hints = (Hint("enter", "open", "enter"),)
-    keys = MappingProxyType(
-        {
-            "g": "Group by source, tool, turn or JSON field",
-            "b": "Sort by size, cost, position or name",
-            "d": "Mark this call, to see what changed at another",
-            "v": "View the text of the row's largest block",
-        }
-    )
+    NAME = "breakdown"
+    TITLE = "Breakdown"
+    BINDINGS: ClassVar[list[BindingType]] = [
+        *list_keys("row", ""),
+        key("enter", "open_row", "Go into the row, or read its text", "open"),
+        key("l,shift+right", "enter_row", "Go into the row"),
+        key("h,shift+left", "leave_row", "Go back out, as esc does"),
+        key("tab", "move_group(1)", "Next row of the first level"),
+        key("shift+tab", "move_group(-1)", "Previous row of the first level"),
+        key("g", "next_grouping", "Group by source, tool, turn or JSON field", "group"),
+        key("d", "toggle_mark", "Mark this call, to see what changed at another", "diff"),
+        key("b", "next_order", "Sort by size, cost, position or name", "sort"),
+        key("v", "read_largest", "Read the text of the row's largest block", "text"),
+    ]
 
-    def __init__(self, state: State) -> None:
-        super().__init__(state)
-        self._grouping: Grouping = "source"
-        self._order: Order = "size"
-        self._marked: int | None = None
-        self._zoom: Path = ()
-        self._cursor: Path = ()
-        self._top = 0
-        self._list = Area(0, 0, 0, 0)
-        self._tree = lru_cache(maxsize=1)(_tree)
-        self._latest = Later(state, self._answer)
+    def __init__(self, background: Background) -> None:
+        super().__init__(background)
+        session = self.session
+        self._latest: Latest[TableKey, Breakdown] = Latest(background)
+        self._bar = Bar(session)
+        self._heading = Canvas(session, self._paint_heading, id="table-heading")
+        self._list = ScrollingList(session, self._paint_rows, on_press=self._point_at, double_click="open_row")
+        self._frame = Canvas(session, self._paint_frame, self._heading, self._list, classes="panel frame")
+        self._preview = BlockPreview(session)
+        self._about = Canvas(session, self._paint_about, id="about-row")
 
-    def paint(self, width: int, height: int) -> list[Line]:
-        state, palette, bordered = self.state, self.state.palette, has_borders(width, height)
-        side = width * 3 // 10 if width >= TEXT_FROM_WIDTH and bordered else 0
-        area = Area(0, 1, width - side, height - 2)
-        room = inside(area, bordered)
-        self._list = room._replace(y=room.y + 1, height=room.height - 1)
-        if self._marked and self._marked > len(state.profile.calls):
-            self._marked = None
-        self._latest.ask(Question(state.call, self._marked, self._grouping, self._order, self._zoom, room.height - 1))
-        if self._latest.done is None:
-            waiting = Box([[Span("Adding up…", palette.muted)]], [[Span(self.title, palette.text, effect="bold")]])
-            return [self.thin_bar(width), *panel(waiting, area, bordered, palette)]
-        question, (table, _) = self._latest.done
-        row = table.rows[self._index]
-        panels = [(area, panel(self._table(question, table), area, bordered, palette))]
-        if side:
-            text = Area(area.width, 1, side, area.height)
-            panels.append((text, panel(self._text(row.node, text.inside), text, bordered, palette)))
-        note = first_fitting(self._note(question, table, row), width - 3)
-        if not bordered and question.marked != question.call.number:
-            more = Span(out_of_sight(self._top, len(table.rows), self._list.height), palette.muted)
-            note = spread(self._key_line(), [more], room.width)
-        return [self.thin_bar(width), *assembled(panels, height - 1)[1:], [Span(" " * room.x), *note]]
+    def compose(self) -> ComposeResult:
+        yield self._bar
+        yield Horizontal(self._frame, self._preview)
+        yield self._about
 
-    def move(self, rows: int) -> None:
+    def sync(self) -> None:
+        session, state = self.session, self.session.state.breakdown
+        if state.marked and state.marked > len(session.profile.calls):
+            state.marked = None
+        if height := self._list.size.height:
+            wanted = TableKey(TreeKey(session.call, state.marked, state.grouping), state.order, state.root, height)
+            self._latest.request(wanted, partial(_break_down, wanted, session.inspector, self._latest.value))
+        self._list.show_cursor(len(self._rows), self._cursor)
+        if self._preview.display:
+            node = self._rows[self._cursor].node if self._rows else None
+            title = "Largest: block" if node and len(node.items) > 1 else "Block"
+            self._preview.show_block(node.largest.block if node and node.largest else None, title)
+        self.redraw(self._bar, self._frame, self._heading, self._about)
+
+    def forget(self) -> None:
+        self._latest.clear()
+        self._preview.clear()
+
+    def back(self) -> bool:
+        state = self.session.state.breakdown
+        if self.action_leave_row():
+            return True
+        was_marked, state.marked = state.marked is not None, None
+        return was_marked
+
+    def action_move(self, rows: int) -> None:
         if self._rows:
-            self._point(self._rows[min(max(0, self._index + rows), len(self._rows) - 1)])
+            self._point(self._rows[clamp(self._cursor + rows, len(self._rows))])
 
-    def leap(self, direction: int) -> None:
-        """To the next or the previous row of the first level."""
-        ahead = self._rows[self._index + 1 :] if direction > 0 else self._rows[: self._index][::-1]
+    def action_move_group(self, direction: int) -> None:
+        ahead = self._rows[self._cursor + 1 :] if direction > 0 else self._rows[: self._cursor][::-1]
         if row := next((row for row in ahead if len(row.last) <= 1), None):
             self._point(row)
 
-    def slide(self, steps: int) -> None:
-        """Out and in."""
-        if steps < 0:
-            self._zoom_out()
-        elif self._rows:
-            self._zoom_in(self._rows[self._index])
+    async def action_open_row(self) -> None:
+        if not self.action_enter_row():
+            await self.action_read_largest()
 
-    def enter(self) -> str:
-        return "" if not self._rows or self._zoom_in(self._rows[self._index]) else self._read()
+    def action_enter_row(self) -> bool:
+        """False if the row has nothing under it."""
+        state, row = self.session.state.breakdown, self._rows[self._cursor] if self._rows else None
+        if row is None or not row.last or not (row.is_rest or row.node.opens):
+            return False
+        state.root = state.cursor = row.path[:-1] if row.is_rest else row.path
+        return True
 
-    def back(self) -> bool:
-        if self._zoom_out():
-            return True
-        marked, self._marked = self._marked, None
-        return marked is not None
+    def action_leave_row(self) -> bool:
+        """False at the root of the tree."""
+        state, shown = self.session.state.breakdown, self._latest.value
+        # This call may not have all of the path.
+        root = self._rows[0].path if shown and shown.key.root == state.root else state.root
+        state.cursor, state.root = root or state.cursor, root[:-1]
+        return bool(root)
 
-    def key(self, key: str) -> str:
-        if key == "v":
-            return self._read()
-        if key == "b":
-            self._order = _after(self._order, ORDERS)
-            return ""
-        if key == "g":
-            self._grouping = _after(self._grouping, GROUPINGS)
-        else:
-            self._marked = None if self._marked else self.state.call.number
-        self._zoom = self._cursor = ()
-        return ""
+    async def action_read_largest(self) -> None:
+        if not self._rows:
+            return
+        row = self._rows[self._cursor]
+        self._point(row)
+        if row.node.largest:
+            self.session.state.selected = row.node.largest.block.id
+        await self.run_action("screen.read_block")
 
-    def opens_at(self, x: int, y: int) -> bool:
-        return self._list.holds(x, y) and self._top + y - self._list.y < len(self._rows)
+    def action_next_grouping(self) -> None:
+        state = self.session.state.breakdown
+        state.grouping = after(state.grouping, GROUPINGS)
+        state.root = state.cursor = ()
 
-    def press(self, x: int, y: int, dragging: bool) -> None:
-        if self.opens_at(x, y):
-            self._point(self._rows[self._top + y - self._list.y])
+    def action_next_order(self) -> None:
+        state = self.session.state.breakdown
+        state.order = after(state.order, ORDERS)
+
+    def action_toggle_mark(self) -> None:
+        state = self.session.state.breakdown
+        state.marked = None if state.marked else self.session.call.number
+        state.root = state.cursor = ()
 
     @property
     def _rows(self) -> Sequence[OutlineRow]:
-        return self._latest.done[1].table.rows if self._latest.done else ()
+        return self._latest.value.table.rows if self._latest.value else ()
 
     @property
-    def _index(self) -> int:
+    def _cursor(self) -> int:
         """The cursor's row, or its nearest ancestor's where this call does not have it."""
-        indexes = self._latest.done[1].indexes if self._latest.done else {}
-        paths = (self._cursor[:length] for length in range(len(self._cursor), -1, -1))
-        return next((indexes[path] for path in paths if path in indexes), 0)
-
-    def _key_line(self) -> Line:
-        palette = self.state.palette
-        names = {"g": "group", "d": "unmark" if self._marked else "diff", "b": "sort", "v": "text"}
-        actions = {key: f"view_key({key!r})" for key in names}
-        if self._zoom:
-            names["esc"], actions["esc"] = "out", "back"
-        line: Line = []
-        for key, does in names.items():
-            line += [Span("  " * bool(line) + key, palette.text, None, "bold", actions[key])]
-            line += [Span(f" {does}", palette.muted, action=actions[key])]
-        return line
+        row_of, path = self._latest.value.row_of if self._latest.value else {}, self.session.state.breakdown.cursor
+        ancestors = (path[:length] for length in range(len(path), -1, -1))
+        return next((row_of[ancestor] for ancestor in ancestors if ancestor in row_of), 0)
 
     def _point(self, row: OutlineRow) -> None:
-        self._cursor, node = row.path, row.node
-        only = node.items[0].block.id if len(node.items) == 1 else None
-        self.state.selected = HIDDEN if node.kind == "hidden" and node.tokens > 0 else only
+        state, node = self.session.state, row.node
+        state.breakdown.cursor = row.path
+        if node.kind == "hidden" and node.tokens > 0:
+            state.selected = HIDDEN
+        elif self._latest.value and self._latest.value.key.tree.call.profile is self.session.profile:
+            state.selected = node.items[0].block.id if len(node.items) == 1 else None
 
-    def _zoom_in(self, row: OutlineRow) -> bool:
-        if not row.last or not (row.is_rest or row.node.opens):
-            return False
-        self._zoom = self._cursor = row.path[:-1] if row.is_rest else row.path
-        self._top = 0
-        return True
+    def _point_at(self, x: int, row: int) -> None:
+        self._point(self._rows[row])
 
-    def _zoom_out(self) -> bool:
-        done = self._latest.done
-        # This call may not have all of the path.
-        shown = self._rows[0].path if done and done[0].zoom == self._zoom else self._zoom
-        self._cursor, self._zoom = shown or self._cursor, shown[:-1]
-        return bool(shown)
+    def _paint_frame(self, width: int, height: int) -> Box:
+        shown, palette = self._latest.value, self.session.palette
+        if shown is None:
+            return Box([], [[Span(self.TITLE, effect="bold")]])
+        grouping = "JSON field" if shown.key.tree.grouping == "field" else shown.key.tree.grouping
+        more = out_of_sight(self._list.top, len(self._rows), self._list.size.height)
+        aside = [Span(f"by {grouping}", palette.muted, action="next_grouping")]
+        return Box([], trail_titles(shown.table, palette), [aside], [[Span(more, palette.muted)]])
 
-    def _read(self) -> str:
-        if not self._rows:
-            return ""
-        row = self._rows[self._index]
-        self._point(row)
-        if row.node.largest:
-            self.state.selected = row.node.largest.block.id
-        return "" if self.state.selected is None else "read"
+    def _paint_heading(self, width: int, height: int) -> Box:
+        shown, palette = self._latest.value, self.session.palette
+        if shown is None:
+            return Box([[Span("Adding up…", palette.muted)]])
+        return Box([heading(shown.table, columns(shown.table, width), shown.key.order, palette)])
 
-    def _answer(self, question: Question) -> Answer:
-        trail = descend(
-            self._tree(question.call, question.marked, question.grouping, self.state.inspector), question.zoom
-        )
-        books = accounts(question.call.profile)
-        rows = outline(trail, question.order, books, question.height)
-        table = Table(trail, rows, books, question.marked is not None)
-        return Answer(table, {row.path: index for index, row in enumerate(rows)})
-
-    def _table(self, question: Question, table: Table) -> Box:
-        palette, (_, _, width, height) = self.state.palette, self._list
-        cells, cursor = columns(table, width), self._index
-        self._top = scrolled(self._top, cursor, len(table.rows), height)
-        lines = [heading(table, cells, question.order, palette)]
-        for index, row in enumerate(table.rows[self._top : self._top + height], self._top):
+    def _paint_rows(self, top: int, width: int, height: int) -> Box:
+        if self._latest.value is None:
+            return Box([])
+        table, palette, cursor = self._latest.value.table, self.session.palette, self._cursor
+        cells, lines = columns(table, width), []
+        for index, row in enumerate(table.rows[top : top + height], top):
             line = table_row(table, row, cells, palette)
             lines.append(
-                [*(selected(line, palette) if index == cursor else line), *row_bar(table, row, cells.bar, palette)]
+                (selected(line, palette) if index == cursor else line) + row_bar(table, row, cells.bar, palette)
             )
-        by = "JSON field" if question.grouping == "field" else question.grouping
-        more = out_of_sight(self._top, len(table.rows), height)
-        footer = [[*self._key_line(), Span(f"    {more}" * bool(more), palette.muted)]]
-        return Box(
-            lines, trail_titles(table, palette), [[Span(f"by {by}", palette.muted, action="view_key('g')")]], footer
-        )
+        return Box(lines)
 
-    def _note(self, question: Question, table: Table, row: OutlineRow) -> list[Line]:
-        palette = self.state.palette
-        if question.marked == question.call.number:
-            return [[Span(f"Call {question.marked:,} is marked: ← → show what changed at another.", palette.text)]]
-        return about(table, row, palette)
-
-    def _text(self, node: Node, area: Area) -> Box:
-        if node.largest is None:
+    def _paint_about(self, width: int, height: int) -> Box:
+        shown = self._latest.value
+        if shown is None:
             return Box([])
-        palette, block = self.state.palette, node.largest.block
-        title = f"{'Largest: block' if len(node.items) > 1 else 'Block'} {block.id}"
-        kind = [[Span(captions.kind_name(block), palette.muted)]]
-        return Box(opening_rows(block, area.width, area.height), [[Span(title, palette.text, effect="bold")]], kind)
+        if shown.key.tree.marked == shown.key.tree.call.number:
+            return Box([[Span(f"Call {shown.key.tree.marked:,} is marked: ← → show what changed at another.")]])
+        return Box([first_fitting(about(shown.table, self._rows[self._cursor], self.session.palette), width)])
 
 
-def _tree(call: CallWindow, marked: int | None, grouping: Grouping, inspector: Inspector) -> Node:
-    if marked is None:
-        return prompt_tree(call, grouping)
-    first, last = sorted((marked, call.number))
-    return changes_tree(inspector.changes(first, inspector, last), grouping)
-
-
-def _after(choice: Choice, choices: Sequence[Choice]) -> Choice:
-    return choices[(choices.index(choice) + 1) % len(choices)]
+def _break_down(wanted: TableKey, inspector: Inspector, previous: Breakdown | None) -> Breakdown:
+    """Runs in the background. Moving about in one tree does not build it again."""
+    call, marked, grouping = wanted.tree
+    if previous and previous.key.tree == wanted.tree:
+        tree = previous.tree
+    elif marked is None:
+        tree = prompt_tree(call, grouping)
+    else:
+        first, last = sorted((marked, call.number))
+        tree = changes_tree(inspector.changes(first, inspector, last), grouping)
+    trail, costs = descend(tree, wanted.root), accounts(call.profile)
+    rows = outline(trail, wanted.order, costs, wanted.height)
+    table = Table(trail, rows, costs, signed=marked is not None)
+    return Breakdown(wanted, tree, table, {row.path: index for index, row in enumerate(rows)})

@@ -1,162 +1,164 @@
 """Policies and models side by side, on one timeline."""
 
+from collections.abc import Callable
 from functools import partial
-from types import MappingProxyType
+from typing import ClassVar
+
+from textual.app import ComposeResult
+from textual.binding import BindingType
 
 from ctxtui.analysis.outcome import Outcome, outcome
-from ctxtui.draw.chrome import Hint
-from ctxtui.draw.comparison import Rival, common_scale, rival_rows
+from ctxtui.draw.comparison import NAME_CELLS, Rival, common_scale, rival_rows
 from ctxtui.draw.format import short
-from ctxtui.draw.layout import Area
-from ctxtui.draw.spans import Box, Line, Span, boxed, fit_rows
-from ctxtui.draw.timeline import call_clicked, timeline
-from ctxtui.errors import CtxtuiError
+from ctxtui.draw.spans import Box, Line, Span, fit_rows
+from ctxtui.draw.timeline import Columns
 from ctxtui.ledger.call_window import CallWindow
 from ctxtui.ledger.profile import Profile
 from ctxtui.policies.policy import NO_POLICY, parse_policy
 from ctxtui.profiling.scenario import Scenario
-from ctxtui.tui.link import Link
-from ctxtui.tui.state import State
-from ctxtui.tui.views.view import View
-
-Change = tuple[str, str]
-"""A field of the scenario, and its value."""
+from ctxtui.tui.background import Background, Latest
+from ctxtui.tui.keys import key, list_keys
+from ctxtui.tui.screens.pickers import model_picker, policy_picker
+from ctxtui.tui.state import Variant
+from ctxtui.tui.views.view import View, clamp
+from ctxtui.tui.widgets.panels import Timeline
+from ctxtui.tui.widgets.scrolling import ScrollingList, keeping_in_sight
 
 
 class CompareView(View):
-    title = "Compare"
-    hints = (
-        Hint("enter", "use", "enter"), Hint("p", "add policy", "view_key('p')"),
-        Hint("m", "add model", "view_key('m')"), Hint("d", "remove", "view_key('d')"),
-    )  # fmt: skip
-    keys = MappingProxyType({"p": "Add a policy", "m": "Add a model", "d": "Remove the row"})
+    NAME = "compare"
+    TITLE = "Compare"
+    BINDINGS: ClassVar[list[BindingType]] = [
+        *list_keys("row", ""),
+        key("enter", "use_row", "Use the row's policy or model", "use"),
+        key("A", "add_policy", "Add a policy", "add policy"),
+        key("M", "add_model", "Add a model", "add model"),
+        key("X,delete,backspace", "remove_row", "Remove the row", "remove"),
+    ]
 
-    def __init__(self, state: State, link: Link) -> None:
-        super().__init__(state)
-        self._link = link
-        self._changes: list[Change] | None = None
-        self._outcomes: dict[Change, Outcome | None] = {}
-        self._of: Profile | None = None
-        self._asked: set[Change] = set()
-        self._rivals: dict[Change, Rival] = {}
-        self._chosen = self._top = 0
-        self._calls = self._rows = Area(0, 0, 0, 0)
-        self._row_height = 2
+    def __init__(self, background: Background) -> None:
+        super().__init__(background)
+        self._outcomes: dict[Variant, Latest[Profile, Outcome]] = {}
+        self._rivals: dict[Variant, Rival] = {}
+        self._timeline = Timeline(self.session)
+        self._list = ScrollingList(
+            self.session, self._paint, classes="panel", on_press=self._press, double_click="use_row"
+        )
+
+    def compose(self) -> ComposeResult:
+        yield self._timeline
+        yield self._list
+
+    def sync(self) -> None:
+        session, state = self.session, self.session.state.compare
+        state.variants = state.variants or self._first_variants()
+        self._outcomes = {variant: self._outcomes.get(variant) or Latest(self.background) for variant in state.variants}
+        # One replay at a time, so that a new profile does not wait for the rows of the old one.
+        for variant, latest in self._outcomes.items():
+            if not latest.is_done(session.profile):
+                latest.request(session.profile, partial(_outcome_of, session.replay(self._scenario(variant))))
+                break
+        results = {variant: latest.get(session.profile) for variant, latest in self._outcomes.items()}
+        self._rivals = {variant: self._rival(variant, result) for variant, result in results.items() if result}
+        rows = self._row_height
+        place = partial(keeping_in_sight, state.row * rows, (state.row + 1) * rows - 1 - (rows > 3))
+        self._list.show(len(state.variants) * rows - (rows > 3), place, state.row)
+        self._timeline.redraw()
+
+    def forget(self) -> None:
+        self._outcomes, self._rivals = {}, {}
+
+    def action_move(self, rows: int) -> None:
+        state = self.session.state.compare
+        state.row = clamp(state.row + rows, len(state.variants))
+
+    def action_use_row(self) -> None:
+        state = self.session.state
+        self.session.set_scenario(self._scenario(state.compare.variants[state.compare.row]))
+        state.view = "window"
+
+    def action_add_policy(self) -> None:
+        self.app.push_screen(
+            policy_picker(self.session, "Add a policy", lambda policy: self._add(Variant(policy=policy)))
+        )
+
+    def action_add_model(self) -> None:
+        self.app.push_screen(model_picker(self.session, lambda name: self._add(Variant(model=name))))
+
+    def action_remove_row(self) -> None:
+        state = self.session.state.compare
+        if len(state.variants) > 1:
+            del state.variants[state.row]
+            self.action_move(0)
+
+    def _first_variants(self) -> list[Variant]:
+        kinds = {block.kind for block in self.session.profile.thread.blocks}
+        names = ["drop-oldest", "summarize"]
+        if "tool_result" in kinds:
+            names.append("clear-tool-results")
+        if "document" in kinds:
+            names.append("retrieve")
+        policies = [NO_POLICY, self.session.policy, *map(parse_policy, [*names, "keep-last"])]
+        return [Variant(policy=policy) for policy in dict.fromkeys(policies)]
+
+    def _add(self, variant: Variant) -> None:
+        state = self.session.state.compare
+        if variant not in state.variants:
+            state.variants.append(variant)
+        state.row = state.variants.index(variant)
+
+    def _scenario(self, variant: Variant) -> Scenario:
+        scenario = self.session.scenario
+        return scenario._replace(model=variant.model or scenario.model, policy=variant.policy or self.session.policy)
+
+    def _rival(self, variant: Variant, result: Outcome) -> Rival:
+        profile, known = result.profile, self._rivals.get(variant)
+        number = min(self.session.call.number, len(profile.calls))
+        if known and known.outcome is result and known.call.number == number:
+            return known
+        name = profile.model.name if variant.model else profile.policy or "no policy"
+        if profile.model.window and profile.model.window != self.session.profile.model.window:
+            name = f"{name} {short(profile.model.window)}"
+        return Rival(name, result, CallWindow(profile, number))
 
     @property
-    def changes(self) -> list[Change]:
-        if self._changes is None:
-            profile = self.state.profile
-            kinds = {block.kind for block in profile.thread.blocks}
-            policies = [
-                NO_POLICY.text,
-                self._link.scenario.policy.text if self._link.scenario.policy else profile.policy,
-                "drop-oldest",
-                "summarize",
-            ]
-            policies += ["clear-tool-results"] * ("tool_result" in kinds) + ["retrieve"] * ("document" in kinds)
-            self._changes = [("policy", policy) for policy in dict.fromkeys([*policies, "keep-last"]) if policy]
-        return self._changes
+    def _row_height(self) -> int:
+        return max(2, min(6, self._list.size.height // max(1, len(self.session.state.compare.variants))))
 
-    def add(self, field: str, value: str) -> None:
-        if (field, value) not in self.changes:
-            self.changes.append((field, value))
-        self._chosen = self.changes.index((field, value))
+    def _press(self, x: int, y: int) -> None:
+        """A click selects a row. On the row's own strip of calls, it moves the playhead too."""
+        state, rows = self.session.state.compare, self._row_height
+        state.row = clamp(y // rows, len(state.variants))
+        if self._rivals and rows > 2 and y % rows == max(2, rows - 2) and x > NAME_CELLS:
+            track = common_scale(list(self._rivals.values()), self._list.inner_size[0]).track
+            self.session.go(Columns(len(self.session.profile.calls), track).call_at(x - NAME_CELLS - 1), animate=False)
 
-    def paint(self, width: int, height: int) -> list[Line]:
-        state, palette = self.state, self.state.palette
-        calls = Area(0, 0, width, 8 if height >= 30 else 3)
-        rows = Area(0, calls.height, width, height - calls.height)
-        self._calls, self._rows = calls.inside, rows.inside
-        rivals = self._keep_up()
-        self._row_height = max(2, min(6, self._rows.height // len(self.changes)))
-        fitting = max(1, (self._rows.height + (self._row_height > 3)) // self._row_height)
-        self._top = min(max(self._top, self._chosen - fitting + 1), self._chosen)
-        scale = common_scale(list(rivals.values()), self._rows.width) if rivals else None
-        lines: list[Line] = []
-        for index, change in enumerate(self.changes[self._top : self._top + fitting], self._top):
-            drawn = [
-                [
-                    Span(
-                        f"  {'cannot be applied' if change in self._outcomes else 'replaying…'}",
-                        palette.muted,
-                    )
-                ]
-            ]
-            if scale and change in rivals:
-                drawn = rival_rows(
-                    rivals[change], scale, self._rows.width, self._row_height, index == self._chosen, palette
-                )
-            lines += fit_rows(drawn, self._row_height)
+    def _paint(self, top: int, width: int, height: int) -> Box:
+        palette, variants, rows = self.session.palette, self.session.state.compare.variants, self._row_height
+        first, end = top // rows, min(len(variants), (top + height - 1) // rows + 1)
+        lines = [line for index in range(first, end) for line in fit_rows(self._paint_row(index, width), rows)]
         title = [Span("◆ Compare", palette.documents, effect="bold"), Span(" · each row is a replay", palette.muted)]
-        more = len(self.changes) - self._top - fitting
-        box = Box(
-            lines,
-            [title, title[:1]],
-            [[Span("totals if every call is sent", palette.muted)]],
-            [[Span(f"↓ {more} more", palette.muted)]] * (more > 0),
-        )
-        clock = timeline(state.profile, state.call.number, *self._calls[2:], palette)
-        return [*boxed(clock, width, calls.height, palette), *boxed(box, width, rows.height, palette)]
-
-    def move(self, rows: int) -> None:
-        self._chosen = min(max(0, self._chosen + rows), len(self.changes) - 1)
-
-    def enter(self) -> str:
-        self._link.suppose(self._scenario(self.changes[self._chosen]))
-        return "view(0)"
-
-    def key(self, key: str) -> str:
-        if key == "d" and len(self.changes) > 1:
-            del self.changes[self._chosen]
-            self.move(0)
-        return {"p": "choose_policy('compare')", "m": "choose_model('compare')"}.get(key, "")
-
-    def opens_at(self, x: int, y: int) -> bool:
-        return self._rows.holds(x, y)
-
-    def press(self, x: int, y: int, dragging: bool) -> None:
-        if self._calls.holds(x, y):
-            self.state.playhead.playing = False
-            self.state.playhead.go(
-                call_clicked(self.state.profile, self._calls.width, x - self._calls.x, False), animate=False
-            )
-        elif self._rows.holds(x, y):
-            self.move(self._top + (y - self._rows.y) // self._row_height - self._chosen)
-
-    def _scenario(self, change: Change) -> Scenario:
-        scenario, (field, value) = self._link.scenario, change
-        if field == "policy":
-            return scenario._replace(policy=parse_policy(value))
-        return scenario._replace(
-            model=value, policy=scenario.policy or parse_policy(self.state.profile.policy or "none")
+        return Box(
+            lines[top % rows :],
+            title=[title, title[:1]],
+            aside=[[Span("totals if every call is sent", palette.muted)]],
+            footer=[[Span(f"↓ {len(variants) - end} more", palette.muted)]] if end < len(variants) else [],
         )
 
-    def _keep_up(self) -> dict[Change, Rival]:
-        profile, number = self.state.profile, self.state.call.number
-        if profile is not self._of:
-            self._of, self._outcomes, self._asked = profile, {}, set()
-        outcomes = self._outcomes
-        waiting = [change for change in self.changes if change not in outcomes]
-        if waiting and self._asked.issubset(outcomes):
-            self._asked.add(waiting[0])
-            self.state.in_background(partial(self._replay, waiting[0], self._scenario(waiting[0]), outcomes))
-        ready = {change: result for change in self.changes if (result := outcomes.get(change))}
-        for change, result in ready.items():
-            rival = self._rivals.get(change)
-            call = min(number, len(result.profile.calls))
-            if rival is None or rival.outcome is not result or rival.call.number != call:
-                self._rivals[change] = Rival(self._name(change, result), result, CallWindow(result.profile, call))
-        return {change: self._rivals[change] for change in ready}
+    def _paint_row(self, index: int, width: int) -> list[Line]:
+        palette, state = self.session.palette, self.session.state.compare
+        variant = state.variants[index]
+        if variant in self._rivals:
+            scale = common_scale(list(self._rivals.values()), width)
+            return rival_rows(self._rivals[variant], scale, width, self._row_height, index == state.row, palette)
+        failed = variant in self._outcomes and self._outcomes[variant].is_done(self.session.profile)
+        return [
+            [
+                Span("▶ " if index == state.row else "  "),
+                Span("cannot be applied" if failed else "replaying…", palette.muted),
+            ]
+        ]
 
-    def _replay(self, change: Change, scenario: Scenario, outcomes: dict[Change, Outcome | None]) -> None:
-        try:
-            outcomes[change] = outcome(self._link.profile_for(scenario))
-        except CtxtuiError:
-            outcomes[change] = None
-            raise
 
-    def _name(self, change: Change, result: Outcome) -> str:
-        window = result.profile.model.window
-        name = result.profile.model.name if change[0] == "model" else result.profile.policy or "no policy"
-        return f"{name} {short(window)}" if window and window != self.state.profile.model.window else name
+def _outcome_of(replay: Callable[[], Profile]) -> Outcome:
+    return outcome(replay())

@@ -1,197 +1,217 @@
 """What a length costs in attention, memory, time and money, on pages under one slider."""
 
-from types import MappingProxyType
+from functools import partial
+from typing import ClassVar
 
-from ctxtui.analysis.cost.dilution import EXAMPLE_NOISE, window_density
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+
+from ctxtui.analysis.cost.dilution import EXAMPLE_NOISE, Density, window_density
 from ctxtui.analysis.cost.memory import Serving
-from ctxtui.analysis.cost.money import spend
+from ctxtui.analysis.cost.money import Spend, spend
 from ctxtui.analysis.cost.position import CURVES, order_of
-from ctxtui.draw.chrome import Hint
 from ctxtui.draw.cost.attention import attention_page
 from ctxtui.draw.cost.charts import AXIS_CELLS, choices
 from ctxtui.draw.cost.curves import curves_page
 from ctxtui.draw.cost.illustrations import dilution_page, position_page
 from ctxtui.draw.cost.memory import ALLOCATIONS, CACHE_TYPES, SLOTS, memory_page
 from ctxtui.draw.cost.money import call_at, money_page
-from ctxtui.draw.cost.page import CHOOSE, PageInput, stand_in_for
+from ctxtui.draw.cost.page import PageInput, stand_in_for
 from ctxtui.draw.cost.reference_models import offered
 from ctxtui.draw.cost.scale import TRACK_START, LogScale, length_scale, noise_scale, track_cells
 from ctxtui.draw.cost.work import time_page
-from ctxtui.draw.format import amount, counted
-from ctxtui.draw.layout import Area
-from ctxtui.draw.spans import Box, Line, boxed
-from ctxtui.tui.later import Later
-from ctxtui.tui.state import State
-from ctxtui.tui.views.view import View
+from ctxtui.draw.spans import Box, Line
+from ctxtui.ledger.call_window import CallWindow
+from ctxtui.ledger.profile import Profile
+from ctxtui.scenes.script import PAGES
+from ctxtui.tui.background import Background, Latest
+from ctxtui.tui.keys import key, relabelled
+from ctxtui.tui.state import CostState
+from ctxtui.tui.views.view import View, clamp
+from ctxtui.tui.widgets.canvas import Canvas
+from ctxtui.tui.widgets.panels import Bar
+from ctxtui.units import amount, counted
 
-PAGES = ("Attention", "Memory", "Curves", "Time", "Money", "Dilution", "Position")
-SLIDES = {"Money": "call", "Dilution": "noise", "Position": "block"}
-"""What h and l move, where it is not the length."""
+OPTION_COUNTS = {"cache type": len(CACHE_TYPES), "slots": len(SLOTS), "cells": len(ALLOCATIONS), "curve": len(CURVES)}
 SLIDER_ROWS = 2
 
 
 class CostView(View):
-    title = "Cost"
-    keys = MappingProxyType(
-        {
-            "0": "Put the slider back on this prompt",
-            "b": "Borrow an open model's layers as a stand-in",
-            "f": "Next cache type",
-            "u": "More parallel slots",
-            "v": "Cells as llama.cpp allocates them; another published curve",
-        }
-    )
+    NAME = "cost"
+    TITLE = "Cost"
+    BINDINGS: ClassVar[list[BindingType]] = [
+        key("down,j,tab,pagedown", "turn_page(1)", "Next page", "page", "↑↓"),
+        key("up,k,shift+tab,pageup", "turn_page(-1)", "Previous page"),
+        key("l,shift+right", "slide(1)", "Move the slider, call or block right", "slide", "h l"),
+        key("h,shift+left", "slide(-1)", "Move the slider, call or block left"),
+        key("0", "reset_slider", "Put the slider back on this prompt", "reset"),
+        key("b", "screen.choose_stand_in", "Borrow an open model's layers as a stand-in"),
+        key("f", "next_option('cache type')", "Next cache type"),
+        key("u", "next_option('slots')", "More parallel slots"),
+        key("v", "next_variant", "Cells as llama.cpp allocates them; on Position, another published curve"),
+        key("enter", "screen.read_block", "Read the selected block's whole text"),
+    ]
 
-    def __init__(self, state: State) -> None:
-        super().__init__(state)
-        self.page = PAGES[0]
-        self._tokens: int | None = None
-        """None follows the prompt from call to call, as `_noise` follows its density."""
-        self._noise: int | None = None
-        self._settings = dict.fromkeys(("cache type", "slots", "allocation", "curve"), 0)
-        self._spend, self._density = Later(state, spend), Later(state, window_density)
-        self._area = Area(0, 0, 60, 1)
-        self._page_rows = 1
-        self._sliding = False
-
-    @property
-    def hints(self) -> list[Hint]:  # type: ignore[override]
-        moved = self._noise if self.page == "Dilution" else None if self.page in SLIDES else self._tokens
-        return [
-            Hint("↑↓", "page", "leap(1)"),
-            Hint("h l", SLIDES.get(self.page, "length"), "slide(1)"),
-            *[Hint("0", "reset", "view_key('0')")] * (moved is not None),
-        ]
+    def __init__(self, background: Background) -> None:
+        super().__init__(background)
+        self._spent: Latest[Profile, Spend | None] = Latest(background)
+        self._density: Latest[CallWindow, tuple[Density, str] | None] = Latest(background)
+        self._holds_slider = False
+        self._bar = Bar(self.session)
+        self._page = Canvas(self.session, self.paint, id="page", classes="panel", on_press=self._press)
 
     @property
-    def tokens(self) -> int:
-        return self._tokens or max(1, self.state.call.prompt)
+    def _state(self) -> CostState:
+        return self.session.state.cost
 
-    def paint(self, width: int, height: int) -> list[Line]:
-        palette = self.state.palette
-        area = self._area = Area(0, 1, width, height - 1).inside
-        top = self._slider(area.width)
-        top += [[]] * (area.height >= (17 if top else 24))
-        self._page_rows = area.height - len(top)
-        page = self._page(area.width, self._page_rows)
-        tabs = [
-            choices(PAGES, PAGES.index(self.page), "view_key('page:{}')", palette, gap) for gap in ("   ", "  ", " ")
-        ]
-        box = Box([*top, *page.lines], tabs, footer=page.footer)
-        return [self.thin_bar(width), *boxed(box, width, height - 1, palette)]
+    def compose(self) -> ComposeResult:
+        yield self._bar
+        yield self._page
 
-    def move(self, rows: int) -> None:
-        self.page = PAGES[min(max(0, PAGES.index(self.page) + rows), len(PAGES) - 1)]
+    def sync(self) -> None:
+        call = self.session.call
+        if self._state.page in ("attention", "money"):
+            self._spent.request(call.profile, partial(spend, call.profile))
+        elif self._state.page == "dilution":
+            self._density.request(call, partial(window_density, call))
+        self.redraw(self._bar, self._page)
 
-    def leap(self, direction: int) -> None:
-        self.page = PAGES[(PAGES.index(self.page) + direction) % len(PAGES)]
+    def forget(self) -> None:
+        self._spent.clear()
+        self._density.clear()
 
-    def slide(self, steps: int) -> None:
-        state = self.state
-        if self.page == "Money":
-            self._go(state.call.number + steps)
-        elif self.page == "Position":
-            ids = [each.block.id for each in order_of(state.call).stretches if each.block]
-            index = ids.index(state.selected) + steps if state.selected in ids else 0 if steps > 0 else len(ids)
-            state.selected = ids[min(max(0, index), len(ids) - 1)] if ids else None
+    def hints(self) -> list[Binding]:
+        state = self._state
+        moves = {"money": "call", "dilution": "noise", "position": "block"}.get(state.page, "length")
+        has_moved = {"length": state.length, "noise": state.noise}.get(moves) is not None
+        turn, slide, reset = super().hints()
+        return [turn, relabelled(slide, moves), reset] if has_moved else [turn, relabelled(slide, moves)]
+
+    def action_show_page(self, index: int) -> None:
+        self._state.page = PAGES[index]
+
+    def action_turn_page(self, direction: int) -> None:
+        self.action_show_page((PAGES.index(self._state.page) + direction) % len(PAGES))
+
+    def action_slide(self, step: int) -> None:
+        session = self.session
+        if self._state.page == "money":
+            session.go(session.call.number + step, animate=False)
+        elif self._state.page == "position":
+            ids = [stretch.block.id for stretch in order_of(session.call).stretches if stretch.block]
+            if session.state.selected in ids:
+                session.state.selected = ids[clamp(ids.index(session.state.selected) + step, len(ids))]
+            elif ids:
+                session.state.selected = ids[0 if step > 0 else -1]
         else:
-            scale, value = self._scale()
-            self.set_slider(scale.stepped(value, steps))
+            scale, value = self._slider()
+            self._set_slider(scale.stepped(value, step))
 
-    def key(self, key: str) -> str:
-        """A click adds `:` and the index of what it picks."""
-        key, _, index = key.partition(":")
-        if key == "b" and not index:
-            return "choose_model" if self.state.profile.model.architecture else CHOOSE
-        if key == "b":
-            self.state.stand_in = offered()[int(index)]
-        elif key == "page":
-            self.page = PAGES[int(index)]
-        elif key == "0":
-            self._tokens = self._noise = None
-        else:
-            last = ("curve", len(CURVES)) if self.page == "Position" else ("allocation", len(ALLOCATIONS))
-            name, count = {"f": ("cache type", len(CACHE_TYPES)), "u": ("slots", len(SLOTS)), "v": last}[key]
-            self._settings[name] = int(index) if index else (self._settings[name] + 1) % count
-            self.page = "Position" if name == "curve" else "Memory"
-        return ""
+    def action_reset_slider(self) -> None:
+        self._state.length = self._state.noise = None
 
-    def press(self, x: int, y: int, dragging: bool) -> None:
-        area, state = self._area, self.state
-        self._sliding = self._sliding if dragging else area._replace(height=SLIDER_ROWS).holds(x, y)
-        if self.page == "Money":
-            if dragging or area.holds(x, y):
-                self._go(
-                    call_at(
-                        state.profile,
-                        bool(self._spend.get(state.profile)),
-                        x - area.x,
-                        area.width,
-                        self._page_rows,
-                    )
-                )
-        elif self.page == "Position":
-            order = order_of(state.call)
-            depth = (x - area.x - AXIS_CELLS + 0.5) / (area.width - AXIS_CELLS)
-            stretch = order.at(max(0, depth) * order.tokens)
-            state.selected = stretch.block.id if stretch and stretch.block else None
-        elif self._sliding:
-            self.set_slider(self._scale()[0].value(x - area.x - TRACK_START, track_cells(area.width)))
+    def action_set_option(self, name: str, index: int) -> None:
+        """It also turns to the page that shows the option."""
+        self._state.options[name] = index
+        self._state.page = "position" if name == "curve" else "memory"
 
-    def _go(self, call: int) -> None:
-        playhead = self.state.playhead
-        playhead.playing = False
-        playhead.go(min(max(1, call), len(self.state.profile.calls)), animate=False)
+    def action_next_option(self, name: str) -> None:
+        self.action_set_option(name, (self._option(name) + 1) % OPTION_COUNTS[name])
 
-    def _scale(self) -> tuple[LogScale, int]:
+    def action_next_variant(self) -> None:
+        self.action_next_option("curve" if self._state.page == "position" else "cells")
+
+    def action_use_stand_in(self, index: int) -> None:
+        self.session.state.stand_in = offered()[index]
+
+    def on_mouse_scroll_down(self) -> None:
+        self._scroll_pages(1)
+
+    def on_mouse_scroll_up(self) -> None:
+        self._scroll_pages(-1)
+
+    def _scroll_pages(self, direction: int) -> None:
+        if not self.session.scripted:
+            with self.session.changing():
+                self.action_show_page(clamp(PAGES.index(self._state.page) + direction, len(PAGES)))
+
+    def _press(self, x: int, y: int, dragging: bool) -> None:
+        session, (width, height) = self.session, self._page.size
+        if not dragging:
+            self._holds_slider = y < SLIDER_ROWS
+        if self._state.page == "money":
+            priced, rows = bool(self._spent.get(session.profile)), height - len(self._above_page(width, height))
+            session.go(call_at(session.profile, priced, x, width, rows), animate=False)
+        elif self._state.page == "position":
+            order = order_of(session.call)
+            stretch = order.at(max(0, (x - AXIS_CELLS + 0.5) / (width - AXIS_CELLS)) * order.tokens)
+            session.state.selected = stretch.block.id if stretch and stretch.block else None
+        elif self._holds_slider:
+            self._set_slider(self._slider()[0].value(x - TRACK_START, track_cells(width)))
+
+    def _option(self, name: str) -> int:
+        return self._state.options.get(name, 0)
+
+    def _slider(self) -> tuple[LogScale, int]:
         """This page's slider, and where it stands."""
-        call = self.state.call
-        if self.page != "Dilution":
-            return length_scale(call.prompt, call.window), self.tokens
-        seed = self._density.get(self.state.call)
-        marks = {"this window": seed[0].noise} if seed else {}
-        start = marks.get("this window", EXAMPLE_NOISE)
-        return noise_scale(marks | {"example": EXAMPLE_NOISE}), start if self._noise is None else self._noise
+        call = self.session.call
+        if self._state.page != "dilution":
+            return length_scale(call.prompt, call.window), self._page_input().tokens
+        measured = self._density.get(call)
+        marks = {"this window": measured[0].noise} if measured else {}
+        noise = marks.get("this window", EXAMPLE_NOISE) if self._state.noise is None else self._state.noise
+        return noise_scale(marks | {"example": EXAMPLE_NOISE}), noise
 
-    def set_slider(self, value: int) -> None:
-        if self.page == "Dilution":
-            self._noise = value
+    def _set_slider(self, value: int) -> None:
+        if self._state.page == "dilution":
+            self._state.noise = value
         else:
-            self._tokens = None if value == self.state.call.prompt else value
+            self._state.length = None if value == self.session.call.prompt else value
 
-    def _subject(self) -> PageInput:
-        state = self.state
-        rough = self._tokens is None and state.call.quality == "estimated"
-        return PageInput(state.call, self.tokens, rough, stand_in_for(state.profile.model, state.stand_in))
-
-    def _slider(self, width: int) -> list[Line]:
-        if self.page in ("Money", "Position"):
-            return []
-        scale, value = self._scale()
-        label = (
-            counted(value, "noise token") if self.page == "Dilution" else f"n = {amount(value, self._subject().rough)}"
+    def _page_input(self) -> PageInput:
+        call, length = self.session.call, self._state.length
+        rough = length is None and call.quality == "estimated"
+        return PageInput(
+            call, length or max(1, call.prompt), rough, stand_in_for(call.profile.model, self.session.state.stand_in)
         )
-        return scale.drawn(value, label, width, self.state.palette)
 
-    def _page(self, width: int, height: int) -> Box:
-        state, subject, settings = self.state, self._subject(), self._settings
-        room = (width, height, state.palette)
-        match self.page:
-            case "Attention":
-                spent = self._spend.get(state.profile)
-                price = spent.bills[state.call.number - 1].price if spent else None
-                return attention_page(subject, price, state.block, *room)
-            case "Memory":
-                cache_type, slots = CACHE_TYPES[settings["cache type"]], SLOTS[settings["slots"]]
-                return memory_page(subject, Serving(cache_type, slots, bool(settings["allocation"])), *room)
-            case "Curves":
-                return curves_page(subject, *room)
-            case "Time":
-                return time_page(subject, self._scale()[0], *room)
-            case "Money":
-                waiting = not self._spend.ready(state.profile)
-                return money_page(state.call, self._spend.get(state.profile), waiting, *room)
-            case "Dilution":
-                scale, noise = self._scale()
-                return dilution_page(noise, scale, self._density.get(state.call), *room)
-        return position_page(state.call, settings["curve"], state.block, *room)
+    def paint(self, width: int, height: int) -> Box:
+        above = self._above_page(width, height)
+        page = self._paint_page(width, height - len(above))
+        names, chosen = [name.capitalize() for name in PAGES], PAGES.index(self._state.page)
+        tabs = [choices(names, chosen, "show_page({})", self.session.palette, " " * gap) for gap in (3, 2, 1)]
+        return Box([*above, *page.lines], tabs, footer=page.footer)
+
+    def _above_page(self, width: int, height: int) -> list[Line]:
+        """The slider, if the page has one, and a blank row where there is room."""
+        if self._state.page in ("money", "position"):
+            return [[]] if height >= 24 else []
+        scale, value = self._slider()
+        label = f"n = {amount(value, self._page_input().rough)}"
+        if self._state.page == "dilution":
+            label = counted(value, "noise token")
+        lines = scale.drawn(value, label, width, self.session.palette)
+        return [*lines, []] if height >= 17 else lines
+
+    def _paint_page(self, width: int, height: int) -> Box:
+        session, call, shown = self.session, self.session.call, self._page_input()
+        spent, room = self._spent.get(call.profile), (width, height, session.palette)
+        match self._state.page:
+            case "attention":
+                return attention_page(
+                    shown, spent.bills[call.number - 1].price if spent else None, session.block, *room
+                )
+            case "memory":
+                cache_type, slots = CACHE_TYPES[self._option("cache type")], SLOTS[self._option("slots")]
+                return memory_page(shown, Serving(cache_type, slots, llama_cpp=bool(self._option("cells"))), *room)
+            case "curves":
+                return curves_page(shown, *room)
+            case "time":
+                return time_page(shown, self._slider()[0], *room)
+            case "money":
+                return money_page(call, spent, not self._spent.is_done(call.profile), *room)
+            case "dilution":
+                scale, noise = self._slider()
+                return dilution_page(noise, scale, self._density.get(call), *room)
+            case "position":
+                return position_page(call, self._option("curve"), session.block, *room)

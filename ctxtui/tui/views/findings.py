@@ -1,192 +1,239 @@
 """What to cut or mend in this call, largest saving first."""
 
 from collections.abc import Sequence
-from types import MappingProxyType
-from typing import NamedTuple
+from functools import partial
+from typing import ClassVar, NamedTuple
+
+from textual.app import ComposeResult
+from textual.binding import BindingType
 
 from ctxtui.analysis.findings import Finding
 from ctxtui.analysis.inspector import Inspector
 from ctxtui.analysis.labels import ToolCalls
-from ctxtui.draw.bar import scale_for
-from ctxtui.draw.chrome import Hint
-from ctxtui.draw.findings import all_clear, block_row, explanation, finding_row, marks
-from ctxtui.draw.format import counted
-from ctxtui.draw.layout import Area
-from ctxtui.draw.panel import has_borders, inside, opening_rows, out_of_sight, panel, scrolled
-from ctxtui.draw.spans import Box, Line, Span, selected, spread
-from ctxtui.draw.text import plain
+from ctxtui.draw.findings import all_clear, block_row, explanation, finding_row, marks, warning_row
+from ctxtui.draw.spans import Box, Line, Span, out_of_sight, selected
 from ctxtui.draw.wrap import wrapped
 from ctxtui.ledger.call_window import CallWindow
-from ctxtui.tui.later import Later
-from ctxtui.tui.state import State
-from ctxtui.tui.views.view import View
+from ctxtui.policies.policy import parse_policy
+from ctxtui.tui.background import Background, Latest
+from ctxtui.tui.keys import key, list_keys
+from ctxtui.tui.views.view import View, clamp
+from ctxtui.tui.widgets.canvas import Canvas
+from ctxtui.tui.widgets.panels import Bar, BlockPreview
+from ctxtui.tui.widgets.scrolling import ScrollingList
+from ctxtui.units import counted
 
-NOWHERE = Area(0, 0, 0, 0)
-FEWEST_TEXT_ROWS = 3
+FEWEST_PREVIEW_ROWS = 4
 
 
-class Answer(NamedTuple):
+class CallFindings(NamedTuple):
+    call: CallWindow
     findings: Sequence[Finding]
     warnings: Sequence[str]
-    names: ToolCalls
+    tool_calls: ToolCalls
 
 
 class FindingsView(View):
-    hints = (
-        Hint("enter", "show block", "enter"),
-        Hint("f", "try the fix", "view_key('f')"),
-        Hint("tab", "next block", "leap(1)"),
-    )
-    keys = MappingProxyType({"f": "Preview the finding's fix as a what-if"})
+    NAME = "findings"
+    TITLE = "Findings"
+    BINDINGS: ClassVar[list[BindingType]] = [
+        *list_keys("finding", ""),
+        key("enter", "show_block", "Show the block in the Window view", "show block"),
+        key("f", "preview_fix", "Preview the finding's fix as a what-if", "try the fix"),
+        key("tab,l,shift+right", "move_block(1)", "The finding's next block", "next block"),
+        key("shift+tab,h,shift+left", "move_block(-1)", "The finding's previous block"),
+    ]
 
-    def __init__(self, state: State) -> None:
-        super().__init__(state)
-        self._latest: Later[CallWindow, Answer] = Later(state, lambda call: _answer(call, state.inspector))
-        self._shown: tuple[CallWindow, Answer] | None = None
-        self._row = self._top = self._block = self._block_top = 0
-        self._list = self._blocks = NOWHERE
+    def __init__(self, background: Background) -> None:
+        super().__init__(background)
+        session = self.session
+        self._latest: Latest[CallWindow, CallFindings] = Latest(background)
+        self._shown: CallFindings | None = None
+        self._bar = Bar(session)
+        self._marks = Canvas(session, self._paint_marks, id="marks")
+        self._list = ScrollingList(
+            session,
+            self._paint_list,
+            id="finding-list",
+            classes="panel",
+            on_press=self._point_at,
+            double_click="show_block",
+        )
+        self._explanation = Canvas(session, self._paint_explanation, id="explanation", selectable=True)
+        self._blocks = ScrollingList(
+            session, self._paint_blocks, id="finding-blocks", on_press=self._point_at_block, double_click="show_block"
+        )
+        self._preview = BlockPreview(session)
+        parts = self._explanation, self._blocks, self._preview
+        self._detail = Canvas(session, self._paint_detail, *parts, id="finding", classes="panel frame")
 
     @property
-    def title(self) -> str:  # type: ignore[override]
-        done = self._latest.done
-        known = done and done[0] is self.state.call and len(done[1].findings)
-        return f"Findings ({known})" if known else "Findings"
+    def tab_title(self) -> str:
+        current = self._latest.get(self.session.call) if self.session.ready else None
+        return f"{self.TITLE} ({len(current.findings)})" if current and current.findings else self.TITLE
 
-    def paint(self, width: int, height: int) -> list[Line]:
-        state, palette, bordered = self.state, self.state.palette, has_borders(width, height)
-        self._keep_up()
-        head = [self.thin_bar(width)]
-        self._list = self._blocks = NOWHERE
-        if self._shown is None or not self._rows:
-            words = all_clear() if self._shown else "Looking…"
-            area = Area(0, 1, width, height - 1)
-            lines = [[Span(row, palette.muted)] for row in wrapped(words, inside(area, bordered).width)]
-            return [*head, *panel(Box(lines, [self._heading("Findings")]), area, bordered, palette)]
-        call, answer = self._shown
+    def compose(self) -> ComposeResult:
+        yield from (self._bar, self._marks, self._list, self._detail)
+
+    def sync(self) -> None:
+        session, state = self.session, self.session.state.findings
+        self._latest.request(session.call, partial(_look_at, session.call, session.inspector))
+        if self._latest.value is not self._shown:
+            self._take(self._latest.value)
         finding = self._finding
-        if bordered:
-            scale = scale_for(state.playhead.frame(), width - 4, state.zoom)
-            still = finding and call is state.call and not state.playhead.moving
-            head.append([Span("  "), *marks(call, finding.blocks if finding and still else (), scale, palette)])
-        border, left = 1 + bordered, height - len(head)
-        rows = self._rows + (not answer.findings)
-        upper = Area(0, len(head), width, min(rows + border, max(left * 2 // 5, left - 18)))
-        lower = Area(0, upper.y + upper.height, width, left - upper.height)
-        self._list = inside(upper, bordered)
-        detail = self._detail(call, answer, inside(lower, bordered))
-        return [
-            *head,
-            *panel(self._listing(answer), upper, bordered, palette),
-            *panel(detail, lower, bordered, palette),
-        ]
+        ids = finding.blocks if finding else ()
+        self._arrange(len(ids))
+        self._list.show_cursor(self._row_count, state.row)
+        self._blocks.show_cursor(len(ids), state.block)
+        self._preview.show_block(self._shown.call.profile.blocks[ids[state.block]] if self._shown and ids else None)
+        self.redraw(self._bar, self._marks, self._detail, self._explanation)
 
-    def move(self, rows: int) -> None:
-        self._row = min(max(0, self._row + rows), max(0, self._rows - 1))
-        self._block = self._block_top = 0
-        self._select()
+    def forget(self) -> None:
+        self._latest.clear()
+        self._shown = None
+        self._preview.clear()
 
-    def slide(self, steps: int) -> None:
+    def action_move(self, rows: int) -> None:
+        state = self.session.state.findings
+        state.row, state.block = clamp(state.row + rows, self._row_count), 0
+        self.session.state.selected = self._chosen_block
+
+    def action_move_block(self, step: int) -> None:
         if (finding := self._finding) and finding.blocks:
-            self._block = (self._block + steps) % len(finding.blocks)
-            self._select()
+            state = self.session.state.findings
+            state.block = (state.block + step) % len(finding.blocks)
+            self.session.state.selected = self._chosen_block
 
-    def leap(self, direction: int) -> None:
-        self.slide(direction)
+    async def action_show_block(self) -> None:
+        if self._chosen_block is not None:
+            self.session.show_block(self._chosen_block)
+        elif self._finding is None and self._row_count:
+            await self.run_action("screen.read_notes")
 
-    def enter(self) -> str:
-        if (finding := self._finding) is None:
-            return "notes" if self._rows else ""
-        return f"show({finding.blocks[self._block]})" if finding.blocks and self._is_current else ""
-
-    def key(self, key: str) -> str:
-        finding = self._finding
-        return f"preview({finding.policy!r})" if finding and finding.policy and self._is_current else ""
-
-    def opens_at(self, x: int, y: int) -> bool:
-        return self._list.holds(x, y) or self._blocks.holds(x, y)
-
-    def press(self, x: int, y: int, dragging: bool) -> None:
-        if self._list.holds(x, y):
-            self.move(self._top + y - self._list.y - self._row)
-        elif self._blocks.holds(x, y):
-            self.slide(self._block_top + y - self._blocks.y - self._block)
+    def action_preview_fix(self) -> None:
+        """A fix goes before the policy in force, so that it frees room before anything is forgotten."""
+        session, finding = self.session, self._finding
+        if finding and finding.policy and self._is_current:
+            session.set_policy(parse_policy(finding.policy).then(session.policy))
+            session.state.view = "what-if"
 
     @property
-    def _rows(self) -> int:
-        return len(self._shown[1].findings) + len(self._shown[1].warnings) if self._shown else 0
+    def _row_count(self) -> int:
+        return len(self._shown.findings) + len(self._shown.warnings) if self._shown else 0
 
     @property
     def _finding(self) -> Finding | None:
-        found = self._shown[1].findings if self._shown else ()
-        return found[self._row] if self._row < len(found) else None
+        """None on a warning's row."""
+        found, row = self._shown.findings if self._shown else (), self.session.state.findings.row
+        return found[row] if row < len(found) else None
 
     @property
     def _is_current(self) -> bool:
         """Block ids hold for one profile only."""
-        return self._shown is not None and self._shown[0].profile is self.state.profile
+        return self._shown is not None and self._shown.call.profile is self.session.profile
 
-    def _select(self) -> None:
+    @property
+    def _chosen_block(self) -> int | None:
         finding = self._finding
-        self.state.selected = finding.blocks[self._block] if finding and finding.blocks and self._is_current else None
+        return (
+            finding.blocks[self.session.state.findings.block]
+            if finding and finding.blocks and self._is_current
+            else None
+        )
 
-    def _keep_up(self) -> None:
-        """Take a new answer, with the cursor on the same finding if that is still there."""
-        self._latest.ask(self.state.call)
-        done, was = self._latest.done, self._finding
-        if done is None or done is self._shown:
-            return
-        self._shown = done
-        alike = [index for index, now in enumerate(done[1].findings) if was and now.rule == was.rule]
-        same = [index for index in alike if was and not set(was.blocks).isdisjoint(done[1].findings[index].blocks)]
-        self._row, self._block, self._block_top = [*same, *alike, 0][0], 0, 0
+    def _take(self, found: CallFindings | None) -> None:
+        """Show new findings, with the cursor on the same one if that is still there, or else on one of its rule."""
+        was, state, self._shown = self._finding, self.session.state.findings, found
+        state.row = state.block = 0
+        if was and found:
+            alike = [row for row, finding in enumerate(found.findings) if finding.rule == was.rule]
+            same = [row for row in alike if set(was.blocks) & set(found.findings[row].blocks)]
+            state.row = next(iter(same or alike), 0)
 
-    def _heading(self, words: str) -> Line:
-        return [Span(words, self.state.palette.text, effect="bold")]
+    def _arrange(self, block_count: int) -> None:
+        """Share out the rows: the list first, up to a limit, then the explanation, the blocks and their text."""
+        width, height = self.room
+        border = 2 if self._list.has_border else 1
+        height -= 1 + self._marks.display
+        self._detail.display = self._row_count > 0
+        rows = max(self._row_count + (self._shown is not None and not self._shown.findings), 1)
+        list_height = min(rows + border, max(height * 2 // 5, height - 18)) if self._row_count else height
+        room = height - list_height - border
+        explained = len(self._explain(width - 2 * border, room - (room > 4 and block_count > 0)))
+        explained += room - explained > min(2, block_count)
+        listed = clamp(block_count, room - explained + 1)
+        self._list.styles.height, self._explanation.styles.height, self._blocks.styles.height = (
+            list_height,
+            explained,
+            listed,
+        )
+        self._preview.display = block_count > 0 and room - explained - listed >= FEWEST_PREVIEW_ROWS
 
-    def _listing(self, answer: Answer) -> Box:
-        palette, (_, _, width, height) = self.state.palette, self._list
-        lines: list[Line] = []
-        if not answer.findings:
-            lines, height = [[Span(all_clear(), palette.muted)]], height - 1
-            self._list = self._list._replace(y=self._list.y + 1, height=height)
-        self._top = scrolled(self._top, self._row, self._rows, height)
-        for index in range(self._top, min(self._rows, self._top + height)):
-            chosen = index == self._row
-            if index < len(answer.findings):
-                line = finding_row(answer.findings[index], answer.findings[0].saves, chosen, width, palette)
-            else:
-                warning = Span(("▶ " if chosen else "  ") + plain(answer.warnings[index - len(answer.findings)]))
-                line = spread([warning], [Span("not read", palette.overflow)], width)
-            lines.append(selected(line, palette) if chosen else line)
-        more = out_of_sight(self._top, self._rows, height)
-        aside = [
-            [Span(" · ".join(filter(None, words)), palette.muted)] for words in (["largest saving first", more], [more])
-        ]
-        return Box(lines, [self._heading("Findings")], aside)
+    def _point_at(self, x: int, row: int) -> None:
+        self.action_move(row - self.session.state.findings.row)
 
-    def _detail(self, call: CallWindow, answer: Answer, area: Area) -> Box:
-        palette, finding = self.state.palette, self._finding
-        if finding is None:
-            words = (
-                f"{answer.warnings[self._row - len(answer.findings)]}\nThe figures leave out what could not be read."
+    def _point_at_block(self, x: int, row: int) -> None:
+        self.action_move_block(row - self.session.state.findings.block)
+
+    def _paint_marks(self, width: int, height: int) -> Box:
+        session, finding = self.session, self._finding
+        if not (finding and self._shown and self._shown.call is session.call) or session.playhead.moving:
+            return Box([])
+        return Box([marks(session.call, finding.blocks, self._bar.scale(width), session.palette)])
+
+    def _paint_list(self, top: int, width: int, height: int) -> Box:
+        shown, palette, cursor = self._shown, self.session.palette, self.session.state.findings.row
+        title = [[Span(self.TITLE, effect="bold")]]
+        if shown is None or not self._row_count:
+            return Box(
+                [[Span(row, palette.muted)] for row in wrapped(all_clear() if shown else "Looking…", width)], title
             )
-            return Box([[Span(row)] for row in wrapped(words, area.width)], [self._heading("Damaged input")])
-        lines = explanation(finding, area.width, area.height - (area.height > 4 and bool(finding.blocks)), palette)
-        lines += [[]] * (area.height - len(lines) > min(2, len(finding.blocks)))
-        height = min(area.height - len(lines), len(finding.blocks))
-        self._blocks = Area(area.x, area.y + len(lines), area.width, height)
-        self._block_top = scrolled(self._block_top, self._block, len(finding.blocks), height)
-        for index in range(self._block_top, self._block_top + height):
-            line = block_row(call, finding.blocks[index], answer.names, area.width, palette)
-            lines.append(selected(line, palette) if index == self._block else line)
-        if finding.blocks and (spare := area.height - len(lines) - 1) >= FEWEST_TEXT_ROWS:
-            block = call.profile.blocks[finding.blocks[self._block]]
-            lines += [[Span("─" * area.width, palette.border)], *opening_rows(block, area.width, spare, palette.muted)]
-        more = out_of_sight(self._block_top, len(finding.blocks), height)
-        aside = [[Span(counted(len(finding.blocks), "block"), palette.muted)]] if finding.blocks else []
-        return Box(lines, [self._heading(finding.rule)], aside, [[Span(more, palette.muted)]] if more else [])
+        most = max((finding.saves for finding in shown.findings), default=0)
+        lines = []
+        for row in range(top, min(top + height, self._row_count)):
+            if row < len(shown.findings):
+                line = finding_row(shown.findings[row], most, row == cursor, width, palette)
+            else:
+                line = warning_row(shown.warnings[row - len(shown.findings)], row == cursor, width, palette)
+            lines.append(selected(line, palette) if row == cursor else line)
+        if not shown.findings:
+            lines.append([Span("  No findings in what was read.", palette.muted)])
+        more = out_of_sight(top, self._row_count, height)
+        asides = [" · ".join(filter(None, ["largest saving first", more])), more]
+        return Box(lines, title, [[Span(words, palette.muted)] for words in asides])
+
+    def _paint_detail(self, width: int, height: int) -> Box:
+        finding, palette = self._finding, self.session.palette
+        if finding is None:
+            return Box([], [[Span("Damaged input", effect="bold")]])
+        count = counted(len(finding.blocks), "block") if finding.blocks else ""
+        more = out_of_sight(self._blocks.top, len(finding.blocks), self._blocks.size.height)
+        return Box(
+            [], [[Span(finding.rule, effect="bold")]], [[Span(count, palette.muted)]], [[Span(more, palette.muted)]]
+        )
+
+    def _explain(self, width: int, height: int) -> list[Line]:
+        if self._finding:
+            return explanation(self._finding, width, height, self.session.palette)
+        if self._shown is None or not self._row_count:
+            return []
+        warning = self._shown.warnings[self.session.state.findings.row - len(self._shown.findings)]
+        return [[Span(row)] for row in wrapped(f"{warning}\nThe figures leave out what could not be read.", width)]
+
+    def _paint_explanation(self, width: int, height: int) -> Box:
+        return Box(self._explain(width, height))
+
+    def _paint_blocks(self, top: int, width: int, height: int) -> Box:
+        shown, finding, palette = self._shown, self._finding, self.session.palette
+        if shown is None or finding is None:
+            return Box([])
+        lines = []
+        for row, id in enumerate(finding.blocks[top : top + height], top):
+            line = block_row(shown.call, id, shown.tool_calls, width, palette)
+            lines.append(selected(line, palette) if row == self.session.state.findings.block else line)
+        return Box(lines)
 
 
-def _answer(call: CallWindow, inspector: Inspector) -> Answer:
+def _look_at(call: CallWindow, inspector: Inspector) -> CallFindings:
     profile = call.profile
-    return Answer(inspector.findings(call.number), profile.warnings, ToolCalls(profile.sized.blocks))
+    return CallFindings(call, inspector.findings(call.number), profile.warnings, ToolCalls(profile.sized.blocks))

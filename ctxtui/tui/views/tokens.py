@@ -1,253 +1,286 @@
 """The prompt, token by token."""
 
-from collections.abc import Iterator
-from functools import lru_cache, partial
-from types import MappingProxyType
-from typing import NamedTuple
+from collections.abc import Sequence
+from functools import partial
+from typing import ClassVar, get_args
 
-from ctxtui.analysis import tokens as prompt
-from ctxtui.analysis.cost.money import block_costs, spend
-from ctxtui.analysis.tokens import Page, Token
+from textual.app import ComposeResult
+from textual.binding import BindingType
+from textual.containers import Horizontal
+
+from ctxtui.analysis import tokens as prompt_tokens
+from ctxtui.analysis.cost.money import Spend, block_costs, spend
+from ctxtui.analysis.tokens import Token
 from ctxtui.draw import captions
 from ctxtui.draw.block_list import HIDDEN
-from ctxtui.draw.chrome import Hint
 from ctxtui.draw.cost.heat import Heat, heat_gauge, money_heat, work_heat
 from ctxtui.draw.cost.page import stand_in_for
-from ctxtui.draw.format import amount, counted
-from ctxtui.draw.layout import Area, assembled
 from ctxtui.draw.readout import token_costs
-from ctxtui.draw.spans import Box, Line, Span, boxed
+from ctxtui.draw.spans import Box, Line, Span
 from ctxtui.draw.text import plain
-from ctxtui.draw.token_text import Row, cell_of, rows_of, token_at, token_facts, token_row
+from ctxtui.draw.token_text import cell_of, density_captions, token_at, token_facts, token_row
 from ctxtui.ledger.call_window import CallWindow
-from ctxtui.models.model import Model
-from ctxtui.models.token_counter import TokenCounter
-from ctxtui.tui.later import Later
-from ctxtui.tui.state import State
-from ctxtui.tui.views.view import View
+from ctxtui.ledger.profile import Profile
+from ctxtui.tui.background import Background, Latest
+from ctxtui.tui.keys import key, list_keys
+from ctxtui.tui.state import HeatName
+from ctxtui.tui.views.token_sheet import Place, PromptPages, TokenSheet
+from ctxtui.tui.views.view import View, after, clamp
+from ctxtui.tui.widgets.canvas import Canvas
+from ctxtui.tui.widgets.panels import Bar
+from ctxtui.tui.widgets.scrolling import ScrollingList
+from ctxtui.units import amount
 
-HEATS = ("none", "work", "money")
-FACT_ROWS = 3
-
-
-class Place(NamedTuple):
-    page: int
-    row: int
+# A turn of the wheel must land on rows whose places are exact.
+MEASURED_MARGIN = 6
 
 
 class TokensView(View):
-    title = "Tokens"
-    hints = (
-        Hint("h l ↑↓", "token", "slide(1)"),
-        Hint("v", "heat", "view_key('v')"),
-        Hint("tab", "next block", "leap(1)"),
-        Hint("c", "compare", "compare"),
-    )
-    keys = MappingProxyType(
-        {"v": "Colour by heat: work, then money, then none", "b": "Borrow an open model's layers as a stand-in"}
-    )
+    NAME = "tokens"
+    TITLE = "Tokens"
+    BINDINGS: ClassVar[list[BindingType]] = [
+        key("l,shift+right", "move_token(1)", "Next token", "token", "h l ↑↓"),
+        key("h,shift+left", "move_token(-1)", "Previous token"),
+        *list_keys("row of tokens", ""),
+        key("v", "next_heat", "Colour by heat: work, then money, then none", "heat"),
+        key("tab", "move_block(1)", "Next block", "next block"),
+        key("shift+tab", "move_block(-1)", "Previous block"),
+        key("enter", "screen.read_block", "Read the block's whole text"),
+        key("b", "screen.choose_stand_in", "Borrow an open model's layers as a stand-in"),
+    ]
 
-    def __init__(self, state: State) -> None:
-        super().__init__(state)
-        self.other: TokenCounter | None = None
-        """A second vocabulary, shown beside the first."""
-        self._wanted: CallWindow | None = None
-        self._ready: tuple[CallWindow, list[Page]] | None = None
-        self._call: CallWindow | None = None
-        self._pages: list[Page] = []
-        self._page = self._token = 0
-        self._top = Place(0, 0)
-        self._area, self._gutter = Area(0, 0, 1, 1), 0
-        self._sheet = lru_cache(maxsize=256)(self._make_sheet)
-        self._heat = HEATS[0]
-        self._spend, self._block_costs = Later(state, spend), Later(state, block_costs)
+    def __init__(self, background: Background) -> None:
+        super().__init__(background)
+        session = self.session
+        self._pages: Latest[CallWindow, PromptPages] = Latest(background)
+        self._spent: Latest[Profile, Spend | None] = Latest(background)
+        self._block_costs: Latest[Profile, Sequence[float] | None] = Latest(background)
+        self._sheet: TokenSheet | None = None
+        self._other_sheet: TokenSheet | None = None
+        self._shown_cursor: tuple[object, ...] = ()
+        self._bar = Bar(session)
+        self._text = ScrollingList(
+            session, self._paint_text, classes="panel", on_press=self._point_at, double_click="read_block"
+        )
+        self._comparison = Canvas(session, self._paint_comparison, id="comparison", classes="panel")
+        self._facts = Canvas(session, self._paint_facts, id="token-facts", selectable=True)
 
-    def paint(self, width: int, height: int) -> list[Line]:
-        palette = self.state.palette
-        self._keep_up()
-        left = Area(0, 1, width // 2 if self.other else width, height - 1 - FACT_ROWS)
-        self._area, self._gutter = left.inside, len(amount(self.state.call.prompt, True)) + 1
-        self._gutter += 2 * (self._heat != HEATS[0])
-        if not self._pages:
-            waiting = "This prompt is empty." if self._call else "Tokenizing…"
-            return [self.thin_bar(width), *boxed(Box([[Span(waiting, palette.muted)]]), width, height - 1, palette)]
-        assert self._call
-        counter, token = self._call.profile.counter, self._tokens(self._page)[self._token]
-        panels = [(left, boxed(self._text(counter), left.width, left.height, palette))]
-        if self.other:
-            right = Area(left.width, 1, width - left.width, left.height)
-            panels.append((right, boxed(self._comparison(self.other, token, right.inside), *right[2:], palette)))
-        call = self._call
-        rough = call.parts_estimated or call.quality != "counted"
-        facts = [token_facts(token, not counter.exact, palette)]
-        spent = self._spend.get(self._call.profile)
-        bill = spent.bills[self._call.number - 1] if spent else None
-        facts += token_costs(token.position, rough, self._call.profile.model, self._stand_in, bill, width - 3, palette)
-        text = assembled(panels, height - FACT_ROWS)[1:]
-        return [self.thin_bar(width), *text, *([Span("  "), *line] for line in facts)]
+    def compose(self) -> ComposeResult:
+        yield self._bar
+        yield Horizontal(self._text, self._comparison)
+        yield self._facts
 
-    def key(self, key: str) -> str:
-        if key == "b":
-            return "choose_model" if self.state.profile.model.architecture else "choose_stand_in"
-        self._heat = HEATS[(HEATS.index(self._heat) + 1) % len(HEATS)]
-        return ""
+    def sync(self) -> None:
+        session, state = self.session, self.session.state.tokens
+        inspector, call, profile = session.inspector, session.call, session.profile
+        self._pages.request(call, lambda: PromptPages(inspector, call, inspector.token_pages(call.number)))
+        self._spent.request(profile, partial(spend, profile))
+        if state.heat == "money":
+            self._block_costs.request(profile, partial(block_costs, profile))
+        self._comparison.display = state.other is not None
+        # The pages of the call before show until those of this one come.
+        prompt = self._pages.value
+        if prompt and prompt.pages and self._text.size.width:
+            self._show_prompt(prompt)
+        else:
+            self._sheet = self._other_sheet = None
+            self._text.show(0)
+        self.redraw(self._bar, self._comparison, self._facts)
 
-    def move(self, rows: int) -> None:
-        if self._pages:
-            here = self._cursor_place()
-            cell = cell_of(self._rows(here.page)[here.row], self._token, self.state.palette)
-            *_, there = self._walk(here, rows)
-            self._point(there, cell)
+    def forget(self) -> None:
+        self._sheet = self._other_sheet = None
+        for latest in (self._pages, self._spent, self._block_costs):
+            latest.clear()
 
-    def slide(self, steps: int) -> None:
-        if not self._pages:
-            return
-        if 0 <= self._token + steps < len(self._tokens(self._page)):
-            self._token += steps
-        elif 0 <= self._page + steps < len(self._pages):
-            self._set_cursor(self._page + steps, 0 if steps > 0 else len(self._tokens(self._page + steps)) - 1)
+    def action_move(self, rows: int) -> None:
+        if sheet := self._sheet:
+            state = self.session.state.tokens
+            here = sheet.place_of(state.page, state.token)
+            self._point(sheet.moved(here, rows), cell_of(sheet.rows(here.page)[here.row], state.token, sheet.palette))
 
-    def leap(self, direction: int) -> None:
-        """To the start of the next or the previous block."""
-        pages = self._pages
+    def action_move_token(self, step: int) -> None:
+        sheet, state = self._sheet, self.session.state.tokens
+        if sheet and 0 <= state.token + step < len(sheet.tokens(state.page)):
+            self._set_cursor(state.page, state.token + step)
+        elif sheet and 0 <= (page := state.page + step) < len(sheet.prompt.pages):
+            self._set_cursor(page, 0 if step > 0 else len(sheet.tokens(page)) - 1)
+
+    def action_move_block(self, direction: int) -> None:
+        pages, state = self._sheet.prompt.pages if self._sheet else (), self.session.state.tokens
         starts = [index for index, page in enumerate(pages) if index == 0 or pages[index - 1].block != page.block]
-        ahead = [start for start in starts[::direction] if ((start, 0) > (self._page, self._token)) == (direction > 0)]
-        ahead = [start for start in ahead if (start, 0) != (self._page, self._token)]
-        if ahead:
+        later = [start for start in starts if start > state.page]
+        earlier = [start for start in reversed(starts) if (start, 0) < (state.page, state.token)]
+        if ahead := later if direction > 0 else earlier:
             self._set_cursor(ahead[0], 0)
 
-    def press(self, x: int, y: int, dragging: bool) -> None:
-        if self._pages and self._area.holds(x, y):
-            *_, place = self._walk(self._top, y - self._area.y)
-            self._point(place, x - self._area.x - self._gutter)
+    def action_next_heat(self) -> None:
+        state = self.session.state.tokens
+        state.heat = after(state.heat, get_args(HeatName))
 
-    @property
-    def _stand_in(self) -> Model | None:
-        return stand_in_for(self.state.profile.model, self.state.stand_in)
+    # The cursor and the scrolling
 
-    def _heat_now(self) -> Heat | None:
-        assert self._call
-        call, palette = self._call, self.state.palette
-        if self._heat == "money":
-            waiting = not self._block_costs.ready(call.profile)
-            return money_heat(call, self._block_costs.get(call.profile), waiting, palette)
-        return work_heat(call, self._stand_in, palette) if self._heat == "work" else None
+    def _show_prompt(self, prompt: PromptPages) -> None:
+        session, state, old = self.session, self.session.state.tokens, self._sheet
+        top = old.place_at(self._text.top) if old else Place(0, 0)
+        width = self._text.inner_size[0] - self._gutter(prompt.call)
+        if old is None or (old.prompt, old.width, old.palette) != (prompt, max(4, width), session.palette):
+            self._sheet = TokenSheet(prompt, width, session.palette)
+            top = self._carry_cursor_over(old, top)
+        sheet = self._sheet
+        assert sheet
+        selected = session.state.selected
+        if selected not in (None, self._block_of(state.page)) and (page := self._page_of(selected)) is not None:
+            top = self._start_at(page)
+        self._scroll(sheet, top)
+        other_width, other = max(4, self._comparison.size.width), self._other_sheet
+        if state.other is None:
+            self._other_sheet = None
+        elif other is None or (other.prompt, other.width, other.other) != (prompt, other_width, state.other):
+            self._other_sheet = TokenSheet(prompt, other_width, session.palette, state.other)
 
-    def _keep_up(self) -> None:
-        """Ask for the current call's pages, and take them when they come. The old ones show until then."""
-        call = self.state.call
-        if self._ready and self._ready[0] is not self._call:
-            block = self._pages[self._page].block if self._pages else None
-            self._call, self._pages = self._ready
-            self._sheet.cache_clear()
-            if self._page >= len(self._pages) or self._pages[self._page].block != block or self.state.playhead.playing:
-                self._jump(self.state.selected, newest=True)
-            self._token = min(self._token, len(self._tokens(self._page)) - 1) if self._pages else 0
-            self._top = Place(min(self._top.page, self._page), 0)
-        if self._wanted is not call and self._wanted is self._call:
-            self._wanted = call
-            self.state.in_background(
-                lambda: setattr(self, "_ready", (call, self.state.inspector.token_pages(call.number)))
-            )
-        if self._pages and self.state.selected not in (None, self._block_at(self._page)):
-            self._jump(self.state.selected, newest=False)
+    def _carry_cursor_over(self, old: TokenSheet | None, top: Place) -> Place:
+        """The cursor stays in its block if that is still there. Otherwise it goes to the selected or the newest one."""
+        assert self._sheet
+        state, pages = self.session.state.tokens, self._sheet.prompt.pages
+        stays = old and state.page < min(len(pages), len(old.prompt.pages))
+        if (
+            old
+            and stays
+            and pages[state.page].block == old.prompt.pages[state.page].block
+            and not self.session.playhead.playing
+        ):
+            state.token = clamp(state.token, len(self._sheet.tokens(state.page)))
+            return Place(min(top.page, state.page), 0)
+        page = self._page_of(self.session.state.selected)
+        if page is None:
+            page = max((index for index, each in enumerate(pages) if each.block >= 0), default=0)
+        return self._start_at(page)
 
-    def _jump(self, block: int | None, newest: bool) -> None:
-        page = next((page for page in range(len(self._pages)) if self._block_at(page) == block), None)
-        if (page is None or block is None) and newest:
-            blocks = [index for index, page in enumerate(self._pages) if page.block >= 0]
-            page = blocks[-1] if blocks else 0
-        if page is not None and self._pages:
-            content = (index for index, token in enumerate(self._tokens(page)) if token.form == "content")
-            self._page, self._token, self._top = page, next(content, 0), Place(page, 0)
+    def _start_at(self, page: int) -> Place:
+        """Put the cursor on a page's first token of content, and give the page's first row."""
+        assert self._sheet
+        content = (index for index, token in enumerate(self._sheet.tokens(page)) if token.form == "content")
+        self.session.state.tokens.page, self.session.state.tokens.token = page, next(content, 0)
+        return Place(page, 0)
 
-    def _block_at(self, page: int) -> int | None:
-        block = self._pages[page].block
-        return block if block >= 0 else HIDDEN if block == prompt.HIDDEN else None
+    def _scroll(self, sheet: TokenSheet, top: Place) -> None:
+        """Scroll to `top`, or as near it as shows a cursor that has moved."""
+        state, height = self.session.state.tokens, self._text.size.height
+        cursor = id(sheet), state.page, state.token, height
+        if cursor != self._shown_cursor:
+            self._shown_cursor, place = cursor, sheet.place_of(state.page, state.token)
+            top = min(max(top, sheet.moved(place, 1 - height)), place)
+        bottom = sheet.moved(top, height - 1)
+        top = sheet.moved(bottom, 1 - height)
+        sheet.measure(sheet.moved(top, -MEASURED_MARGIN), sheet.moved(bottom, MEASURED_MARGIN))
+        self._text.show_from(sheet.height, sheet.row_number(top))
+
+    def _page_of(self, block: int | None) -> int | None:
+        assert self._sheet
+        pages = range(len(self._sheet.prompt.pages)) if block is not None else ()
+        return next((page for page in pages if self._block_of(page) == block), None)
+
+    def _block_of(self, page: int) -> int | None:
+        """None for the tokens that open the reply."""
+        assert self._sheet
+        block = self._sheet.prompt.pages[page].block
+        if block == prompt_tokens.HIDDEN:
+            return HIDDEN
+        return block if block >= 0 else None
 
     def _set_cursor(self, page: int, token: int) -> None:
-        self._page, self._token, self.state.selected = page, token, self._block_at(page)
+        state = self.session.state
+        state.tokens.page, state.tokens.token, state.selected = page, token, self._block_of(page)
 
     def _point(self, place: Place, cell: int) -> None:
-        self._set_cursor(place.page, token_at(self._rows(place.page)[place.row], cell, self.state.palette))
+        assert self._sheet
+        self._set_cursor(place.page, token_at(self._sheet.rows(place.page)[place.row], cell, self._sheet.palette))
 
-    def _make_sheet(self, page: int, width: int, vocabulary: str | None) -> tuple[list[Token], list[Row]]:
-        """`vocabulary` names the second one, for its side of the screen."""
-        assert self._call
-        other = self.other if vocabulary else None
-        tokens = self.state.inspector.tokens(self._pages[page], other)
-        return tokens, rows_of(tokens, max(4, width), self.state.palette)
+    def _point_at(self, x: int, row: int) -> None:
+        if self._sheet:
+            self._point(self._sheet.place_at(row), x - self._gutter(self._sheet.prompt.call))
 
-    def _tokens(self, page: int) -> list[Token]:
-        return self._sheet(page, self._area.width - self._gutter, None)[0]
+    # Painting
 
-    def _rows(self, page: int) -> list[Row]:
-        return self._sheet(page, self._area.width - self._gutter, None)[1]
+    def _gutter(self, call: CallWindow) -> int:
+        """The cells before a row's tokens: its position, and a gauge of its heat."""
+        return len(amount(call.prompt, True)) + (1 if self.session.state.tokens.heat == "none" else 3)
 
-    def _cursor_place(self) -> Place:
-        return Place(self._page, sum(row.first <= self._token for row in self._rows(self._page)) - 1)
+    def _heat(self, call: CallWindow) -> Heat | None:
+        session, profile = self.session, call.profile
+        if session.state.tokens.heat == "money":
+            costs = self._block_costs
+            return money_heat(call, costs.get(profile), not costs.is_done(profile), session.palette)
+        if session.state.tokens.heat == "work":
+            return work_heat(call, stand_in_for(profile.model, session.state.stand_in), session.palette)
+        return None
 
-    def _walk(self, start: Place, rows: int) -> Iterator[Place]:
-        """`start`, and up to `rows` rows after it, or before it if negative."""
-        page, row = start.page, min(start.row, len(self._rows(start.page)) - 1)
-        yield Place(page, row)
-        for _ in range(abs(rows)):
-            row += 1 if rows > 0 else -1
-            if row < 0 and page > 0:
-                page, row = page - 1, len(self._rows(page - 1)) - 1
-            elif row == len(self._rows(page)) and page + 1 < len(self._pages):
-                page, row = page + 1, 0
-            elif not 0 <= row < len(self._rows(page)):
-                return
-            yield Place(page, row)
+    def _paint_text(self, top: int, width: int, height: int) -> Box:
+        sheet, palette, page = self._sheet, self.session.palette, self.session.state.tokens.page
+        title = Span("Tokens", effect="bold")
+        if sheet is None:
+            is_empty = self._pages.value and not self._pages.value.pages
+            return Box([[Span("This prompt is empty." if is_empty else "Tokenizing…", palette.muted)]], [[title]])
+        call, profile = sheet.prompt.call, sheet.prompt.call.profile
+        heat = self._heat(call)
+        lines = [self._row(sheet, place, heat) for place in sheet.walk(sheet.place_at(top), height - 1)]
+        vocabulary = plain(profile.tokenizer) if profile.counter.exact else f"{plain(profile.tokenizer)}, a stand-in"
+        what = "not in the log" if self._block_of(page) == HIDDEN else "the reply's opening"
+        if (id := sheet.prompt.pages[page].block) >= 0:
+            block = profile.blocks[id]
+            what = f"block {id} · {captions.kind_name(block)} · {amount(block.tokens, block.estimated)} tokens"
+        return Box(
+            lines,
+            title=[[title, Span(f" · {vocabulary}", palette.muted)], [title]],
+            aside=[[Span(what, palette.muted)], [Span(what.partition(" · ")[0], palette.muted)]],
+            footer=heat.legend if heat else density_captions(sheet.tokens(page), palette),
+        )
 
-    def _text(self, counter: TokenCounter) -> Box:
-        assert self._call
-        palette, call, blocks = self.state.palette, self._call, self._call.profile.blocks
-        height, cursor = self._area.height, self._cursor_place()
-        *_, highest = self._walk(cursor, 1 - height)
-        *_, lowest = self._walk(min(max(self._top, highest), cursor), height - 1)
-        *_, self._top = self._walk(lowest, 1 - height)
-        lines, heat = [], self._heat_now()
-        for page, number in self._walk(self._top, height - 1):
-            row, tokens, id = self._rows(page)[number], self._tokens(page), self._pages[page].block
-            colour = palette.colour(call.part_of(blocks[id].block)) if id >= 0 else palette.muted
-            first = tokens[row.first]
-            position = amount(first.position - first.size + 1, call.quality != "counted").rjust(
-                self._gutter - 1 - 2 * bool(heat)
-            )
-            level = partial(heat.level, id) if heat else None
-            drawn = token_row(row, tokens, colour, self._token if page == self._page else None, palette, level)
-            gauge = [heat_gauge(level(first.position), palette), Span(" ")] if level else []
-            lines.append(
-                [Span(position + " ", colour if number == 0 else palette.faded(palette.muted, 0.25)), *gauge, *drawn]
-            )
-        id, name = self._pages[self._page].block, plain(self._call.profile.tokenizer)
-        what = "not in the log" if id == prompt.HIDDEN else "the reply's opening"
-        if id >= 0:
-            block = blocks[id]
-            what = f"block {block.id} · {captions.kind_name(block)} · {amount(block.tokens, block.estimated)} tokens"
-        title = Span("Tokens", palette.text, effect="bold")
-        vocabulary = Span(f" · {name}{'' if counter.exact else ', a stand-in'}", palette.muted)
-        asides = [[Span(what, palette.muted)], [Span(what.partition(" · ")[0], palette.muted)]]
-        footer = heat.legend if heat else self._density(self._tokens(self._page))
-        return Box(lines, [[title, vocabulary], [title]], asides, footer)
+    def _row(self, sheet: TokenSheet, place: Place, heat: Heat | None) -> Line:
+        call, palette, state = sheet.prompt.call, self.session.palette, self.session.state.tokens
+        row, tokens, id = (
+            sheet.rows(place.page)[place.row],
+            sheet.tokens(place.page),
+            sheet.prompt.pages[place.page].block,
+        )
+        colour = palette.colour(call.part_of(call.profile.blocks[id].block)) if id >= 0 else palette.muted
+        first = tokens[row.first]
+        position = amount(first.position - first.size + 1, call.quality != "counted")
+        ink = colour if place.row == 0 else palette.faded(palette.muted, 0.25)
+        line = [Span(f"{position:>{len(amount(call.prompt, True))}} ", ink)]
+        level = partial(heat.level, id) if heat else None
+        if level:
+            line += [heat_gauge(level(first.position), palette), Span(" ")]
+        return line + token_row(row, tokens, colour, state.token if place.page == state.page else None, palette, level)
 
-    def _comparison(self, other: TokenCounter, token: Token, area: Area) -> Box:
-        palette = self.state.palette
-        tokens, rows = self._sheet(self._page, area.width, other.count.tokenizer.name)
-        cursor = sum(twin.offset <= token.offset for twin in tokens) - 1
-        top = max(0, min(sum(row.first <= cursor for row in rows) - area.height // 2, len(rows) - area.height))
-        lines = [token_row(row, tokens, palette.reply, cursor, palette) for row in rows[top : top + area.height]]
-        title = [Span(plain(other.count.tokenizer.name), palette.text, effect="bold")]
-        aside = [[Span(f"id {tokens[cursor].id}", palette.muted)]] if tokens else []
-        return Box(lines, [title], aside, self._density(tokens))
+    def _cursor_token(self, sheet: TokenSheet) -> Token:
+        return sheet.tokens(self.session.state.tokens.page)[self.session.state.tokens.token]
 
-    def _density(self, tokens: list[Token]) -> list[Line]:
-        content = [token for token in tokens if token.form == "content"]
-        if not content:
-            return []
-        each = sum(len(token.text) for token in content) / len(content)
-        size = counted(len(content), "token")
-        wordings = (f"this text: {size}, {each:.1f} characters a token", f"{size}, {each:.1f} characters each")
-        return [[Span(words, self.state.palette.muted)] for words in wordings]
+    def _paint_comparison(self, width: int, height: int) -> Box:
+        """The cursor's page under the second vocabulary, centred on the same text."""
+        other, palette, page = self._other_sheet, self.session.palette, self.session.state.tokens.page
+        if self._sheet is None or other is None or other.other is None:
+            return Box([])
+        tokens, rows, offset = other.tokens(page), other.rows(page), self._cursor_token(self._sheet).offset
+        cursor = sum(token.offset <= offset for token in tokens) - 1
+        top = clamp(other.place_of(page, cursor).row + 1 - height // 2, len(rows) - height + 1)
+        return Box(
+            [token_row(row, tokens, palette.reply, cursor, palette) for row in rows[top : top + height]],
+            title=[[Span(plain(other.other.count.tokenizer.name), effect="bold")]],
+            aside=[[Span(f"id {tokens[cursor].id}", palette.muted)]]
+            if tokens and tokens[cursor].id is not None
+            else [],
+            footer=density_captions(tokens, palette),
+        )
+
+    def _paint_facts(self, width: int, height: int) -> Box:
+        if self._sheet is None:
+            return Box([])
+        call, token, palette = self._sheet.prompt.call, self._cursor_token(self._sheet), self.session.palette
+        model, spent = call.profile.model, self._spent.get(call.profile)
+        bill = spent.bills[call.number - 1] if spent else None
+        rough = call.parts_estimated or call.quality != "counted"
+        costs = token_costs(
+            token.position, rough, model, stand_in_for(model, self.session.state.stand_in), bill, width, palette
+        )
+        return Box([token_facts(token, not call.profile.counter.exact, palette), *costs])

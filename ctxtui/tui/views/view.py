@@ -1,64 +1,79 @@
-"""What the screen asks of a view. Coordinates are the view's own."""
+"""What every view has in common."""
 
-from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
-from types import MappingProxyType
+from collections.abc import Sequence
+from typing import ClassVar, TypeVar
 
-from ctxtui.draw.bar import bar, scale_for
-from ctxtui.draw.chrome import Hint
-from ctxtui.draw.spans import Line, Span
-from ctxtui.tui.state import State
+from textual.binding import Binding
+from textual.widget import Widget
 
-FAR = 1 << 30
+from ctxtui.scenes.script import ViewName
+from ctxtui.tui.background import Background
+from ctxtui.tui.widgets.canvas import Canvas
+from ctxtui.tui.widgets.scrolling import ScrollingList
+
+Value = TypeVar("Value")
 
 
-class View(ABC):
-    title: str
-    hints: Sequence[Hint] = ()
-    later_hints: Sequence[Hint] = ()
-    """Shown only if there is room after the hints that every view shares."""
-    keys: Mapping[str, str] = MappingProxyType({})
-    """Keys that mean something of their own here, and what they do."""
+class View(Widget, can_focus=True):
+    """One way to look at the session. The open view has the focus, so its bindings work, and the global ones too."""
 
-    def __init__(self, state: State) -> None:
-        self.state = state
+    ALLOW_SELECT = False
+    NAME: ClassVar[ViewName]
+    TITLE: ClassVar[str]
 
-    @abstractmethod
-    def paint(self, width: int, height: int) -> list[Line]: ...
+    def __init__(self, background: Background) -> None:
+        super().__init__(id=self.NAME)
+        self.background, self.session = background, background.session
+        self.room = 0, 0
+        """Its width and height, which are known before it is laid out."""
 
-    @abstractmethod
-    def move(self, rows: int) -> None:
-        """Up and down."""
+    @classmethod
+    def own_bindings(cls) -> list[Binding]:
+        return [binding for binding in cls.BINDINGS if isinstance(binding, Binding)]
 
-    def slide(self, steps: int) -> None:
-        """Sideways, where there is something to slide."""
-        return
+    @property
+    def tab_title(self) -> str:
+        return self.TITLE
 
-    def key(self, key: str) -> str:
-        """Answers one of `keys`, and returns any action that the screen is to take."""
-        return ""
+    def hints(self) -> list[Binding]:
+        """Its own keys for the footer."""
+        return [binding for binding in self.own_bindings() if binding.show]
+
+    def sync(self) -> None:
+        """Catch up with the session, which is ready: request background work, move cursors, and redraw."""
+        raise NotImplementedError
+
+    def forget(self) -> None:
+        """Drop all that was worked out from a profile. It has been replaced, or its text must no longer show."""
 
     def back(self) -> bool:
-        """Steps out one level for Esc. False if there is none."""
+        """Step out one level, for Esc. False if there is none."""
         return False
 
-    def leap(self, direction: int) -> None:
-        """To the next or the previous group."""
-        self.move(direction)
+    def redraw(self, *canvases: Canvas) -> None:
+        for canvas in canvases:
+            canvas.redraw()
 
-    def opens_at(self, x: int, y: int) -> bool:
-        """Whether a double click here is Enter."""
-        return False
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return self.session.ready
 
-    def press(self, x: int, y: int, dragging: bool) -> None:
-        return
+    def on_resize(self) -> None:
+        self._sync_if_open()
 
-    def enter(self) -> str:
-        """Does what Enter does here, and returns any action that the screen is to take."""
-        return "read"
+    def on_scrolling_list_moved(self, message: ScrollingList.Moved) -> None:
+        message.stop()
+        self._sync_if_open()
 
-    def thin_bar(self, width: int) -> Line:
-        """The one-row bar that heads every view but the first."""
-        state = self.state
-        frame = state.playhead.frame()
-        return [Span("  "), *bar(frame, scale_for(frame, width - 4, state.zoom), 1, state.palette, state.lit)[0]]
+    def _sync_if_open(self) -> None:
+        if self.session.ready and self.display:
+            self.sync()
+
+
+def after(value: Value, values: Sequence[Value]) -> Value:
+    """The next of `values`, going round."""
+    return values[(values.index(value) + 1) % len(values)]
+
+
+def clamp(index: int, count: int) -> int:
+    """The nearest index into `count` items, or 0 if there are none."""
+    return max(0, min(index, count - 1))

@@ -1,171 +1,166 @@
 """The bar, over the settings that change it and what the change comes to."""
 
-import shlex
-from types import MappingProxyType
+from collections.abc import Callable
+from functools import partial
+from typing import ClassVar, get_args
+
+from textual.app import ComposeResult
+from textual.binding import BindingType
 
 from ctxtui.analysis.outcome import Outcome, outcome
-from ctxtui.draw.chrome import Hint
-from ctxtui.draw.format import amount
-from ctxtui.draw.layout import Area
-from ctxtui.draw.spans import Box, Line, Span, boxed, clickable, fit, pad
+from ctxtui.draw.spans import Box, Line, Span, clickable, fit, pad
 from ctxtui.draw.text import plain
-from ctxtui.draw.what_if import LABEL_CELLS, TABLE_CELLS, VALUE_CELLS, Slider, before_and_after, setting, stepped
+from ctxtui.draw.what_if import LABEL_CELLS, TABLE_CELLS, VALUE_CELLS, Slider, before_and_after, setting_row
 from ctxtui.draw.wrap import wrapped
 from ctxtui.ledger.profile import Profile
-from ctxtui.models.catalogue.lookup import catalogue
 from ctxtui.policies.plan import policy_choices
-from ctxtui.policies.policy import NO_POLICY, parse_policy, policy_of
-from ctxtui.profiling.scenario import option_words
-from ctxtui.tui.later import Later
-from ctxtui.tui.link import Link
-from ctxtui.tui.views.view import View
-from ctxtui.tui.views.window import WindowView
+from ctxtui.policies.policy import NO_POLICY, policy_of
+from ctxtui.tui.background import Background, Latest
+from ctxtui.tui.keys import key
+from ctxtui.tui.screens.dialogs import InputLine
+from ctxtui.tui.screens.pickers import model_picker, policy_picker
+from ctxtui.tui.state import Setting
+from ctxtui.tui.views.view import View, clamp
+from ctxtui.tui.what_if import SMALLEST_WINDOW, command_line, set_size, size_of, step_setting
+from ctxtui.tui.widgets.canvas import Canvas
+from ctxtui.tui.widgets.panels import BarPanel, Timeline
+from ctxtui.units import amount, parse_tokens
 
-SETTINGS = ("model", "window", "reserve", "policy")
-POLICIES = (NO_POLICY.text, "reject", "truncate", "drop-oldest", "middle-out", "summarize")
-"""The ways to overflow, which one key goes through. The list has the rest."""
-SMALLEST_WINDOW = 100
+SETTINGS: tuple[Setting, ...] = get_args(Setting)
+TABLE_FROM_WIDTH = 76
+LONGEST_COMMAND = 300
 
 
 class WhatIfView(View):
-    title = "What if"
-    hints = (
-        Hint("↑↓", "setting", "move(1)"), Hint("←→", "change", "slide(1)"), Hint("esc", "close", "back"),
-        Hint("enter", "set", "enter"), Hint("+", "add step", "choose_policy('add')"), Hint("r", "recorded", "flip"),
-        Hint("y", "copy command", "copy_command"),
-    )  # fmt: skip
-    keys = MappingProxyType({"plus": "Add a step", "minus": "Remove the last step"})
+    NAME = "what-if"
+    TITLE = "What if"
+    BINDINGS: ClassVar[list[BindingType]] = [
+        key("down,j,tab", "move(1)", "Next setting", "setting", "↑↓"),
+        key("up,k,shift+tab", "move(-1)", "Previous setting"),
+        key("right,l,shift+right", "change(1)", "Next value of the setting", "change", "←→"),
+        key("left,h,shift+left", "change(-1)", "Previous value of the setting"),
+        key("enter", "enter_value", "Type or choose the setting's value", "set"),
+        key("A", "add_step", "Add a step to the policy", "add step"),
+        key("X,delete,backspace", "remove_step", "Remove the policy's last step"),
+    ]
 
-    def __init__(self, window: WindowView, link: Link) -> None:
-        super().__init__(window.state)
-        self.setting = "window"
-        self._window, self._link = window, link
-        self._area = Area(0, 0, 0, 0)
-        self._slider_cells = 1
-        self._outcomes = Later(self.state, self._weigh)
+    def __init__(self, background: Background) -> None:
+        super().__init__(background)
+        self._outcomes: Latest[Profile, tuple[Outcome, Outcome]] = Latest(background)
+        self._held_slider: Setting | None = None
+        self._bar, self._timeline = BarPanel(self.session), Timeline(self.session)
+        self._panel = Canvas(self.session, self._paint, id="settings", classes="panel", on_press=self._press)
 
-    def paint(self, width: int, height: int) -> list[Line]:
-        palette = self.state.palette
-        rows = self._window.upper_rows(width, height, leave=len(SETTINGS) + 4)
-        upper = self._window.paint(width, height, rows)[:rows]
-        area = Area(0, len(upper), width, height - len(upper))
-        self._area = inside = area.inside
-        left = inside.width - (TABLE_CELLS + 2) * (inside.width >= 76)
-        self._slider_cells = max(8, min(60, left - LABEL_CELLS - VALUE_CELLS - 1))
-        lines = [setting(name, self._value(name), name == self.setting, palette) for name in SETTINGS]
-        if left < inside.width:
-            table = self._table()
-            lines = [[*fit(line, left), Span("  "), *row] for line, row in zip([*lines, []], table, strict=True)]
-        command = [clickable([Span(row)], "copy_command") for row in wrapped(f"$ {self.command()}"[:300], inside.width)]
-        about = [[Span(row, palette.muted)] for row in wrapped(_about(self.state.profile.policy), inside.width)]
-        spare = inside.height - len(lines) - len(command)
-        lines += [
-            *([[], *about] if spare > len(about) + 1 and about else about[: max(0, spare)]),
-            *[[]] * (spare > len(about)),
-            *command,
-        ]
-        title = [Span("◆ What if", palette.documents, effect="bold")]
-        edited = [[Span("a command cannot repeat edits to blocks", palette.muted)]] if self._link.scenario.edits else []
-        return [*upper, *boxed(Box(lines, [title], footer=edited), area.width, area.height, palette)]
+    def compose(self) -> ComposeResult:
+        yield from (self._bar, self._timeline, self._panel)
 
-    def move(self, rows: int) -> None:
-        self.setting = SETTINGS[min(max(0, SETTINGS.index(self.setting) + rows), len(SETTINGS) - 1)]
+    def sync(self) -> None:
+        session = self.session
+        if self.room[0] - 4 >= TABLE_FROM_WIDTH and not self._outcomes.is_done(session.profile):
+            recorded = session.replay(session.scenario.as_recorded())
+            self._outcomes.request(session.profile, partial(_outcomes, recorded, session.profile))
+        self._bar.fit_to(*self.room)
+        self.redraw(self._bar, self._timeline, self._panel)
 
-    def slide(self, steps: int) -> None:
-        self.change(self.setting, steps)
+    def forget(self) -> None:
+        self._outcomes.clear()
 
-    def key(self, key: str) -> str:
-        return "choose_policy('add')" if key == "plus" else "drop_step"
+    def action_move(self, rows: int) -> None:
+        state = self.session.state
+        state.setting = SETTINGS[clamp(SETTINGS.index(state.setting) + rows, len(SETTINGS))]
 
-    def change(self, name: str, steps: int) -> None:
-        """Take a setting to its next or previous value."""
-        profile, scenario = self.state.profile, self._link.scenario
-        if name in ("window", "reserve"):
-            self.set(name, stepped(self._size(name), steps, [profile.own_window or 0] if name == "window" else ()))
-        elif name == "model":
-            self._link.suppose(
-                scenario._replace(model=_beside(scenario.model or profile.model.name, list(catalogue()), steps))
+    def action_change(self, direction: int) -> None:
+        step_setting(self.session, self.session.state.setting, direction)
+
+    def action_enter_value(self, setting: Setting | None = None) -> None:
+        session = self.session
+        setting = session.state.setting = setting or session.state.setting
+        if setting == "model":
+            self.app.push_screen(model_picker(session, session.set_model))
+        elif setting == "policy":
+            self.app.push_screen(policy_picker(session, "Policy", session.set_policy))
+        else:
+            example = "such as 2000, 8k or 8ki; nothing for the default"
+            self.app.push_screen(InputLine(session, setting, example, partial(self._set_typed, setting)))
+
+    def action_add_step(self) -> None:
+        session = self.session
+        self.app.push_screen(
+            policy_picker(
+                session, "Add a step", lambda added: session.set_policy(policy_of(session.policy.steps + added.steps))
             )
-        else:
-            current = scenario.policy or parse_policy(profile.policy or "none")
-            last = current.steps[-1].text if current.steps else "none"
-            first = current.steps if last.startswith(("pin:", "off:")) else current.steps[:-1]
-            chosen = parse_policy(_beside(last, list(POLICIES), steps))
-            self._link.suppose(scenario._replace(policy=policy_of([*first, *chosen.steps])))
-
-    def set(self, name: str, tokens: int) -> None:
-        scenario = self._link.scenario
-        if name == "reserve":
-            self._link.suppose(scenario._replace(reserve=min(tokens, self._size("window"))))
-        else:
-            self._link.suppose(scenario._replace(window=max(tokens, SMALLEST_WINDOW, scenario.reserve or 0)))
-
-    def enter(self) -> str:
-        return f"choose_{self.setting}" if self.setting in ("model", "policy") else f"type_setting({self.setting!r})"
-
-    def press(self, x: int, y: int, dragging: bool) -> None:
-        row = y - self._area.y
-        if not dragging and not 0 <= row < len(SETTINGS):
-            return
-        self.setting = self.setting if dragging else SETTINGS[row]
-        share = (x - self._area.x - LABEL_CELLS - 1) / (self._slider_cells - 1)
-        if self.setting in ("window", "reserve") and (dragging or 0 <= share <= 1):
-            self.set(self.setting, 0 if share <= 0 else self._slider(self.setting).value(share))
-
-    def command(self) -> str:
-        """The command line that shows the same."""
-        link = self._link
-        scenario, conversation = link.scenario, link.request.conversation
-        profile = self.state.profile
-        if profile.policy:
-            scenario = scenario._replace(policy=parse_policy(profile.policy))
-        source = [str(link.source.path)] if link.source.path else []
-        source += [word for pair in link.source.options() for word in option_words(*pair)]
-        if scenario.redact:
-            source = ["FILE"]
-            scenario = scenario._replace(model=scenario.model and profile.model.name, tokenizer=None, message=None)
-        words = ["ctxtui", *source, *scenario.command_line()]
-        words += ["--conversation", str(conversation)] if conversation > 1 else []
-        return "… | " * (link.source.pipe is not None) + shlex.join(words)
-
-    def _table(self) -> list[Line]:
-        self._outcomes.ask(self.state.profile)
-        done = self._outcomes.done
-        return before_and_after(done[1] if done else (), self.state.call.number, self.state.palette)
-
-    def _weigh(self, profile: Profile) -> tuple[Outcome, Outcome]:
-        return outcome(self._link.recorded()), outcome(profile)
-
-    def _size(self, name: str) -> int:
-        scenario, call = self._link.scenario, self.state.call
-        if name == "window":
-            return scenario.window or call.window or call.prompt + call.reserve
-        return call.reserve if scenario.reserve is None else scenario.reserve
-
-    def _slider(self, name: str) -> Slider:
-        if name == "reserve":
-            return Slider(10, max(20, self._size("window")))
-        return Slider(
-            SMALLEST_WINDOW, max(2 * (self.state.profile.own_window or 1_000_000), self._size("window"), 16_000)
         )
 
-    def _value(self, name: str) -> Line:
-        palette, profile, scenario = self.state.palette, self.state.profile, self._link.scenario
-        if name in ("model", "policy"):
-            return clickable(
-                [Span(plain(profile.model.name if name == "model" else profile.policy or NO_POLICY.text))],
-                f"choose_{name}",
-            )
-        size, colour = self._size(name), palette.reply if name == "reserve" else palette.history
-        figure = "unknown" if name == "window" and profile.model.window is None else amount(size)
-        slider = self._slider(name).drawn(size, self._slider_cells, colour, palette)
-        ink = palette.muted if getattr(scenario, name) is None else palette.text
-        return [*slider, Span(pad(f" {figure}", VALUE_CELLS), ink, action=f"type_setting({name!r})")]
+    def action_remove_step(self) -> None:
+        self.session.set_policy(self.session.policy.without_last())
+
+    def _set_typed(self, setting: Setting, typed: str) -> None:
+        scenario, tokens = self.session.scenario, parse_tokens(typed) if typed.strip() else None
+        self.session.set_scenario(
+            scenario._replace(window=tokens) if setting == "window" else scenario._replace(reserve=tokens)
+        )
+
+    def _press(self, x: int, y: int, dragging: bool) -> None:
+        share = (x - LABEL_CELLS - 1) / (self._slider_cells(self._panel.size.width) - 1)
+        if not dragging:
+            self._held_slider = None
+            if y < len(SETTINGS):
+                self.session.state.setting = SETTINGS[y]
+                if SETTINGS[y] in ("window", "reserve") and 0 <= share <= 1:
+                    self._held_slider = SETTINGS[y]
+        if self._held_slider:
+            set_size(self.session, self._held_slider, self._slider(self._held_slider).value(share) if share > 0 else 0)
+
+    def _slider(self, setting: Setting) -> Slider:
+        window = size_of(self.session, "window")
+        if setting == "reserve":
+            return Slider(10, max(20, window))
+        return Slider(SMALLEST_WINDOW, max(2 * (self.session.profile.own_window or 1_000_000), window, 16_000))
+
+    def _settings_cells(self, width: int) -> int:
+        return width - TABLE_CELLS - 2 if width >= TABLE_FROM_WIDTH else width
+
+    def _slider_cells(self, width: int) -> int:
+        return max(8, min(60, self._settings_cells(width) - LABEL_CELLS - VALUE_CELLS - 1))
+
+    def _paint(self, width: int, height: int) -> Box:
+        session, palette = self.session, self.session.palette
+        lines = [
+            setting_row(name, self._value(name, width), name == session.state.setting, palette) for name in SETTINGS
+        ]
+        if width >= TABLE_FROM_WIDTH:
+            table = before_and_after(self._outcomes.value or (), session.call.number, palette)
+            left = self._settings_cells(width)
+            lines = [[*fit(line, left), Span("  "), *row] for line, row in zip([*lines, []], table, strict=True)]
+        typed = f"$ {command_line(session)}"[:LONGEST_COMMAND]
+        command = [[Span(row, action="copy_command")] for row in wrapped(typed, width)]
+        steps = session.policy.steps
+        about = [
+            [Span(row, palette.muted)]
+            for row in wrapped(policy_choices().get(steps[-1].name, "") if steps else "", width)
+        ]
+        spare = height - len(lines) - len(command)
+        if about and spare > len(about) + 1:
+            lines.append([])
+        lines += about[: max(0, spare)]
+        if spare > len(about):
+            lines.append([])
+        note = "a command cannot repeat edits to blocks" if session.scenario.edits else ""
+        title = [Span("◆ What if", palette.documents, effect="bold")]
+        return Box([*lines, *command], [title], footer=[[Span(note, palette.muted)]])
+
+    def _value(self, setting: Setting, width: int) -> Line:
+        session, palette, profile = self.session, self.session.palette, self.session.profile
+        action = f"enter_value({setting!r})"
+        if setting in ("model", "policy"):
+            name = profile.model.name if setting == "model" else profile.policy or NO_POLICY.text
+            return clickable([Span(plain(name))], action)
+        size, colour = size_of(session, setting), palette.reply if setting == "reserve" else palette.history
+        figure = "unknown" if setting == "window" and profile.model.window is None else amount(size)
+        ink = palette.muted if getattr(session.scenario, setting) is None else palette.text
+        slider = self._slider(setting).drawn(size, self._slider_cells(width), colour, palette)
+        return [*slider, Span(pad(f" {figure}", VALUE_CELLS), ink, action=action)]
 
 
-def _beside(current: str, names: list[str], steps: int) -> str:
-    return names[(names.index(current) + steps) % len(names) if current in names else 1]
-
-
-def _about(policy: str | None) -> str:
-    return policy_choices().get((policy or "").split(",")[-1].partition(":")[0], "")
+def _outcomes(recorded: Callable[[], Profile], what_if: Profile) -> tuple[Outcome, Outcome]:
+    return outcome(recorded()), outcome(what_if)

@@ -1,70 +1,89 @@
 """The Cost view's pages, painted without the app."""
 
+import json
+
 import pytest
 
-import ctxtui
 from ctxtui.bundled import bundled
 from ctxtui.draw.cost.charts import chart, ink
 from ctxtui.draw.cost.format import data_size, dollars
 from ctxtui.draw.cost.scale import length_scale
 from ctxtui.draw.palette import load_palette
-from ctxtui.draw.spans import text_of, width_of
+from ctxtui.draw.spans import border_label, text_of, width_of
 from ctxtui.models.catalogue.lookup import chosen_model
-from ctxtui.playback.playhead import Playhead
-from ctxtui.tui.state import State
-from ctxtui.tui.views.cost import PAGES, CostView
+from ctxtui.scenes.script import PAGES
+from ctxtui.tui.views.cost import CostView
+from tests.tui.driving import session_on
 
 DARK = load_palette("dark")
 SIZES = [(60, 11), (60, 12), (79, 14), (80, 20), (100, 25), (120, 33), (200, 57)]
 
 
-def view_of(model, source=None, palette=DARK, **options):
-    profile = ctxtui.load(source or bundled("samples") / "checkout.json", model, **options)
-    return CostView(State(Playhead(profile, len(profile.calls), animated=False), lambda: palette, lambda work: work()))
+class AtOnce:
+    """Does background work on the spot."""
+
+    def __init__(self, session):
+        self.session = session
+
+    def compute(self, work, done):
+        done(work())
+
+
+def view_of(model, file=bundled("samples") / "checkout.json", palette=DARK, **scenario):  # noqa: B008
+    return CostView(AtOnce(session_on(file, palette, model=model, **scenario)))
+
+
+def page_of(view, page, size):
+    """`size` is the view's, with its bar and border."""
+    view.session.state.cost.page = page
+    view.sync()
+    return view.paint(size[0] - 4, size[1] - 3)
 
 
 def painted(view, page, size=(80, 21)):
-    view.page = page
-    view.paint(*size)
-    return "\n".join(map(text_of, view.paint(*size)))
+    box = page_of(view, page, size)
+    lines = [
+        border_label(box.title, (), size[0] - 6, DARK),
+        *box.lines,
+        border_label(box.footer, (), size[0] - 6, DARK),
+    ]
+    return "\n".join(map(text_of, lines))
 
 
 @pytest.mark.parametrize("textured", [False, True])
 @pytest.mark.parametrize("model", ["gpt-4o", "qwen3-1.7b", "gemma-4-e4b", "qwen3.5-27b", "deepseek-v3"])
-def test_every_page_fills_its_room_and_cuts_no_figure(model, textured):
+def test_every_page_keeps_to_its_room_and_cuts_no_figure(model, textured):
     view = view_of(model, palette=DARK._replace(textured=textured))
-    for view.page in PAGES:
+    state = view.session.state.cost
+    for page in PAGES:
         for width, height in SIZES:
-            for x in (0, width // 2, width):
-                view.paint(width, height)
-                view.press(4, 2, dragging=False)
-                view.press(x, 2, dragging=True)
-                lines = view.paint(width, height)
-                assert [width_of(line) for line in lines[1:]] == [width] * (height - 1)
-                if view.page not in ("Attention", "Position"):  # these clip the labels of blocks
-                    assert not [row for line in lines if "…" in (row := text_of(line))]
+            for state.length, state.noise in ((10, 0), (4_000, 64), (256_000, 4_096)):
+                assert all(width_of(line) <= width - 4 for line in page_of(view, page, (width, height)).lines)
+                # These two clip the labels of blocks.
+                assert page in ("attention", "position") or "…" not in painted(view, page, (width, height))
 
 
 @pytest.mark.parametrize("page", PAGES)
-def test_an_empty_prompt_still_draws(page):
-    assert page in painted(view_of("gpt-4o", [{"role": "user", "content": ""}], bare=True), page)
+def test_an_empty_prompt_still_draws(page, tmp_path):
+    (tmp_path / "chat.json").write_text(json.dumps([{"role": "user", "content": ""}]))
+    assert page_of(view_of("gpt-4o", tmp_path / "chat.json", bare=True), page, (80, 21)).lines
 
 
 @pytest.mark.parametrize("size", SIZES)
 def test_labels_of_doubt_show_at_every_size(size):
     view = view_of("gpt-4o")
-    assert all("Illustration" in painted(view, page, size) for page in ("Dilution", "Position"))
-    assert "Liu et al." in painted(view, "Position", size)
-    assert "a lower bound" in painted(view, "Time", size)
-    assert all("not published" in painted(view, page, size) for page in ("Memory", "Curves", "Time"))
-    view.state.stand_in = chosen_model("gemma-3-4b")
-    assert all("stand-in" in painted(view, page, size) for page in ("Attention", "Memory", "Curves", "Time"))
+    assert all("Illustration" in painted(view, page, size) for page in ("dilution", "position"))
+    assert "Liu et al." in painted(view, "position", size)
+    assert "a lower bound" in painted(view, "time", size)
+    assert all("not published" in painted(view, page, size) for page in ("memory", "curves", "time"))
+    view.session.state.stand_in = chosen_model("gemma-3-4b")
+    assert all("stand-in" in painted(view, page, size) for page in ("attention", "memory", "curves", "time"))
 
 
 def test_a_stand_in_never_replaces_known_layers():
     view = view_of("qwen3-1.7b")
-    view.state.stand_in = chosen_model("gemma-3-4b")
-    assert "114,688 bytes" in painted(view, "Memory")
+    view.session.state.stand_in = chosen_model("gemma-3-4b")
+    assert "114,688 bytes" in painted(view, "memory")
 
 
 def test_the_slider_runs_from_ten_past_the_window_by_doublings():

@@ -1,0 +1,61 @@
+"""Chooses the footer's hints, the most useful first."""
+
+from textual.binding import Binding
+
+from ctxtui.tui.keys import GLOBAL_KEYS, SCENE_KEYS, relabelled
+from ctxtui.tui.scene_player import ScenePlayer
+from ctxtui.tui.session import Session
+from ctxtui.tui.views.view import View
+
+BY_ACTION = {binding.action: binding for bindings in (*GLOBAL_KEYS.values(), SCENE_KEYS) for binding in bindings}
+
+
+def footer_hints(session: Session, view: View, player: ScenePlayer | None) -> list[Binding]:
+    """The last two are for help and for quitting."""
+    if not session.ready:
+        hints = [_hint("open")]
+    elif player and session.scripted:
+        play = "pause" if player.playing else "replay" if player.ended else "play"
+        others = [_hint(action) for action in ("scene_explore", "scene_choose", "scene_presenter")]
+        hints = [_hint("scene_move(1)"), _hint("scene_play", play), *others]
+    elif session.state.view == "what-if":
+        setting, change, *others = view.hints()
+        hints = [setting, change, _hint("back", "close"), *others, _hint("flip"), _hint("copy_command", "copy command")]
+    else:
+        hints = _view_hints(session, view)
+        if player:
+            hints = [_hint("scene_resume"), *(hint for hint in hints if hint.action != "back")]
+    return [*hints, _hint("help"), _hint("app.quit")]
+
+
+def _view_hints(session: Session, view: View) -> list[Binding]:
+    step, play = _hint("step(1)"), _hint("play", "pause" if session.playhead.playing else "play")
+    shared = [_hint("toggle_what_if"), _hint("find")]
+    if session.profile.origin == "what-if":
+        shared.insert(0, _hint("flip"))
+    here = _conversation_hints(session)
+    # The first view is where people learn what there is. The others need their own keys first.
+    if session.state.view == "window":
+        return [step, play, *here[:1], *shared, *view.hints(), *here[1:], _hint("go_to_event(1)")]
+    compare = [_hint("compare_tokenizer", "compare")] if session.state.view == "tokens" else []
+    return [step, *view.hints(), *compare, *here, play, *shared]
+
+
+def _conversation_hints(session: Session) -> list[Binding]:
+    """Keys that matter for this conversation and not for most."""
+    profile, hints = session.profile, []
+    if session.request.subagents:
+        hints.append(_hint("back"))
+    if profile.thread.subagents:
+        hints.append(_hint("enter_subagent"))
+    if session.state.zoomed:
+        hints.append(_hint("toggle_zoom", "whole window"))
+    elif session.call.prompt * 5 < (profile.model.window or 0):
+        hints.append(_hint("toggle_zoom"))
+    if profile.source.conversations > 1:
+        hints.append(_hint("open", "conversations"))
+    return hints
+
+
+def _hint(action: str, label: str = "") -> Binding:
+    return relabelled(BY_ACTION[action], label) if label else BY_ACTION[action]

@@ -1,0 +1,117 @@
+"""Plays a scene by changing the session, as a user's keys would. A presenter can step, or stop, explore and resume."""
+
+from ctxtui.draw.narration import Narration
+from ctxtui.scenes.scene import Scene, SceneStep
+from ctxtui.tui.session import Opening, Session
+from ctxtui.tui.state import CostState
+
+SLIDE_SECONDS = 1.2
+
+
+class ScenePlayer:
+    def __init__(self, session: Session, scene: Scene, *, presenter: bool = False, paused: bool = False) -> None:
+        self.session, self.scene = session, scene
+        self.presenter = presenter
+        """Only a large bar, its readout and the caption show."""
+        self.playing = not paused
+        """Steps follow one another by themselves."""
+        self.index = 0
+        self._step_seconds = self._slide_seconds = 0.0
+        self._slide_from: int | None = None
+        session.scripted = False
+        self.go(0)
+
+    @property
+    def step(self) -> SceneStep:
+        return self.scene.steps[self.index]
+
+    @property
+    def ended(self) -> bool:
+        return self.index == len(self.scene.steps) - 1 and not self.playing
+
+    @property
+    def sliding(self) -> bool:
+        return self._slide_from is not None
+
+    @property
+    def needs_time(self) -> bool:
+        return self.session.scripted and (self.playing or self.sliding)
+
+    def narration(self) -> Narration:
+        scene, has_started = self.scene, self.playing or self._step_seconds > 0
+        done = min(1, self._step_seconds / self.step.seconds) if has_started else 1
+        return Narration(scene.title, scene.made_up, [step.caption for step in scene.steps], self.index, done)
+
+    def go(self, index: int, *, animate: bool = True) -> None:
+        """Show a step. Whatever the user changed while exploring is undone."""
+        session, before, step = self.session, self.step, self.scene.steps[index]
+        afresh = not session.scripted or step.source is not session.opening.source
+        if afresh:
+            session.open(Opening(step.source, step.result.request), step.result)
+        else:
+            session.playhead.stop()
+            session.show(step.result)
+        if animate and step.after < step.call:
+            session.playhead.play_for(step.run_seconds, step.after, step.call)
+        elif step.call != session.call.number:
+            session.playhead.go(step.call, animate=not afresh)
+        state = session.state
+        state.view, state.zoomed, state.tokens.other = step.view, step.zoom, step.shown.other
+        state.cost = CostState(step.page)
+        session.select(step.block)
+        session.scripted = True
+        self.index, self._step_seconds, self._slide_seconds = index, 0, 0
+        self._slide_from = self._slider_before(before) if animate and session.animated and not afresh else None
+        self._slide()
+
+    def move(self, steps: int) -> None:
+        """Step by hand, which stops the scene's clock."""
+        self.playing = False
+        if 0 <= self.index + steps < len(self.scene.steps):
+            self.go(self.index + steps, animate=steps > 0)
+
+    def resume(self) -> None:
+        if not self.session.scripted:
+            self.go(self.index, animate=False)
+
+    def toggle(self) -> None:
+        """Pause, or play on. At the end, it starts again."""
+        self.resume()
+        if self.ended:
+            self.go(0)
+        self.playing = not self.playing
+
+    def advance(self, seconds: float) -> None:
+        """Let time pass for the scene. The playhead is given its own."""
+        self._slide_seconds += seconds
+        self._slide()
+        if self.playing:
+            self._step_seconds += seconds
+        while self.playing and (extra := self._step_seconds - self.step.seconds) >= 0:
+            if self.index == len(self.scene.steps) - 1:
+                self.playing = False
+            else:
+                self.go(self.index + 1)
+                self._step_seconds = extra
+
+    def _slider_before(self, before: SceneStep) -> int | None:
+        """Where the Cost view's slider starts from, on its way to this step's place."""
+        if self.step.slider is None:
+            return None
+        if before.slider is not None and before.page == self.step.page:
+            return before.slider
+        return None if self.step.page == "dilution" else self.session.call.prompt
+
+    def _slide(self) -> None:
+        """The slider moves through lengths in equal ratios, as it is drawn."""
+        start, value, share = self._slide_from, self.step.slider, min(1, self._slide_seconds / SLIDE_SECONDS)
+        if share == 1:
+            self._slide_from = None
+        elif start is not None and value is not None:
+            eased = share * share * (3 - 2 * share)
+            value = round((start + 1) * ((value + 1) / (start + 1)) ** eased) - 1
+        cost = self.session.state.cost
+        if self.step.page == "dilution":
+            cost.noise = value
+        else:
+            cost.length = None if value == self.session.call.prompt else value

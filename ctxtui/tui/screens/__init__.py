@@ -1,0 +1,1 @@
+"""The screen of a conversation, and the dialogs that open over it."""

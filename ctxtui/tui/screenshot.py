@@ -1,0 +1,64 @@
+"""Reads what a screen shows, and waits for a headless one to come to rest.
+
+Textual has no public way to do either exactly, so every use of its private names is in this file.
+"""
+
+import asyncio
+import selectors
+from typing import Any
+
+from rich.segment import Segment
+from textual.screen import Screen
+
+from ctxtui.draw.palette import Palette
+from ctxtui.draw.spans import EFFECTS, Line, Span
+from ctxtui.record.cells import Grid, grid_of
+from ctxtui.tui.session import Session
+
+
+def screen_lines(screen: Screen[Any], palette: Palette) -> list[Line]:
+    return [[_span(segment, palette) for segment in strip] for strip in screen._compositor.render_strips()]
+
+
+def screenshot(screen: Screen[Any], session: Session) -> Grid:
+    """The screen's cells, with keys and tokens masked."""
+    profile = session.profile if session.ready else None
+    return grid_of(screen_lines(screen, session.palette), screen.size.width, session.palette, profile)
+
+
+def _span(segment: Segment, palette: Palette) -> Span:
+    style = segment.style
+    if style is None:
+        return Span(segment.text)
+    colour, background = (each.get_truecolor().hex.upper() if each else None for each in (style.color, style.bgcolor))
+    span = Span(segment.text, colour, None if background == palette.background.upper() else background)
+    return next((span._replace(effect=effect) for effect in EFFECTS if getattr(style, effect)), span)
+
+
+def draw_now(screen: Screen[Any]) -> bool:
+    """Lay out and draw what has changed, without waiting for the screen's timer. False if nothing had."""
+    # A screen under a dialog is always marked for repainting.
+    needs_paint = screen._dirty_widgets or (screen._repaint_required and screen.is_active)
+    if not (needs_paint or screen._layout_required or screen._scroll_required or screen._callbacks):
+        return False
+    screen._on_timer_update()
+    return True
+
+
+class IdleSelector(selectors.DefaultSelector):
+    """Tells when an event loop has run all that it can, and would next wait for a timer or a thread."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._waiter: asyncio.Future[None] | None = None
+
+    async def idle(self) -> None:
+        self._waiter = asyncio.get_running_loop().create_future()
+        await self._waiter
+
+    def select(self, timeout: float | None = None) -> list[tuple[selectors.SelectorKey, int]]:
+        if self._waiter and timeout != 0:
+            waiter, self._waiter, timeout = self._waiter, None, 0
+            if not waiter.cancelled():
+                waiter.set_result(None)
+        return super().select(timeout)

@@ -1,0 +1,341 @@
+"""The app's one state object: the open conversation, its scenario, the call on screen and the selection.
+
+Keys, clicks, scenes and the recorder all change it through its methods, on the UI thread. The screen then draws it.
+"""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from typing import NamedTuple
+
+from ctxtui.analysis.inspector import Inspector
+from ctxtui.api import pick_call
+from ctxtui.draw.block_list import HIDDEN, first_calls
+from ctxtui.draw.legend import parts_shown
+from ctxtui.draw.palette import Palette
+from ctxtui.draw.timeline import outline
+from ctxtui.errors import CtxtuiError
+from ctxtui.formats.loader import Input
+from ctxtui.ledger.call_window import CallWindow, Extent, is_event
+from ctxtui.ledger.profile import BlockProfile, Profile
+from ctxtui.playback.playhead import Playhead
+from ctxtui.policies.policy import NO_POLICY, Policy
+from ctxtui.profiling.engine import Engine, EngineEvent, ProfileFailed, ProfileRequest, ProfileResult
+from ctxtui.profiling.profiler import DEFAULT_POLICY
+from ctxtui.profiling.scenario import Scenario
+from ctxtui.progress import Progress
+from ctxtui.scenes.script import ViewName
+from ctxtui.tui.state import State
+
+
+class Opening(NamedTuple):
+    """A conversation to open, and how."""
+
+    source: Input
+    request: ProfileRequest = ProfileRequest()
+    call: int | None = None
+    """None is the last."""
+    play: bool = False
+    offer_conversations: bool = False
+    """List the file's conversations, if it holds several."""
+
+
+class StatusMessage(NamedTuple):
+    """A message for the user, which the next key clears."""
+
+    text: str
+    detail: str = ""
+    is_error: bool = False
+
+
+class Session:
+    def __init__(self, palette: Palette, post: Callable[[Callable[[], None]], object], *, animated: bool) -> None:
+        """`post` runs a function on the UI thread, and may be called from any thread."""
+        self.palette, self.animated = palette, animated
+        self.on_change: Callable[[], object] = lambda: None
+        self.opening = Opening(Input())
+        self.request = ProfileRequest()
+        """The last one made. It never asks for redaction, which takes effect here, at once."""
+        self.redacting = False
+        self.result: ProfileResult | None = None
+        self.state = State()
+        self.status: StatusMessage | None = None
+        self.progress: Progress | None = None
+        self.scripted = False
+        """A scene is in charge, until the user takes over."""
+        self._post = post
+        self._engine: Engine | None = None
+        self._engine_started = False
+        self._openings = 0
+        """Tells the events of an engine that has been stopped from those of the present one."""
+        self._inspector: Inspector | None = None
+        self._playhead: Playhead | None = None
+        self._flipped_from: Scenario | None = None
+
+    @contextmanager
+    def changing(self) -> Iterator[None]:
+        """Wraps every change. A failure that is the user's to fix becomes a message, and the screen is redrawn."""
+        try:
+            yield
+        except CtxtuiError as error:
+            self.report_error(error)
+        self.on_change()
+
+    def report_error(self, error: CtxtuiError) -> None:
+        # An error can quote the transcript or a path.
+        self.status = StatusMessage("That could not be done." if self.redacting else str(error), is_error=True)
+
+    def take_over(self) -> None:
+        """The user has acted on a scene's picture, which stops the scene."""
+        if self.scripted:
+            self.scripted = False
+            self.playhead.stop()
+
+    # The conversation
+
+    @property
+    def is_open(self) -> bool:
+        return self._engine is not None
+
+    @property
+    def ready(self) -> bool:
+        """Whether there is a call to show. Most of what follows needs one."""
+        return self._playhead is not None
+
+    @property
+    def waiting(self) -> bool:
+        """Whether the last request is still to be answered."""
+        return self._engine is not None and (self.result is None or self.result.request != self.request)
+
+    @property
+    def inspector(self) -> Inspector:
+        assert self._inspector
+        return self._inspector
+
+    @property
+    def profile(self) -> Profile:
+        return self.inspector.profile
+
+    def open(self, opening: Opening, result: ProfileResult | None = None) -> None:
+        """Start on another conversation. With its `result` at hand, it is read only if another is asked for."""
+        self.close()
+        self.opening, self.state = opening, State()
+        self.request = _without_redaction(opening.request)
+        self.redacting = self.redacting or opening.request.scenario.redact
+        self.result = self.status = self.progress = self._inspector = self._playhead = self._flipped_from = None
+        self._engine = Engine(opening.source, self.request, partial(self._relay, self._openings))
+        if result:
+            self.show(result)
+        else:
+            self._start_engine()
+
+    def close(self) -> None:
+        if self._engine:
+            self._engine.stop()
+        self._engine, self._engine_started = None, False
+        self._openings += 1
+
+    def show(self, result: ProfileResult) -> None:
+        """Show a profile of the open conversation that was made elsewhere, as a scene's are."""
+        self.request = _without_redaction(result.request)
+        self._take_result(result._replace(request=self.request), None)
+
+    def submit(self, request: ProfileRequest) -> None:
+        """Ask the engine for another profile. The present one shows until it comes."""
+        if self._engine and request != self.request:
+            self.request = request
+            self._engine.submit(request)
+            self._start_engine()
+
+    def replay(self, scenario: Scenario) -> Callable[[], Profile]:
+        """Work for a background thread, which gives the conversation on screen under another scenario."""
+        assert self._engine and self.result
+        request = self.result.request._replace(scenario=scenario)
+        profile, redact = partial(self._engine.profile, self.result.transcript, request), self.redacting
+        return lambda: Inspector(profile(), redact=redact).profile
+
+    def toggle_redaction(self) -> None:
+        self.redacting = not self.redacting
+        if self.ready:
+            self._inspector = self.inspector.with_redaction(self.redacting)
+            self.playhead.swap(self.profile)
+
+    def _start_engine(self) -> None:
+        if self._engine and not self._engine_started:
+            self._engine_started = True
+            self._engine.start()
+
+    def _relay(self, opening: int, event: EngineEvent) -> None:
+        """Runs on the engine's thread. What takes a pass over every block is done here, to spare the UI thread."""
+        inspector = None
+        if isinstance(event, ProfileResult) and event.profile:
+            inspector = Inspector(event.profile, redact=self.redacting)
+            for warm_cache in (first_calls, outline, parts_shown):
+                warm_cache(inspector.profile)
+            inspector.profile.window(1)
+        self._post(partial(self._take_event, opening, event, inspector))
+
+    def _take_event(self, opening: int, event: EngineEvent, inspector: Inspector | None) -> None:
+        """Raises an error that leaves nothing to show."""
+        if opening != self._openings:
+            return
+        self.progress = event if isinstance(event, Progress) else None
+        if isinstance(event, ProfileResult):
+            self._take_result(event, inspector)
+        elif isinstance(event, ProfileFailed):
+            if self.result is None or not isinstance(event.error, CtxtuiError):
+                raise event.error
+            if event.request == self.request:
+                self.submit(self.result.request)
+            self.report_error(event.error)
+
+    def _take_result(self, result: ProfileResult, inspector: Inspector | None) -> None:
+        before, self.result = self.result, result
+        if before and before.transcript is not result.transcript and self.status and self.status.is_error:
+            self.status = None
+        if result.profile is None:
+            self._inspector = self._playhead = self.state.selected = None
+            return
+        if self._inspector and before and before.profile is result.profile:
+            return
+        self._inspector = (inspector or Inspector(result.profile)).with_redaction(self.redacting)
+        if self._playhead and before:
+            self._move_to_new_profile(before.request, result.request)
+            return
+        wanted = self.opening.call
+        if wanted and result.growing and wanted > len(self.profile.calls):
+            return
+        self._playhead = Playhead(self.profile, pick_call(self.profile, wanted).number, animated=self.animated)
+        if self.opening.play:
+            self._playhead.play()
+        self.opening = self.opening._replace(call=None, play=False)
+
+    def _move_to_new_profile(self, before: ProfileRequest, after: ProfileRequest) -> None:
+        playhead, profile = self.playhead, self.profile
+        if (before.conversation, before.subagents) != (after.conversation, after.subagents):
+            playhead.stop()
+            playhead.go(len(profile.calls), profile)
+        elif before == after:
+            playhead.grow(profile)
+        else:
+            playhead.go(len(profile.calls) if playhead.at_end else playhead.call.number, profile)
+
+    # The scenario
+
+    @property
+    def scenario(self) -> Scenario:
+        return self.request.scenario
+
+    @property
+    def policy(self) -> Policy:
+        """The policy in force: the one chosen, or the default that an overflowing conversation opens under."""
+        if self.scenario.policy is not None:
+            return self.scenario.policy
+        return DEFAULT_POLICY if self.ready and self.profile.policy else NO_POLICY
+
+    def set_scenario(self, scenario: Scenario) -> None:
+        self._flipped_from = None
+        self.submit(self.request._replace(scenario=scenario))
+
+    def set_policy(self, policy: Policy) -> None:
+        self.set_scenario(self.scenario._replace(policy=policy))
+
+    def set_model(self, name: str) -> None:
+        self.set_scenario(self.scenario._replace(model=name))
+
+    def flip(self) -> None:
+        """Go from a what-if to the conversation as it was recorded, or back. With neither, open the what-if panel."""
+        scenario, what_if = self.scenario, self._flipped_from
+        if what_if:
+            self.set_scenario(what_if)
+        elif self.profile.origin == "recorded" and scenario._replace(policy=NO_POLICY) == scenario.as_recorded():
+            self.state.view = "what-if"
+        else:
+            self.set_scenario(scenario.as_recorded())
+            self._flipped_from = scenario
+
+    def enter_thread(self, conversation: int, subagents: tuple[int, ...] = ()) -> None:
+        """Show another conversation of the file, or a subagent of one."""
+        self.state.selected = None
+        self.submit(self.request._replace(conversation=conversation, subagents=subagents))
+
+    # The call
+
+    @property
+    def playhead(self) -> Playhead:
+        assert self._playhead
+        return self._playhead
+
+    @property
+    def call(self) -> CallWindow:
+        return self.playhead.call
+
+    def go(self, number: int, *, animate: bool = True) -> None:
+        """A key never waits: while an animation runs, as under a held key, it cuts straight to the call."""
+        was_moving = self.playhead.moving
+        self.playhead.stop()
+        self.playhead.go(number, animate=animate and not was_moving)
+
+    def go_to_event(self, direction: int) -> None:
+        """Play the next or the previous eviction, compaction or overflow."""
+        end = len(self.profile.calls) + 1 if direction > 0 else 0
+        numbers = range(self.call.number + direction, end, direction)
+        event = next((number for number in numbers if is_event(self.profile, number)), None)
+        if event is None:
+            side = "after" if direction > 0 else "before"
+            self.status = StatusMessage(f"Nothing is evicted, compacted or overflows {side} this call.")
+            return
+        self.go(event - 1, animate=False)
+        self.go(event)
+
+    @property
+    def zoom(self) -> int | None:
+        """The length that the bar shows in place of the window, if it does."""
+        return self.profile.longest if self.state.zoomed or self.call.window is None else None
+
+    # The selection
+
+    @property
+    def block(self) -> BlockProfile | None:
+        blocks, selected = self.profile.blocks, self.state.selected
+        return blocks[selected] if selected is not None and 0 <= selected < len(blocks) else None
+
+    @property
+    def selected_extent(self) -> Extent | None:
+        """The selection's place on the bar, once the bar is still."""
+        if self.state.selected is None or self.playhead.moving:
+            return None
+        if self.state.selected == HIDDEN:
+            return Extent(0, self.call.parts["hidden"])
+        return self.call.extents.get(self.state.selected)
+
+    def recorded_selection(self) -> int:
+        """The id of the selected block, or of the block that it is a policy's copy of."""
+        id = self.profile.recorded_id(self.block.id) if self.block else None
+        if id is None or id >= len(self.profile.thread.blocks):
+            raise CtxtuiError("Select a block of the conversation first, with ↑ and ↓.")
+        return id
+
+    def select(self, block: int | None) -> None:
+        """Select a block, and unfold the list where it lies."""
+        self.state.selected = block
+        if block is not None:
+            self.state.unfolded |= {block}
+
+    def show_block(self, block: int) -> None:
+        """Select a block in the Window view, at a call that has reached it."""
+        first = self.profile.blocks[block].entered or len(self.profile.calls)
+        if first > self.call.number:
+            self.go(first)
+        self.select(block)
+        self.state.view = "window"
+
+    def show_view(self, view: ViewName) -> None:
+        self.state.view, block = view, self.block
+        # Only a block in the window has tokens to show.
+        if view == "tokens" and block and block.stays and block.id not in self.call.held:
+            self.go(block.stays[-1].last)
+
+
+def _without_redaction(request: ProfileRequest) -> ProfileRequest:
+    return request._replace(scenario=request.scenario._replace(redact=False))

@@ -1,0 +1,192 @@
+"""What frames a view: the title, the tabs, the call counter, the note, the footer and messages."""
+
+from collections.abc import Sequence
+from itertools import islice
+
+from rich.cells import cell_len
+from textual.app import ComposeResult
+from textual.binding import Binding
+from textual.content import Content
+from textual.widgets import Footer, Static, Tab, Tabs
+from textual.widgets._footer import FooterKey
+
+from ctxtui.draw import captions, chrome
+from ctxtui.draw.spans import Box, Line, Span, clickable, spread, width_of
+from ctxtui.draw.text import plain
+from ctxtui.draw.wrap import wrapped
+from ctxtui.profiling.redact import NAME
+from ctxtui.tui.session import Session
+from ctxtui.tui.widgets.canvas import Canvas
+from ctxtui.units import counted
+
+MESSAGE_ROWS = 3
+
+
+def title_of(session: Session) -> str:
+    source = session.opening.source
+    if session.redacting:
+        return NAME
+    return source.path.name if source.path else source.name
+
+
+class TitleBar(Canvas):
+    """The file, the model and the policy, and whether this is what happened."""
+
+    needs_profile = False
+
+    def __init__(self, session: Session) -> None:
+        super().__init__(session, self._paint)
+
+    def _paint(self, width: int, height: int) -> Box:
+        session = self.session
+        title = chrome.Title(title_of(session), self._thread(), self._live(), self._badge())
+        return Box([chrome.title_row(title, session.call if session.ready else None, width, session.palette)])
+
+    def _thread(self) -> str:
+        """Which conversation of the file it is."""
+        result = self.session.result
+        if result is None or result.profile is None:
+            return ""
+        count = len(result.transcript.conversations)
+        place = f" {result.request.conversation or count}/{count}" if count > 1 else ""
+        return f"{place} ↳ subagent" if result.request.subagents else place
+
+    def _live(self) -> str:
+        session, result = self.session, self.session.result
+        if not (result and result.growing and result.complete) or (session.status and session.status.is_error):
+            return ""
+        return "LIVE" if not session.ready or session.playhead.at_end else "PAUSED: end rejoins"
+
+    def _badge(self) -> str:
+        session = self.session
+        if not session.ready:
+            return ""
+        profile, call = session.profile, session.call
+        # A log often ends on a tool result that was never sent. It is still a record, unless the user added to it.
+        added_to = session.scenario.message is not None or session.opening.source.overrides.docs
+        if not call.sent and not added_to and call.number > 1 and profile.calls[call.number - 2].usage:
+            return captions.badge(profile, profile.calls[call.number - 2])
+        return captions.badge(profile, call)
+
+
+class ViewTabs(Tabs, can_focus=False):
+    """A tab for each view. The open one is in brackets, since there may be no colour."""
+
+    def __init__(self, names: Sequence[str]) -> None:
+        self._by_name = {name: Tab(name, id=f"{name}-tab") for name in names}
+        super().__init__(*self._by_name.values())
+
+    def show_titles(self, titles: Sequence[str], current: str, width: int) -> None:
+        """Where the titles do not fit in `width`, the other tabs keep only their numbers."""
+        needed = sum(len(title) + 3 for title in titles) + 2
+        self.set_class(needed + len(titles) + 14 <= width, "-roomy")
+        for number, (title, (name, tab)) in enumerate(zip(titles, self._by_name.items(), strict=True), 1):
+            label = f"{number} {title}" if needed <= width or name == current else str(number)
+            label = f"[{label}]" if name == current else label
+            if tab.label.plain != label:
+                tab.label = Content(label)
+        if self.is_mounted:
+            self.active = f"{current}-tab"
+
+    async def on_tab_clicked(self, message: Tab.Clicked) -> None:
+        """A click opens the view, as its key does. The active tab then follows the session."""
+        message.prevent_default()
+        name = next(name for name, tab in self._by_name.items() if tab is message.tab)
+        await self.run_action(f"screen.show_view({name!r})")
+
+
+class CallCounter(Canvas):
+    """Which call this is, and what is playing or loading."""
+
+    needs_profile = False
+
+    def __init__(self, session: Session) -> None:
+        super().__init__(session, self._paint)
+
+    def _paint(self, width: int, height: int) -> Box:
+        return Box([spread([], self.line(width), width)])
+
+    def line(self, width: int) -> Line:
+        session = self.session
+        if not session.ready:
+            return []
+        playhead, activity = session.playhead, ""
+        if session.progress and session.progress.activity != "downloading":
+            activity = chrome.progress_words(session.progress)
+        elif not session.scripted:
+            speed = f"×{playhead.speed:g}" if playhead.speed != 1 else ""
+            activity = f"playing {speed}".strip() if playhead.playing else speed
+        return chrome.call_counter(session.call, activity, width, session.palette)
+
+    @property
+    def least_width(self) -> int:
+        return width_of(self.line(0))
+
+
+class NoteLine(Canvas):
+    """The first of the profile's warnings and notes."""
+
+    def __init__(self, session: Session) -> None:
+        super().__init__(session, self._paint)
+
+    @property
+    def note(self) -> str:
+        session = self.session
+        if not session.ready or session.scripted:
+            return ""
+        # The limits matter where the window is being changed.
+        notes = (note for note in session.profile.remarks if note.kind != "limits" or session.state.view == "what-if")
+        return next((note.text for note in notes), "")
+
+    def _paint(self, width: int, height: int) -> Box:
+        palette, count = self.session.palette, counted(len(self.session.profile.remarks), "note")
+        note = [Span(f" {plain(self.note)}", palette.muted, effect="italic")]
+        more = [Span("i", effect="bold"), Span(f" {count} ", palette.muted)]
+        return Box([clickable(spread(note, more, width), "read_notes")])
+
+
+class MessageLine(Canvas):
+    """A message or a download's progress. It lies over the last rows, so that nothing jumps when it comes and goes."""
+
+    needs_profile = False
+
+    def __init__(self, session: Session) -> None:
+        super().__init__(session, lambda width, height: Box(self.lines(width)))
+
+    def lines(self, width: int) -> list[Line]:
+        status, progress, palette = self.session.status, self.session.progress, self.session.palette
+        if status:
+            colour = palette.overflow if status.is_error else palette.text
+            rows = [[Span(f" {row}", colour)] for row in islice(wrapped(status.text, width - 2), MESSAGE_ROWS)]
+            return [*rows, [Span(f" {plain(status.detail)}", palette.muted)]] if status.detail else rows
+        if progress and progress.activity == "downloading":
+            shown = progress._replace(name="a model") if self.session.redacting else progress
+            return [chrome.download_row(shown, width, palette)]
+        return []
+
+
+class Hints(Footer):
+    """The footer, with as many whole hints as fit. The last two, for help and for quitting, always show."""
+
+    def __init__(self) -> None:
+        super().__init__(show_command_palette=False, compact=True)
+        self._shown: Sequence[Binding] = ()
+
+    def bindings_changed(self, screen: object) -> None:
+        """The screen calls `show` instead: it knows which keys matter most, and which changes alter none."""
+
+    def show(self, hints: Sequence[Binding], width: int) -> None:
+        shown = list(hints)
+        while len(shown) > 2 and sum(cell_len(f"{hint.key_display} {hint.description}  ") for hint in shown) > width:
+            del shown[-3]
+        if shown != self._shown:
+            self._shown = shown
+            if self.is_mounted:
+                self.refresh(recompose=True)
+
+    def compose(self) -> ComposeResult:
+        for index, hint in enumerate(self._shown):
+            if index == len(self._shown) - 2:
+                yield Static(classes="gap")
+            key = hint.key.partition(",")[0]
+            yield FooterKey(key, hint.key_display or key, hint.description, hint.action).data_bind(Footer.compact)
