@@ -1,13 +1,13 @@
 """Reads the files of `--system`, `--tools`, `--request` and `--doc`."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import takewhile
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from ctxtui.errors import InputError
-from ctxtui.formats.overrides import Overrides
+from ctxtui.formats.overrides import Overrides, lines_of
 from ctxtui.formats.parser import Parser
 from ctxtui.formats.reading import refusing_deep_nesting
 from ctxtui.formats.wire.common import as_object
@@ -16,9 +16,11 @@ from ctxtui.formats.wire.exchanges import find_exchange
 from ctxtui.formats.wire.media import with_inline_images
 from ctxtui.source.files import file_chunks, read_input_text, reading_from
 from ctxtui.source.records import values
-from ctxtui.transcript import Message, Part, in_order
+from ctxtui.transcript import Block, Message, Part, Thread, in_order
 
 OPENS_REQUEST = r'\s*\{\s*"(?:model|messages|system|max_tokens|contents|instructions)"'
+Log = Callable[[], Sequence[Thread]]
+"""Gives the conversations that the overrides are for, without them."""
 
 
 class OverrideOptions(NamedTuple):
@@ -34,39 +36,42 @@ class OverrideOptions(NamedTuple):
         return [file for file in (self.system, self.tools, self.request, *self.docs) if file]
 
 
-def read_overrides(options: OverrideOptions, encoding: str | None = None) -> Overrides:
-    """`encoding` is for those of the files that are not Unicode. Raises InputError for a file that gives nothing."""
+def read_overrides(options: OverrideOptions, encoding: str | None = None, log: Log = tuple) -> Overrides:
+    """`encoding` is for those of the files that are not Unicode. Raises InputError for a file that gives nothing.
+
+    `log` is read only to choose among the conversations of a captured series.
+    """
     system: list[Message] = []
     tools: list[Message] = []
     if path := options.request:
-        system, tools = _from_request(path, file_chunks(path), encoding)
+        system, tools = _from_request(path, file_chunks(path), log, encoding)
         if not system and not tools:
             raise InputError("there is no request with a system prompt or tools in it.", file=str(path))
     if path := options.system:
         with reading_from(str(path)):
-            system = _system_prompt(path, read_input_text(path, encoding))
+            system = _system_prompt(path, read_input_text(path, encoding), log)
     if path := options.tools:
         with reading_from(str(path)):
-            tools = _tools(path, read_input_text(path, encoding))
+            tools = _tools(path, read_input_text(path, encoding), log)
     documents = [Part("document", read_input_text(path, encoding), path.name) for path in options.docs]
     parts = [part for document in documents for part in with_inline_images(document)]
     return Overrides([*system, *tools], parts, options.split)
 
 
-def _system_prompt(path: Path, text: str) -> list[Message]:
+def _system_prompt(path: Path, text: str, log: Log) -> list[Message]:
     if not _is_request(text):
         return [Message("system", [Part("system", text)])]
-    system, _ = _from_request(path, [text.encode(errors="replace")])
+    system, _ = _from_request(path, [text.encode(errors="replace")], log)
     if not system:
         raise InputError("this request has no system prompt.")
     return system
 
 
-def _tools(path: Path, text: str) -> list[Message]:
+def _tools(path: Path, text: str, log: Log) -> list[Message]:
     if not _is_request(text):
         listed = [tool for record in values(text, 1) for tool in _listed_tools(record.value)]
         return refusing_deep_nesting(_tool_definitions)(listed)
-    _, tools = _from_request(path, [text.encode(errors="replace")])
+    _, tools = _from_request(path, [text.encode(errors="replace")], log)
     if not tools:
         raise InputError("this request has no tools.")
     return tools
@@ -106,17 +111,44 @@ def _is_request(text: str) -> bool:
 
 
 def _from_request(
-    path: Path, chunks: Iterable[bytes], encoding: str | None = None
+    path: Path, chunks: Iterable[bytes], log: Log, encoding: str | None = None
 ) -> tuple[list[Message], list[Message]]:
     """The system prompt and the tools of a captured request."""
     parser = Parser(str(path), None, Overrides(), encoding=encoding)
     parser.read_all(chunks)
-    openings = [
-        list(takewhile(lambda block: block.standing, in_order(thread.blocks, thread.calls[0].added)))
-        for thread in parser.transcript().conversations
-    ]
-    # A capture may hold side calls too, such as for a title. The agent's own call has the longest opening.
-    blocks = max(openings, key=lambda opening: sum(len(block.text) for block in opening), default=[])
+    blocks = _best_opening(parser.transcript().conversations, log)
     messages = {id(block.message): block.message for block in blocks if block.name != "response schema"}.values()
     tools = [message for message in messages if message.parts[0].kind == "tool_definition"]
     return [message for message in messages if message not in tools], tools
+
+
+def _best_opening(conversations: Sequence[Thread], log: Log) -> list[Block]:
+    """The standing blocks of the thread that says most of what the log says.
+
+    Failing that, a conversation goes before a subagent, and a long opening before a short one, such as a title call's.
+    """
+    threads = [(thread, depth) for conversation in conversations for thread, depth in _with_subagents(conversation)]
+    logged = {line for thread in log() for line in _said(thread)} if len(threads) > 1 else set()
+
+    def rank(thread: Thread, depth: int) -> tuple[int, int, int]:
+        shared = _said(thread) & logged if logged else ()
+        return sum(map(len, shared)), -depth, sum(len(block.text) for block in _opening(thread))
+
+    usable = [(thread, depth) for thread, depth in threads if _opening(thread)]
+    return _opening(max(usable, key=lambda pair: rank(*pair))[0]) if usable else []
+
+
+def _with_subagents(thread: Thread, depth: int = 0) -> Iterator[tuple[Thread, int]]:
+    yield thread, depth
+    for subagent in thread.subagents:
+        yield from _with_subagents(subagent.thread, depth + 1)
+
+
+def _opening(thread: Thread) -> list[Block]:
+    return list(takewhile(lambda block: block.standing, in_order(thread.blocks, thread.calls[0].added)))
+
+
+def _said(thread: Thread) -> set[str]:
+    """Tool results and reminders are left out, since an agent and its subagents can get the same ones."""
+    said = (block for block in thread.blocks if block.kind in ("user", "assistant", "tool_call"))
+    return {line for block in said for line in lines_of(block.text)}

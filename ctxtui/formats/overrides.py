@@ -32,3 +32,24 @@ class Overrides(NamedTuple):
         if self.next_parts:
             builder.add(Message("user", self.next_parts))
         return builder
+
+
+class GivenParts:
+    """The instructions and tools from the command line, of which a file's own copies are not counted again."""
+
+    def __init__(self, messages: Sequence[Message]) -> None:
+        parts = [part for message in messages for part in message.parts]
+        self._tools = {part.name for part in parts if part.kind == "tool_definition"}
+        self._lines = {line for part in parts if part.kind != "tool_definition" for line in lines_of(part.text)}
+
+    def include(self, part: Part) -> bool:
+        """A text is a copy if most of it is in lines that were given: agents vary a date, a path or a rule."""
+        if part.kind == "tool_definition":
+            return part.name in self._tools
+        lines = lines_of(part.text)
+        return 2 * sum(len(line) for line in lines if line in self._lines) > sum(map(len, lines))
+
+
+def lines_of(text: str) -> list[str]:
+    """The lines that are not blank, without the space around them."""
+    return [stripped for line in text.splitlines() if (stripped := line.strip())]
