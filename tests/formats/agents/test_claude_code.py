@@ -414,3 +414,14 @@ def test_a_compactions_own_call_is_beside_the_conversation_with_the_history_that
         ("summary", 2, [900], [["rules", "q1", "a1", "q2", "sum up"]]),
         ("title", 0, [30], [["name it"]]),
     ]
+
+
+def test_a_forked_subagent_starts_with_its_parents_prompt(tmp_path):
+    start = reply("a2", "q2", 120, content=call("t", "Agent", subagent_type="fork"))
+    own = [{**start, "parentUuid": None}, result("you are the fork", "a2", "t"), reply("done", "you are the fork", 150)]
+    reference = {"type": "fork-context-ref", "parentLastUuid": "q2"}
+    write(tmp_path / "s/subagents/agent-f.jsonl", jsonl([reference, *own]))
+    log = [*request(), *TWO_TURNS[:3], start, result("started", "a2", "t"), reply("a3", "started", 140)]
+    (fork,) = parse(write(tmp_path / "s.jsonl", jsonl(log))).conversations[0].subagents
+    assert prompts(fork.thread) == [150]
+    assert windows(fork.thread) == [["rules", "q1", "a1", "q2", '{"subagent_type":"fork"}', "you are the fork"]]

@@ -1,7 +1,8 @@
 """One Claude Code agent's records, written to its thread."""
 
 from collections import OrderedDict
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import groupby
 from typing import Any, NamedTuple
 
 from ctxtui.formats.agents.branches import Branches, Segment
@@ -99,6 +100,8 @@ class Agent:
             ids = self._clear(object_field(record, "microcompactMetadata"))
         elif kind == "content-replacement":
             self._shorten(objects_field(record, "replacements"))
+        elif kind == "fork-context-ref":
+            self._inherit(as_text(record.get("parentLastUuid")))
         if uuid and ids is None:
             self._unsent[uuid] = self._segment_before(record)
             if len(self._unsent) > RECENT_UNSENT:
@@ -119,6 +122,14 @@ class Agent:
         """Take the last reply's final output count from a stream's closing event."""
         if self.thread.calls and (known := self.thread.calls[-1].usage):
             self.thread.report(known._replace(output=as_count(usage.get("output_tokens"))))
+
+    def _inherit(self, uuid: str) -> None:
+        """A forked subagent starts with its parent's prompt as it was at a record."""
+        if self._parent and self._parent.knows(uuid):
+            blocks = self._parent.window_at(uuid)
+            self._setup.inherit([block.part for block in blocks if block.standing])
+            for message in messages_of(block for block in blocks if not block.standing):
+                self._add(message)
 
     def _segment_before(self, record: dict[str, Any]) -> Segment:
         parent = record.get("parentUuid", "")
@@ -285,3 +296,10 @@ class Agent:
             self.thread.restore(self._blocks[uuid])
             tip.added += self._blocks[uuid]
             self._segments[uuid] = tip
+
+
+def messages_of(blocks: Iterable[Block]) -> Iterator[Message]:
+    """The messages that these blocks are from, with only their parts, for another thread to hold."""
+    for _, grouped in groupby(blocks, key=lambda block: id(block.message)):
+        together = list(grouped)
+        yield together[0].message._replace(parts=list({id(block.part): block.part for block in together}.values()))

@@ -41,6 +41,11 @@ class Setup:
         self._next = self._shapes.get(key, self._next)
         self._requested_model = as_text(as_object(record.get("params")).get("model")) or self._requested_model
 
+    def inherit(self, parts: list[Part]) -> None:
+        """Start with another agent's system prompt and tools."""
+        self._hold([part for part in parts if part.kind != "tool_definition"], SYSTEM_PLACE)
+        self._hold([part for part in parts if part.kind == "tool_definition"], TOOLS_PLACE)
+
     def has_changed_model(self) -> bool:
         """Whether the last logged request went to another model than it did when this was last asked."""
         before, self._last_model = self._last_model, self._requested_model

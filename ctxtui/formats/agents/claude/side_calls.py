@@ -2,11 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from itertools import groupby
 from pathlib import Path
 from typing import Any
 
-from ctxtui.formats.agents.claude.agent import Agent
+from ctxtui.formats.agents.claude.agent import Agent, messages_of
 from ctxtui.formats.agents.sidecar import Sidecar
 from ctxtui.formats.builder import Splitter, ThreadBuilder
 from ctxtui.formats.injected import all_injected
@@ -87,10 +86,7 @@ def _write(call: LoggedCall, agent: Agent, split: Splitter) -> None:
     thread.title, thread.request = name, Request("anthropic")
     thread.window = agent.thread.window if call.model == agent.thread.model else None
     history = agent.window_at(call.history_end) if call.history_end else []
-    for _, grouped in groupby(history, key=lambda block: id(block.message)):
-        blocks = list(grouped)
-        thread.add(blocks[0].message._replace(parts=list({id(block.part): block.part for block in blocks}.values())))
-    for message in call.messages:
+    for message in (*messages_of(history), *call.messages):
         thread.add(message)
     thread.reply(Message("assistant", ()), call.usage, call.model)
     agent.thread.side_call(thread, name, after=_calls_before(call, history, agent.thread.calls))

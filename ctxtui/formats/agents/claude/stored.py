@@ -17,7 +17,7 @@ BOOKKEEPING = frozenset({
     "attribution-snapshot", "worktree-state", "task-summary", "content-replacement", "bridge-session",
     "speculation-accept", "saved_hook_context", "frame-link", "relocated", "atis-latch", "api-request",
     "api-request-shape", "api-request-blob", "session-owner", "tools-used", "cost-state", "api-request-route",
-    "isolation-latch",
+    "isolation-latch", "fork-context-ref",
 })  # fmt: skip
 CHAINED = ("user", "assistant", "system", "attachment", "progress")
 
