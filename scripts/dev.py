@@ -1,7 +1,8 @@
 """Set up .venv, then run the app or the checks.
 
 python3 scripts/dev.py run [ARGS]    ctxtui with ARGS, or playing a sample
-python3 scripts/dev.py test [ARGS]   ruff, mypy, import-linter, then pytest with ARGS
+python3 scripts/dev.py test [ARGS]   ruff, mypy, import-linter, then pytest with ARGS. With no ARGS, the tests that
+                                     use the tokenizers package are run again with its other line.
 """
 
 import compileall
@@ -16,6 +17,13 @@ ROOT = Path(__file__).resolve().parents[1]
 VENV = ROOT / ".venv"
 BIN = VENV / ("Scripts" if os.name == "nt" else "bin")
 SAMPLE = [str(ROOT / "samples" / "trip.json"), "-m", "qwen3-1.7b", "-w", "1536", "-r", "300", "--play"]
+PIP = [str(BIN / "python"), "-m", "pip", "install", "--quiet", "--disable-pip-version-check"]
+TOKENIZER_TESTS = [
+    "tests/models/tokenizers",
+    "tests/models/sources",
+    "tests/models/framing/test_template.py",
+    "tests/models/test_references.py",
+]
 
 
 def install(target: str) -> None:
@@ -27,8 +35,7 @@ def install(target: str) -> None:
     print("Setting up .venv…", file=sys.stderr)
     if not (BIN / "pip").exists() and not (BIN / "pip.exe").exists():
         venv.create(VENV, with_pip=True)
-    pip = [str(BIN / "python"), "-m", "pip", "install", "--quiet", "--disable-pip-version-check"]
-    subprocess.run([*pip, "--editable", target], cwd=ROOT, check=True, stdin=subprocess.DEVNULL, stdout=sys.stderr)
+    subprocess.run([*PIP, "--editable", target], cwd=ROOT, check=True, stdin=subprocess.DEVNULL, stdout=sys.stderr)
     # As pip does for an ordinary install. Without it, PYTHONDONTWRITEBYTECODE makes every start slow.
     compileall.compile_dir(ROOT / "ctxtui", quiet=1)
     stamp.touch()
@@ -44,6 +51,21 @@ def test(arguments: list[str]) -> None:
     checks = [["ruff", "check"], ["ruff", "format", "--check"], ["mypy"], ["lint-imports"]]
     for tool, *words in [*checks, ["pytest", "-q", "-n", "auto", *arguments]]:
         subprocess.run([str(BIN / tool), *words], cwd=ROOT, check=True)
+    if not arguments:
+        test_other_tokenizers()
+
+
+def test_other_tokenizers() -> None:
+    """Put the line of tokenizers that .venv lacks into a folder of its own, and test with that first on the path."""
+    ask = [str(BIN / "python"), "-c", "import tokenizers; print(tokenizers.__version__)"]
+    has_0x = subprocess.check_output(ask, text=True).startswith("0.")
+    line, requirement = ("1", "tokenizers>=1,<2") if has_0x else ("0", "tokenizers<1")
+    folder = VENV / f"tokenizers-{line}"
+    if not (folder / "tokenizers").exists():
+        subprocess.run([*PIP, "--no-deps", "--target", str(folder), requirement], check=True, stdin=subprocess.DEVNULL)
+    environment = {**os.environ, "PYTHONPATH": str(folder)}
+    print("With tokenizers", subprocess.check_output(ask, text=True, env=environment), end="", flush=True)
+    subprocess.run([str(BIN / "pytest"), "-q", *TOKENIZER_TESTS], cwd=ROOT, check=True, env=environment)
 
 
 def main() -> int | str | None:

@@ -57,7 +57,7 @@ def smollm2():
 
 @pytest.fixture
 def reference():
-    """Asks a maker's own package. transformers needs an older tokenizers than ours, so they live in another Python."""
+    """Asks a maker's own package. It may live in another Python, which REFERENCE_PYTHON names."""
 
     def ask(package, **job):
         python = os.environ.get("REFERENCE_PYTHON", sys.executable)

@@ -35,7 +35,9 @@ def test_smollm2_has_the_ids_of_its_template_rendered_by_jinja_and_tokenized_who
     template = json.loads((smollm2 / "tokenizer_config.json").read_text())["chat_template"]
     environment = ImmutableSandboxedEnvironment(trim_blocks=True, lstrip_blocks=True)
     prompt = environment.from_string(template).render(messages=messages, add_generation_prompt=True)
-    tokenizer = tokenizers.Tokenizer.from_file(smollm2 / "tokenizer.json").compile()
+    tokenizer = tokenizers.Tokenizer.from_file(str(smollm2 / "tokenizer.json"))
+    if not tokenizers.__version__.startswith("0."):
+        tokenizer = tokenizer.compile()
     ours = laid_out("HuggingFaceTB/SmolLM2-135M-Instruct", messages)
     assert ours.ids == tokenizer.encode(prompt, add_special_tokens=False).ids
     assert ours.total == len(ours.ids)

@@ -1,41 +1,84 @@
-"""Any tokenizer.json, through the tokenizers library."""
+"""Any tokenizer.json, through the tokenizers library.
+
+Its two lines, 0.2x and 1.x, are called differently. Both are supported, since transformers and litellm need the first.
+"""
 
 import re
-from collections.abc import Mapping, Sequence
-from copy import copy
-from functools import cache, cached_property
+from collections.abc import Callable, Mapping, Sequence
+from functools import cache, cached_property, partial
 from pathlib import Path
+from typing import Any, NamedTuple
 
 import tokenizers
-from tokenizers.piece_normalizers import Metaspace
 
 from ctxtui.errors import InputError
 from ctxtui.models.tokenizers.protocol import Tokenizer
+
+# The setting that puts a space before the first piece of a text alone, as each line saves it.
+SPACE_BEFORE_FIRST = r'("prepend(?:_scheme)?"\s*:\s*)"first"'
+
+
+class Loaded(NamedTuple):
+    """What is used of the library. Encoding adds no special token, reads none in the text, and never pads or cuts."""
+
+    encode: Callable[[str], Any]
+    encode_batch: Callable[[Sequence[str]], Sequence[Any]]
+    id_to_token: Callable[[int], str | None]
+    added_tokens: Callable[[], dict[int, tokenizers.AddedToken]]
+    decoder: str
+
+
+def _load_with_1x(source: str) -> Loaded:
+    editable: Any = tokenizers.Tokenizer.from_str(source)
+    editable.padding = editable.truncation = None
+    compiled = editable.compile()
+    return Loaded(
+        encode=partial(compiled.encode, add_special_tokens=False, encode_special_tokens=True),
+        encode_batch=partial(compiled.encode_batch, add_special_tokens=False, encode_special_tokens=True),
+        id_to_token=compiled.id_to_token,
+        added_tokens=lambda: compiled.added_tokens,
+        decoder=repr(editable.decoder),
+    )
+
+
+def _load_with_0x(source: str) -> Loaded:
+    tokenizer: Any = tokenizers.Tokenizer.from_str(source)
+    tokenizer.no_padding()
+    tokenizer.no_truncation()
+    tokenizer.encode_special_tokens = True
+    return Loaded(
+        encode=partial(tokenizer.encode, add_special_tokens=False),
+        encode_batch=partial(tokenizer.encode_batch_fast, add_special_tokens=False),
+        id_to_token=tokenizer.id_to_token,
+        added_tokens=tokenizer.get_added_tokens_decoder,
+        decoder=repr(tokenizer.decoder),
+    )
 
 
 class JsonTokenizer(Tokenizer):
     def __init__(self, name: str, source: str, exact: bool = True) -> None:
         self.name, self.exact = name, exact
+        load = _load_with_0x if tokenizers.__version__.startswith("0.") else _load_with_1x
         try:
-            editable = tokenizers.Tokenizer.from_str(source)
-            editable.padding = editable.truncation = None
-            self._compiled = editable.compile()
-        except ValueError as error:
-            raise InputError(f"not a usable tokenizer: {str(error)[:200]}.", file=name) from None
-        self._editable = editable
+            self._loaded = load(source)
+        except Exception as error:
+            # For a file that it cannot use, 1.x raises ValueError and 0.2x a bare Exception.
+            if type(error) is not Exception and not isinstance(error, ValueError):
+                raise
+            cause = f"not a usable tokenizer for tokenizers {tokenizers.__version__}: {str(error)[:200]}."
+            raise InputError(cause, file=name) from None
+        self._source = source
         self._bytes: dict[int, bytes] = {}
 
     def encode(self, text: str) -> list[int]:
-        return self._compiled.encode(text, add_special_tokens=False, encode_special_tokens=True).ids
+        ids: list[int] = self._loaded.encode(text).ids
+        return ids
 
     def encode_all(self, texts: Sequence[str]) -> Sequence[Sequence[int]]:
-        return [
-            each.ids
-            for each in self._compiled.encode_batch(texts, add_special_tokens=False, encode_special_tokens=True)
-        ]
+        return [each.ids for each in self._loaded.encode_batch(texts)]
 
     def count_all(self, texts: Sequence[str]) -> list[int]:
-        return list(map(len, self._compiled.encode_batch(texts, add_special_tokens=False, encode_special_tokens=True)))
+        return list(map(len, self._loaded.encode_batch(texts)))
 
     def token_bytes(self, id: int) -> bytes:
         if id not in self._bytes:
@@ -54,30 +97,22 @@ class JsonTokenizer(Tokenizer):
     @cached_property
     def after_marker(self) -> "JsonTokenizer":
         """The tokenizer for text that follows a special token, where some add no space of their own."""
-        step = self._editable.piece_normalizer
-        if not isinstance(step, Metaspace) or step.prepend != "first":
-            return self
-        editable = copy(self._editable)
-        editable.piece_normalizer = Metaspace(step.replacement, "never", step.whitespace_match)
-        return JsonTokenizer(self.name, editable.to_str(), self.exact)
+        source, changes = re.subn(SPACE_BEFORE_FIRST, r'\1"never"', self._source)
+        return JsonTokenizer(self.name, source, self.exact) if changes else self
 
     @cached_property
     def _added(self) -> dict[int, tokenizers.AddedToken]:
-        return self._compiled.added_tokens
-
-    @cached_property
-    def _decoder(self) -> str:
-        return repr(self._editable.decoder)
+        return self._loaded.added_tokens()
 
     def _decode_token(self, id: int) -> bytes:
-        token = self._compiled.id_to_token(id) or ""
+        token = self._loaded.id_to_token(id) or ""
         if id in self._added:
             return token.replace("▁", " ").encode() if not token.strip("▁") else token.encode()
-        if "ByteLevel" in self._decoder:
+        if "ByteLevel" in self._loaded.decoder:
             return b"".join(byte_alphabet().get(letter) or letter.encode() for letter in token)
         if re.fullmatch("<0x[0-9A-F]{2}>", token):
             return bytes.fromhex(token[3:5])
-        if "WordPiece" in self._decoder:
+        if "WordPiece" in self._loaded.decoder:
             return (token[2:] if token.startswith("##") else f" {token}").encode()
         return token.replace("▁", " ").replace("</w>", " ").encode()
 
