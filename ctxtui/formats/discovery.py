@@ -19,22 +19,39 @@ LONGEST_NAME = 200
 
 
 def latest_log(cwd: Path) -> FoundLog | None:
-    """The newest log, with a message in it, of an agent that ran in `cwd` or above it in the same repository."""
+    """The newest log, with a message in it, of an agent that ran in `cwd` or above it in the same repository.
+
+    Failing that, it is the newest chat of LM Studio, which has no projects.
+    """
     folders = {name for folder in project_folders(cwd) for name in (str(folder), os.path.realpath(folder))}
     wanted = {os.path.normcase(folder) for folder in folders}
     names = {_flattened(folder) for folder in folders}
     hashes = {sha256(os.fsencode(folder)).hexdigest() for folder in folders}
-    for log in find_logs(cwd):
+    logs = find_logs(cwd)
+    for log in logs:
+        if log.format == "cursor":
+            if _words(log.project) in map(_words, folders) and _is_main_conversation(log):
+                return log
+            continue
         if log.format in FLATTENING and _flattened(log.project) not in names:
             continue
         # /a/b-c and /a/b/c flatten alike, so the path in the log decides where there is one.
         project = project_of(log)
         states_no_path = log.format in FLATTENING and project == log.project
-        if os.path.normcase(project) in wanted or log.project in hashes or states_no_path:
-            preview = peek(log)
-            if preview.is_conversation and not preview.is_subagent:
-                return log
-    return None
+        is_here = os.path.normcase(project) in wanted or log.project in hashes or states_no_path
+        if is_here and _is_main_conversation(log):
+            return log
+    return next((log for log in logs if log.format == "lm-studio" and _is_main_conversation(log)), None)
+
+
+def _is_main_conversation(log: FoundLog) -> bool:
+    preview = peek(log)
+    return (preview.is_conversation or preview.too_big) and not preview.is_subagent
+
+
+def _words(path: str) -> list[str]:
+    """Cursor keeps only a path's letters and digits, and may change the case of its drive."""
+    return re.findall(r"[a-z0-9]+", path.lower())
 
 
 def _flattened(path: str) -> str:

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
+from urllib.parse import unquote
 
 from ctxtui.errors import InputError
 from ctxtui.formats import registry
@@ -14,24 +15,27 @@ from ctxtui.formats.agents.sidecar import json_object
 from ctxtui.formats.overrides import Overrides
 from ctxtui.formats.parser import Parser
 from ctxtui.formats.reading import Reading
-from ctxtui.formats.wire.common import type_of
+from ctxtui.formats.wire.common import as_text, type_of
 from ctxtui.source.archives import unpacked_chunks
 from ctxtui.source.decoding import Decoder
 from ctxtui.source.discovery import FoundLog, opencode
 from ctxtui.source.discovery.places import AIDER_HISTORY, CLINE_HISTORY
 from ctxtui.source.files import file_chunks
 from ctxtui.source.records import RecordSplitter
-from ctxtui.transcript import Thread, whole_characters
+from ctxtui.transcript import Thread, Transcript, whole_characters
 
 # How much of an end is read. Each size is tried only if the one before held too little.
 END_BYTES = (1 << 15, 1 << 18, 1 << 21)
 WHOLE_BYTES = 1 << 18
+# The ends of these tell nothing, so they are read whole up to a larger size.
+CHAT_FORMATS = ("vscode-chat", "lm-studio")
+WHOLE_CHAT_BYTES = 1 << 22
 PACKED_SUFFIXES = (".gz", ".zst")
 TITLE_CHARACTERS = 200
 PROJECT = r'"(?:cwd|directory)":\s*("(?:[^"\\]|\\.)*")|Current Working Directory \(([^\n"]*?)\) Files'
 SUBAGENT = r'"source":\s*\{\s*"subagent"|"kind":\s*"subagent"'
 MESSAGE_START = r'\{\s*"(?:id|ts|role|info)":'
-LINE_FORMATS = ("claude-code", "claude-code-stream", "codex", "gemini-cli", "pi")
+LINE_FORMATS = ("cursor", "claude-code", "claude-code-stream", "codex", "gemini-cli", "pi")
 
 
 class Preview(NamedTuple):
@@ -86,19 +90,27 @@ def _preview_file(log: FoundLog) -> Preview:
     threads: list[Thread | None]
     if format == "aider":
         threads = [_last_aider_chat(path)]
+    elif format in CHAT_FORMATS:
+        if path.stat().st_size > WHOLE_CHAT_BYTES:
+            return Preview(_project(log, head), format=format, too_big=True)
+        threads = list(_whole(path, format).conversations[:1])
     elif format and (not log.format or ".jsonl" in path.suffixes):
         threads = [_opening(path, format, by_line=True), _ending(path, format, by_line=True)]
     elif format and path.stat().st_size > END_BYTES[0]:
         threads = [_opening(path, format, by_line=False), _ending(path, format, by_line=False)]
     elif path.stat().st_size <= WHOLE_BYTES:
-        parser = Parser(path.name, None, Overrides(), format or None)
-        parser.read_all(file_chunks(path))
-        transcript = parser.transcript()
+        transcript = _whole(path, format)
         format, threads = transcript.format, list(transcript.conversations[:1])
     else:
         return Preview(_project(log, head), too_big=True)
     is_subagent = re.search(SUBAGENT, head.partition("\n")[0]) is not None
     return _merged(threads, Preview(_project(log, head), format=format, is_subagent=is_subagent))
+
+
+def _whole(path: Path, format: str) -> Transcript:
+    parser = Parser(path.name, None, Overrides(), format or None)
+    parser.read_all(file_chunks(path))
+    return parser.transcript()
 
 
 def _merged(threads: Iterable[Thread | None], known: Preview) -> Preview:
@@ -118,7 +130,8 @@ def _first_message(thread: Thread) -> str:
     text = next((block.text for block in thread.blocks if block.kind == "user" and block.text.strip()), "")
     if command := re.search(r"(?s)<command-name>(.*?)</command-name>(?:\s*<command-args>(.*?)</)?", text[:2000]):
         return f"{command[1]} {command[2] or ''}"
-    return text.removeprefix("<task>").partition("</task>")[0]
+    wrapped = re.search(r"(?s)^\s*<task>(.*)|<(?:user_query|userRequest)>(.*)", text)
+    return re.split(r"</(?:task|user_query|userRequest)>", wrapped[1] or wrapped[2] or "")[0] if wrapped else text
 
 
 def _last_prompt(thread: Thread | None) -> int | None:
@@ -225,7 +238,15 @@ def _project(log: FoundLog, head: str) -> str:
             return (path.parent.parent / ".project_root").read_text("utf-8", "replace").strip()
     elif path.name.endswith(".messages.json"):
         return str(json_object(path.with_name(path.name.replace(".messages.", "."))).get("cwd") or log.project)
-    elif log.format != "aider" and (named := re.search(PROJECT, head)):
+    elif log.format == "vscode-chat":
+        return _workspace_folder(json_object(path.parent.parent / "workspace.json"))
+    elif log.format not in ("aider", "cursor", "lm-studio") and (named := re.search(PROJECT, head)):
         with suppress(json.JSONDecodeError):
             return whole_characters(json.loads(named[1], strict=False)) if named[1] else named[2]
     return log.project
+
+
+def _workspace_folder(workspace: dict[str, Any]) -> str:
+    """VS Code names a folder, or a workspace's file in one, by a URI such as `file:///c%3A/work`."""
+    uri = as_text(workspace.get("folder")) or as_text(workspace.get("workspace")).rpartition("/")[0]
+    return re.sub(r"^/(?=[A-Za-z]:)", "", unquote(re.sub(r"^[\w+-]+://[^/]*", "", uri)))

@@ -21,7 +21,8 @@ NO_LOGS_IN = frozenset({".git", ".hg", ".venv", "venv", "node_modules", "__pycac
 def find_logs(cwd: Path | None = None) -> list[FoundLog]:
     """The logs of the installed agents, newest first. `cwd` is where aider's is looked for."""
     agents = (_claude_code(), _codex(), _gemini_cli(), _pi(), _cline(), _opencode(), _aider(cwd or Path.cwd()))
-    return _newest_first(log for logs in agents for log in logs)
+    chats = (_cursor(), _vscode_chat(), _lm_studio())
+    return _newest_first(log for logs in (*agents, *chats) for log in logs)
 
 
 def logs_in(folder: Path) -> list[FoundLog]:
@@ -80,16 +81,8 @@ def _pi() -> Iterator[FoundLog]:
 
 
 def _cline() -> Iterator[FoundLog]:
-    home = Path.home()
     data = Path(os.environ.get("CLINE_DATA_DIR") or _configured_folder("CLINE_DIR", ".cline") / "data")
-    settings = (
-        _configured_folder("XDG_CONFIG_HOME", ".config"),
-        home / "Library" / "Application Support",
-        _configured_folder("APPDATA", "AppData/Roaming"),
-    )
-    editors = [folder / editor for folder in settings for editor in EDITORS]
-    editors += [home / server / "data" for server in REMOTE_EDITORS]
-    for storage in (data, *(editor / "User" / "globalStorage" / CLINE_EXTENSION for editor in editors)):
+    for storage in (data, *(user / "globalStorage" / CLINE_EXTENSION for user in _editor_folders())):
         for task in _folders(storage / "tasks"):
             yield from _file(task / CLINE_HISTORY, "cline")
     for session in _folders(Path(os.environ.get("CLINE_SESSION_DATA_DIR") or data / "sessions")):
@@ -105,6 +98,44 @@ def _aider(cwd: Path) -> Iterator[FoundLog]:
     name = os.environ.get("AIDER_CHAT_HISTORY_FILE") or AIDER_HISTORY
     for folder in project_folders(cwd):
         yield from _file(folder / name, "aider", str(folder))
+
+
+def _cursor() -> Iterator[FoundLog]:
+    for project in _folders(Path.home() / ".cursor" / "projects"):
+        transcripts = project / "agent-transcripts"
+        for folder in (transcripts, *_folders(transcripts)):
+            yield from _files(folder, "cursor", lambda name: name.endswith(".jsonl"), project.name)
+
+
+def _vscode_chat() -> Iterator[FoundLog]:
+    for user in _editor_folders():
+        folders = [workspace / "chatSessions" for workspace in _folders(user / "workspaceStorage")]
+        for folder in (*folders, user / "globalStorage" / "emptyWindowChatSessions"):
+            logs = list(_files(folder, "vscode-chat", lambda name: name.endswith((".json", ".jsonl"))))
+            names = {log.path.name for log in logs}
+            # An old .json session goes on in a .jsonl.
+            yield from (log for log in logs if f"{log.path.name}l" not in names)
+
+
+def _lm_studio() -> Iterator[FoundLog]:
+    homes = [Path.home() / ".lmstudio", Path.home() / ".cache" / "lm-studio"]
+    with suppress(OSError, ValueError):
+        homes.append(Path((Path.home() / ".lmstudio-home-pointer").read_text("utf-8-sig").strip()))
+    for folder in (folder for home in homes if home.is_dir() for folder in _tree(home / "conversations")):
+        yield from _files(folder, "lm-studio", lambda name: name.endswith(".conversation.json"))
+
+
+def _editor_folders() -> list[Path]:
+    """The `User` folders of VS Code and its forks, on any system."""
+    home = Path.home()
+    settings = (
+        _configured_folder("XDG_CONFIG_HOME", ".config"),
+        home / "Library" / "Application Support",
+        _configured_folder("APPDATA", "AppData/Roaming"),
+    )
+    editors = [folder / editor for folder in settings for editor in EDITORS]
+    editors += [home / server / "data" for server in REMOTE_EDITORS]
+    return [editor / "User" for editor in editors]
 
 
 def _configured_folder(variable: str, under_home: str) -> Path:
