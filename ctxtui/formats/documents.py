@@ -31,6 +31,8 @@ TITLE = r"""(?i)\b(?:title|name|source|path|file|filename)=["']([^"']{1,200})|<(
 SHORTEST_TAGGED = 20
 SHORTEST_SECTION = 80
 SHORTEST_FENCED = 600
+WHOLE = "whole"
+"""As a part's `data`: it is source code, whose tags and headings mark no documents."""
 
 
 class DocumentRange(NamedTuple):
@@ -53,9 +55,9 @@ def splitter(pattern: str | None) -> Splitter:
             return [(part.kind, text, part.name)]
         matches = users_pattern.finditer(text) if users_pattern else ()
         spans = [DocumentRange(*match.span()) for match in matches if match[0].strip()]
-        if "</" in text:
+        if "</" in text and part.data != WHOLE:
             spans = _with_found(spans, text, _tagged)
-        if "\n" in text or text.startswith("Context"):
+        if ("\n" in text or text.startswith("Context")) and part.data != WHOLE:
             spans = _with_found(spans, text, _sections)
             if len(text) > SHORTEST_FENCED and ("```" in text or "~~~" in text):
                 spans = _with_found(spans, text, _long_fenced)
@@ -140,6 +142,9 @@ def _sections(text: str) -> Iterator[DocumentRange]:
 def _is_heading(match: re.Match[str]) -> bool:
     """A bare word on a line is no heading, and nor is "File: notes.txt" or "Source: the web"."""
     line = match[0].strip().lower()
+    # Nor is a field or a key in pasted code, which is indented and in lower case.
+    if match[0][1] in " \t" and match[1].islower():
+        return False
     if line.endswith((":", ":**")) and not re.search("context|document|passage|result|excerpt|article|chunk", line):
         return match.string[match.end() : match.end() + 1] == "\n" and "file" not in line
     return line.startswith(("#", "**")) or line.endswith((":", "."))

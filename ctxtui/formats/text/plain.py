@@ -2,11 +2,14 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
+from ctxtui.formats.documents import WHOLE
 from ctxtui.formats.reading import Reading
+from ctxtui.formats.text.copied import as_written, without_colours
+from ctxtui.formats.text.source_code import is_source_code, opens_with_code
 from ctxtui.formats.wire.common import ROLES, TEXT_KINDS
 from ctxtui.formats.wire.media import with_inline_images
 from ctxtui.transcript import Message, Part, Role
@@ -14,7 +17,8 @@ from ctxtui.transcript import Message, Part, Role
 LABELS: dict[str, Role] = {
     **{name: role for name, role in ROLES.items() if name not in ("function", "ipython", "model", "developer")},
     **dict.fromkeys(("you", "me", "customer", "you said"), "user"),
-    **dict.fromkeys(("bot", "chatgpt", "claude", "gemini", "gpt", "agent", "chatgpt said"), "assistant"),
+    **dict.fromkeys(("bot", "chatgpt", "claude", "gemini", "gpt", "agent", "github copilot"), "assistant"),
+    **dict.fromkeys(("chatgpt said", "claude said", "gemini said", "copilot said"), "assistant"),
 }
 LABEL = (
     r"\n(?:#{1,4} )?(?:\*\*|\[)?([^\W\d_][\w.'-]{0,20}(?: [\w.'-]{1,20})?)"
@@ -43,11 +47,16 @@ def recognizes(text: str) -> bool:
 
 def read(text: str, reading: Reading) -> None:
     thread = reading.conversation()
-    if labels := labels_in(text):
-        thread.converse(labelled_messages(text, labels))
+    written = as_written(
+        without_colours(text), lambda version: sum(end - start for start, end, *_ in labels_in(version))
+    )
+    if labels := labels_in(written):
+        thread.converse(labelled_messages(written, labels))
     if len(thread.blocks) == len(thread.given):
         thread.bare = True
-        thread.add(Message("user", with_inline_images(Part("user", text))))
+        thread.add(
+            Message("user", with_inline_images(Part("user", text, data=WHOLE if is_source_code(text) else None)))
+        )
 
 
 def labelled_messages(text: str, labels: Sequence[Label]) -> list[Message]:
@@ -64,8 +73,7 @@ def text_message(role: Role, text: str, name: str = "") -> Message:
 
 def outside_fences(matches: Iterable[re.Match[str]], text: str) -> list[re.Match[str]]:
     """The matches that are not in a fenced code block. A fence that never closes is ignored."""
-    fences = [match.start() for match in re.finditer(r"\n {0,3}```", text)] if "```" in text else []
-    quoted = list(zip(fences[::2], fences[1::2], strict=False))[::-1]
+    quoted = list(_fenced(text))[::-1]
     kept = []
     for match in matches:
         while quoted and quoted[-1][1] <= match.start():
@@ -73,6 +81,33 @@ def outside_fences(matches: Iterable[re.Match[str]], text: str) -> list[re.Match
         if not quoted or match.start() < quoted[-1][0]:
             kept.append(match)
     return kept
+
+
+def _fenced(text: str) -> Iterator[tuple[int, int]]:
+    opening = None
+    for fence in re.finditer(r"\n {0,3}(`{3,}|~{3,})([^`\n]*)(?=\n|$)", text) if "```" in text or "~~~" in text else ():
+        # A fence that names a language closes nothing, so the one before it was left open.
+        if opening is None or (fence[1] == opening[1] and fence[2][:1].isalnum()):
+            opening = fence
+        elif fence[1].startswith(opening[1]):
+            yield opening.start(), fence.start()
+            opening = None
+
+
+def is_code_with_labels(text: str, labels: Sequence[Label]) -> bool:
+    """Whether the labels are a program's strings, comments or fields: code comes before them, or after each."""
+    opening = text[: labels[0].start]
+    if is_source_code(opening) or (opens_with_code(opening) and is_source_code(text)):
+        return True
+    ends = [*(label.start for label in labels[1:]), len(text)]
+    for label, end in zip(labels, ends, strict=True):
+        written = text[label.start : label.end]
+        is_comment = written.startswith("# ")
+        is_field = written[:1].islower() and opens_with_code(text[label.start : end])
+        is_section = written.startswith("[") and written.islower()
+        if not (is_field or ((is_comment or is_section) and opens_with_code(text[label.end : end]))):
+            return False
+    return True
 
 
 def labels_in(text: str) -> list[Label]:
@@ -83,11 +118,12 @@ def labels_in(text: str) -> list[Label]:
     matches = [match for match in matches if not match[1].islower() or match[1] in LABELS]
     names = [match[1].lower() for match in matches]
     roles = _roles(names, opens=bool(matches) and not text[: matches[0].start()].strip())
-    return [
+    labels = [
         Label(match.start(), match.end() - 1, roles[name], "" if name in LABELS else match[1])
         for match, name in zip(matches, names, strict=True)
         if name in roles
     ]
+    return [] if labels and is_code_with_labels(text, labels) else labels
 
 
 def _roles(names: Sequence[str], *, opens: bool) -> dict[str, Role]:

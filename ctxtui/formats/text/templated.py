@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from ctxtui.formats.reading import Reading
+from ctxtui.formats.text.copied import as_written
 from ctxtui.formats.wire.common import ROLES, TEXT_KINDS, as_object, as_text, parsed
 from ctxtui.transcript import Message, Part, Request, Role
 
@@ -39,10 +40,11 @@ INLINE = (
 
 def recognizes(text: str) -> bool:
     """Text that only mentions a marker does not start with one."""
-    return _opening_markers(text) is not None
+    return _opening_markers(as_written(text, _header_characters)) is not None
 
 
 def read(text: str, reading: Reading) -> None:
+    text = as_written(text, _header_characters)
     markers, start = _opening_markers(text) or (_markers_anywhere(text), 0)
     messages, tail = _framed(text, _located(text, start, markers))
     thread = reading.conversation()
@@ -86,6 +88,15 @@ def _opening_markers(text: str) -> tuple[Markers, int] | None:
         if header.search(text) if start[1] else header.match(text, start.end()):
             return markers, start.end()
     return None
+
+
+def _header_characters(text: str) -> int:
+    """How much of the text is headers. Harmony's are measured without their details, which can hold anything."""
+    opening = _opening_markers(text)
+    if opening is None:
+        return 0
+    headers = re.finditer(opening[0].header, text)
+    return sum(1 + len(header[0]) - (len(header[2]) if header.re.groups > 1 else 0) for header in headers)
 
 
 def _markers_anywhere(text: str) -> Markers:
