@@ -6,7 +6,7 @@ from typing import Any
 
 from ctxtui.errors import CtxtuiError
 from ctxtui.export.dialects import ApiWriter
-from ctxtui.export.outgoing import Json, OutgoingMessage
+from ctxtui.export.outgoing import Json, OutgoingMessage, OutgoingPart
 from ctxtui.transcript import Thread
 
 CHOICE_KEYS = ("tool_choice", "function_call", "toolConfig", "tool_config")
@@ -24,6 +24,8 @@ def write_tools(body: Json, tools: Sequence[OutgoingMessage], writer: ApiWriter,
         item.raw if own and json.dumps(item.raw, default=str) in spelt else writer.tool(item.part.data)
         for item in items
     ]
+    if key == "tools" and any(item.raw is tool for item, tool in zip(items, written, strict=True)):
+        written = _in_namespaces(written, items)
     if key == "functions":
         written = [tool.get("function", tool) for tool in written]
     if written:
@@ -35,6 +37,22 @@ def write_tools(body: Json, tools: Sequence[OutgoingMessage], writer: ApiWriter,
     for name in CHOICE_KEYS:
         if name != key and any(json.dumps(tool) in json.dumps(body.get(name), default=str) for tool in gone):
             del body[name]
+
+
+def _in_namespaces(written: Sequence[Json], items: Sequence[OutgoingPart]) -> list[Json]:
+    """Put the tools that were read out of a namespace back into it."""
+    tools: list[Json] = []
+    namespaces: dict[int, Json] = {}
+    for tool, item in zip(written, items, strict=True):
+        namespace = (item.part.data or {}).get("namespace")
+        if namespace is None:
+            tools.append(tool)
+            continue
+        if id(namespace) not in namespaces:
+            namespaces[id(namespace)] = {**namespace, "tools": []}
+            tools.append(namespaces[id(namespace)])
+        namespaces[id(namespace)]["tools"].append(tool)
+    return tools
 
 
 def write_system(body: Json, messages: Sequence[OutgoingMessage], writer: ApiWriter) -> list[OutgoingMessage]:

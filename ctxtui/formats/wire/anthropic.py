@@ -24,13 +24,14 @@ from ctxtui.formats.wire.common import (
 from ctxtui.formats.wire.tools import response_schema, tool_definitions
 from ctxtui.transcript import Kind, Message, Part, Request, Usage
 
+BILLING_HEADER = "x-anthropic-billing-header:"
 ATTACHMENTS = ("image", "document", "search_result")
 
 
 def prompt(body: dict[str, Any]) -> Prompt:
     settings = []
     if body.get("system"):
-        settings.append(message({"role": "system", "content": body["system"]}))
+        settings.append(_without_billing_header(message({"role": "system", "content": body["system"]})))
     if body.get("tools"):
         settings.append(tool_definitions(body["tools"]))
     shape = body.get("output_format") or object_field(body, "output_config").get("format")
@@ -60,6 +61,15 @@ def usage(raw: Any, final: bool = True) -> Usage | None:
 
 def message(raw: dict[str, Any]) -> Message:
     return message_of(raw, raw.get("content"), _parts)
+
+
+def _without_billing_header(system: Message) -> Message:
+    """Claude Code opens its system prompt with a line for the API itself, which no model sees and no cache holds."""
+    first = system.parts[0]
+    if not first.text.startswith(BILLING_HEADER):
+        return system
+    rest = first.text.partition("\n")[2]
+    return system._replace(parts=[first._replace(text=rest), *system.parts[1:]] if rest else system.parts[1:])
 
 
 def _parts(item: dict[str, Any], kind: Kind, call_id: str = "") -> Iterator[Part]:

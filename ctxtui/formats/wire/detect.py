@@ -25,7 +25,10 @@ CONTENT_TYPES = {
     **dict.fromkeys(("tool-call", "tool-result", "reasoning"), "vercel-ai"),
 }
 BEDROCK_BLOCKS = {"text", "toolUse", "toolResult", "image", "document", "reasoningContent", "cachePoint"}
-RESPONSES_ITEMS = ("function_call", "function_call_output", "reasoning", "custom_tool_call", "item_reference")
+RESPONSES_ITEMS = (
+    "function_call", "function_call_output", "reasoning", "custom_tool_call", "custom_tool_call_output",
+    "item_reference",
+)  # fmt: skip
 OLLAMA_TAG = r"[\w.-]+(/[\w.-]+)?:(latest|(e|\d+x)?[\d.]+[bm]\b(?!.*cloud).*)"
 
 
@@ -66,6 +69,9 @@ def request_api(body: dict[str, Any]) -> str | None:
     model, items = str(body.get("model") or ""), body.get("input")
     if isinstance(items, list) and any(is_message(item) for item in items):
         return "openai-responses"
+    # What goes on from a stored response may hold only a tool's output, and there are many types of those.
+    if isinstance(items, list) and (model or "previous_response_id" in body) and _is_tools_item(first_object(items)):
+        return "openai-responses"
     if isinstance(items, str | list) and (model or "instructions" in body):
         is_other_task = "voice" in body or "embed" in model or "moderation" in model
         is_batch_of_texts = isinstance(items, list) and bool(items)
@@ -104,6 +110,10 @@ def response_api(body: dict[str, Any]) -> str | None:
     if isinstance(body.get("content"), list) and ("usage" in body or "stop_reason" in body):
         return "anthropic"
     return None
+
+
+def _is_tools_item(item: dict[str, Any]) -> bool:
+    return type_of(item).endswith(("_output", "_response", "_call", "_trigger", "_message"))
 
 
 def _chat_api(body: dict[str, Any]) -> str:

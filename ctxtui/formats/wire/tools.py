@@ -3,7 +3,7 @@
 from typing import Any
 
 from ctxtui.errors import InputError
-from ctxtui.formats.wire.common import as_object, as_text
+from ctxtui.formats.wire.common import as_list, as_object, as_text, type_of
 from ctxtui.transcript import Message, Part
 
 SCHEMA_KEYS = ("parameters", "input_schema", "inputSchema", "parametersJsonSchema", "parameters_json_schema")
@@ -13,12 +13,24 @@ def tool_definitions(tools: Any) -> Message:
     """A system message with one part for each tool."""
     if not isinstance(tools, list | tuple) or not all(isinstance(tool, dict) for tool in tools):
         raise InputError("'tools' must be a list of tool definitions.")
-    return Message("system", [_definition(tool) for tool in tools], tools)
+    return Message("system", [part for tool in tools for part in _definitions(tool)], tools)
 
 
 def response_schema(schema: Any, name: str = "", raw: Any = None) -> Message:
     part = Part("system", as_text(schema), "response schema", raw=raw, data={"name": name, "schema": schema})
     return Message("system", [part], raw)
+
+
+def _definitions(tool: dict[str, Any]) -> list[Part]:
+    """A namespace holds several tools. Of one that is loaded on demand, the model sees only the description."""
+    members = as_list(tool.get("tools")) if type_of(tool) == "namespace" and not tool.get("defer_loading") else []
+    if not members or not all(isinstance(member, dict) for member in members):
+        return [_definition(tool)]
+    namespace = {key: value for key, value in tool.items() if key != "tools"}
+    return [
+        part._replace(data={**part.data, "namespace": namespace, "opens_namespace": index == 0})
+        for index, part in enumerate(map(_definition, members))
+    ]
 
 
 def _definition(tool: dict[str, Any]) -> Part:

@@ -127,7 +127,10 @@ class OpenAILayout(HostedLayout):
 
     def _function(self, block: Block, tool: Tool) -> None:
         declaration = typescript.declaration(tool, self.rules["spread_unions"])
-        self.text(block, declaration, exact=not (tool.builtin or tool.deferred))
+        namespace = value_at(block.part.data, "namespace")
+        if value_at(block.part.data, "opens_namespace"):
+            declaration = typescript.commented(as_string(value_at(namespace, "description"))) + declaration
+        self.text(block, declaration, exact=not (tool.builtin or tool.deferred or namespace))
         self._join_last_piece(self.pieces[-2].text)
         tool_format = value_at(tool.raw, "format") or value_at(tool.raw, "custom", "format", "grammar")
         if grammar := as_string(value_at(tool_format, "definition")):

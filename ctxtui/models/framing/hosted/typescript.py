@@ -24,10 +24,10 @@ class _TypeScriptWriter(NamedTuple):
     def declaration(self, tool: Tool) -> str:
         if tool.builtin == "namespace":
             members = [] if tool.deferred else as_list(tool.raw.get("tools"))
-            return _commented(tool.description) + "".join(self.declaration(function_of(as_mapping(m))) for m in members)
+            return commented(tool.description) + "".join(self.declaration(function_of(as_mapping(m))) for m in members)
         schema = {} if tool.deferred else expanded(tool.parameters)
         argument = f"_: {_comments(schema)}{self._type(schema)}" if properties(schema) else ""
-        return f"{_commented(tool.description)}type {tool.name} = ({argument}) => any;\n\n"
+        return f"{commented(tool.description)}type {tool.name} = ({argument}) => any;\n\n"
 
     def _type(self, schema: Schema) -> str:
         if values := as_list(schema.get("enum")) or ([schema["const"]] if "const" in schema else []):
@@ -64,7 +64,7 @@ class _TypeScriptWriter(NamedTuple):
 
 def response_format(name: str, schema: Any, description: str = "") -> str:
     shown = compact_json(_without_hidden_keywords(schema))
-    return f"# Response Formats\n\n## {name}\n\n{_commented(description)}{shown}"
+    return f"# Response Formats\n\n## {name}\n\n{commented(description)}{shown}"
 
 
 def _options(schema: Schema) -> list[Schema]:
@@ -85,12 +85,12 @@ def _without_hidden_keywords(node: Any, depth: int = 0, names: bool = False) -> 
     return {key: _without_hidden_keywords(node[key], depth + 1, key == "properties" and not names) for key in kept}
 
 
-def _commented(text: str) -> str:
+def commented(text: str) -> str:
     return "".join(f"// {line.strip()}".rstrip() + "\n" for line in text.strip().splitlines())
 
 
 def _comments(schema: Schema) -> str:
-    title, description = (_commented(as_string(schema.get(key))) for key in ("title", "description"))
+    title, description = (commented(as_string(schema.get(key))) for key in ("title", "description"))
     return f"{title}//\n{description}" if title and description else title + description
 
 
