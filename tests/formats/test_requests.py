@@ -147,7 +147,7 @@ def test_a_har_skips_token_counts_and_joins_a_retry():
         entry("/v1", BODY, text=json.dumps(RESPONSE)),
     ]
     thread = only({"log": {"entries": calls}})
-    assert (windows(thread), "429" in thread.notes[0]) == ([["a"], ["a"]], True)
+    assert (windows(thread), "429" in thread.notes[0]) == ([["a"]], True)
 
 
 def test_a_har_reads_amazons_event_stream_and_the_model_in_the_address():

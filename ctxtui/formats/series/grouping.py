@@ -1,117 +1,180 @@
-"""Sorts a series of full requests into conversations."""
+"""Collects a series of full requests, and writes it as conversations when they are asked for."""
 
-from collections import Counter, defaultdict
-from itertools import islice
+from bisect import bisect_left
+from collections import Counter
+from itertools import pairwise
 from typing import Any
 
-from ctxtui.formats.injected import mark_injected
+from ctxtui.formats.builder import ThreadBuilder
 from ctxtui.formats.reading import Reading
-from ctxtui.formats.series.match import RequestChain, Units, units_of
-from ctxtui.formats.wire.common import Prompt, Reply
+from ctxtui.formats.series.labels import Labels, labels_of
+from ctxtui.formats.series.logged import LoggedRequest
+from ctxtui.formats.series.match import Matcher
+from ctxtui.formats.series.quoting import argument_texts
+from ctxtui.formats.series.sorting import Strand, sort_requests
+from ctxtui.formats.series.units import UnitStore
+from ctxtui.formats.series.writer import ThreadWriter
+from ctxtui.formats.wire.common import Prompt, Reply, as_name, as_object, parsed
 from ctxtui.formats.wire.detect import HISTORY_KEYS
-from ctxtui.transcript import Message
+from ctxtui.transcript import Failure
 
-HOLDERS_ASKED = 2
-CANDIDATES = 4
+STORED_ELSEWHERE = "The request continues a response stored on the server, whose history is not here."
+NAME_CHARACTERS = 60
 
 
 class Series:
-    """A request that continues an earlier one joins its conversation. Any other starts a new one."""
+    """What a request is can depend on later ones, so threads are written only when `Reading.threads` is read.
+
+    Each time, only what has changed since the last is matched and written.
+    """
 
     def __init__(self, reading: Reading) -> None:
         self._reading = reading
-        self._last: RequestChain | None = None
-        self._unindexed: dict[RequestChain, None] = {}
-        # The conversations that hold each part, and that end with it, by the part's key. The latest come last.
-        self._holders: defaultdict[int, dict[RequestChain, None]] = defaultdict(dict)
-        self._ending_with: defaultdict[int, dict[RequestChain, None]] = defaultdict(dict)
-        self._endings: dict[RequestChain, int] = {}
-        self._by_response: dict[str, RequestChain] = {}
-        self._previous: Prompt | None = None
+        self._store = UnitStore(reading)
+        self._requests: list[LoggedRequest] = []
+        self._settings: dict[str, Any] = {}
+        """The latest value of each field of a body."""
+        self._matcher = Matcher()
+        self._writers: dict[LoggedRequest, ThreadWriter] = {}
+        """By first request."""
 
-    def add(self, prompt: Prompt, answer: Reply | None = None, response_id: Any = None) -> RequestChain:
-        """Add a request, and return the conversation that it joined or started."""
-        # A finished example with no model is a line of a data set, however much it shares with another.
-        is_finished = bool(prompt.messages) and prompt.messages[-1].role == "assistant"
-        example = is_finished and not answer and not prompt.model
-        prompt = self._previous = prompt._replace(messages=self._prepared(prompt))
-        stored = prompt.request.body.get("previous_response_id")
-        conversation = self._by_response.get(stored) if isinstance(stored, str) else None
-        if conversation:
-            conversation.append(prompt)
-        elif self._last and not example:
-            conversation = self._continued(prompt, answered=answer is not None)
-        if conversation is None:
-            conversation = RequestChain(self._reading, prompt, answered=answer is not None)
-            if stored:
-                conversation.note("The request continues a response stored on the server, whose history is not here.")
-        if not example:
-            self._last = conversation
-            self._unindexed[conversation] = None
-        if answer:
-            self.answer(conversation, answer, response_id)
-        return conversation
+    def add(
+        self, prompt: Prompt, answer: Reply | None = None, response_id: Any = None, labels: Labels | None = None
+    ) -> LoggedRequest:
+        """Add a request. Those with a time in their `labels` may come in any order."""
+        units, stored_json = self._store.units(prompt.messages)
+        body = {key: self._shared(key, value, stored_json) for key, value in prompt.request.body.items()}
+        request = LoggedRequest(units, prompt.request._replace(body=body), prompt.model, labels or labels_of(body))
+        request.answer, request.response_id = answer, response_id
+        self._requests.append(request)
+        self._reading.defer(self._write)
+        return request
 
-    def answer(self, conversation: RequestChain, answer: Reply, response_id: Any = None) -> None:
-        conversation.answer(answer)
-        self._unindexed[conversation] = None
-        if isinstance(response_id, str):
-            self._by_response[response_id] = conversation
+    def answer(self, request: LoggedRequest, answer: Reply | Failure, response_id: Any = None) -> None:
+        """Give a request the outcome that the log has in a later record."""
+        if isinstance(answer, Failure):
+            request.failure = answer
+        else:
+            request.answer, request.response_id = answer, response_id
+        if request in self._matcher.requests[:-1]:
+            self._start_again()
+        self._reading.defer(self._write)
 
-    def shared(self, body: dict[str, Any]) -> dict[str, Any]:
-        """The body, with whatever equals the last one's settings or opening message stored only once."""
-        before = self._previous.request.body if self._previous else {}
-        body = {key: before[key] if key in before and before[key] == value else value for key, value in body.items()}
-        for key in HISTORY_KEYS:
-            old, new = before.get(key), body.get(key)
-            if isinstance(old, list) and isinstance(new, list) and old[:1] == new[:1]:
-                body[key] = [*old[:1], *new[1:]]
-        return body
+    def _shared(self, key: str, value: Any, stored_json: dict[int, object]) -> Any:
+        """A field of a body, with what earlier bodies have too stored only once."""
+        if key in HISTORY_KEYS and isinstance(value, list):
+            return [stored_json.get(id(item), item) for item in value]
+        if id(value) in stored_json:
+            return stored_json[id(value)]
+        if key not in self._settings or self._settings[key] != value:
+            self._settings[key] = value
+        return self._settings[key]
 
-    def _prepared(self, prompt: Prompt) -> list[Message]:
-        """Mark injected text, and reuse the last request's instructions and tools where they are equal."""
-        messages = [mark_injected(message) for message in prompt.messages]
-        for index, before in enumerate(self._previous.messages[: len(messages)] if self._previous else ()):
-            if before.role not in ("system", "developer"):
-                break
-            if before == messages[index]:
-                messages[index] = before
-        return messages
+    def _start_again(self) -> None:
+        for request in self._matcher.requests:
+            request.reset()
+        self._matcher = Matcher()
+        for writer in self._writers.values():
+            writer.written.clear()
 
-    def _continued(self, prompt: Prompt, *, answered: bool) -> RequestChain | None:
-        """Add the request to the conversation that it continues best, if there is one."""
-        self._index()
-        units = units_of(self._reading.beyond_given(message) for message in prompt.messages)
-        matches = {chain: match for chain in self._candidates(units) if (match := chain.match(units))}
-        if not matches:
-            return None
-        best = max(matches, key=lambda chain: matches[chain].strength)
-        best.continue_with(prompt, units, matches[best].pairs, answered=answered)
-        return best
+    def _write(self) -> None:
+        requests = _in_order_of_time(self._requests)
+        if requests[: len(self._matcher.requests)] != self._matcher.requests:
+            self._start_again()
+        for request in requests[len(self._matcher.requests) :]:
+            self._matcher.add(request)
+        strands = sort_requests(requests)
+        writers = {strand: self._written(strand) for strand in strands}
+        for strand, writer in writers.items():
+            if strand.parent:
+                _attach(strand, writer.thread, writers[strand.parent])
+        ours = {writer.thread for writer in self._writers.values()}
+        threads = self._reading.threads
+        place = next((index for index, thread in enumerate(threads) if thread in ours), len(threads))
+        threads[:] = [thread for thread in threads if thread not in ours]
+        threads[place:place] = [writer.thread for strand, writer in writers.items() if not strand.parent]
+        self._writers = {strand.requests[0]: writer for strand, writer in writers.items()}
 
-    def _index(self) -> None:
-        """Index the conversations that have changed. It waits for a second request, so one alone costs nothing."""
-        for conversation in self._unindexed:
-            keys = conversation.held().history_keys
-            for key in keys:
-                self._holders[key].pop(conversation, None)
-                self._holders[key][conversation] = None
-            if conversation in self._endings:
-                del self._ending_with[self._endings.pop(conversation)][conversation]
-            if keys:
-                self._endings[conversation] = keys[-1]
-                self._ending_with[keys[-1]][conversation] = None
-        self._unindexed.clear()
+    def _written(self, strand: Strand) -> ThreadWriter:
+        """The strand's writer, brought up to date."""
+        first = strand.requests[0]
+        retried = [request for request, after in pairwise(strand.requests) if _is_retried(request, after)]
+        skipped = set(retried)
+        requests = [request for request in strand.requests if request not in skipped]
+        # A log with outcomes has a record of each call. A bare body is all that there is of the calls before it.
+        whole_history = not strand.parent and (not first.has_outcome or len(self._requests) == 1)
+        writer = self._writers.get(first)
+        can_resume = writer and writer.written and writer.written == requests[: len(writer.written)]
+        if writer and can_resume and writer.whole_history == whole_history:
+            writer.answer()
+        else:
+            thread = ThreadBuilder(self._reading.split) if strand.parent else self._reading.new_thread()
+            writer = ThreadWriter(self._reading, thread, whole_history=whole_history)
+        for request in requests[len(writer.written) :]:
+            writer.write(request)
+        thread = writer.thread
+        thread.disown_all()
+        thread.window = _window(requests)
+        notes = [note for request in strand.requests for note in request.notes]
+        if first.request.body.get("previous_response_id") and not first.has_stored_input:
+            notes.append(STORED_ELSEWHERE)
+        thread.notes = list(dict.fromkeys([*notes, *_retry_notes(retried)]))
+        return writer
 
-    def _candidates(self, units: Units) -> list[RequestChain]:
-        """The conversations that share the most parts with a request.
 
-        Only the latest few holders of each part count, since thousands may hold "yes".
-        """
-        votes: Counter[RequestChain] = Counter()
-        for key in units.history_keys:
-            for index in (self._ending_with, self._holders):
-                for conversation in islice(reversed(index.get(key, {})), HOLDERS_ASKED):
-                    votes[conversation] += 1
-        ranked = [conversation for conversation, _ in votes.most_common(CANDIDATES)]
-        return ranked if self._last is None or self._last in ranked else [*ranked, self._last]
+def _in_order_of_time(requests: list[LoggedRequest]) -> list[LoggedRequest]:
+    """A request with no time stays after the one before it."""
+    times = [request.labels.time for request in requests if request.labels.time is not None]
+    if times == sorted(times):
+        return requests
+    if times == sorted(times, reverse=True):
+        return requests[::-1]
+    time_of, time = {}, times[0]
+    for request in requests:
+        time = time_of[request] = request.labels.time or time
+    return sorted(requests, key=time_of.__getitem__)
+
+
+def _is_retried(request: LoggedRequest, after: LoggedRequest) -> bool:
+    """Whether a request came to nothing and was sent again, so that it makes no call. One that was too long does."""
+    if request.answer or (request.failure.too_long if request.failure else not after.has_outcome):
+        return False
+    return request.units.history_keys == after.units.history_keys
+
+
+def _retry_notes(retried: list[LoggedRequest]) -> list[str]:
+    statuses = Counter(request.failure.status if request.failure else None for request in retried)
+    notes = []
+    for status, count in statuses.items():
+        subject = "1 request" if count == 1 else f"{count:,} requests"
+        cause = f"failed with HTTP {status}" if status else "failed"
+        notes.append(f"Not counted: {subject} that {cause} and {'was' if count == 1 else 'were'} sent again.")
+    return notes
+
+
+def _window(requests: list[LoggedRequest]) -> int | None:
+    """The last request's own window, or else the one that its model's server named in an error."""
+    last = requests[-1]
+    refused = (request.failure for request in reversed(requests) if request.model == last.model)
+    return last.window or next((failure.window for failure in refused if failure and failure.window), None)
+
+
+def _attach(strand: Strand, thread: ThreadBuilder, parent: ThreadWriter) -> None:
+    first = strand.requests[0]
+    if strand.kind == "subagent":
+        parent.thread.adopt(thread, _subagent_name(strand), strand.started_by.part.call_id if strand.started_by else "")
+        return
+    earlier = bisect_left(parent.written, first.number, key=lambda request: request.number)
+    name = "summary" if any(request.writes_summary for request in strand.requests) else "side call"
+    parent.thread.side_call(thread, name, after=parent.call_counts[earlier - 1] if earlier else 0)
+
+
+def _subagent_name(strand: Strand) -> str:
+    """What the tool call says the task is, in the fewest words."""
+    if strand.started_by is None:
+        return "subagent"
+    call = strand.started_by
+    arguments = as_object(parsed(call.part.text))
+    named = (as_name(value) for key, value in arguments.items() if key == "description" or key.endswith("name"))
+    name = next(filter(None, named), None) or max(argument_texts(call), key=len, default="") or call.part.name
+    return " ".join(name.split())[:NAME_CHARACTERS]

@@ -7,11 +7,13 @@ from ctxtui.formats.builder import ThreadBuilder
 from ctxtui.formats.injected import mark_injected
 from ctxtui.formats.reading import Reading
 from ctxtui.formats.series.grouping import Series
-from ctxtui.formats.series.match import RequestChain
+from ctxtui.formats.series.labels import labels_of
+from ctxtui.formats.series.logged import LoggedRequest
 from ctxtui.formats.wire.common import as_count, as_name, as_object, type_of
 from ctxtui.formats.wire.detect import as_body, is_message, messages_api, names_an_ollama_model, response_api, wire
-from ctxtui.formats.wire.exchanges import Exchange, find_exchange, find_response
-from ctxtui.transcript import Request
+from ctxtui.formats.wire.errors import find_failure
+from ctxtui.formats.wire.exchanges import Exchange, Response, find_exchange, find_response
+from ctxtui.transcript import Failure, Request
 
 
 def api_of(record: Any) -> str | None:
@@ -35,7 +37,7 @@ class RequestReader:
         """`api` overrides what each body looks like."""
         self._reading, self._forced = reading, api
         self._series = Series(reading)
-        self._unanswered: RequestChain | None = None
+        self._unanswered: LoggedRequest | None = None
         self._lines: ThreadBuilder | None = None
         """The conversation of a file with one message a line."""
         self._replying = False
@@ -57,26 +59,31 @@ class RequestReader:
         elif not self._answer(record):
             self._reading.unknown(type_of(record) or record.get("event") or "not a request")
 
-    def exchange(self, exchange: Exchange) -> RequestChain:
-        """Add one request and its response, and return the conversation that it joined."""
+    def exchange(self, exchange: Exchange) -> LoggedRequest:
+        """Add one request and its response or error."""
         api = self._forced or exchange.api
-        prompt = wire(api).prompt(self._series.shared(exchange.body))
-        response = find_response(exchange.response) if exchange.response else None
-        answer, response_id = response or (None, None)
+        prompt = wire(api).prompt(exchange.body)
         on_ollama = (api == "ollama" or names_an_ollama_model(prompt.model)) and not str(prompt.model).endswith("cloud")
         if on_ollama:
             prompt = prompt._replace(request=prompt.request._replace(server="ollama"))
-        conversation = self._series.add(prompt, answer, response_id)
+        outcome = _outcome(exchange.response) if exchange.response else None
+        answer, response_id = outcome if isinstance(outcome, Response) else (None, None)
+        request = self._series.add(prompt, answer, response_id, labels_of(exchange.body, exchange.response))
+        if isinstance(outcome, Failure):
+            request.failure = outcome
         if on_ollama:
-            conversation.thread.window = as_count(as_object(exchange.body.get("options")).get("num_ctx")) or None
-        self._unanswered = None if answer else conversation
-        return conversation
+            request.window = as_count(as_object(exchange.body.get("options")).get("num_ctx")) or None
+        self._unanswered = None if outcome else request
+        return request
 
     def _answer(self, record: dict[str, Any]) -> bool:
-        """A response on a line of its own answers the request before it."""
-        if self._unanswered is None or (response := find_response(record)) is None:
+        """A response or an error on a line of its own answers the request before it."""
+        if self._unanswered is None or (outcome := _outcome(record)) is None:
             return False
-        self._series.answer(self._unanswered, *response)
+        if isinstance(outcome, Failure):
+            self._series.answer(self._unanswered, outcome)
+        else:
+            self._series.answer(self._unanswered, *outcome)
         self._unanswered = None
         return True
 
@@ -97,3 +104,11 @@ class RequestReader:
             self._replying = message.role == "assistant"
         if self._replying and record.get("usage") and (response := find_response({"usage": record["usage"]})):
             thread.report(response.reply.usage)
+
+
+def _outcome(logged: Any) -> Response | Failure | None:
+    """A call that reports its usage was billed, even if its stream then broke off."""
+    response = find_response(logged)
+    if response and response.reply.usage and response.reply.usage.prompt:
+        return response
+    return find_failure(logged) or response

@@ -1,0 +1,93 @@
+"""What a log says about a request beside its messages: when it was sent, and whose it is."""
+
+import re
+from datetime import UTC, datetime
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+from ctxtui.formats.wire.common import as_name, as_object, parsed
+
+# The time at which a request was sent is better than that of its record, or of its response.
+TIME_KEYS = (
+    "startedDateTime", "start_time", "startTime", "started_at", "request_time", "timestamp", "@timestamp", "time", "ts",
+    "created_at", "createdAt", "created",
+)  # fmt: skip
+HOLDER_KEYS = ("metadata", "client_metadata", "headers", "request_headers", "extra_headers")
+# Seconds since 1970 stay below this for three thousand years, so a larger figure is in a smaller unit.
+MOST_SECONDS = 1e11
+# Field and header names, by how they end. A client puts its own name in front, as in x-codex-parent-thread-id.
+LABEL_NAMES = {
+    "parent": r"parent.?(thread|session|agent).?id$",
+    "thread": r"thread.?id$|-agent-id$",
+    "session": r"(session|conversation|chat).?id$",
+}
+
+
+class Labels(NamedTuple):
+    time: float | None = None
+    """Seconds since 1970."""
+    session: str = ""
+    """Shared by a conversation, its subagents and its side calls."""
+    thread: str = ""
+    """One agent's own."""
+    parent: str = ""
+    """The thread or session that started this one."""
+
+    def excludes(self, other: "Labels") -> bool:
+        """Whether the two requests are labelled as those of different agents."""
+        if self.thread == other.thread:
+            return self.parent != other.parent
+        return bool(self.thread and other.thread) or self.shares_session(other)
+
+    def shares_session(self, other: "Labels") -> bool:
+        return bool(self.session) and self.session == other.session
+
+
+def labels_of(body: dict[str, Any], beside: Any = None) -> Labels:
+    """`beside` is the rest of the request's record."""
+    record = as_object(beside)
+    found: dict[str, str] = {}
+    for holder in (body, record):
+        _collect(holder, found)
+        for key in HOLDER_KEYS:
+            if fields := as_object(holder.get(key)):
+                _collect(fields, found)
+                # Anthropic's metadata has only this field, so clients pack their ids into it.
+                user = fields.get("user_id")
+                _collect(as_object(parsed(user)), found)
+                if isinstance(user, str) and "_session_" in user:
+                    found.setdefault("session", user.rpartition("_session_")[2])
+    response = as_object(record.get("response"))
+    holders = (record, body, response, as_object(response.get("body")))
+    times = (seconds(holder[key]) for holder in holders for key in TIME_KEYS if key in holder)
+    return Labels(next((time for time in times if time is not None), None), **found)
+
+
+def seconds(value: Any) -> float | None:
+    """A time in ISO 8601, or as a count of seconds or of any thousandth of them since 1970."""
+    if isinstance(value, str) and not value.replace(".", "", 1).isdecimal():
+        try:
+            moment = datetime.fromisoformat(value)
+        except ValueError:
+            return None
+        return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
+    if isinstance(value, bool) or not isinstance(value, str | int | float):
+        return None
+    time = float(value) if isinstance(value, str) else value
+    # A small figure is a duration or a placeholder.
+    if not 1e8 < time < 1e20:
+        return None
+    while time > MOST_SECONDS:
+        time /= 1000
+    return time
+
+
+def _collect(fields: dict[str, Any], found: dict[str, str]) -> None:
+    for name, value in fields.items():
+        if (label := _label_named(name)) and as_name(value):
+            found.setdefault(label, value)
+
+
+@lru_cache(maxsize=1024)
+def _label_named(name: object) -> str | None:
+    return next((label for label, ending in LABEL_NAMES.items() if re.search(ending, str(name).lower())), None)
