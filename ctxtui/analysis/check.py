@@ -29,7 +29,11 @@ class CheckFailure(NamedTuple):
 def failures(inspector: Inspector, calls: Sequence[CallProfile], limits: Limits) -> list[CheckFailure]:
     """One for each check that any of these calls fails."""
     profile = inspector.profile
-    if profile.model.window is None and limits == Limits() and not any(call.reported for call in calls):
+    if (
+        profile.model.window is None
+        and limits == Limits()
+        and not any(call.reported or call.rejected for call in calls)
+    ):
         raise _no_window(profile, "nothing can be checked")
     return [
         *_overflow(calls),
@@ -58,6 +62,10 @@ def _overflow(calls: Sequence[CallProfile]) -> Iterator[CheckFailure]:
         )
         if not worst.overflow:
             message = f"call {worst.number} is rejected"
+        if worst.entry.was_cut:
+            message += f": {worst.entry.note}"
+        elif worst.rejected and worst.failure and worst.entry.note:
+            message = f"call {worst.number}: {worst.entry.note}"
         yield CheckFailure("overflow", [call.number for call in over], message)
 
 

@@ -96,6 +96,8 @@ def load_inspector(options: Namespace, source: Input | None = None) -> Inspector
     profile = Profiler().profile(transcript, thread, scenario_of(options))
     inspector = Inspector(profile, redact=options.redact)
     print_warnings(inspector.profile)
+    if options.conversation is None and (count := len(transcript.conversations)) > 1:
+        print_note(inspector.profile, f"this is the first of {count:,} conversations. Choose with --conversation.")
     return inspector
 
 

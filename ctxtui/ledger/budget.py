@@ -55,4 +55,5 @@ class Budget(NamedTuple):
             return False
         if self.by_the_server:
             return not (self.reserve_counts and self._is_stated(entry))
-        return not self.reserve_counts or (self.as_recorded and entry.call.sent)
+        failure = entry.call.failure
+        return not self.reserve_counts or (self.as_recorded and entry.call.sent and not (failure and failure.too_long))

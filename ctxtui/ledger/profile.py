@@ -8,7 +8,7 @@ from typing import Any, Concatenate, Literal, NamedTuple, ParamSpec, TypeVar
 from ctxtui.ledger.sized_thread import Entry, SizedThread
 from ctxtui.models.model import Model
 from ctxtui.models.token_counter import TokenCounter
-from ctxtui.transcript import Block, Kind, Note, Reason, Request, Thread, Usage
+from ctxtui.transcript import Block, Failure, Kind, Note, Reason, Request, Thread, Usage
 
 Quality = Literal["reported", "counted", "estimated"]
 Origin = Literal["recorded", "what-if"]
@@ -75,8 +75,14 @@ class CallProfile(NamedTuple):
 
     @property
     def reported(self) -> int | None:
+        if self.failure:
+            return self.failure.prompt
         usage = self.usage
         return usage.prompt if usage and not usage.rounded else None
+
+    @property
+    def failure(self) -> Failure | None:
+        return self.entry.call.failure
 
     @property
     def free(self) -> int | None:
@@ -100,6 +106,8 @@ class CallProfile(NamedTuple):
     @property
     def cut(self) -> int:
         """Tokens that the server or the app probably cut without saying so."""
+        if self.entry.was_cut and self.usage:
+            return self.prompt - self.usage.prompt
         missing = -self.parts["hidden"]
         return missing if missing > max(CUT_TOKENS, CUT_SHARE * (self.prompt + missing)) else 0
 

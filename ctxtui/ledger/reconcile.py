@@ -56,7 +56,7 @@ class Reconciler:
 
     def add_calls(self, calls: Sequence[Call], use_usage: bool) -> None:
         for call, tail in zip(calls, self.measured.tails[len(self.entries) :], strict=False):
-            self.entries.append(self._entry(call, tail, call.usage if use_usage else None))
+            self.entries.append(self._entry(call, tail, _measured(call) if use_usage else None))
 
     def _entry(self, call: Call, tail: int, usage: Usage | None) -> Entry:
         tokens, blocks = self.tokens, self.blocks
@@ -170,3 +170,10 @@ class Reconciler:
             if self.measured.estimated[id]:
                 self.reported_tokens += self.tokens[id]
                 self.estimated_tokens += self.measured.tokens[id]
+
+
+def _measured(call: Call) -> Usage | None:
+    """The server may have counted a prompt that it then refused."""
+    if call.failure and call.failure.prompt:
+        return Usage(call.failure.prompt)
+    return call.usage

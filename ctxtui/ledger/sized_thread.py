@@ -32,6 +32,8 @@ class Entry(NamedTuple):
     """New places for blocks, from this call on."""
     rejected: bool = False
     note: str = ""
+    was_cut: bool = False
+    """The server cut the prompt to the size in its usage."""
 
     @property
     def losses(self) -> set[Reason]:

@@ -79,8 +79,8 @@ def billing_of(profile: Profile) -> Billing:
 
 @cached_on_profile
 def subagent_billing_of(profile: Profile) -> Sequence[Sequence[BilledThread]]:
-    """For each subagent: its thread, then those of its own subagents. Slow where their text has to be counted."""
-    return [list(_billed_threads(subagent.thread)) for subagent in profile.thread.subagents]
+    """For each subagent, then each side call: its thread and all under it. Slow where their text has to be counted."""
+    return [list(_billed_threads(thread)) for thread in _threads_under(profile.thread)]
 
 
 def cache_rule(model: str) -> CacheRule:
@@ -95,17 +95,22 @@ def asks_for_caching(thread: Thread) -> bool:
     return any(_cache_markers(thread))
 
 
+def _threads_under(thread: Thread) -> list[Thread]:
+    return [*(subagent.thread for subagent in thread.subagents), *(side.thread for side in thread.side_calls)]
+
+
 def _billed_threads(thread: Thread) -> Iterator[BilledThread]:
-    if all(call.usage and call.usage.output is not None for call in thread.calls if call.sent):
+    billed = [call for call in thread.calls if call.sent and not call.failure]
+    if any(call.sent for call in thread.calls) and all(call.usage and call.usage.output is not None for call in billed):
         tariffs = _tariffs(thread, "", own_models=True)
         yield [
             ReportedCall(tariff, call.usage) for call, tariff in zip(thread.calls, tariffs, strict=True) if call.usage
         ]
     else:
-        alone = thread._replace(subagents=())
+        alone = thread._replace(subagents=(), side_calls=())
         yield Profiler().profile(Transcript("", "", [alone]), alone, Scenario(offline=True))
-    for subagent in thread.subagents:
-        yield from _billed_threads(subagent.thread)
+    for other in _threads_under(thread):
+        yield from _billed_threads(other)
 
 
 def _tariffs(thread: Thread, default_model: str, *, own_models: bool) -> list[Tariff]:

@@ -8,6 +8,7 @@ from ctxtui.errors import CtxtuiError
 from ctxtui.ledger.budget import Budget
 from ctxtui.ledger.ledger import Ledger
 from ctxtui.ledger.profile import CallProfile, Profile, Source
+from ctxtui.ledger.server import as_answered
 from ctxtui.ledger.sized_thread import SizedThread
 from ctxtui.ledger.sizes import recount
 from ctxtui.ledger.totals import Totals
@@ -49,6 +50,9 @@ class Profiler:
         same_model = thread.model is None or model.name == logged.name
         if same_model:
             model = _with_recorded_window(as_served(model, thread), thread)
+        elif thread.window and thread.calls and thread.calls[-1].request.server == "ollama":
+            # Ollama gives any model the window that the request asks for.
+            model = _with_recorded_window(model, thread)
         window = _window(scenario, thread, model, plan)
         as_recorded = same_model and model.window in (None, window)
         budget = _budget(model, window, scenario, plan, as_recorded=as_recorded)
@@ -70,6 +74,8 @@ class Profiler:
         else:
             sized = recount(sized, counter)
             calls = self._totals.calls(sized, budget)
+            if as_recorded and (answered := as_answered(calls, budget)) is not calls:
+                calls, sized = answered, sized._replace(entries=[call.entry for call in answered])
 
         return Profile(
             source=Source(transcript.name, transcript.format, len(transcript.conversations)),
@@ -81,13 +87,17 @@ class Profiler:
             calls=calls,
             origin="recorded" if as_recorded and not plan else "what-if",
             policy=scenario.policy.text if scenario.policy and scenario.policy.steps else None,
-            remarks=[*_warnings(transcript, model, budget, calls), *_assumptions(thread, model, budget, plan)],
+            remarks=[
+                *_warnings(transcript, model, budget, calls),
+                *_assumptions(thread, model, budget, plan),
+                *_refusals(calls),
+            ],
         )
 
     def showing(self, transcript: Transcript, thread: Thread, scenario: Scenario) -> Profile:
         """The app's profile: with no policy chosen, a conversation that overflows is replayed under drop-oldest."""
         profile = self.profile(transcript, thread, scenario)
-        really_happened = profile.origin == "recorded" and any(call.reported for call in profile.calls)
+        really_happened = profile.origin == "recorded" and any(call.reported or call.failure for call in profile.calls)
         if scenario.policy is None and not really_happened and any(call.overflow for call in profile.calls):
             return self.profile(transcript, thread, scenario._replace(policy=DEFAULT_POLICY))
         return profile
@@ -187,7 +197,8 @@ def _with_recorded_window(model: Model, thread: Thread) -> Model:
     window = thread.window or model.window
     if thread.window and model.window and thread.window != model.window:
         own = model.limits or (WindowLimit("the model", model.window),)
-        model = model._replace(limits=(WindowLimit("the app", thread.window), *own))
+        is_servers = any(call.failure and call.failure.window == thread.window for call in thread.calls)
+        model = model._replace(limits=(WindowLimit("the server" if is_servers else "the app", thread.window), *own))
     peak = max((call.usage.prompt for call in thread.calls if call.usage), default=0)
     if window is None or peak <= window:
         return model._replace(window=window)
@@ -205,11 +216,22 @@ def _limits(model: Model, window: int) -> list[str]:
 
 
 def _cuts(calls: Sequence[CallProfile]) -> list[str]:
-    cut = next((call for call in calls if call.entry.hidden < 0 and call.cut), None)
+    cut = next((call for call in calls if call.entry.was_cut or (call.entry.hidden < 0 and call.cut)), None)
     if cut is None:
         return []
+    if cut.entry.was_cut:
+        return [f"call {cut.number} had about {cut.prompt:,} tokens, and {cut.entry.note}"]
     sizes = f"call {cut.number} was billed {cut.prompt:,} tokens for about {cut.prompt + cut.cut:,} of text"
     return [f"{sizes}: the server or the app probably cut the prompt"]
+
+
+def _refusals(calls: Sequence[CallProfile]) -> list[Note]:
+    """So that a report on the last call shows an earlier one that the server refused."""
+    refused = [call for call in calls[:-1] if call.entry.rejected and call.failure and call.entry.note]
+    if not refused:
+        return []
+    more = f" It refused {len(refused) - 1:,} more after that." if len(refused) > 1 else ""
+    return [Note("limits", f"Call {refused[0].number}: {refused[0].entry.note}.{more}")]
 
 
 def _with_hidden(sized: SizedThread, recorded: SizedThread) -> SizedThread:

@@ -20,7 +20,7 @@ from ctxtui.models.tokenizers.builtin import NAMES
 from ctxtui.models.tokenizers.protocol import Tokenizer
 from ctxtui.policies.policy import Policy, PolicyStep, parse_policy
 from ctxtui.profiling.billing import BilledThread, Billing, ReportedCall, Tariff, billing_of, subagent_billing_of
-from ctxtui.transcript import TOOL_KINDS, Block, Call, Message, Note, Part, Request, Subagent, Thread
+from ctxtui.transcript import TOOL_KINDS, Block, Call, Message, Note, Part, Request, SideCall, Subagent, Thread
 
 NAME = "transcript"
 PRIVATE_MODEL = "a model"
@@ -91,6 +91,10 @@ class _Redactor:
             Subagent(f"subagent {number}", self._thread(its, list(map(self._block, its.blocks))), started_by)
             for number, (_, its, started_by) in enumerate(thread.subagents, 1)
         ]
+        side_calls = [
+            SideCall("side call", self._thread(its, list(map(self._block, its.blocks))), after)
+            for _, its, after in thread.side_calls
+        ]
         return Thread(
             blocks=blocks,
             calls=list(map(self._call, thread.calls)),
@@ -98,6 +102,7 @@ class _Redactor:
             window=thread.window,
             subagents=subagents,
             bare=thread.bare,
+            side_calls=side_calls,
         )
 
     # `_block` and `_call` run for every block and call while a key press waits, hence their positional arguments.
@@ -118,7 +123,9 @@ class _Redactor:
         if key not in self._requests:
             self._requests[key] = Request(api, output_cap=cap, server=server)
         request, model = self._requests[key], call.model and self._model_name(call.model)
-        return Call(call.added, call.removed, call.reply, request, call.usage, model, call.sent, call.compactions)
+        return Call(
+            call.added, call.removed, call.reply, request, call.usage, model, call.sent, call.compactions, call.failure
+        )
 
     def _model(self, model: Model) -> Model:
         return Model(

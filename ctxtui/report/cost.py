@@ -71,6 +71,7 @@ def length_text(length: Length) -> str:
 def calls_json(profile: Profile, last: int) -> dict[str, Any]:
     """The calls up to `last`."""
     spent = spend(profile)
+    side = _side_usd(profile)
     calls = []
     for index, call in enumerate(profile.calls[:last]):
         bill = spent.bills[index] if spent else None
@@ -84,7 +85,8 @@ def calls_json(profile: Profile, last: int) -> dict[str, Any]:
                 "output": call.entry.reply,
                 **{name: getattr(bill, name, None) for name in ("cache_read", "cache_write", "estimated")},
                 **{name: _rounded(getattr(priced, name, None)) for name in ("input_usd", "output_usd", "usd")},
-                "subagents_usd": _rounded(spent.delegated[index]) if spent else None,
+                "subagents_usd": _rounded(spent.delegated[index] - side[index]) if spent else None,
+                "side_calls_usd": _rounded(side[index]) if spent else None,
                 "running_usd": _rounded(spent.running[index]) if spent else None,
             }
         )
@@ -114,8 +116,12 @@ def calls_text(profile: Profile, last: int) -> str:
     lines += ["", f"Total {dollars(spent.running[last - 1], rough)} at today's list prices."]
     if any(bill.cache_read or bill.cache_write for bill in billed):
         lines[-1] += f" With no cache it would be {dollars(uncached, rough)}."
-    if subagents := sum(subagent.call <= last for subagent in subagent_bills(profile)):
-        lines.append(f"It includes {dollars(delegated, rough)} for {counted(subagents, 'subagent')}, as recorded.")
+    for noun, is_side_call in (("subagent", False), ("side call", True)):
+        found = [each for each in subagent_bills(profile) if each.call <= last and each.is_side_call == is_side_call]
+        if found:
+            count = sum(len(each.bills) for each in found) if is_side_call else len(found)
+            usd = dollars(sum(each.usd for each in found), rough)
+            lines.append(f"It includes {usd} for {counted(count, noun)}, as recorded.")
     if spent.unpriced:
         lines.append(f"It leaves out {counted(spent.unpriced, 'call')} on a model with no known price.")
     if not billed[-1].due:
@@ -125,18 +131,29 @@ def calls_text(profile: Profile, last: int) -> str:
     return "\n".join(map(plain, lines))
 
 
+def _side_usd(profile: Profile) -> list[float]:
+    """For each call, what the side calls after it cost."""
+    usd = [0.0] * len(profile.calls)
+    for each in subagent_bills(profile):
+        if each.is_side_call:
+            usd[each.call - 1] += each.usd
+    return usd
+
+
 def _calls_table(profile: Profile, spent: Spend, last: int) -> list[str]:
     several_models, previous_model = len({bill.model for bill in spent.bills}) > 1, None
     table = [["call", "prompt", "cache read", "written", "output", "cost", "total", ""]]
-    for call, bill, delegated, running in zip(
-        profile.calls[:last], spent.bills, spent.delegated, spent.running, strict=False
+    for call, bill, delegated, side, running in zip(
+        profile.calls[:last], spent.bills, spent.delegated, _side_usd(profile), spent.running, strict=False
     ):
         notes = [
             (bill.model, several_models and bill.model != previous_model),
             ("rejected", call.rejected),
+            ("failed", call.failure and not call.rejected),
             ("not sent", not call.sent),
             ("long context", bill.price and bill.rates != bill.price.rates),
-            (f"+ subagents {dollars(delegated)}", delegated),
+            (f"+ subagents {dollars(delegated - side)}", _rounded(delegated - side)),
+            (f"+ side calls {dollars(side)}", side),
         ]
         previous_model = bill.model
         total = dollars(running, spent.estimated_at(call.number))

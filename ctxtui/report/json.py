@@ -4,6 +4,7 @@ from typing import Any
 
 from ctxtui.analysis.inspector import Inspector
 from ctxtui.ledger.profile import BlockProfile, CallProfile
+from ctxtui.transcript import Thread
 
 SCHEMA = 1
 
@@ -19,12 +20,25 @@ def report_json(inspector: Inspector, number: int) -> dict[str, Any]:
         "origin": profile.origin,
         "policy": profile.policy,
         "compactions": profile.compactions,
+        **_other_threads(profile.thread),
         "calls": [_call(call) for call in profile.calls],
         "blocks": [_block(block) for block in profile.blocks],
         "findings": [finding._asdict() for finding in inspector.findings(number)],
         "warnings": list(profile.warnings),
         "notes": list(profile.notes),
     }
+
+
+def _other_threads(thread: Thread) -> dict[str, Any]:
+    subagents = [{"name": name, "started_by": block, **_sizes(its)} for name, its, block in thread.subagents]
+    side_calls = [{"name": name, "after": after, **_sizes(its)} for name, its, after in thread.side_calls]
+    return {key: listed for key, listed in (("subagents", subagents), ("side_calls", side_calls)) if listed}
+
+
+def _sizes(thread: Thread) -> dict[str, Any]:
+    """Of a subagent or a side call. Its text is not counted for this."""
+    reported = [call.usage.prompt if call.usage and not call.usage.rounded else None for call in thread.calls]
+    return {"model": thread.model, "reported": reported}
 
 
 def _call(call: CallProfile) -> dict[str, Any]:
@@ -42,6 +56,7 @@ def _call(call: CallProfile) -> dict[str, Any]:
         "framing": call.entry.framing,
         "sent": call.sent,
         "rejected": call.rejected,
+        **({"error": call.failure._asdict()} if call.failure else {}),
     }
 
 

@@ -41,6 +41,7 @@ def report_text(inspector: Inspector, number: int, width: int, palette: Palette)
         "Left": _departures(profile, number, room),
         "Findings": _findings(inspector, number, room),
         "Subagents": [clip(plain(agent.name), room) for agent in profile.thread.subagents[:LISTED]],
+        "Side": _side_calls(profile, room),
         "Notes": [row for note in profile.notes for row in wrapped(note, room)],
     }
     return [
@@ -59,6 +60,13 @@ def _section(name: str, rows: Sequence[str]) -> list[Line]:
     return [
         [Span(("" if index else name).ljust(HEADING_CELLS), effect="bold"), Span(row)] for index, row in enumerate(rows)
     ]
+
+
+def _side_calls(profile: Profile, width: int) -> list[str]:
+    count = sum(len(side.thread.calls) for side in profile.thread.side_calls)
+    return (
+        [clip(f"{counted(count, 'side call')}, as for a title or a summary: see ctxtui cost", width)] if count else []
+    )
 
 
 def _biggest(call: CallWindow, width: int) -> list[str]:

@@ -88,11 +88,14 @@ class Bill(NamedTuple):
 
 
 class SubagentBill(NamedTuple):
+    """What a subagent or a side call costs."""
+
     name: str
     call: int
     """The main thread's call that started it, or the last where the log does not say."""
     bills: Sequence[Bill]
     """Its own calls and its subagents', as recorded: a what-if does not reach them."""
+    is_side_call: bool = False
 
     @property
     def usd(self) -> float:
@@ -104,7 +107,7 @@ class Spend(NamedTuple):
 
     bills: Sequence[Bill]
     delegated: Sequence[float]
-    """What the subagents that a call started cost."""
+    """What the subagents that a call started, and the side calls that followed it, cost."""
     running: Sequence[float]
     first_estimate: int | None
     """The call from which the running total is an estimate."""
@@ -129,22 +132,24 @@ def bills(profile: Profile) -> Sequence[Bill] | None:
 
 @cached_on_profile
 def subagent_bills(profile: Profile) -> Sequence[SubagentBill]:
-    if not profile.thread.subagents:
+    """The subagents', then the side calls'."""
+    thread, last = profile.thread, len(profile.calls)
+    if not thread.subagents and not thread.side_calls:
         return ()
     billing = profile.subagent_billing if isinstance(profile, RedactedProfile) else subagent_billing_of(profile)
     made_by: dict[int | None, int] = {id: call.number for call in profile.calls for id in call.reply_blocks}
+    unbilled = [
+        *(SubagentBill(agent.name, made_by.get(agent.started_by, last), ()) for agent in thread.subagents),
+        *(SubagentBill(side.name, min(max(1, side.after), last), (), is_side_call=True) for side in thread.side_calls),
+    ]
     return [
-        SubagentBill(
-            name=subagent.name,
-            call=made_by.get(subagent.started_by, len(profile.calls)),
-            bills=[bill for thread in threads for bill in _subagent_thread_bills(thread)],
-        )
-        for subagent, threads in zip(profile.thread.subagents, billing, strict=True)
+        each._replace(bills=[bill for billed in threads for bill in _subagent_thread_bills(billed)])
+        for each, threads in zip(unbilled, billing, strict=True)
     ]
 
 
 def total_usd(profile: Profile) -> float | None:
-    """The whole conversation, subagents included."""
+    """The whole conversation, subagents and side calls included."""
     spent = spend(profile)
     return spent.running[-1] if spent else None
 
@@ -218,27 +223,27 @@ def _bills(profile: Profile) -> Iterator[Bill]:
     last_as_recorded = True
     for call, prefix, tariff in zip(profile.calls, prefixes(profile), billing.tariffs, strict=True):
         entry, usage, price = call.entry, call.usage, _price(tariff)
-        if call.rejected:
-            yield Bill(tariff.model, price, prompt=0, output=0, input_estimated=True)
+        if call.rejected or call.failure:
+            yield Bill(tariff.model, price, prompt=0, output=0, input_estimated=not call.failure)
             continue
         if tariff.cache_id not in caches:
             caches[tariff.cache_id] = PromptCache(tariff.cache_rule, billing.asks_for_caching)
         for cache in caches.values():
             cache.keep_only(prefix.shared)
         use = caches[tariff.cache_id].use(call.prompt, prefix)
-        if usage and entry.as_reported and last_as_recorded:
+        if usage and (entry.as_reported or entry.was_cut) and last_as_recorded:
             use, input_estimated = CacheUse(usage.cache_read, usage.cache_write), False
         else:
             use, input_estimated = (
                 _as_offered(_as_logged(use, call, prefix) if billing.own_models else use, price),
                 True,
             )
-        last_as_recorded = entry.as_reported or (usage is None and profile.policy is None)
+        last_as_recorded = entry.as_reported or entry.was_cut or (usage is None and profile.policy is None)
         output_reported = billing.own_models and usage is not None and usage.output == entry.reply
         yield Bill(
             tariff.model,
             price,
-            prompt=call.prompt,
+            prompt=call.prompt - call.cut if entry.was_cut else call.prompt,
             output=entry.reply,
             cache_read=use.read,
             cache_write=use.written,
