@@ -163,9 +163,13 @@ class ThreadBuilder:
         first = min((block.place for block in held if not block.standing), default=None)
         return self.add(message, place=None if first is None else first - 0.5)
 
+    def blank(self) -> "ThreadBuilder":
+        """An empty thread, to become a subagent or a side call."""
+        return ThreadBuilder(self._split)
+
     def subagent(self, name: str, call_id: str = "") -> "ThreadBuilder":
         """A thread with a window of its own, started by the tool call `call_id`."""
-        child = ThreadBuilder(self._split)
+        child = self.blank()
         self.adopt(child, name, call_id)
         return child
 
@@ -175,6 +179,7 @@ class ThreadBuilder:
 
     def disown(self, child: "ThreadBuilder") -> None:
         self._subagents.pop(child, None)
+        self._side_calls.pop(child, None)
 
     def disown_all(self) -> None:
         """Forget the subagents and side calls, for a reader that sorts them anew."""

@@ -24,11 +24,13 @@ class Format(NamedTuple):
 # The marks are keys of a record, or of one of the first records in a list.
 AGENT_FORMATS = {
     "claude-code-stream": Format("agents.claude.stream", ("session_id",)),
+    "qwen-code": Format("agents.qwen_code", ("uuid",)),
     "claude-code": Format("agents.claude.stored", ("parentUuid", "message", "sessionId", "leafUuid", "snapshot")),
     "codex": Format("agents.codex", ("payload", "record_type", "type", "timestamp")),
     "gemini-cli": Format("agents.gemini_cli", ("projectHash", "type")),
     "opencode": Format("agents.opencode", ("messages", "info")),
     "pi": Format("agents.pi", ("type",)),
+    "copilot-cli": Format("agents.copilot_cli", ("data",)),
     "cline": Format("agents.cline", ("messages", "ts", "content")),
     "swe-agent": Format("agents.swe_agent", ("attempts", "history", "messages")),
     "atif": Format("agents.atif", ("schema_version",)),

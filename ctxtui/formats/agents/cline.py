@@ -1,16 +1,17 @@
-"""Cline's three files: the extension's API history and screen messages, and the SDK's session."""
+"""Cline's files: the extension's API history and screen messages. The SDK's sessions are read in `cline_sdk`."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from ctxtui.errors import InputError
+from ctxtui.formats.agents.cline_sdk import model_of, read_folder
 from ctxtui.formats.agents.sidecar import json_file, json_object
 from ctxtui.formats.builder import ThreadBuilder
-from ctxtui.formats.injected import mark_injected, recast
+from ctxtui.formats.injected import mark_injected
 from ctxtui.formats.reading import Reading
-from ctxtui.formats.wire import anthropic, media
+from ctxtui.formats.wire import anthropic
 from ctxtui.formats.wire.common import (
     as_count,
     as_list,
@@ -22,7 +23,6 @@ from ctxtui.formats.wire.common import (
     content_items,
     first_object,
     list_field,
-    objects_field,
     parsed,
     type_of,
 )
@@ -33,8 +33,6 @@ USER_TAGS = ("<task>", "<feedback>", "<answer>", "<user_message>")
 REMINDER_HEADING = r"\s*# (TODO LIST|task_progress)"
 SHOWN_AS_SAID = ("text", "completion_result", "followup", "plan_mode_respond")
 SHOWN_AS_ACTION = ("tool", "command", "use_mcp_server", "browser_action_launch", "browser_action")
-# Without a visible cause, a prompt this much smaller than the last means that history was taken out.
-SHRUNK = 0.75
 
 
 class ShownRequest(NamedTuple):
@@ -66,8 +64,7 @@ def reader(reading: Reading) -> Callable[[Any], None]:
         thread = reading.conversation()
         thread.request = Request("anthropic")
         if isinstance(record, dict):
-            _read_session(record, thread, reading.path)
-            _read_subagents(record, thread, reading.path)
+            read_folder(record, thread, reading.path)
         elif "role" in first_object(record):
             _read_history(checked_objects(record, "the history"), thread, _requests_beside(reading.path))
         else:
@@ -113,12 +110,7 @@ def _shown_request(entry: dict[str, Any]) -> ShownRequest:
     ends = list_field(entry, "conversationHistoryDeletedRange") or (0, -1)
     if len(ends) != 2 or not all(isinstance(end, int) for end in ends):
         raise InputError("'conversationHistoryDeletedRange' must be two whole numbers.")
-    return ShownRequest(usage, range(ends[0], ends[1] + 1), _model(entry))
-
-
-def _model(entry: dict[str, Any]) -> str | None:
-    info = as_object(entry.get("modelInfo"))
-    return as_name(info.get("id") or info.get("modelId"))
+    return ShownRequest(usage, range(ends[0], ends[1] + 1), model_of(entry))
 
 
 def _cut(thread: ThreadBuilder, history: dict[int, list[int]], deleted: range) -> None:
@@ -141,7 +133,7 @@ def _read_history(messages: Sequence[dict[str, Any]], thread: ThreadBuilder, req
         own = Usage(prompt, as_count(tokens.get("completion")))
         sent = requests.get(position) or ShownRequest(own, range(0), None)
         _cut(thread, history, sent.deleted)
-        history[position] = thread.reply(message, sent.usage, _model(raw) or sent.model)
+        history[position] = thread.reply(message, sent.usage, model_of(raw) or sent.model)
 
 
 def _with_results_marked(message: Message) -> Message:
@@ -198,63 +190,3 @@ def _shown_part(kind: str, text: str, entry: dict[str, Any]) -> Part | None:
     writes = name.startswith(("edited", "newFile", "applied"))
     shown = {key: value for key, value in details.items() if key != "tool" and (writes or key != "content")}
     return Part("tool_call", as_text(shown) if details else text, name, opaque=True)
-
-
-def _read_session(record: dict[str, Any], thread: ThreadBuilder, path: Path | None) -> None:
-    """The SDK's session. A file beside it says how it was compacted."""
-    if prompt := as_text(record.get("system_prompt")):
-        thread.add(Message("system", [Part("system", prompt)]))
-    compaction = {}
-    if path and path.name.endswith(".messages.json"):
-        compaction = json_object(path.with_name(path.name.replace(".messages.", ".compaction.")))
-    stored: dict[str, list[int]] = {}
-    for position, raw in enumerate(objects_field(record, "messages", required=True)):
-        if position == compaction.get("source_message_count"):
-            kept = objects_field(compaction, "messages")
-            thread.compact([id for message in kept for id in stored.get(as_text(message.get("id")), ())])
-            for new in reversed([message for message in kept if as_text(message.get("id")) not in stored]):
-                thread.add_first(recast(_session_message(new), "summary"))
-        message, metrics = _session_message(raw), as_object(raw.get("metrics"))
-        if message.role == "assistant":
-            read, written = as_tokens(metrics.get("cacheReadTokens")), as_tokens(metrics.get("cacheWriteTokens"))
-            whole, output = as_tokens(metrics.get("inputTokens")), as_count(metrics.get("outputTokens"))
-            usage = Usage(whole, output, cache_read=read, cache_write=written)
-            ids = thread.reply(message, usage, _model(raw))
-        else:
-            ids = thread.add(mark_injected(message))
-        stored[as_text(raw.get("id") or position)] = ids
-    if number := next(_unexplained_falls(thread), None):
-        thread.notes.append(f"The prompt falls at call {number}: Cline compacted it, and this file does not say how.")
-
-
-def _unexplained_falls(thread: ThreadBuilder) -> Iterator[int]:
-    """The numbers of the calls whose prompt shrank sharply with no compaction."""
-    last = 0
-    for number, call in enumerate(thread.calls, 1):
-        if call.usage:
-            if call.usage.prompt < last * SHRUNK and not call.compactions:
-                yield number
-            last = call.usage.prompt
-
-
-def _session_message(raw: dict[str, Any]) -> Message:
-    """Anthropic's shape, but for attached files and images."""
-    parts: list[Part] = []
-    for item in content_items(raw.get("content")):
-        if type_of(item) == "file":
-            parts.append(Part("document", as_text(item.get("content")), as_text(item.get("path")), raw=item))
-        elif type_of(item) == "image" and "data" in item:
-            parts.append(media.image(item["data"], item))
-        else:
-            parts += anthropic.message({"role": raw.get("role"), "content": [item]}).parts
-    empty = anthropic.message({"role": raw.get("role")})
-    return Message(empty.role, parts or empty.parts, raw)
-
-
-def _read_subagents(record: dict[str, Any], thread: ThreadBuilder, path: Path | None) -> None:
-    """A lead agent's subagents are the other sessions in its folder."""
-    if path and record.get("agent") == "lead" and path.name == f"{path.absolute().parent.name}.messages.json":
-        for file in sorted(path.parent.glob("*.messages.json")):
-            child = json_object(file) if file.name != path.name else {}
-            if child.get("agent") in ("subagent", "teammate"):
-                _read_session(child, thread.subagent(file.name.removesuffix(".messages.json")), file)

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
+from ctxtui.formats.agents.function_responses import as_plain_text
 from ctxtui.formats.agents.lines import any_line, each_line
 from ctxtui.formats.agents.sidecar import Sidecar
 from ctxtui.formats.builder import ThreadBuilder
@@ -19,6 +20,7 @@ from ctxtui.formats.wire.common import (
     is_plain_name,
     object_field,
     objects_field,
+    texts_field,
     tool_call,
     type_of,
 )
@@ -27,6 +29,8 @@ from ctxtui.transcript import Message, Part, Request, Usage
 UNSENT = ("info", "warning", "error")
 # These models are not sent their earlier thinking, even within a turn.
 MODELS_THAT_DROP_THINKING = ("gemini-1", "gemini-2")
+# How far apart a summary, its acknowledgement and the history that follows are placed.
+STEP = 0.001
 
 
 @any_line
@@ -54,6 +58,7 @@ class GeminiLog:
         """By key. A call or a result is logged in several messages, and has one key in all."""
         self.last_reply: str | None = None
         self.summarized = False
+        """True from a summary's record until the history that it stands for is removed."""
         self.starters: dict[str, tuple[str, str]] = {}
         """The name and id of the tool call that started each subagent."""
         self.children: dict[Path, tuple[GeminiLog, Sidecar]] = {}
@@ -64,6 +69,8 @@ class GeminiLog:
             kept = ids[: ids.index(target)] if target in self.history else []
             self.history = {id: self.history[id] for id in kept}
             self.thread.hold(self._history_blocks(), "rewound")
+        elif "$patch" in record:
+            self._patch(object_field(record, "$patch", required=True))
         elif "$set" in record:
             self._update(object_field(record, "$set", required=True), replaces=True)
         elif "projectHash" in record:
@@ -89,14 +96,37 @@ class GeminiLog:
         for message in messages:
             self._message(message)
         if replaces and fields.get("messages") is not None:
-            listed = [as_text(message.get("id")) for message in messages]
-            self.history = {id: self.history[id] for id in listed if id in self.history}
-            self._reuse_blocks()
-            if self.summarized:
-                self.thread.compact(self._history_blocks())
-            else:
-                self.thread.hold(self._history_blocks(), "dropped")
-            self.summarized = False
+            self._keep([as_text(message.get("id")) for message in messages])
+
+    def _patch(self, patch: dict[str, Any]) -> None:
+        for update in [patch, *objects_field(patch, "updates")]:
+            if (id := as_text(update.get("id"))) in self.history:
+                self._revise(id, update)
+        if removed := set(texts_field(patch, "removeIds")):
+            self._keep([id for id in self.history if id not in removed])
+        if order := texts_field(patch, "orderIds"):
+            self.history = {id: self.history[id] for id in [*order, *self.history] if id in self.history}
+
+    def _revise(self, id: str, update: dict[str, Any]) -> None:
+        """Give a message's text and results their new content. Resuming restates most messages unchanged."""
+        thread, (said, results) = self.thread, _parts(update, "user")
+        self._results(id, results + [part for call in objects_field(update, "toolCalls") for part in _result(call)])
+        ids = self.blocks.get((id, "said")) or self.blocks.get((id, "assistant")) or []
+        old = [block for block in ids if block in thread.held and thread.blocks[block].part.kind != "image"]
+        text = "".join(part.text for part in said if part.kind == "user")
+        if old and text and text.split() != "".join(thread.blocks[block].text for block in old).split():
+            thread.remove(old, "rewritten")
+            ids[:] = [*(block for block in ids if block not in old), thread.replace(old[0], text, "rewritten")]
+
+    def _keep(self, ids: list[str]) -> None:
+        """Leave only these messages in the history."""
+        self.history = {id: self.history[id] for id in ids if id in self.history}
+        self._reuse_blocks()
+        if self.summarized:
+            self.thread.compact(self._history_blocks())
+        else:
+            self.thread.hold(self._history_blocks(), "dropped")
+        self.summarized = False
 
     def _history_blocks(self) -> list[int]:
         return [id for keys in self.history.values() for key in keys for id in self.blocks[key]]
@@ -126,12 +156,16 @@ class GeminiLog:
             self._reply(id, record, said, known)
         elif not known and said:
             message = mark_injected(Message("user", said, record))
-            is_summary = said[0].text.lstrip().startswith(("<state_snapshot>", "<scratchpad>"))
-            self.summarized = self.summarized or is_summary
-            ids = thread.add_first(recast(message, "summary")) if is_summary else thread.add(message)
-            self.blocks[id, "said"] = ids
+            self.blocks[id, "said"] = self._summary(message) if _is_summary(said[0].text) else thread.add(message)
             self.history[id].append((id, "said"))
         self._results(id, results)
+
+    def _summary(self, message: Message) -> list[int]:
+        """A summary goes after the session's opening context, and before the history that is kept."""
+        held = (self.thread.blocks[id] for id in self.thread.held)
+        first = min((block.place for block in held if block.kind != "system" and not block.standing), default=None)
+        self.summarized = True
+        return self.thread.add(recast(message, "summary"), place=None if first is None else first - 2 * STEP)
 
     def _reply(self, id: str, record: dict[str, Any], said: list[Part], known: bool) -> None:
         thread, usage = self.thread, _usage(record.get("tokens"))
@@ -150,8 +184,9 @@ class GeminiLog:
         elif not known and (usage or record.get("model") or isinstance(record.get("content"), str)):
             ids, self.last_reply = thread.reply(message, usage, as_name(record.get("model"))), id
         else:
-            # The program wrote this turn itself.
-            ids = thread.add(message) if new else []
+            # The program wrote this turn itself, as it does to acknowledge a summary.
+            follows_summary = self.summarized and thread.blocks[-1].kind == "summary"
+            ids = thread.add(message, place=thread.blocks[-1].place + STEP if follows_summary else None) if new else []
         for key, part in new.items():
             self.blocks[key] = [block for block in ids if thread.blocks[block].part is part]
         self.history[id] = list(dict.fromkeys([*self.history[id], *keyed]))
@@ -165,12 +200,14 @@ class GeminiLog:
     def _results(self, id: str, parts: list[Part]) -> None:
         for call_id in dict.fromkeys(part.call_id for part in parts):
             key = ("result", call_id)
-            own = [_unwrapped(part) for part in parts if part.call_id == call_id]
+            own = [as_plain_text(part) for part in parts if part.call_id == call_id]
             if key not in self.blocks:
                 self.blocks[key] = self.thread.add(Message("user", own))
             elif (ids := self.blocks[key])[0] in self.thread.held and self._differs(ids[0], own[0]):
                 ids[0] = self.thread.replace(ids[0], own[0].text, "cleared")
             if key not in self.history[id]:
+                # A compaction can remove a result with its call's record just before the result is sent.
+                self.thread.restore(self.blocks[key])
                 self.history[id].append(key)
 
     def _differs(self, id: int, part: Part) -> bool:
@@ -212,11 +249,10 @@ def _result(call: dict[str, Any]) -> Iterator[Part]:
         yield from (part._replace(call_id=call_id) for part in gemini.message({"role": "tool", "parts": own}).parts)
 
 
-def _unwrapped(part: Part) -> Part:
-    """A tool's output reaches the model as text, without JSON's escapes."""
-    response = gemini.field(gemini.field(part.raw, "functionResponse"), "response")
-    values = list(response.values()) if isinstance(response, dict) else []
-    return part._replace(text=values[0]) if len(values) == 1 and isinstance(values[0], str) else part
+def _is_summary(text: str) -> bool:
+    """The model can put its reasoning, or a code fence, before the snapshot."""
+    opens = text.lstrip().startswith(("<state_snapshot>", "<scratchpad>"))
+    return opens or ("<state_snapshot>" in text and text.rstrip("`\n ").endswith("</state_snapshot>"))
 
 
 def _is_command(said: list[Part]) -> bool:

@@ -4,8 +4,9 @@ from collections.abc import Callable, Iterator
 from heapq import heappop, heappush
 from typing import Any
 
+from ctxtui.formats.agents.side_calls import COMPACTION, side_call
 from ctxtui.formats.builder import ThreadBuilder
-from ctxtui.formats.injected import CLEARED, all_injected, mark_injected, recast
+from ctxtui.formats.injected import CLEARED, all_injected, mark_injected
 from ctxtui.formats.reading import Reading
 from ctxtui.formats.wire import media
 from ctxtui.formats.wire.common import (
@@ -16,6 +17,7 @@ from ctxtui.formats.wire.common import (
     as_tokens,
     checked_object,
     first_object,
+    joined_text,
     object_field,
     objects_field,
     role_of,
@@ -30,6 +32,9 @@ KNOWN_PARTS = (
 )  # fmt: skip
 # The program reads these itself, and sends what they hold as text parts.
 EXPANDED_FILES = ("text/plain", "application/x-directory")
+# What the program sends for parts that hold no text.
+STAND_INS = {"compaction": "What did we do so far?", "subtask": "The following tool was executed by the user"}
+INTERRUPTED = "[Tool execution was interrupted]"
 APIS = {"anthropic": "anthropic", "google": "gemini", "openai": "openai-responses"}
 
 
@@ -51,27 +56,35 @@ class OpencodeLog:
 
     def __init__(self, reading: Reading, thread: ThreadBuilder) -> None:
         self.reading, self.thread = reading, thread
-        self.first_blocks: dict[str, int] = {}
+        self.first_blocks: dict[str | None, int] = {}
         """The next block's id as each message began."""
         self.prunings: list[tuple[int, list[int]]] = []
         """When each pruned result was cleared, soonest first."""
-        self.tail_start: str | None = None
-        """The first message that the next compaction keeps."""
+        self.compaction: dict[str, Any] = {}
+        """The part that asked for the latest summary."""
+        self.unfinished: list[str] = []
+        """The last reply's tool calls that have no result."""
+        self.created = 0
         self.starters: dict[str, str] = {}
         """The tool call that started each child session."""
 
     def read(self, session: dict[str, Any]) -> None:
-        self.thread.title = as_text(as_object(session.get("info")).get("title"))
+        about = as_object(session.get("info"))
+        self.thread.title, self.created = as_text(about.get("title")), _created(about)
         for message in objects_field(session, "messages", required=True):
             info, parts = object_field(message, "info", required=True), list(objects_field(message, "parts"))
+            while self.unfinished:
+                self.thread.add(Message("tool", [Part("tool_result", INTERRUPTED, call_id=self.unfinished.pop(0))]))
             self.first_blocks[as_text(info.get("id"))] = len(self.thread.blocks)
             for part in parts:
                 if type_of(part) not in KNOWN_PARTS:
                     self.reading.unknown(type_of(part))
-            if role_of(info.get("role")) == "assistant":
-                self._assistant(info, parts)
-            else:
+            if role_of(info.get("role")) != "assistant":
                 self._user(parts)
+            elif info.get("summary") is True:
+                self._summary(info, parts)
+            else:
+                self._assistant(info, parts)
         # An export has no children. A session taken from the program's store does.
         for child in objects_field(session, "children"):
             info = object_field(child, "info", required=True)
@@ -86,26 +99,28 @@ class OpencodeLog:
                 sent += (all_injected(text, "context") if part.get("synthetic") else mark_injected(text)).parts
             elif type_of(part) == "file" and part.get("mime") not in EXPANDED_FILES:
                 sent.append(_file(part))
+            elif type_of(part) == "subtask":
+                sent.append(Part("system", STAND_INS["subtask"], "command"))
             elif type_of(part) == "compaction":
-                self.tail_start = as_name(part.get("tail_start_id"))
-                sent.append(Part("system", name="summary request", opaque=True))
+                self.compaction = part
         if sent:
             self.thread.add(Message("user", sent))
 
     def _assistant(self, info: dict[str, Any], parts: list[dict[str, Any]]) -> None:
         thread, error = self.thread, as_object(info.get("error"))
-        self._prune(as_tokens(as_object(info.get("time")).get("created")))
+        self._prune(_created(info))
         thread.request = Request(APIS.get(as_text(info.get("providerID")), "openai-chat"))
         steps, first = _steps(parts), len(thread.blocks)
+        # The program runs a subtask that the user asked for without calling the model.
+        is_subtask = first > 0 and thread.blocks[-1].text == STAND_INS["subtask"]
         for step in steps:
             billed = info if len(steps) == 1 else step[-1]
             usage = _usage(as_object(billed.get("tokens")))
             message = Message("assistant", list(_reply_parts(step)))
-            if not usage.prompt and not message.parts:
-                continue
-            if info.get("summary") is True:
-                message = recast(message, "summary")
-            thread.reply(message, usage._replace(output=None) if error else usage, as_name(info.get("modelID")))
+            if self._is_copy(info) or (is_subtask and not usage.prompt):
+                thread.add(message)
+            elif usage.prompt or message.parts:
+                thread.reply(message, usage._replace(output=None) if error else usage, as_name(info.get("modelID")))
             for part in step:
                 if type_of(part) == "tool":
                     self._result(part)
@@ -113,21 +128,41 @@ class OpencodeLog:
         interrupted = error.get("name") == "MessageAbortedError" and any(block.kind != "thinking" for block in new)
         if error and not interrupted:
             thread.remove([block.id for block in new], "dropped")
-        elif info.get("summary") is True and new and not error:
-            kept_from = self.first_blocks.get(self.tail_start or "", first)
-            thread.compact([id for id in thread.held if id >= kept_from])
-            self.tail_start = None
+            self.unfinished.clear()
+
+    def _summary(self, info: dict[str, Any], parts: list[dict[str, Any]]) -> None:
+        """The summary is written from a prompt of its own, and then stands before the messages that are kept."""
+        thread, text = self.thread, joined_text([part for part in parts if type_of(part) == "text"], "")
+        if not self._is_copy(info):
+            side_call(thread, COMPACTION, _usage(as_object(info.get("tokens"))), as_name(info.get("modelID")), text)
+        if text and not info.get("error"):
+            first = self.first_blocks.get(as_name(self.compaction.get("tail_start_id")), len(thread.blocks))
+            thread.compact([id for id in thread.held if thread.blocks[id].place >= first])
+            thread.add_first(Message("assistant", [Part("summary", text)]))
+            if self.compaction:
+                thread.add_first(Message("user", [Part("system", STAND_INS["compaction"], "summary request")]))
+            self.compaction = {}
+
+    def _is_copy(self, info: dict[str, Any]) -> bool:
+        """A fork's copies of its parent's messages keep their times, and so are older than the session."""
+        return 0 < _created(info) < self.created
 
     def _result(self, part: dict[str, Any]) -> None:
         state, call_id = object_field(part, "state", required=True), as_text(part.get("callID"))
-        if child := as_name(as_object(state.get("metadata")).get("sessionId")):
+        metadata = as_object(state.get("metadata"))
+        if child := as_name(metadata.get("sessionId")):
             self.starters[child] = call_id
-        if state.get("status") in ("completed", "error"):
-            result = Part("tool_result", as_text(state.get("output", state.get("error"))), call_id=call_id)
-            files = [_file(file, call_id) for file in objects_field(state, "attachments")]
-            ids = self.thread.add(Message("tool", [result, *files]))
-            if cleared_at := as_tokens(as_object(state.get("time")).get("compacted")):
-                heappush(self.prunings, (cleared_at, ids))
+        if state.get("status") not in ("completed", "error"):
+            self.unfinished.append(call_id)
+            return
+        partial_output = metadata.get("output") if metadata.get("interrupted") else None
+        result = Part(
+            "tool_result", as_text(state.get("output", partial_output or state.get("error"))), call_id=call_id
+        )
+        files = [_file(file, call_id) for file in objects_field(state, "attachments")]
+        ids = self.thread.add(Message("tool", [result, *files]))
+        if cleared_at := as_tokens(as_object(state.get("time")).get("compacted")):
+            heappush(self.prunings, (cleared_at, ids))
 
     def _prune(self, now: int) -> None:
         """Clear the tool results that opencode had pruned by this time."""
@@ -136,6 +171,10 @@ class OpencodeLog:
             if result in self.thread.held:
                 self.thread.replace(result, CLEARED, "cleared")
                 self.thread.remove(files, "cleared")
+
+
+def _created(info: dict[str, Any]) -> int:
+    return as_tokens(as_object(info.get("time")).get("created"))
 
 
 def _steps(parts: list[dict[str, Any]]) -> list[list[dict[str, Any]]]:

@@ -53,3 +53,8 @@ def reasons(thread):
 
 def kinds(thread):
     return [block.kind for block in thread.blocks]
+
+
+def side_calls(thread):
+    """The name and prompt of each side call, and how many calls came before it."""
+    return [(side.name, *prompts(side.thread), side.after) for side in thread.side_calls]

@@ -49,8 +49,33 @@ SESSION = {
 }
 
 
-def test_a_session_alone_says_that_its_prompt_fell():
-    assert "call 2" in thread_of(SESSION).notes[0]
+def result(name, text):
+    return {"role": "user", "content": [{"type": "tool_result", "name": name, "content": [{"result": text}]}]}
+
+
+def test_a_long_result_is_sent_without_its_middle_and_a_file_has_more_room():
+    long = "a" * 10_000 + "b" * 10_000
+    messages = [result("run_commands", long), result("read_files", long)]
+    command, file = (
+        json.loads(text) for text in windows(thread_of({**SESSION, "origin": {}, "messages": messages}))[0]
+    )
+    assert command == [{"result": "a" * 3983 + "\n\n...[truncated 12034 chars]...\n\n" + "b" * 3983}]
+    assert file == [{"result": long}]
+
+
+def test_the_wrapper_of_a_question_is_not_sent_and_a_reminder_is_not_the_users():
+    messages = [stored('<user_input mode="act">q</user_input>'), stored("[SYSTEM] Go on.")]
+    thread = thread_of({**SESSION, "messages": messages})
+    assert (windows(thread), kinds(thread)) == ([["q", "[SYSTEM] Go on."]], ["user", "system"])
+
+
+def test_a_subagent_hangs_under_the_call_that_gave_it_its_task(tmp_path):
+    spawn = {"role": "assistant", "content": [{"type": "tool_use", "id": "t", "input": {"task": "q1"}}]}
+    write(tmp_path / "s/helper.messages.json", {**SESSION, "agent": "subagent"})
+    thread = parse(write(tmp_path / "s/s.messages.json", {**SESSION, "messages": [stored("q"), spawn]})).conversations[
+        0
+    ]
+    assert thread.blocks[thread.subagents[0].started_by].part.call_id == "t"
 
 
 def test_a_session_takes_its_compaction_and_subagents_from_its_folder(tmp_path):

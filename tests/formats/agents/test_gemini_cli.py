@@ -80,3 +80,35 @@ def test_a_subagent_is_read_from_the_folder_named_for_its_parent(tmp_path):
 def test_the_hidden_part_of_a_real_log_stays_level_through_long_results(real_data):
     hidden = [call.parts["hidden"] for call in load(real_data / "transcripts/gemini-cli/session.json").calls]
     assert max(hidden) - min(hidden) < 20
+
+
+def test_a_compaction_written_as_a_patch_keeps_the_context_first_and_the_result_that_was_waiting():
+    context, snapshot = (
+        "<session_context>here</session_context>",
+        "First, a plan.\n<state_snapshot>so far</state_snapshot>",
+    )
+    call = {"functionCall": {"id": "t", "name": "ls", "args": {}}}
+    thread = thread_of(
+        *(HEADER, user("context", context), user("q1"), reply("a1", 1), user("q2")),
+        reply("a2", 2, content="", toolCalls=[tool("t", response("t", "files"))]),
+        *(user("sum", snapshot), {"id": "ack", "type": "gemini", "content": [{"text": "Got it."}]}, user("copy", "q2")),
+        {"id": "copy2", "type": "gemini", "content": [call]},
+        {"$patch": {"removeIds": ["q1", "a1", "q2", "a2"]}},
+        *(user("results", [response("t", "files")]), reply("a3", 3)),
+    )
+    assert windows(thread)[-1] == [context, snapshot, "Got it.", "q2", "{}", "files"]
+    assert (prompts(thread), thread.calls[-1].compactions) == ([1, 2, 3], 1)
+
+
+def test_a_patch_replaces_what_it_changes_and_not_what_it_restates():
+    first = reply("a1", 1, toolCalls=[tool("t", response("t", "long"))])
+    masked = {"id": "a1", "content": [{"text": "a1"}], "toolCalls": [{"id": "t", "result": [response("t", "masked")]}]}
+    patch = {"$patch": {"updates": [masked, {"id": "q", "content": [{"text": "shorter"}]}]}}
+    thread = thread_of(HEADER, user("q"), first, reply("a2", 2), patch, user("q2"))
+    assert windows(thread)[-1] == ["shorter", "a1", "{}", "masked", "a2", "q2"]
+    assert reasons(thread) == {"long": "cleared", "q": "rewritten"}
+
+
+def test_a_patch_that_removes_messages_without_a_summary_is_no_compaction():
+    thread = thread_of(HEADER, user("q1"), reply("a1", 1), {"$patch": {"removeIds": ["q1"]}}, user("q2"))
+    assert (reasons(thread), thread.calls[-1].compactions) == ({"q1": "dropped"}, 0)
