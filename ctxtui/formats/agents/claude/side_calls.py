@@ -86,7 +86,8 @@ def _write(call: LoggedCall, agent: Agent, split: Splitter) -> None:
     thread.title, thread.request = name, Request("anthropic")
     thread.window = agent.thread.window if call.model == agent.thread.model else None
     history = agent.window_at(call.history_end) if call.history_end else []
-    for message in (*messages_of(history), *call.messages):
+    # Other side calls can follow every turn, and a copy of the history for each would make reading quadratic.
+    for message in (*messages_of(history if call.purpose == "compact" else ()), *call.messages):
         thread.add(message)
     thread.reply(Message("assistant", ()), call.usage, call.model)
     agent.thread.side_call(thread, name, after=_calls_before(call, history, agent.thread.calls))
