@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from ctxtui.analysis.findings.finding import Evidence, Finding, any_estimated, ids, size, total
 from ctxtui.analysis.labels import server_of
 from ctxtui.policies.policy import make_step
-from ctxtui.transcript import Block
 from ctxtui.units import amount
 
 # With fewer replies than this and no tool called yet, the conversation has had no chance to use its tools.
@@ -33,7 +32,7 @@ def unused_tools(evidence: Evidence) -> Iterator[Finding]:
         return
     called = {block.name for block in evidence.call.profile.thread.blocks if block.kind == "tool_call"}
     replies = sum(call.sent for call in evidence.call.profile.calls)
-    unused = sorted((block for block in defined if not _names(block.block) & called), key=lambda block: -block.tokens)
+    unused = sorted((block for block in defined if block.block.name not in called), key=lambda block: -block.tokens)
     if total(unused) < evidence.floor or not (called or replies >= REPLIES_TO_JUDGE):
         return
     servers = Counter(server_of(block.block.name) for block in unused)
@@ -54,14 +53,6 @@ def unused_tools(evidence: Evidence) -> Iterator[Finding]:
         estimated=any_estimated(unused),
         evidence=details,
     )
-
-
-def _names(definition: Block) -> set[str]:
-    """The names that it is called by: its own, or for a namespace those of the tools in it."""
-    raw = definition.part.raw
-    members = raw.get("tools") if isinstance(raw, dict) else None
-    listed = members if isinstance(members, list) else []
-    return {definition.name, *(str(tool.get("name")) for tool in listed if isinstance(tool, dict))}
 
 
 def oversized_result(evidence: Evidence) -> Iterator[Finding]:

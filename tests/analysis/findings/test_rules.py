@@ -68,13 +68,6 @@ def test_tools_are_not_unused_before_they_had_a_chance_or_if_called_later():
     assert not findings(later, 2, ["unused-tools"])
 
 
-def test_a_namespace_is_used_if_any_of_its_tools_is_called():
-    groups = {"files": "read", "mail": "send"}
-    tools = [{"type": "namespace", "name": name, "tools": [tool(inner)["function"]]} for name, inner in groups.items()]
-    (finding,) = on("unused-tools", profile_of(reading("ok"), tools))
-    assert finding.message == "The tool mail is never called."
-
-
 def test_an_oversized_result():
     messages = reading(prose(1, 3000), prose(2, 100))
     (finding,) = on("oversized-result", profile_of(messages))
