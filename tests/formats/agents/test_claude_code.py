@@ -411,7 +411,7 @@ def test_a_compactions_own_call_is_beside_the_conversation_with_the_history_that
     thread = parse(write(tmp_path / "s.jsonl", jsonl(log))).conversations[0]
     assert prompts(thread) == [100, 120, 50]
     assert [(side.name, side.after, prompts(side.thread), windows(side.thread)) for side in thread.side_calls] == [
-        ("summary", 2, [900], [["rules", "q1", "a1", "q2", "sum up"]]),
+        ("compaction", 2, [900], [["rules", "q1", "a1", "q2", "sum up"]]),
         ("title", 0, [30], [["name it"]]),
     ]
 
@@ -425,3 +425,12 @@ def test_a_forked_subagent_starts_with_its_parents_prompt(tmp_path):
     (fork,) = parse(write(tmp_path / "s.jsonl", jsonl(log))).conversations[0].subagents
     assert prompts(fork.thread) == [150]
     assert windows(fork.thread) == [["rules", "q1", "a1", "q2", '{"subagent_type":"fork"}', "you are the fork"]]
+
+
+def test_a_prompt_that_was_too_long_is_a_failed_call_with_the_servers_figures():
+    details = '400 {"error":{"message":"prompt is too long: 200500 tokens > 200000 maximum"}}'
+    error = reply("e", "q2", model="<synthetic>", content="Prompt is too long", isApiErrorMessage=True)
+    thread = thread_of(*TWO_TURNS[:3], {**error, "errorDetails": details}, user("q3", "e"), reply("a3", "q3", 90))
+    failure = thread.calls[1].failure
+    assert (failure.too_long, failure.prompt, failure.window) == (True, 200_500, 200_000)
+    assert (prompts(thread), windows(thread)[-1]) == ([100, None, 90], ["q1", "a1", "q2", "q3"])

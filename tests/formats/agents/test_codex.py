@@ -269,3 +269,11 @@ def test_a_message_from_another_agent_is_its_text_and_what_is_encrypted():
         ("task", True, False),
         ("", True, True),
     ]
+
+
+@pytest.mark.parametrize(("cause", "too_long"), [("context_window_exceeded", [True]), ("server_overloaded", [])])
+def test_a_turn_that_ran_out_of_room_ends_with_a_failed_call(cause, too_long):
+    ended = line("event_msg", type="task_complete", error={"codex_error_info": cause})
+    thread = thread_of(HEADER, *turn("q1", 100, 100), say("user", "q2"), ended)
+    assert [call.failure.too_long for call in thread.calls if call.failure] == too_long
+    assert windows(thread)[1:] == [["rules", "q1", "re q1", "q2"]]

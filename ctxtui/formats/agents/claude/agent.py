@@ -22,6 +22,7 @@ from ctxtui.formats.wire.common import (
     texts_field,
     type_of,
 )
+from ctxtui.formats.wire.errors import failure_of
 from ctxtui.transcript import Block, Message, Request, Usage, in_order
 
 SUMMARY_OPENING = "This session is being continued from a previous conversation"
@@ -149,8 +150,10 @@ class Agent:
         thread = self.thread
         message = anthropic.message(raw if "role" in raw else {**raw, "role": "assistant"})
         if raw.get("model") == "<synthetic>":
-            failed = record.get("isApiErrorMessage") or record.get("error")
-            return None if failed else self._follow(record, recast(message, "system", "placeholder"))
+            if not record.get("isApiErrorMessage") and not record.get("error"):
+                return self._follow(record, recast(message, "system", "placeholder"))
+            self._note_overflow(record, message.parts[0].text)
+            return None
         id = as_text(raw.get("id") or record.get("requestId"))
         usage = anthropic.usage(raw.get("usage")) or Usage(0)
         running = self._reply if self._reply and self._continues(self._reply, id, usage) else None
@@ -177,10 +180,18 @@ class Agent:
         self._answered = False
         return ids
 
+    def _note_overflow(self, record: dict[str, Any], text: str) -> None:
+        """An error is a call only if it says that the prompt was too long. Others are tried again as they were."""
+        failure = failure_of(f"{text} {as_text(record.get('errorDetails'))}", as_count(record.get("apiErrorStatus")))
+        if failure.too_long and not _is_from_parent_session(record):
+            self._reply = None
+            self._setup.apply()
+            self.thread.reply(Message("assistant", ()))
+            self.thread.fail(failure)
+
     def _is_copy(self, record: dict[str, Any], id: str, usage: Usage) -> bool:
         """A resumed or forked session, or a forked agent's file, starts with a copy of calls that are paid for."""
-        session = record.get("sessionId")
-        if record.get("forkedFrom") or record.get("requestSessionId", session) != session:
+        if _is_from_parent_session(record):
             self.thread.model = self.thread.model or as_name(record["message"].get("model"))
             return True
         return bool(id) and any((id, usage.prompt) in agent._billed for agent in (self, self._parent or self))
@@ -296,6 +307,11 @@ class Agent:
             self.thread.restore(self._blocks[uuid])
             tip.added += self._blocks[uuid]
             self._segments[uuid] = tip
+
+
+def _is_from_parent_session(record: dict[str, Any]) -> bool:
+    session = record.get("sessionId")
+    return bool(record.get("forkedFrom") or record.get("requestSessionId", session) != session)
 
 
 def messages_of(blocks: Iterable[Block]) -> Iterator[Message]:

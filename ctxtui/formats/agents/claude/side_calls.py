@@ -81,7 +81,7 @@ def _history_end(sent: dict[str, Any]) -> str:
 
 
 def _write(call: LoggedCall, agent: Agent, split: Splitter) -> None:
-    name = "summary" if call.purpose == "compact" else call.purpose or "side call"
+    name = "compaction" if call.purpose == "compact" else call.purpose or "side call"
     thread = ThreadBuilder(split)
     thread.title, thread.request = name, Request("anthropic")
     thread.window = agent.thread.window if call.model == agent.thread.model else None

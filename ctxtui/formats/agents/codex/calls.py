@@ -4,7 +4,7 @@ from typing import Any
 
 from ctxtui.formats.builder import ThreadBuilder
 from ctxtui.formats.wire.common import as_count, as_object
-from ctxtui.transcript import Message, Usage
+from ctxtui.transcript import Failure, Message, Usage
 
 
 class Calls:
@@ -32,6 +32,12 @@ class Calls:
 
     def end_reply(self) -> None:
         self._replying = self._lacks_usage = False
+
+    def overflow(self) -> None:
+        """The server refused a prompt as too long. Codex logs none of its figures."""
+        self.end_reply()
+        self._thread.reply(Message("assistant", ()))
+        self._thread.fail(Failure(too_long=True))
 
     def new_usage(self, info: dict[str, Any]) -> dict[str, Any]:
         """The usage in a token count, unless it repeats the one before."""

@@ -172,6 +172,9 @@ class Rollout:
             self._history.abort_open_calls()
             thread.window = as_count(event.get("model_context_window")) or thread.window
             self.turn_ids.add(as_text(event.get("turn_id")))
+        elif as_object(event.get("error")).get("codex_error_info") == "context_window_exceeded":
+            if not self._is_inherited:
+                self._calls.overflow()
         elif kind == "thread_rolled_back":
             self._calls.end_reply()
             self._history.roll_back(as_count(event.get("num_turns")) or 0)
