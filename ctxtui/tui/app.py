@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar
 
 from textual import events
-from textual.actions import ActionParseResult
+from textual.actions import ActionParseResult, SkipAction
 from textual.app import App
 from textual.binding import BindingType
 from textual.dom import DOMNode
@@ -183,8 +183,10 @@ class ContextApp(App[Exception | None]):
 
     def action_suspend_job(self) -> None:
         """The whole job is stopped, as by the terminal itself: the shell also waits for what pipes into the app."""
-        if hasattr(signal, "SIGTSTP") and not self.is_headless:
-            os.kill(0, signal.SIGTSTP)
+        # In the editor, the key is undo.
+        if hasattr(self.focused, "undo") or not hasattr(signal, "SIGTSTP") or self.is_headless:
+            raise SkipAction
+        os.kill(0, signal.SIGTSTP)
 
     async def action_save_screen(self) -> None:
         from ctxtui.record.saving import save_screen

@@ -15,6 +15,8 @@ from textual.command import CommandPalette
 from textual.widget import Widget
 from textual.worker import WorkerError
 
+from ctxtui.tui.keys import APP_KEYS
+
 # A widget that closes while it is waited for may never answer.
 LONGEST_WAIT_SECONDS = 0.5
 
@@ -25,7 +27,9 @@ async def deliver_key(app: App[Any], event: events.Key, forward: Callable[[event
     screen = app.screen
     if isinstance(screen, CommandPalette) and event.key == "enter":
         await _finish_search(app, screen)
-    if active := screen.active_bindings.get(event.key):
+    # A dialog hides the app's own keys from `active_bindings`, and Textual checks for them when it forwards a key.
+    is_app_key = any(binding.key == event.key for binding in APP_KEYS)
+    if not is_app_key and (active := screen.active_bindings.get(event.key)):
         await app.run_action(active.binding.action, active.node)
     else:
         await forward(event)

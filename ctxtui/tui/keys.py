@@ -96,7 +96,7 @@ GLOBAL_KEYS = {
 
 APP_KEYS = [
     key("ctrl+c", "app.copy_or_quit", "Copy the selected text, or else quit", priority=True),
-    key("ctrl+z", "app.suspend_job", "Suspend, until fg"),
+    key("ctrl+z", "app.suspend_job", "Suspend, until fg", priority=True),
 ]
 """These work in dialogs too."""
 

@@ -32,13 +32,14 @@ class Terminal:
         fcntl.ioctl(self.theirs, termios.TIOCSWINSZ, struct.pack("4H", 24, 100, 0, 0))
         self.modes, self.written = termios.tcgetattr(self.theirs), b""
         self.screen = pyte.Screen(100, 24)
-        self.sized = pyte.ByteStream(self.screen)
+        self.stream = pyte.ByteStream(self.screen)
         self.process = subprocess.Popen(
             [PROGRAM, *map(str, words)],
             stdin=subprocess.PIPE if piped else self.theirs,
             stdout=self.theirs,
             stderr=subprocess.PIPE,
             cwd=cwd,
+            process_group=0,
             env=os.environ | {"TERM": "xterm-256color"} | settings,
         )
 
@@ -47,7 +48,7 @@ class Terminal:
             data = os.read(self.ours, 1 << 16)
             self.written += data
             # pyte would print the tail of these private sequences.
-            self.sized.feed(data.replace(b"\x1b[>", b"\x1b[?").replace(b"\x1b[<u", b""))
+            self.stream.feed(data.replace(b"\x1b[>", b"\x1b[?").replace(b"\x1b[<u", b""))
             return True
         return False
 
@@ -187,6 +188,45 @@ def test_the_picker_filters_the_agents_logs_and_last_opens_the_newest(terminal, 
     app.press("\r")
     app.shows("prompt 8,000")
     terminal("--last", cwd=tmp_path).shows("prompt 7,000")
+
+
+def test_ctrl_c_quits_from_a_dialog(terminal):
+    app = terminal()
+    app.shows("Open a conversation")
+    app.press("\x03")
+    assert app.ends() == (0, "")
+
+
+def test_ctrl_z_restores_the_terminal_and_stops_the_job_until_it_is_continued(terminal):
+    app = terminal(SAMPLES / "trip.json")
+    app.shows("Blocks")
+    app.press("\x1a")
+    deadline = time.monotonic() + 30
+    while not os.waitid(os.P_PID, app.process.pid, os.WSTOPPED | os.WNOHANG):
+        assert time.monotonic() < deadline
+        app.read()
+    assert termios.tcgetattr(app.theirs) == app.modes
+    app.process.send_signal(signal.SIGCONT)
+    while termios.tcgetattr(app.theirs) == app.modes:
+        assert time.monotonic() < deadline
+        app.read()
+    app.press("3")
+    app.shows("[3 Breakdown]")
+    app.press("q")
+    assert app.ends() == (0, "")
+
+
+def test_quitting_does_not_wait_for_background_work(terminal, tmp_path):
+    # The tokenizer's file is a pipe that nothing writes to, so its loading never ends.
+    os.mkfifo(tmp_path / "endless.tiktoken")
+    app = terminal(SAMPLES / "trip.json", cwd=tmp_path)
+    app.shows("Blocks")
+    app.press("c./endless.tiktoken\r")
+    app.shows("[2 Tokens]")
+    # Opening the other end waits until the app is reading, and leaves it waiting for bytes.
+    with (tmp_path / "endless.tiktoken").open("wb"):
+        app.press("q")
+        assert app.ends() == (0, "")
 
 
 def test_no_color_sends_none(terminal):

@@ -70,18 +70,23 @@ class Driver:
             self.app.post_message(events.Key(name, key if len(key) == 1 else key_to_character(key)))
 
     async def click(self, offset, times=1):
-        await self.pilot.click(offset=offset, times=times)
-        await self.settle()
-
-    async def mouse(self, kind, offset, button=1):
-        """Sends one event as the terminal's driver does, so that the app itself routes it."""
-        x, y = offset
-        self.app.post_message(kind(None, x, y, 0, 0, button, False, False, False, x, y))
+        for _ in range(times):
+            self._point(events.MouseDown, offset)
+            self._point(events.MouseUp, offset)
         await self.settle()
 
     async def drag(self, start, end):
         for kind, offset in ((events.MouseDown, start), (events.MouseMove, end), (events.MouseUp, end)):
             await self.mouse(kind, offset)
+
+    async def mouse(self, kind, offset):
+        self._point(kind, offset)
+        await self.settle()
+
+    def _point(self, kind, offset):
+        """Sends one event as the terminal's driver does, so that the app itself routes it."""
+        x, y = offset
+        self.app.post_message(kind(None, x, y, 0, 0, 1, False, False, False, x, y))
 
     async def settle(self):
         """Until the engine has answered, the background is idle and the screen is drawn."""

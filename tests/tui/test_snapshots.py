@@ -1,7 +1,10 @@
 """Pictures of the screen. After a change that is meant, look at them and run pytest --snapshot-update."""
 
+from pathlib import Path
+
 import pytest
 
+from tests.conversations import SAMPLES
 from tests.tui.driving import Driver
 
 SIZES = [(60, 15), (80, 24), (120, 36), (200, 60)]
@@ -33,3 +36,23 @@ def test_reply_being_written(snap_compare):
 @pytest.mark.parametrize("size", SIZES[1:3], ids=str)
 def test_tokens(snap_compare, size):
     assert Driver("lease.json").snapshot(snap_compare, "2", "l", "l", "l", size=size)
+
+
+@pytest.mark.parametrize("size", SIZES[:3], ids=str)
+@pytest.mark.parametrize("key", ["6", "w"], ids=["compare", "what-if"])
+def test_replays(snap_compare, monkeypatch, key, size):
+    # The what-if panel shows the file's path.
+    monkeypatch.chdir(SAMPLES)
+    assert Driver(Path("trip.json"), model="gpt-4o", window=1536, reserve=300).snapshot(
+        snap_compare, key, "down", size=size
+    )
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [["home", 1, "down", "enter"], ["?"], ["ctrl+p", *"page"], ["w", "A", *"drop"], [">", *"Thanks", 1]],
+    ids=["block", "help", "palette", "list", "editor"],
+)
+def test_dialogs(snap_compare, monkeypatch, keys):
+    monkeypatch.chdir(SAMPLES)
+    assert Driver(Path("trip.json"), reserve=300).snapshot(snap_compare, *keys)

@@ -111,7 +111,10 @@ class Canvas(Widget):
             self._press(self._on_press, offset.x, offset.y, dragging=False)
 
     def on_mouse_move(self, event: events.MouseMove) -> None:
-        if self._on_press and self.app.mouse_captured is self:
+        if not event.button:
+            # The button can come up elsewhere before the capture has begun.
+            self.release_mouse()
+        elif self._on_press and self.app.mouse_captured is self:
             self._press(self._on_press, *event.get_content_offset_capture(self), dragging=True)
 
     def on_mouse_up(self) -> None:
