@@ -1,5 +1,6 @@
 """Every format, by the name that `--format` takes. A reader's module is imported only when the input may be its own."""
 
+import re
 from collections.abc import Callable
 from contextlib import suppress
 from importlib import import_module
@@ -55,12 +56,15 @@ OTHER_JSON_FORMATS = {
     "pydantic-ai": Format("chats.pydantic_ai", ("kind",)),
     "sharegpt": Format("chats.sharegpt", ("conversations", "from")),
 }
-# The marks are near the start of the text. A format with none is always asked.
+# The marks are patterns, found near the start of the text. A format with none is always asked.
 TEXT_FORMATS = {
     "aider": Format("agents.aider"),
     "vcr": Format("traces.vcr", ("interactions:",)),
-    "templated": Format("text.templated", ("<|", "<｜", "<start_of_turn>", "[INST]")),
-    "markdown": Format("text.markdown", ("#", "---", "{{role", "= ")),
+    "templated": Format("text.templated", (r"<[|｜]|<start_of_turn>|\[INST\]",)),
+    "csv": Format(
+        "text.table", (r'(?i)(?:role|sender|speaker|author|from|who|type|user|human)[\w ]{0,10}"?[,;\t|\n]',)
+    ),
+    "markdown": Format("text.markdown", (r"[#*]|_\n|---|\{\{role|= ",)),
     "text": Format("text.plain"),
 }
 # These carry JSON values, which are then read like any others. The text holds one of the marks somewhere.
@@ -118,7 +122,7 @@ def recognize_text(text: str) -> str:
     """The name of the format that a text is in."""
     head = text[:HEAD_CHARACTERS]
     for name, format in TEXT_FORMATS.items():
-        is_marked = not format.marks or any(mark in head for mark in format.marks)
+        is_marked = not format.marks or any(re.search(mark, head) for mark in format.marks)
         if is_marked and text_format(name).recognizes(text):
             return name
     return "text"
@@ -126,8 +130,12 @@ def recognize_text(text: str) -> str:
 
 def carried(text: str, forced: str | None = None) -> list[Record]:
     """The JSON values in a shell command, a YAML file, a Python repr or a program's log."""
+    from ctxtui.formats.text.source_code import is_program
+
     marked = (name for name, marks in CARRIERS.items() if any(mark in text for mark in marks))
     for name in [forced] if forced else marked:
+        if name == "python" and not forced and is_program(text):
+            break
         records = carrier(name).records(text, forced=bool(forced))
         if any(isinstance(value, Exception) or recognize_json(value) for _, value in records):
             return records

@@ -15,7 +15,7 @@ from tests.formats.loading import FIXTURES, read
 
 each_fixture = pytest.mark.parametrize("path", FIXTURES, ids=lambda path: path.name)
 thorough = settings(max_examples=300, deadline=None, suppress_health_check=list(HealthCheck))
-WITHOUT_TOOLS = ("ai-studio.json", "markdown.md", "text.txt")
+WITHOUT_TOOLS = ("ai-studio.json", "csv.csv", "markdown.md", "text.txt")
 WITHOUT_SYSTEM = ("claude-ai.json", "cursor.jsonl", "vscode-chat.json")
 WITH_USAGE = ("har", "lang", "lm-studio", "openai-chat.series", "otel", "pydantic-ai", "vcr")
 WITH_LAST_USAGE = ("open-webui.json", "vscode-chat.json")

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from ctxtui.errors import InputError
 from ctxtui.formats.builder import ThreadBuilder
 from ctxtui.formats.injected import summary
 from ctxtui.formats.reading import Reading
@@ -61,9 +62,9 @@ class _Turns:
 
     def write(self, request: Any) -> None:
         thread, metadata = self._thread, _metadata(checked_object(request, "a turn"))
-        # `modelId` is a vendor and a model, as in "copilot/gpt-4.1".
-        named = as_name(metadata.get("resolvedModel")) or as_text(request.get("modelId")).split("/", 1)[-1]
-        thread.model = named if named not in ("", "auto") else thread.model
+        if "message" not in request:
+            raise InputError("it has no 'message'.")
+        thread.model = _model(request, metadata) or thread.model
         if not self._environment and (text := joined_text(metadata.get("renderedGlobalContext"), "")):
             self._environment = thread.add(Message("user", [Part("system", text, "environment")]))
         thread.add(Message("user", list(_question(request, metadata))))
@@ -104,6 +105,15 @@ class _Turns:
 
 def _metadata(request: Raw) -> Raw:
     return as_object(as_object(request.get("result")).get("metadata"))
+
+
+def _model(request: Raw, metadata: Raw) -> str:
+    """`modelId` has a vendor, as in "copilot/gpt-4.1". For "auto", the choice was shown as in "GPT-5 mini • 1x"."""
+    named = as_text(metadata.get("resolvedModel")) or as_text(request.get("modelId")).split("/", 1)[-1]
+    if named != "auto":
+        return named
+    shown = as_text(as_object(request.get("result")).get("details"))
+    return "-".join(re.split("[•(]", shown)[0].lower().split())
 
 
 def _usage(request: Raw, metadata: Raw) -> Usage | None:

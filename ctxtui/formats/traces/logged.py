@@ -24,7 +24,7 @@ from ctxtui.formats.wire.exchanges import find_response
 from ctxtui.transcript import Usage
 
 Raw = dict[str, Any]
-HISTORY_KEYS = ("messages", "contents", "input", "prompts", "prompt")
+HISTORY_KEYS = ("messages", "contents", "input", "prompts", "prompt", "args")
 REPLY_KEYS = ("generations", "choices", "candidates", "messages", "message", "output", "completion")
 INSTRUCTION_KEYS = ("system", "instructions", "system_instruction", "systemInstruction")
 CAP_KEYS = ("max_tokens", "max_completion_tokens", "max_output_tokens", "maxOutputTokens")

@@ -95,7 +95,9 @@ class HostedLayout(ABC):
 
     def content(self, block: Block) -> None:
         """Write a block that the provider does not rewrite: text, an image or a file."""
-        if block.kind == "image":
+        if block.part.opaque and (tokens := as_mapping(block.part.data).get("tokens")):
+            self.unseen(block.id, tokens, "a file, at the size that the log gives", exact=False)
+        elif block.kind == "image":
             self._image(block)
         elif block.part.opaque:
             self._opaque(block)
