@@ -138,6 +138,7 @@ def table(header, row, delimiter=","):
         table("role, content,,", "{role}, {text},,\n,,,\n"),
         "sep=;\nChat log;\n\n" + table("speaker,text", "{role},{text}", ";").replace("assistant", "Bot"),
         table("role,content", "{role},{text}\nrole,content"),
+        "```csv\n" + table("role,content", "{role},{text}") + "```",
         "time,User Input,Bot Response\nnoon,q 1,a 1\nnoon,q 2,a 2\n",
     ],
 )
@@ -166,6 +167,8 @@ def test_a_row_with_an_unknown_role_is_reported_by_its_line():
     ("text", "message"),
     [
         ('role,content\nuser,q\nassistant,"open\nuser,r\n', "input:3: broken CSV"),
+        ("role,content\nAda,q\nassistant,a\n", "input:2: its role is unknown"),
+        ("role,Nachricht\nuser,q\nassistant,a\n", "needs columns named"),
         ("role,content,time\nuser,one, two,noon\n", "input:2: this row has more cells"),
     ],
 )

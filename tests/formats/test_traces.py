@@ -140,3 +140,8 @@ def test_a_response_that_cannot_be_unpacked_is_noted():
 def test_a_cassette_of_other_traffic_is_refused():
     with pytest.raises(InputError, match="no request in this cassette"):
         read(cassette("body: {string: ok}", body="body: null"))
+
+
+def test_an_input_that_was_cut_off_is_not_counted_as_one_message():
+    with pytest.raises(InputError, match="cut off"):
+        only(generation(input=json.dumps([user("a long question")])[:-9]))

@@ -18,7 +18,7 @@ def as_written(text: str, labelled: Callable[[str], int]) -> str:
     A no-break space in a message is really sent, so it stays unless the labels have them too.
     """
     versions = [text]
-    for repair in (without_colours, _with_plain_spaces, _unfenced):
+    for repair in (without_colours, _with_plain_spaces, unfenced):
         versions += [repaired for version in versions if (repaired := repair(version)) != version]
     best = max(versions, key=labelled) if len(versions) > 1 else text
     # A browser that kept no ordinary space changed them all.
@@ -36,6 +36,6 @@ def _with_plain_spaces(text: str) -> str:
     return text
 
 
-def _unfenced(text: str) -> str:
+def unfenced(text: str) -> str:
     fenced = re.fullmatch(FENCED, text) if text[-80:].rstrip().endswith(("```", "~~~")) else None
     return fenced[2] if fenced else text

@@ -15,7 +15,8 @@ NOTE = (
     "An export is the chat as it was shown. It lacks the system prompt and tools, and may lack files and tool results."
 )
 # A line of a header: a comment, a rule, an aside in italics, or a fact about the chat.
-HEADER_LINE = r"""(?xi) <!--.*--> | [-*_ ]{3,} | ([*_])[^*_].*\1 | <?https?://\S+ | `?[\d/:.,TZ -]{8,}(?:[AP]M)?`?
+HEADER_LINE = r"""(?xi) <!--.*--> | \W*exported[ ](?:on|from|by|at)\b.* |
+    [-*_ ]{3,} | ([*_])[^*_].*\1 | <?https?://\S+ | `?[\d/:.,TZ -]{8,}(?:[AP]M)?`?
     | [>*_ -]*(?:user|author|date|time|created|updated|exported|saved|link|url|source|from|model|platform|title|session
       |id|messages|total)(?:[ ]\w+)?[*_]*:.*"""
 FOOTER = r"\n---\nPowered by \[[^\n]*\s*\Z"

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from ctxtui.errors import InputError
 from ctxtui.formats.builder import ThreadBuilder
 from ctxtui.formats.reading import Reading
+from ctxtui.formats.text.copied import unfenced
 from ctxtui.formats.text.plain import LABELS, text_message
 from ctxtui.formats.wire.common import ROLES, as_count
 from ctxtui.source import limits
@@ -37,6 +38,8 @@ SIDES = {
 }
 EXCHANGES_NOTE = "Each row is taken as the next exchange of one conversation, unless a column gives it an id."
 SPEAKERS: dict[str, Role] = {**ROLES, **LABELS, "question": "user", "answer": "assistant", "chatbot": "assistant"}
+UNKNOWN_ROLE = "its role is unknown. Use system, user, assistant or tool."
+AS_TEXT = "To count it as text, add --format text."
 HEADER_WITHIN_ROWS = 20
 ROWS_SAMPLED = 200
 HEAD_CHARACTERS = 1 << 20
@@ -57,13 +60,14 @@ class MessageRow(NamedTuple):
 
 
 def recognizes(text: str) -> bool:
-    return _layout(text) is not None
+    return _layout(unfenced(text)) is not None
 
 
 def read(text: str, reading: Reading) -> None:
+    text = unfenced(text)
     layout = _layout(text)
-    if layout is None:
-        raise InputError("no row names a column of roles, such as `role`, and one of text, such as `content`.")
+    if layout is None or layout.columns.keys().isdisjoint(("text", "assistant")):
+        raise InputError(f"this table needs columns named like `role` and `content`. {AS_TEXT}")
     rows = list(_messages(text, layout, reading))
     # Without an id for the conversation, each person has one, unless the assistant has an id of its own.
     people = {row.cells.get("person") for row in rows if row.role == "user"}
@@ -81,6 +85,7 @@ def read(text: str, reading: Reading) -> None:
 
 def _messages(text: str, layout: Layout, reading: Reading) -> Iterator[MessageRow]:
     header: list[str] = []
+    known, unknown = 0, []
     for line, row in _rows(text, layout.delimiter, strict=True):
         header = row if line == layout.header_line else header
         # Logs that are appended to repeat their header.
@@ -90,9 +95,14 @@ def _messages(text: str, layout: Layout, reading: Reading) -> Iterator[MessageRo
         if "role" not in cells:
             yield from (MessageRow(ROLES[side], cells[side], cells) for side in SIDES if cells[side].strip())
         elif role := SPEAKERS.get(_key(cells["role"])):
+            known += 1
             yield MessageRow(role, cells["text"], cells)
         else:
-            reading.damaged(line, "its role is unknown. Use system, user, assistant or tool.")
+            unknown.append(line)
+    if len(unknown) > known / 2:
+        raise InputError(f"{UNKNOWN_ROLE} {AS_TEXT}", unknown[0])
+    for line in unknown:
+        reading.damaged(line, UNKNOWN_ROLE)
 
 
 def _write(thread: ThreadBuilder, row: MessageRow) -> None:
@@ -106,8 +116,12 @@ def _write(thread: ThreadBuilder, row: MessageRow) -> None:
 
 
 def _tokens(cell: str) -> int | None:
-    """A count is whole, so a mark before three digits groups thousands, and ".0" is a data frame's float."""
-    return as_count(re.sub(r"[,.'\s](?=\d{3}(?!\d))|[.,]0{1,2}$", "", cell.strip()))
+    """A count is whole, so a mark before three digits groups thousands. It may be written as a float."""
+    digits = re.sub(r"[,.'\s](?=\d{3}(?![\deE]))", "", cell.strip())
+    try:
+        return as_count(float(digits.replace(",", ".")))
+    except ValueError:
+        return None
 
 
 def _cells(row: Sequence[str], layout: Layout, line: int) -> dict[str, str]:
@@ -152,24 +166,27 @@ def _columns(keys: list[str], below: Iterable[list[str]]) -> dict[str, int]:
     """The columns that a header names, or none unless the rows below it bear out that they hold a chat."""
     columns = {name: keys.index(key) for name, names in COLUMNS.items() for key in names[::-1] if key in keys}
     sides = {side: index for side, name in SIDES.items() for index, key in enumerate(keys) if re.fullmatch(name, key)}
-    if "text" not in columns and len(sides) < 2:
+    if "text" not in columns and "role" not in keys and len(sides) < 2:
         return {}
     rows = [[*row, *[""] * (len(keys) - len(row))] for row in below]
-    for index in (keys.index(key) for key in ROLE_COLUMNS if key in keys and "text" in columns):
-        if _are_roles([_key(row[index]) for row in rows]):
-            return {**columns, "role": index}
+    for key in (key for key in ROLE_COLUMNS if key in keys):
+        roles = [SPEAKERS.get(_key(row[keys.index(key)])) for row in rows]
+        if _are_speakers(roles, key == "role", "text" in columns):
+            return {**columns, "role": keys.index(key)}
     # A column named "bot" can also be a flag.
     if len(sides) == 2 and sum(" " in row[sides["assistant"]].strip() for row in rows) > len(rows) / 2:
         return {**columns, **sides}
     return {}
 
 
-def _are_roles(cells: Sequence[str]) -> bool:
+def _are_speakers(roles: Sequence[Role | None], is_named_role: bool, has_text: bool) -> bool:
     """A table of accounts has a role "user" too, but beside others than an assistant."""
-    roles = [SPEAKERS.get(cell) for cell in cells]
-    if {"user", "assistant"} <= set(roles):
-        return roles.count(None) <= len(roles) / 2
-    return bool(roles) and None not in roles
+    has_both_sides = {"user", "assistant"} <= set(roles)
+    if not has_text:
+        return is_named_role and has_both_sides and None not in roles
+    if None not in roles:
+        return bool(roles)
+    return "assistant" in roles if is_named_role else has_both_sides and roles.count(None) <= len(roles) / 3
 
 
 def _key(cell: str) -> str:

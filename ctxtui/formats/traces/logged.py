@@ -1,10 +1,12 @@
 """A model call from the input and output that a tracing service logged, in whatever shape the framework gave them."""
 
 import json
+import re
 from collections.abc import Iterator
 from datetime import UTC, datetime
 from typing import Any
 
+from ctxtui.errors import InputError
 from ctxtui.formats.chats import langchain
 from ctxtui.formats.traces.conventions import ModelCall, model_call
 from ctxtui.formats.wire.common import (
@@ -24,6 +26,7 @@ from ctxtui.formats.wire.exchanges import find_response
 from ctxtui.transcript import Usage
 
 Raw = dict[str, Any]
+BROKEN_MESSAGES = r'"?\[?\s*\{\s*\\?"(?:role|content|messages|model)\\?"'
 HISTORY_KEYS = ("messages", "contents", "input", "prompts", "prompt", "args")
 REPLY_KEYS = ("generations", "choices", "candidates", "messages", "message", "output", "completion")
 INSTRUCTION_KEYS = ("system", "instructions", "system_instruction", "systemInstruction")
@@ -33,6 +36,8 @@ CAP_KEYS = ("max_tokens", "max_completion_tokens", "max_output_tokens", "maxOutp
 def logged_call(given: Any, returned: Any, settings: Raw, model: Any, usage: Usage | None) -> ModelCall | None:
     """`settings` are the call's parameters, where they are logged apart. None if it has no messages and no usage."""
     given, returned = decoded(given), decoded(returned)
+    if isinstance(given, str) and re.match(BROKEN_MESSAGES, given):
+        raise InputError("its input is JSON that is broken or was cut off.")
     body = {**as_object(as_object(given).get("config")), **as_object(given)}
     settings = {**settings, **body}
     items = _history(given)
