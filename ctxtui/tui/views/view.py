@@ -57,6 +57,9 @@ class View(Widget, can_focus=True):
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         return self.session.ready
 
+    def watch_has_focus(self, has_focus: bool) -> None:
+        """A view looks the same with the focus, and restyling all of it would slow every change of view."""
+
     def on_resize(self) -> None:
         self._sync_if_open()
 

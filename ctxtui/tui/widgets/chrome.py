@@ -20,6 +20,7 @@ from ctxtui.tui.widgets.canvas import Canvas
 from ctxtui.units import counted
 
 MESSAGE_ROWS = 3
+MOST_HINTS = 12
 
 
 def title_of(session: Session) -> str:
@@ -171,22 +172,26 @@ class Hints(Footer):
     def __init__(self) -> None:
         super().__init__(show_command_palette=False, compact=True)
         self._shown: Sequence[Binding] = ()
+        # The stock footer mounts its keys anew at each change, which takes longer than the rest of a key's work.
+        self._keys = [FooterKey("", "", "", "", classes="-compact") for _ in range(MOST_HINTS)]
 
     def bindings_changed(self, screen: object) -> None:
         """The screen calls `show` instead: it knows which keys matter most, and which changes alter none."""
 
     def show(self, hints: Sequence[Binding], width: int) -> None:
-        shown = list(hints)
+        shown = [*hints[:-2][: MOST_HINTS - 2], *hints[-2:]]
         while len(shown) > 2 and sum(cell_len(f"{hint.key_display} {hint.description}  ") for hint in shown) > width:
             del shown[-3]
-        if shown != self._shown:
-            self._shown = shown
-            if self.is_mounted:
-                self.refresh(recompose=True)
+        if shown == self._shown:
+            return
+        self._shown = shown
+        unused = [None] * (MOST_HINTS - len(shown))
+        for widget, hint in zip(self._keys, [*shown[:-2], *unused, *shown[-2:]], strict=True):
+            widget.display = hint is not None
+            if hint and (widget.action, widget.description) != (hint.action, hint.description):
+                widget.key, widget.key_display = hint.key.partition(",")[0], hint.key_display or ""
+                widget.action, widget.description = hint.action, hint.description
+                widget.refresh(layout=True)
 
     def compose(self) -> ComposeResult:
-        for index, hint in enumerate(self._shown):
-            if index == len(self._shown) - 2:
-                yield Static(classes="gap")
-            key = hint.key.partition(",")[0]
-            yield FooterKey(key, hint.key_display or key, hint.description, hint.action).data_bind(Footer.compact)
+        yield from (*self._keys[:-2], Static(classes="gap"), *self._keys[-2:])

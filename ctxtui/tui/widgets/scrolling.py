@@ -75,7 +75,8 @@ class ScrollingList(Canvas, ScrollView, can_focus=False, inherit_bindings=False)
 
     def show(self, rows: int, place: Placer | None = None, anchor: object = None) -> None:
         """Set the number of rows, and redraw. It scrolls to `place` whenever `anchor` or its own height changes."""
-        self.virtual_size, self._place = Size(0, rows), place
+        self._set_row_count(rows)
+        self._place = place
         height = self.size.height
         if place and self._placed_for != (anchor, height):
             self._placed_for = anchor, height
@@ -89,7 +90,7 @@ class ScrollingList(Canvas, ScrollView, can_focus=False, inherit_bindings=False)
 
     def show_from(self, rows: int, top: int) -> None:
         """Set the number of rows and the first in sight, for an owner that does its own placing."""
-        self.virtual_size = Size(0, rows)
+        self._set_row_count(rows)
         self.scroll_to_row(top)
         self.redraw()
 
@@ -100,6 +101,14 @@ class ScrollingList(Canvas, ScrollView, can_focus=False, inherit_bindings=False)
     def clear(self) -> None:
         self._place = self._placed_for = None
         self.show(0)
+
+    def _set_row_count(self, rows: int) -> None:
+        # In playback this changes at every frame. The scrollbar always has its column, so no layout is needed.
+        if rows != self.virtual_size.height:
+            self.set_reactive(ScrollView.virtual_size, Size(0, rows))
+            if self.show_vertical_scrollbar:
+                self.vertical_scrollbar.window_virtual_size = rows
+            self.scroll_to_row(round(self.scroll_y))
 
     def on_resize(self) -> None:
         self.post_message(self.Moved())
