@@ -317,6 +317,7 @@ class Profile:
         return [block.place for block in self.sized.blocks]
 
 
+CACHED_RESULTS = 4
 CachedArguments = ParamSpec("CachedArguments")
 CachedResult = TypeVar("CachedResult")
 
@@ -324,7 +325,7 @@ CachedResult = TypeVar("CachedResult")
 def cached_on_profile(
     function: Callable[Concatenate[Profile, CachedArguments], CachedResult],
 ) -> Callable[Concatenate[Profile, CachedArguments], CachedResult]:
-    """Keep a function's latest result in its profile, so that both are freed together.
+    """Keep a function's latest results in its profile, so that both are freed together.
 
     The result must not refer to the profile: a cycle would keep both in memory until a full garbage collection.
     """
@@ -333,9 +334,12 @@ def cached_on_profile(
     def cached(
         profile: Profile, /, *arguments: CachedArguments.args, **keywords: CachedArguments.kwargs
     ) -> CachedResult:
-        latest: tuple[object, CachedResult] | None = profile.cache.get(function)
-        if latest is None or latest[0] != (arguments, keywords):
-            latest = profile.cache[function] = (arguments, keywords), function(profile, *arguments, **keywords)
-        return latest[1]
+        recent: list[tuple[object, CachedResult]] = profile.cache.get(function, [])
+        for key, result in recent:
+            if key == (arguments, keywords):
+                return result
+        result = function(profile, *arguments, **keywords)
+        profile.cache[function] = [((arguments, keywords), result), *recent][:CACHED_RESULTS]
+        return result
 
     return cached
