@@ -5,6 +5,7 @@ from threading import Lock
 from ctxtui.ledger.reconcile import Reconciler
 from ctxtui.ledger.sized_thread import SizedThread, checkpoint_for
 from ctxtui.ledger.sizes import Sizer
+from ctxtui.ledger.thinking import ThinkingRule
 from ctxtui.models.token_counter import TokenCounter
 from ctxtui.transcript import Thread
 
@@ -12,9 +13,9 @@ from ctxtui.transcript import Thread
 class Ledger:
     """Sizes threads for one model. A thread that continues the last one is resumed from a checkpoint."""
 
-    def __init__(self, counter: TokenCounter, *, keeps_thinking: bool, use_usage: bool) -> None:
+    def __init__(self, counter: TokenCounter, *, thinking_rule: ThinkingRule, use_usage: bool) -> None:
         self._counter, self._use_usage = counter, use_usage
-        self._empty = Sizer(counter), Reconciler(keeps_thinking)
+        self._empty = Sizer(counter), Reconciler(thinking_rule)
         self._checkpoint = self._empty
         self._last: tuple[Thread, SizedThread] | None = None
         self._lock = Lock()

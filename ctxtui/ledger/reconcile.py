@@ -2,14 +2,16 @@
 
 The growth between two reported prompts is the true size of what was added, and a final output count the true size of a
 reply. Sizes are adjusted to match, by as much as a tokenizer could be wrong. A larger gap is text that the log does not
-show, and goes to the hidden category.
+show, and goes to the hidden category, unless it shows that thinking was dropped or history cut.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from copy import copy
 
+from ctxtui.ledger.cuts import EXCESS_TOKENS, FALL_SHARE, likely_cut
 from ctxtui.ledger.sized_thread import Entry
 from ctxtui.ledger.sizes import Sizer, apportion
+from ctxtui.ledger.thinking import Evidence, ThinkingRule
 from ctxtui.transcript import NOTHING, Block, Call, Reason, Usage
 
 # How far a size may be off: a share of it, and some tokens of framing for each block.
@@ -18,16 +20,17 @@ COUNT_ERROR = 0.02
 FRAMING_ERROR = 24
 # The scale of estimates starts at 1, with the weight of this many tokens of evidence.
 PRIOR_TOKENS = 300
+INFERRED = "the cut is inferred from the bill"
 
 
 class Reconciler:
     """Turns calls into entries, in order, adjusting `tokens` as each call's usage is seen."""
 
-    def __init__(self, keeps_thinking: bool) -> None:
+    def __init__(self, thinking_rule: ThinkingRule) -> None:
         self.entries: list[Entry] = []
         self.tokens: list[int] = []
         self.estimated: list[bool] = []
-        self.keeps_thinking = keeps_thinking
+        self.thinking_rule = thinking_rule
         self.visible = self.hidden = 0
         self.has_usage = False
         """Whether any call so far had usage."""
@@ -35,15 +38,20 @@ class Reconciler:
         """Their ratio scales new estimates."""
         self.fixed: set[int] = set()
         """Blocks whose size stands, because an output count gave it or a call has held them."""
+        self.held: set[int] = set()
+        """The log's blocks, less the thinking and the history that are found not to have been sent."""
         self.thinking: dict[int, None] = {}
-        self.dropped_thinking: set[int] = set()
+        self.last_cut: Sequence[int] = ()
+        """What the last reported prompt was taken to have lost."""
+        self.model: str | None = None
+        """That of the last reported prompt."""
         self.turn = 0
 
     def copy(self) -> "Reconciler":
         other = copy(self)
         other.entries, other.tokens, other.estimated = self.entries.copy(), self.tokens.copy(), self.estimated.copy()
         other.fixed, other.thinking = self.fixed.copy(), self.thinking.copy()
-        other.dropped_thinking = self.dropped_thinking.copy()
+        other.held = self.held.copy()
         return other
 
     def start(self, blocks: Sequence[Block], measured: Sizer) -> None:
@@ -59,57 +67,108 @@ class Reconciler:
             self.entries.append(self._entry(call, tail, _measured(call) if use_usage else None))
 
     def _entry(self, call: Call, tail: int, usage: Usage | None) -> Entry:
-        tokens, blocks = self.tokens, self.blocks
-        added, removed = call.added, call.removed
+        added, removed, turn, visible_before = call.added, call.removed, self.turn, self.visible
         if removed:
-            removed = {id: why for id, why in removed.items() if id not in self.dropped_thinking}
-            self.dropped_thinking.difference_update(call.removed)
-            for id in removed:
-                self.visible -= tokens[id]
-                self.thinking.pop(id, None)
+            removed = {id: why for id, why in removed.items() if id in self.held}
+            self._release(removed)
+            self.last_cut = [id for id in self.last_cut if id not in call.removed]
         new = [id for id in added if id not in self.fixed]
         if self.has_usage:
             self._scale(new)
-        turn = self.turn
-        for id in added:
-            block = blocks[id]
-            self.visible += tokens[id]
+        self._hold(added)
+        # What the blocks should sum to, if nothing that the log lacks has changed.
+        expected = usage.prompt - tail - self.hidden if usage and self.has_usage else None
+
+        turned_away: Mapping[int, Reason] = NOTHING
+        if self.thinking and (dropped := self._drop_thinking(call, expected, new, self.turn != turn)):
+            turned_away = {id: "thinking dropped" for id in added if id in dropped}
+            removed = {**removed, **dict.fromkeys(sorted(dropped - turned_away.keys()), "thinking dropped")}
+            added, new = [id for id in added if id not in dropped], [id for id in new if id not in dropped]
+
+        cut: Sequence[int] = ()
+        if usage and expected is not None and not usage.rounded:
+            if self.last_cut:
+                added = [*added, *self._undo_cut(expected)]
+            if self.visible - expected - self.hidden > EXCESS_TOKENS and (cut := self._cut(call, expected, added)):
+                removed = {**removed, **dict.fromkeys(cut, "dropped")}
+            else:
+                self._absorb(expected - self.visible, new)
+        if usage:
+            self.hidden = usage.prompt - self.visible - tail
+            self.has_usage, self.model, self.last_cut = True, call.model, cut
+        elif self.hidden < 0 and self.visible < visible_before:
+            # The excess of the text over the bill lay in all of that text, and leaves with it.
+            self.hidden = -min(self.visible, -self.hidden * self.visible // visible_before)
+
+        self.fixed.update(new)
+        reply, reported = self._size_reply(call.reply, usage), usage is not None and not usage.rounded
+        approximate = not reported and (self.has_usage or call.request.is_partial)
+        entry = Entry(call, added, removed, tail, self.hidden, reply, reported, approximate, turned_away)
+        return entry._replace(is_cut_inferred=True, note=INFERRED) if cut else entry
+
+    def _hold(self, ids: Sequence[int]) -> None:
+        self.held.update(ids)
+        for id in ids:
+            block = self.blocks[id]
+            self.visible += self.tokens[id]
             if block.turn > self.turn:
                 self.turn = block.turn
             if block.kind == "thinking":
                 self.thinking[id] = None
-        gap = usage.prompt - self.visible - tail - self.hidden if usage and self.has_usage else None
-        turned_away: Mapping[int, Reason] = NOTHING
-        if self.thinking and self.turn != turn and (stale := self._stale_thinking(gap, new)):
-            removed = {**removed, **self._drop(stale, set(added))}
-            turned_away = {id: "thinking dropped" for id in added if id in stale}
-            added, new = [id for id in added if id not in stale], [id for id in new if id not in stale]
-        if usage:
-            if self.has_usage and not usage.rounded:
-                self._absorb(usage.prompt - self.visible - tail - self.hidden, new)
-            self.hidden = usage.prompt - self.visible - tail
-            self.has_usage = True
-        self.fixed.update(new)
-        reply, reported = self._size_reply(call.reply, usage), usage is not None and not usage.rounded
-        approximate = not reported and (self.has_usage or call.request.is_partial)
-        return Entry(call, added, removed, tail, self.hidden, reply, reported, approximate, turned_away)
 
-    def _stale_thinking(self, gap: int | None, new: Sequence[int]) -> set[int]:
-        """The thinking that a new turn drops. Where the usage tells whether it did, that beats the model's rule."""
-        if gap is None and self.keeps_thinking:
-            return set()
-        stale = {id for id in self.thinking if self.blocks[id].turn < self.turn}
-        size = sum(self.tokens[id] for id in stale)
-        if gap is not None and size > self._tolerance(new):
-            self.keeps_thinking = abs(gap) < abs(gap + size)
-        return set() if self.keeps_thinking else stale
-
-    def _drop(self, stale: set[int], just_added: set[int]) -> dict[int, Reason]:
-        for id in stale:
+    def _release(self, ids: Collection[int]) -> None:
+        self.held.difference_update(ids)
+        for id in ids:
             self.visible -= self.tokens[id]
-            del self.thinking[id]
-        self.dropped_thinking |= stale
-        return dict.fromkeys(sorted(stale - just_added), "thinking dropped")
+            self.thinking.pop(id, None)
+
+    def _drop_thinking(self, call: Call, expected: int | None, new: Sequence[int], is_new_turn: bool) -> set[int]:
+        """Release the thinking that this prompt does not hold: that of earlier turns, or that of the last reply."""
+        dropped: set[int] = set()
+        if is_new_turn:
+            earlier = [id for id in self.thinking if self.blocks[id].turn < self.turn]
+            self.thinking_rule = self.thinking_rule.at_new_turn(call.request, self._evidence(earlier, expected, new))
+            if not self.thinking_rule.across_turns:
+                dropped.update(earlier)
+                self._release(earlier)
+        if latest := [id for id in call.added if id in self.thinking]:
+            self.thinking_rule = self.thinking_rule.after_reply(self._evidence(latest, expected, new))
+            if not self.thinking_rule.keeps_latest(call.request):
+                dropped.update(latest)
+                self._release(latest)
+        return dropped
+
+    def _evidence(self, thinking: Sequence[int], expected: int | None, new: Sequence[int]) -> Evidence | None:
+        if expected is None:
+            return None
+        return Evidence(expected - self.visible, self._sum(thinking), self._tolerance(new))
+
+    def _cut(self, call: Call, expected: int, added: Sequence[int]) -> list[int]:
+        """Release the history that the bill has no room for, if it shows that an agent cut some."""
+        fall = self.visible - expected
+        # A recorded request was sent whole.
+        if call.request.body:
+            return []
+        # Another model counts the same text differently.
+        if call.model != self.model and fall <= ESTIMATE_ERROR * (self.visible + self.hidden):
+            return []
+        # A bill that only grew too little may have had its newest text shortened instead.
+        if fall <= max(self._sum(added), FALL_SHARE * self.visible):
+            return []
+        least = fall - self.hidden - EXCESS_TOKENS
+        cut = likely_cut(self.blocks, self.tokens, self.held.difference(added), fall, least)
+        self._release(cut)
+        return cut
+
+    def _undo_cut(self, expected: int) -> Sequence[int]:
+        """A bill that rises again by all that it fell was one odd call's, and no cut."""
+        if expected - self.visible < (1 - FALL_SHARE) * self._sum(self.last_cut):
+            return ()
+        self._hold(self.last_cut)
+        return self.last_cut
+
+    def _sum(self, ids: Sequence[int]) -> int:
+        return sum(map(self.tokens.__getitem__, ids))
 
     def _scale(self, ids: Sequence[int]) -> None:
         for id in ids:
@@ -133,7 +192,7 @@ class Reconciler:
     def _size_reply(self, reply: Sequence[int], usage: Usage | None) -> int:
         """The size of a reply. Where its output count is final, its blocks are adjusted to that."""
         if usage is None or usage.output is None or usage.rounded:
-            return sum(map(self.tokens.__getitem__, reply))
+            return self._sum(reply)
         self._scale(reply)
         size = sum(self.tokens[id] for id in reply)
         if usage.output < size - self._tolerance(reply):
@@ -149,7 +208,8 @@ class Reconciler:
             thinking = usage.thinking or 0
         self._resize(thoughts, thinking - sum(self.tokens[id] for id in thoughts))
         self.fixed.update(thoughts)
-        if abs(gap) <= self._tolerance(answer) and all(self.measured.estimated[id] for id in answer):
+        is_plausible = abs(gap) <= self._tolerance(answer) and gap > -self._sum(answer)
+        if is_plausible and all(self.measured.estimated[id] for id in answer):
             self._resize(answer, gap)
             self.fixed.update(answer)
             if not thoughts:

@@ -34,6 +34,8 @@ class Entry(NamedTuple):
     note: str = ""
     was_cut: bool = False
     """The server cut the prompt to the size in its usage."""
+    is_cut_inferred: bool = False
+    """The log does not show the blocks that were dropped here. They were chosen to fit the usage."""
 
     @property
     def losses(self) -> set[Reason]:

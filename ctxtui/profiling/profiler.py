@@ -11,6 +11,7 @@ from ctxtui.ledger.profile import CallProfile, Profile, Source
 from ctxtui.ledger.server import as_answered
 from ctxtui.ledger.sized_thread import SizedThread
 from ctxtui.ledger.sizes import recount
+from ctxtui.ledger.thinking import first_rule
 from ctxtui.ledger.totals import Totals
 from ctxtui.models.catalogue.entries import as_served
 from ctxtui.models.catalogue.lookup import chosen_model, logged_model, shape_of
@@ -63,6 +64,7 @@ class Profiler:
         if not same_model and sized.has_usage:
             logged_counter = self._counter(logged, thread, Scenario(offline=scenario.offline))
             sized = _with_hidden(sized, self._sized(thread, logged, logged_counter, use_usage=True))
+        inferred_cuts = _inferred_cuts(sized)
 
         # Apply the policy, and total each call.
         if plan:
@@ -89,6 +91,7 @@ class Profiler:
             policy=scenario.policy.text if scenario.policy and scenario.policy.steps else None,
             remarks=[
                 *_warnings(transcript, model, budget, calls),
+                *inferred_cuts,
                 *_assumptions(thread, model, budget, plan),
                 *_refusals(calls),
             ],
@@ -122,7 +125,7 @@ class Profiler:
         return self._counters[key]
 
     def _sized(self, thread: Thread, model: Model, counter: TokenCounter, *, use_usage: bool) -> SizedThread:
-        ledger = Ledger(counter, keeps_thinking=model.keeps_thinking, use_usage=use_usage)
+        ledger = Ledger(counter, thinking_rule=first_rule(model), use_usage=use_usage)
         return self._ledgers.setdefault((id(counter), use_usage), ledger).sized(thread)
 
 
@@ -223,6 +226,15 @@ def _cuts(calls: Sequence[CallProfile]) -> list[str]:
         return [f"call {cut.number} had about {cut.prompt:,} tokens, and {cut.entry.note}"]
     sizes = f"call {cut.number} was billed {cut.prompt:,} tokens for about {cut.prompt + cut.cut:,} of text"
     return [f"{sizes}: the server or the app probably cut the prompt"]
+
+
+def _inferred_cuts(sized: SizedThread) -> list[Note]:
+    numbers = [number for number, entry in enumerate(sized.entries, 1) if entry.is_cut_inferred]
+    if not numbers:
+        return []
+    where = f"call {numbers[0]}" + (f" and {len(numbers) - 1:,} more" if len(numbers) > 1 else "")
+    cause = f"the bill shows that history was cut at {where}, and the log does not say what"
+    return [Note("warning", f"{cause}: the cut is inferred, and the oldest blocks are shown as dropped")]
 
 
 def _refusals(calls: Sequence[CallProfile]) -> list[Note]:

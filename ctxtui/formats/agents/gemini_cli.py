@@ -27,8 +27,6 @@ from ctxtui.formats.wire.common import (
 from ctxtui.transcript import Message, Part, Request, Usage
 
 UNSENT = ("info", "warning", "error")
-# These models are not sent their earlier thinking, even within a turn.
-MODELS_THAT_DROP_THINKING = ("gemini-1", "gemini-2")
 # How far apart a summary, its acknowledgement and the history that follows are placed.
 STEP = 0.001
 
@@ -190,9 +188,6 @@ class GeminiLog:
         for key, part in new.items():
             self.blocks[key] = [block for block in ids if thread.blocks[block].part is part]
         self.history[id] = list(dict.fromkeys([*self.history[id], *keyed]))
-        if (thread.model or "").startswith(MODELS_THAT_DROP_THINKING) and (id, "thinking") in self.history[id]:
-            self.history[id].remove((id, "thinking"))
-            thread.remove(self.blocks[id, "thinking"], "thinking dropped")
         for call in objects_field(record, "toolCalls"):
             if agent := as_name(call.get("agentId")):
                 self.starters[agent] = as_text(call.get("name")), as_text(call.get("id"))

@@ -1,5 +1,5 @@
 from ctxtui import load
-from tests.formats.agents.logs import jsonl, kinds, parse, prompts, reasons, thread_of, windows, write
+from tests.formats.agents.logs import jsonl, parse, prompts, reasons, thread_of, windows, write
 
 HEADER = {"sessionId": "main", "projectHash": "0"}
 
@@ -60,13 +60,6 @@ def test_a_masked_result_is_replaced_and_its_sibling_is_not_doubled():
     thread = thread_of(HEADER, user("q"), first, reply("a2", 2), {"$set": {"messages": history}}, user("q2"))
     assert windows(thread)[-1] == ["q", "a1", "{}", "{}", "masked", "short", "a2", "q2"]
     assert reasons(thread) == {"long": "cleared"}
-
-
-def test_gemini_2_thinking_is_in_no_later_prompt():
-    thoughtful = reply("a1", 1, "gemini-2.5-pro", thoughts=[{"subject": "Hm", "description": "so"}])
-    thread = thread_of(HEADER, user("q"), thoughtful, user("q2"))
-    assert "thinking" in kinds(thread)
-    assert windows(thread)[-1] == ["q", "a1", "q2"]
 
 
 def test_a_subagent_is_read_from_the_folder_named_for_its_parent(tmp_path):
