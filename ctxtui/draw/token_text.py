@@ -95,6 +95,8 @@ def token_facts(token: Token, stand_in: bool, palette: Palette) -> Line:
     """What the token is. `stand_in` marks its id as another vocabulary's."""
     if token.form == "unseen":
         return [Span(f"{counted(token.size, 'token')} whose text is not known: {plain(token.text)}", palette.text)]
+    if token.id is None and not token.bytes:
+        return [Span("This token is masked.", palette.muted)]
     whole = token.text.encode() == token.bytes
     note = {"special": "special token", "framing": "framing"}.get(token.form, "" if whole else "part of a character")
     pairs = [

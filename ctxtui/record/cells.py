@@ -6,10 +6,9 @@ from typing import NamedTuple
 
 from rich.cells import split_graphemes
 
+from ctxtui.draw.masking import Secrets, masked
 from ctxtui.draw.palette import Palette
-from ctxtui.draw.secrets import masked
 from ctxtui.draw.spans import Line, Span, fit
-from ctxtui.ledger.profile import Profile
 
 
 class Cell(NamedTuple):
@@ -31,9 +30,9 @@ class Shot(NamedTuple):
     """How long it stays."""
 
 
-def grid_of(lines: Sequence[Line], width: int, palette: Palette, profile: Profile | None) -> Grid:
+def grid_of(lines: Sequence[Line], width: int, palette: Palette, secrets: Secrets) -> Grid:
     """Keys and tokens are masked here, so that no file can hold one."""
-    return tuple(_row(tuple(line), width, palette) for line in masked(lines, profile))
+    return tuple(_row(tuple(line), width, palette) for line in masked(lines, secrets))
 
 
 def width_of_row(row: Row) -> int:

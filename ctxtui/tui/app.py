@@ -191,16 +191,17 @@ class ContextApp(App[Exception | None]):
     async def action_save_screen(self) -> None:
         from ctxtui.record.saving import save_screen
 
-        # The last key's changes have to be on the screen first.
+        # The last key's changes, and the masks, have to be on the screen first.
+        self.session.sharing = True
         self.sync()
         await self.main.wait_for_refresh()
         session, filters, self._line_filters = self.session, self._line_filters, []
         try:
-            path = save_screen(screenshot(self.main, session), session.palette)
+            path = save_screen(screenshot(self.main), session.palette)
         except CtxtuiError as error:
             raise CtxtuiError(f"The screen was not saved. {error}") from None
         finally:
-            self._line_filters = filters
+            self._line_filters, session.sharing = filters, False
         session.status = StatusMessage(
             f"Saved {path} in {'the current folder' if session.redacting else path.absolute().parent}"
         )

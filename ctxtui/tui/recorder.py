@@ -68,12 +68,13 @@ class Recorder:
             if not self.app.background.running:
                 break
             await self.app.background.finished()
-        return screenshot(self.app.main, self.session)
+        return screenshot(self.app.main)
 
 
 @contextmanager
 def recording(app: ContextApp, size: tuple[int, int], progress: ProgressBar) -> Iterator[Recorder]:
     """`app` is one without real time."""
+    app.session.sharing = True
     selector, running = IdleSelector(), AsyncExitStack()
     # One runner keeps one context, in which Textual finds the active app.
     with asyncio.Runner(loop_factory=lambda: asyncio.SelectorEventLoop(selector)) as runner:

@@ -5,25 +5,43 @@ Textual has no public way to do either exactly, so every use of its private name
 
 import asyncio
 import selectors
+from collections.abc import Iterator
 from typing import Any
 
 from rich.segment import Segment
 from textual.screen import Screen
 
+from ctxtui.draw.masking import secrets_of
 from ctxtui.draw.palette import Palette
 from ctxtui.draw.spans import EFFECTS, Line, Span
 from ctxtui.record.cells import Grid, grid_of
-from ctxtui.tui.session import Session
+from ctxtui.tui.screens.conversation import ConversationScreen
+from ctxtui.tui.what_if import command_line
 
 
 def screen_lines(screen: Screen[Any], palette: Palette) -> list[Line]:
     return [[_span(segment, palette) for segment in strip] for strip in screen._compositor.render_strips()]
 
 
-def screenshot(screen: Screen[Any], session: Session) -> Grid:
-    """The screen's cells, with keys and tokens masked."""
-    profile = session.profile if session.ready else None
-    return grid_of(screen_lines(screen, session.palette), screen.size.width, session.palette, profile)
+def screenshot(screen: ConversationScreen) -> Grid:
+    """The screen's cells, with secrets masked. It must have been drawn while the session was `sharing`."""
+    session = screen.session
+    secrets = secrets_of(session.profile if session.ready else None, _quoted_texts(screen))
+    return grid_of(screen_lines(screen, session.palette), screen.size.width, session.palette, secrets)
+
+
+def _quoted_texts(screen: ConversationScreen) -> Iterator[str]:
+    """The texts outside the profile that the screen may show in part."""
+    session = screen.session
+    yield from (session.state.search.phrase, session.scenario.message or "")
+    yield from (variant.policy.text for variant in session.state.compare.variants if variant.policy)
+    if session.status:
+        yield from (session.status.text, session.status.detail)
+    if session.ready:
+        yield command_line(session)
+    if screen.player:
+        yield screen.player.scene.title
+        yield from ("".join(phrase.text for phrase in step.caption) for step in screen.player.scene.steps)
 
 
 def _span(segment: Segment, palette: Palette) -> Span:

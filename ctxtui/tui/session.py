@@ -57,6 +57,8 @@ class Session:
         self.request = ProfileRequest()
         """The last one made. It never asks for redaction, which takes effect here, at once."""
         self.redacting = False
+        self.sharing = False
+        """The screen is being drawn for a file, so the tokens of secrets are masked."""
         self.result: ProfileResult | None = None
         self.state = State()
         self.status: StatusMessage | None = None

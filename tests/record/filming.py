@@ -5,6 +5,7 @@ import io
 from PIL import Image, ImageSequence
 
 from ctxtui.bundled import bundled
+from ctxtui.draw.masking import secrets_of
 from ctxtui.draw.palette import load_palette
 from ctxtui.record.cells import grid_of
 from ctxtui.tui.app import ContextApp
@@ -15,9 +16,9 @@ DARK = load_palette("dark")
 TRIP = bundled("samples") / "trip.json"
 
 
-def recorder(path=TRIP, size=(80, 24), **scenario):
+def recorder(path=TRIP, size=(80, 24), palette=DARK, **scenario):
     """A context in which the app is open on a file, with no terminal."""
-    app = ContextApp(DARK, real_time=False)
+    app = ContextApp(palette, real_time=False)
     open_at_once(app.session, path, **scenario)
     return recording(app, size, lambda done, total: None)
 
@@ -28,7 +29,7 @@ def filmed(first, last, speed=1, duration=None, **options):
 
 
 def grid(*lines, width=12):
-    return grid_of(lines, width, DARK, None)
+    return grid_of(lines, width, DARK, secrets_of(None))
 
 
 def text(grid):

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from ctxtui.analysis.inspector import Inspector
 from ctxtui.analysis.tokens import Page, Token
+from ctxtui.draw.masking import masked_tokens, secrets_of
 from ctxtui.draw.palette import Palette
 from ctxtui.draw.token_text import TokenRow, rows_of
 from ctxtui.ledger.call_window import CallWindow
@@ -34,6 +35,7 @@ class TokenSheet:
         """With `other`, it holds each page's text under that vocabulary."""
         self.prompt, self.width, self.palette, self.other = prompt, max(4, width), palette, other
         self._wrapped: dict[int, tuple[list[Token], list[TokenRow]]] = {}
+        self._masks_secrets = False
         self._heights = [
             1 + int(page.tokens * CELLS_A_TOKEN / self.width) if page.block >= 0 else 1 for page in prompt.pages
         ]
@@ -42,6 +44,12 @@ class TokenSheet:
     @property
     def height(self) -> int:
         return self._starts[-1]
+
+    def mask_secrets(self, wanted: bool) -> None:
+        """A mask is as wide as what it hides, so rows and places stay as they are."""
+        if wanted != self._masks_secrets:
+            self._masks_secrets = wanted
+            self._wrapped.clear()
 
     def tokens(self, page: int) -> list[Token]:
         return self._wrap(page)[0]
@@ -89,5 +97,7 @@ class TokenSheet:
             if len(self._wrapped) == KEPT_PAGES:
                 del self._wrapped[next(iter(self._wrapped))]
             tokens = self.prompt.inspector.tokens(self.prompt.pages[page], self.other)
+            if self._masks_secrets:
+                tokens = masked_tokens(tokens, secrets_of(self.prompt.call.profile))
             self._wrapped[page] = tokens, rows_of(tokens, self.width, self.palette)
         return self._wrapped[page]

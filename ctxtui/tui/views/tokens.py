@@ -128,6 +128,7 @@ class TokensView(View):
             top = self._carry_cursor_over(old, top)
         sheet = self._sheet
         assert sheet
+        sheet.mask_secrets(session.sharing)
         selected = session.state.selected
         if selected not in (None, self._block_of(state.page)) and (page := self._page_of(selected)) is not None:
             top = self._start_at(page)
@@ -137,6 +138,8 @@ class TokensView(View):
             self._other_sheet = None
         elif other is None or (other.prompt, other.width, other.other) != (prompt, other_width, state.other):
             self._other_sheet = TokenSheet(prompt, other_width, session.palette, state.other)
+        if self._other_sheet:
+            self._other_sheet.mask_secrets(session.sharing)
 
     def _carry_cursor_over(self, old: TokenSheet | None, top: Place) -> Place:
         """The cursor stays in its block if that is still there. Otherwise it goes to the selected or the newest one."""
