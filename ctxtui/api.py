@@ -26,8 +26,9 @@ File = str | PathLike[str]
 class Report(Profile):
     """A profile, and what can be worked out from it."""
 
-    def __init__(self, profile: Profile) -> None:
+    def __init__(self, profile: Profile, scenario: Scenario, profiler: Profiler) -> None:
         vars(self).update(vars(profile))
+        self._scenario, self._profiler = scenario, profiler
 
     @cached_property
     def findings(self) -> list["Finding"]:
@@ -43,14 +44,13 @@ class Report(Profile):
         return find(self, phrase, self.sized.blocks)
 
     def fit(self, call: int | None = None) -> dict[str, Any]:
-        """A call, by default the last, as a request body. Raises CtxtuiError if it does not fit."""
-        from ctxtui.export.request import request_body
+        """A call, by default the last, as a request body.
 
-        chosen = pick_call(self, call)
-        if chosen.overflow or chosen.rejected:
-            cause = chosen.entry.note if chosen.rejected else f"it is {chosen.overflow:,} over"
-            raise CtxtuiError(f"call {chosen.call} does not fit under {self.policy or 'no policy'}: {cause}.")
-        return request_body(self, chosen)
+        Raises CtxtuiError if it does not fit, or if its API would refuse what is left of it.
+        """
+        from ctxtui.export.fitting import fit_call
+
+        return fit_call(self, pick_call(self, call), self._scenario, self._profiler).body
 
 
 def fit(
@@ -103,7 +103,8 @@ def load(
         bare=bare,
         offline=offline,
     )
-    return Report(Profiler().profile(transcript, transcript.conversation(conversation), scenario))
+    profiler = Profiler()
+    return Report(profiler.profile(transcript, transcript.conversation(conversation), scenario), scenario, profiler)
 
 
 def pick_call(profile: Profile, number: int | None) -> CallProfile:

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable, Sequence
+from itertools import groupby
 from typing import Any, NamedTuple
 
 from ctxtui.export.outgoing import Json, OutgoingMessage, OutgoingPart
@@ -53,9 +54,12 @@ def _chat(message: OutgoingMessage, *, plain: bool = False) -> list[Json]:
     """OpenAI chat messages. `plain` is for Ollama, whose content is always a string."""
     raw = dict(message.raw)
     if raw and message.role == "tool" and not message.of("image"):
+        if raw.get("role") == "tool" and not plain:
+            raw["tool_call_id"] = message.items[0].part.call_id
         return [{**raw, "content": "".join(item.text for item in message.items)}]
     results = [
-        {"role": "tool", "tool_call_id": item.part.call_id, "content": item.text} for item in message.of("tool_result")
+        {"role": "tool", "tool_call_id": id, "content": "\n".join(item.text for item in items)}
+        for id, items in groupby(message.of("tool_result"), lambda item: item.part.call_id)
     ]
     media = ("image_url", "file", "input_audio")
     content_items = [item for item in message.items if (item.is_text and item.text) or item.raw.get("type") in media]
@@ -64,9 +68,7 @@ def _chat(message: OutgoingMessage, *, plain: bool = False) -> list[Json]:
     if plain or (was_a_string and all(item.is_text for item in content_items)):
         content = "".join(item.text for item in content_items)
     calls = [
-        item.raw
-        if raw and item.raw
-        else {"id": item.part.call_id, "type": "function", "function": {"name": item.part.name, "arguments": item.text}}
+        item.raw if raw and item.raw else _chat_call(item, plain)
         for item in message.of("tool_call")
         if "function_call" not in raw or raw.get("tool_calls")
     ]
@@ -82,6 +84,11 @@ def _chat(message: OutgoingMessage, *, plain: bool = False) -> list[Json]:
         return results
     role = "user" if message.role == "tool" else raw.get("role", message.role)
     return [*results, {**raw, "role": role, "content": content or ("" if plain else None)}]
+
+
+def _chat_call(item: OutgoingPart, plain: bool) -> Json:
+    arguments = _object(item.text, "input") if plain else item.text
+    return {"id": item.part.call_id, "type": "function", "function": {"name": item.part.name, "arguments": arguments}}
 
 
 def _anthropic(message: OutgoingMessage) -> list[Json]:

@@ -41,17 +41,24 @@ class OutgoingMessage(NamedTuple):
 
 def outgoing(profile: Profile, number: int, native: bool) -> list[OutgoingMessage]:
     """The messages of call `number`. `native` says that the file is a request of the API being written."""
-    found = []
+    found: list[OutgoingMessage] = []
     recorded = profile.sized.blocks
+    unnamed_calls = 0
     for _, run in groupby(_blocks(profile, number), lambda block: id(block.message)):
         blocks = list(run)
         items = []
+        if blocks[0].message.role == "assistant" and not (found and found[-1].role == "assistant"):
+            unnamed_calls = 0
         for _, stretches in groupby(blocks, lambda block: id(block.part)):
             first, *rest = stretches
             text = "".join(block.text for block in (first, *rest))
             original = first.part if first.origin is None else recorded[first.origin].part
             # An agent that writes its commands as text gets their output back as text, which answers no call.
-            unasked = first.part.kind == "tool_result" and not first.part.call_id and not native
+            unasked = False
+            if first.part.kind == "tool_call" and not first.part.call_id:
+                unnamed_calls += 1
+            elif first.part.kind == "tool_result" and not first.part.call_id:
+                unasked, unnamed_calls = not (native or unnamed_calls), max(0, unnamed_calls - 1)
             changed = text != original.text or first.part.kind != original.kind
             items.append(OutgoingPart(first.part._replace(kind="user") if unasked else first.part, text, changed))
         message = blocks[0].message

@@ -3,24 +3,33 @@
 from collections.abc import Sequence
 
 from ctxtui.errors import CtxtuiError
+from ctxtui.export.acceptance import Destination, faults, needs_an_opening, stale_thinking
 from ctxtui.export.dialects import API_WRITERS, ApiWriter
+from ctxtui.export.mending import Mender, without_thinking
 from ctxtui.export.outgoing import Json, OutgoingMessage, outgoing
-from ctxtui.export.settings import capped, write_system, write_tools
+from ctxtui.export.settings import write_system, write_tools
+from ctxtui.formats.wire.common import as_name, as_object, joined_text
 from ctxtui.ledger.profile import CallProfile, Profile
+from ctxtui.transcript import Request
+from ctxtui.units import counted
 
 # A stored completion has its response beside its request.
 RESPONSE_KEYS = ("choices", "usage", "object", "id", "created", "request_id", "system_fingerprint")
-DEFAULT_CAP = 1_024
+OPENING = "…"
 
 
-def request_body(profile: Profile, call: CallProfile) -> Json:
-    """Raises CtxtuiError if what is left is no valid request."""
-    request = call.request
-    api = request.api if request.api in API_WRITERS else "openai-chat"
+def api_of(request: Request) -> str:
+    return request.api if request.api in API_WRITERS else "openai-chat"
+
+
+def request_body(profile: Profile, call: CallProfile) -> tuple[Json, list[str]]:
+    """A body that its API accepts, and what was mended for that. Raises CtxtuiError if there is none."""
+    request, api = call.request, api_of(call.request)
     native = api == request.api and bool(request.body)
     writer, body = API_WRITERS[api], dict(request.body) if native else {}
     if "choices" in body:
         body = {key: value for key, value in body.items() if key not in RESPONSE_KEYS and value is not None}
+    destination = Destination(api, call.logged_model or profile.thread.model or profile.model.name, dict(body))
     messages = outgoing(profile, call.number, native)
     write_tools(body, [message for message in messages if message.of("tool_definition")], writer, profile.thread)
     # Tools and response schemas are the parts that carry data, and are no messages.
@@ -29,46 +38,76 @@ def request_body(profile: Profile, call: CallProfile) -> Json:
         spoken = write_system(body, spoken, writer)
     if not native or ("model" not in body and api not in ("gemini", "bedrock") and profile.thread.model):
         body = {"model": profile.thread.model or profile.model.name, **body}
-    written = _write_messages(spoken, writer, merge=not native or api == "bedrock")
+
+    try:
+        as_left = _with_messages(body, spoken, destination, profile, merge=not native or api == "bedrock")
+        if not any(faults(as_left, destination)):
+            return as_left, []
+        return _mended(body, spoken, destination, profile)
+    except CtxtuiError as error:
+        raise CtxtuiError(f"call {call.number} under {profile.policy or 'no policy'}: {error}") from None
+
+
+def _mended(
+    settings: Json, messages: Sequence[OutgoingMessage], destination: Destination, profile: Profile
+) -> tuple[Json, list[str]]:
+    api, writer = destination.api, API_WRITERS[destination.api]
+    mender = Mender(messages, destination, partial=Request(api, settings).is_partial)
+    mender.mend()
+    body, notes = _with_messages(settings, mender.messages, destination, profile, merge=True), mender.notes
+    if needs_an_opening(body, destination):
+        text = {"type": "text", "text": OPENING} if api == "anthropic" else {"text": OPENING}
+        body[writer.list_key] = [{"role": "user", writer.parts_key: [text]}, *body[writer.list_key]]
+        notes.append(f"it would open with a reply, so a user's “{OPENING}” was put first.")
+    if stale := stale_thinking(body, destination):
+        body[writer.list_key] = _joined(without_thinking(body[writer.list_key], stale), writer)
+        thoughts = counted(len(set(map(id, stale))), "signed thought")
+        notes.append(f"left out, as {destination.model} refuses thinking whose history changed: {thoughts}.")
+    if fault := next(faults(body, destination), None):
+        raise CtxtuiError(f"the API would refuse what is left, since {fault}.")
+    return body, notes
+
+
+def _with_messages(
+    settings: Json, messages: Sequence[OutgoingMessage], destination: Destination, profile: Profile, *, merge: bool
+) -> Json:
+    api, writer, body = destination.api, API_WRITERS[destination.api], dict(settings)
+    written = _write_messages(messages, writer)
     if not written:
-        raise CtxtuiError(f"call {call.number} has no message left under {profile.policy or 'no policy'}.")
-    _put_messages(body, written, api, profile, untouched=all(message.intact and message.raw for message in spoken))
-    room = call.reserve + (call.free or 0)
-    if api == "anthropic" and not native:
-        body["max_tokens"] = max(1, min(max(call.reserve, DEFAULT_CAP), room))
-    refused = call.window is not None and profile.model.reserve_counts and (request.output_cap or 0) > room
-    return capped(body, writer, room) if refused else body
-
-
-def _put_messages(body: Json, written: list[Json], api: str, profile: Profile, untouched: bool) -> None:
-    key, first = API_WRITERS[api].list_key, written[0]
+        raise CtxtuiError("it has no message left.")
+    if merge:
+        written = _joined(written, writer)
     if api == "ollama" and "prompt" in body:
         # A generate request has one prompt. With more than that, it becomes a chat.
         if [message["role"] for message in written if message["role"] != "system"] == ["user"]:
-            body |= {"prompt" if message["role"] == "user" else "system": message["content"] for message in written}
-            return
+            return body | {"prompt" if each["role"] == "user" else "system": each["content"] for each in written}
         for name in ("prompt", "system", "images"):
             body.pop(name, None)
     if api == "openai-responses":
         written = _without_orphaned_ids(written, profile)
-    elif api in ("gemini", "bedrock") and first.get("role") in ("model", "assistant") and profile.policy:
-        # These refuse a history that opens with a reply.
-        written = [{"role": "user", API_WRITERS[api].parts_key: [{"text": "…"}]}, *written]
-    if not (isinstance(body.get(key), str) and untouched and len(written) == 1):
-        body[key] = written
+    untouched = all(message.intact and message.raw for message in messages)
+    if not (isinstance(body.get(writer.list_key), str) and untouched and len(written) == 1):
+        body[writer.list_key] = written
+    return body
 
 
-def _write_messages(messages: Sequence[OutgoingMessage], writer: ApiWriter, merge: bool) -> list[Json]:
+def _write_messages(messages: Sequence[OutgoingMessage], writer: ApiWriter) -> list[Json]:
     written: list[Json] = []
     for message in messages:
         # A reply taken from a response has fields that a request may not.
         as_sent = message.intact and message.raw and "usage" not in message.raw
-        for raw in [message.raw] if as_sent else writer.messages(message):
-            if merge and written and (merged := _merged(written[-1], raw, writer.parts_key)):
-                written[-1] = merged
-            else:
-                written.append(raw)
+        written += [message.raw] if as_sent else writer.messages(message)
     return written
+
+
+def _joined(written: Sequence[Json], writer: ApiWriter) -> list[Json]:
+    joined: list[Json] = []
+    for message in written:
+        if joined and (merged := _merged(joined[-1], message, writer.parts_key)):
+            joined[-1] = merged
+        else:
+            joined.append(message)
+    return joined
 
 
 def _merged(first: Json, second: Json, parts_key: str) -> Json | None:
@@ -76,13 +115,15 @@ def _merged(first: Json, second: Json, parts_key: str) -> Json | None:
     if first.get("role") != second.get("role"):
         return None
     if parts_key:
+        if not (isinstance(first.get(parts_key), list) and isinstance(second.get(parts_key), list)):
+            return None
         # Tool results must come first in their message.
-        parts = sorted([*first[parts_key], *second[parts_key]], key=lambda part: part.get("type") != "tool_result")
-        return {**first, parts_key: parts}
-    if second.get("role") == "assistant" and "tool_calls" in second:
-        text = "".join(content for content in (first["content"], second["content"]) if isinstance(content, str))
-        calls = [*first.get("tool_calls", ()), *second["tool_calls"]]
-        return {"role": "assistant", "content": text or None, "tool_calls": calls}
+        parts = [*first[parts_key], *second[parts_key]]
+        return {**first, parts_key: sorted(parts, key=lambda part: as_object(part).get("type") != "tool_result")}
+    if second.get("role") == "assistant" and (first.get("tool_calls") or second.get("tool_calls")):
+        text = "".join(joined_text(message.get("content"), "") for message in (first, second))
+        calls = [*(first.get("tool_calls") or ()), *(second.get("tool_calls") or ())]
+        return {**second, **first, "content": text or None, "tool_calls": calls}
     return None
 
 
@@ -93,10 +134,12 @@ def _without_orphaned_ids(items: list[Json], profile: Profile) -> list[Json]:
         block.exchange for block in profile.thread.blocks if block.kind == "thinking" and id(block.part.raw) not in kept
     }
     orphans = {
-        block.message.raw.get("id")
+        as_name(block.message.raw.get("id"))
         for block in profile.thread.blocks
         if block.exchange in without_reasoning
         and block.message.role == "assistant"
         and isinstance(block.message.raw, dict)
     }
-    return [{key: value for key, value in item.items() if key != "id" or value not in orphans} for item in items]
+    return [
+        {key: value for key, value in item.items() if key != "id" or as_name(value) not in orphans} for item in items
+    ]
