@@ -99,9 +99,7 @@ def assert_accepted(body, api):
             assert id in waiting or body.get("previous_response_id") or body.get("conversation")
             with suppress(ValueError):
                 waiting.remove(id)
-        if api == "openai-chat":
-            assert results or not waiting
-        elif api != "openai-responses" and role == "user":
+        if api == "openai-chat" or (api != "openai-responses" and role == "user"):
             assert results or not waiting
         waiting += calls
     assert not waiting
@@ -153,9 +151,9 @@ def test_a_body_is_legal_and_within_the_window_or_there_is_none(api, turns, poli
 
 def test_every_real_log_gives_a_legal_body_or_a_reason(real_data):
     bodies = 0
-    for path in sorted((real_data / "transcripts").glob("*/*.json*"))[::7]:
+    for path in sorted((real_data / "transcripts").glob("*/*.json*"))[::2]:
         with suppress(ctxtui.CtxtuiError):
-            body = ctxtui.fit(path, window=8000, reserve=100, offline=True)
+            body = ctxtui.fit(path, window=40_000, reserve=100, offline=True)
             again = ctxtui.load(body, offline=True)
             assert_accepted(body, again.source.format)
             bodies += 1
