@@ -197,8 +197,6 @@ def test_every_real_log_gives_its_expected_values(real_data):
     folder = real_data / "transcripts"
     with (folder / "EXPECTED.tsv").open() as table:
         rows = list(csv.DictReader(table, delimiter="\t", quoting=csv.QUOTE_NONE, restval=""))
-    # A row that names no format is for one that ctxtui does not read.
-    rows = [row for row in rows if row["format"]]
     assert rows
     for row in rows:
         report = ctxtui.load(folder / row["file"], offline=True)

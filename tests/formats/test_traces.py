@@ -145,3 +145,20 @@ def test_a_cassette_of_other_traffic_is_refused():
 def test_an_input_that_was_cut_off_is_not_counted_as_one_message():
     with pytest.raises(InputError, match="cut off"):
         only(generation(input=json.dumps([user("a long question")])[:-9]))
+
+
+TOO_LONG = "This model's maximum context length is 8192 tokens. However, your messages resulted in 9000 tokens."
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        cassette(f"status: {{code: 400}}\n    parsed_body: {json.dumps({'error': {'message': TOO_LONG}})}"),
+        json.dumps(generation(output=None, level="ERROR", statusMessage=TOO_LONG)),
+        json.dumps({"id": "r", "run_type": "llm", "inputs": request(user("q")), "error": TOO_LONG}),
+    ],
+)
+def test_a_refusal_for_length_is_an_overflow_with_the_servers_figures(source):
+    as_logged = only({"request": request(user("q")), "response": {"status": 400, "error": {"message": TOO_LONG}}})
+    assert "9000" in repr(as_logged.calls)
+    assert [call.failure[1:] for call in only(source).calls] == [call.failure[1:] for call in as_logged.calls]

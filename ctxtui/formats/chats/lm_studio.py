@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from ctxtui.errors import InputError
 from ctxtui.formats.chats.trees import ChatNode, add_chain, write_tree
 from ctxtui.formats.reading import Reading
 from ctxtui.formats.wire import media
@@ -117,6 +118,8 @@ def _messages(role: Role, kind: Kind, content: Any) -> Iterator[Message]:
             is_image = item.get("fileType") == "image"
             name = as_text(item.get("name") or item.get("fileIdentifier"))
             parts.append(media.image(None) if is_image else media.attachment(None, name))
+        elif "text" not in item and shape != "text":
+            raise InputError(f"it has content of the unknown type {shape!r:.40}.")
         elif parts and parts[-1].kind == kind:
             # With a draft model, a text is saved in many small runs.
             parts[-1] = Part(kind, parts[-1].text + as_text(item.get("text")))

@@ -13,7 +13,7 @@ SNAPSHOT, SET, APPEND, DELETE = range(4)
 
 
 def recognizes(record: Any) -> bool:
-    record = as_object(record)
+    record = first_object(record)
     if record.get("kind") in (SET, APPEND, DELETE):
         return isinstance(record.get("k"), list) and record.keys() <= {"kind", "k", "v", "i"}
     session = as_object(record.get("v")) if record.get("kind") == SNAPSHOT else record
@@ -48,7 +48,7 @@ def reader(reading: Reading) -> Callable[[Any], None]:
             reading.each(sessions, refusing_deep_nesting(partial(write_session, reading)), "session")
 
     reading.on_snapshot = build
-    return read
+    return lambda record: reading.each(record, read, "item")
 
 
 def _patch(session: dict[str, Any], patch: dict[str, Any]) -> None:

@@ -9,6 +9,7 @@ from ctxtui.formats.series.grouping import Series
 from ctxtui.formats.traces.conventions import ModelCall
 from ctxtui.formats.wire import openai_chat
 from ctxtui.formats.wire.common import Reply, as_text, read_messages
+from ctxtui.formats.wire.errors import failure_of
 from ctxtui.transcript import Message, Part
 
 NO_CONTENT = "The trace holds token counts but no messages. Turn on your instrumentation's content capture for those."
@@ -16,9 +17,10 @@ NO_CONTENT = "The trace holds token counts but no messages. Turn on your instrum
 
 class TracedCall(NamedTuple):
     trace: str
-    start: int
-    end: int
+    start: float
+    end: float
     call: ModelCall
+    error: str = ""
 
 
 class TracedCalls:
@@ -55,7 +57,11 @@ class TracedCalls:
             call = traced.call
             answer = Reply(read_messages(call.reply, openai_chat.message), call.usage, call.answered_by)
             if call.messages:
-                series.add(openai_chat.prompt(call.body()), answer if call.reply or call.usage else None)
+                has_failed = bool(traced.error) and not call.usage
+                is_answered = bool(call.reply or call.usage) and not has_failed
+                request = series.add(openai_chat.prompt(call.body()), answer if is_answered else None)
+                if has_failed:
+                    request.failure = failure_of(traced.error)
                 return
             if traced.trace not in without_content:
                 without_content[traced.trace] = self._reading.conversation()

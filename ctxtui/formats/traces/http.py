@@ -6,7 +6,8 @@ from typing import Any
 
 from ctxtui.formats.series.requests import RequestReader
 from ctxtui.formats.wire import media
-from ctxtui.formats.wire.common import as_object, parsed
+from ctxtui.formats.wire.common import as_object, as_text, parsed
+from ctxtui.formats.wire.errors import failure_of
 from ctxtui.formats.wire.exchanges import find_exchange, with_model
 
 # Endpoints whose bodies look like a model call's, and are not.
@@ -22,15 +23,14 @@ def add_call(requests: RequestReader, url: str, request: Any, status: int, respo
     exchange = find_exchange(parsed(_unpacked(request)))
     if exchange is None or any(path in url for path in NO_CALLS):
         return
-    answer = None if status >= 400 else _unpacked(response)
+    answer = _unpacked(response)
     api = "ollama" if url.endswith("/api/chat") and ":11434/" in url else exchange.api
     body = with_model(exchange.body, None, url)
-    conversation = requests.exchange(exchange._replace(api=api, body=body, response=answer))
-    conversation.failed = status >= 400
-    if conversation.failed:
-        conversation.note(f"A request was refused with HTTP {status}.")
+    logged = requests.exchange(exchange._replace(api=api, body=body, response=None if status >= 400 else answer))
+    if status >= 400:
+        logged.failure = failure_of(as_text(answer), status)
     elif response and answer is None:
-        conversation.note(UNREADABLE)
+        logged.note(UNREADABLE)
 
 
 def _unpacked(body: Any) -> Any:

@@ -6,8 +6,9 @@ from typing import Any
 
 from ctxtui.errors import InputError
 from ctxtui.formats.reading import Reading
+from ctxtui.formats.series.labels import seconds
 from ctxtui.formats.traces.calls import TracedCall, TracedCalls
-from ctxtui.formats.traces.logged import decoded, logged_call, microseconds
+from ctxtui.formats.traces.logged import decoded, logged_call
 from ctxtui.formats.wire.common import as_object, as_text, as_tokens, checked_object, one_or_many, type_of
 from ctxtui.transcript import Usage
 
@@ -31,8 +32,9 @@ def reader(reading: Reading) -> Callable[[Any], None]:
         settings = as_object(decoded(raw.get("modelparameters")))
         model = raw.get("model") or raw.get("providedmodelname")
         if call := logged_call(raw.get("input"), raw.get("output"), settings, model, _usage(raw)):
-            start, end = microseconds(raw.get("starttime")), microseconds(raw.get("endtime"))
-            calls.add(name, TracedCall(as_text(raw.get("traceid")), start, end, call))
+            start, end = seconds(raw.get("starttime")) or 0, seconds(raw.get("endtime")) or 0
+            error = as_text(raw.get("statusmessage") or "error") if type_of(raw, "level") == "error" else ""
+            calls.add(name, TracedCall(as_text(raw.get("traceid")), start, end, call, error))
 
     def read(record: Any) -> None:
         observations = list(_observations(record))

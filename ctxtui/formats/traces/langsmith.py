@@ -5,8 +5,9 @@ from typing import Any
 
 from ctxtui.formats.chats import langchain
 from ctxtui.formats.reading import Reading
+from ctxtui.formats.series.labels import seconds
 from ctxtui.formats.traces.calls import TracedCall, TracedCalls
-from ctxtui.formats.traces.logged import decoded, logged_call, microseconds
+from ctxtui.formats.traces.logged import decoded, logged_call
 from ctxtui.formats.wire import openai_chat
 from ctxtui.formats.wire.common import as_count, as_object, as_text, checked_object, first_object, one_or_many, type_of
 from ctxtui.transcript import Usage
@@ -52,8 +53,8 @@ def _add(calls: TracedCalls, name: str, run: Raw) -> None:
     settings, metadata = as_object(extra.get("invocation_params")), as_object(extra.get("metadata"))
     model = metadata.get("ls_model_name") or settings.get("model_name")
     if call := logged_call(run.get("inputs"), outputs, settings, model, _usage(run, as_object(outputs), metadata)):
-        start, end = microseconds(run.get("start_time")), microseconds(run.get("end_time"))
-        calls.add(name, TracedCall(as_text(run.get("trace_id")), start, end, call))
+        start, end = seconds(run.get("start_time")) or 0, seconds(run.get("end_time")) or 0
+        calls.add(name, TracedCall(as_text(run.get("trace_id")), start, end, call, as_text(run.get("error"))))
 
 
 def _usage(run: Raw, outputs: Raw, metadata: Raw) -> Usage | None:

@@ -3,7 +3,6 @@
 import json
 import re
 from collections.abc import Iterator
-from datetime import UTC, datetime
 from typing import Any
 
 from ctxtui.errors import InputError
@@ -73,15 +72,6 @@ def decoded(value: Any) -> Any:
         except ValueError:
             return value
     return parsed(value)
-
-
-def microseconds(time: Any) -> int:
-    """An ISO time as a number that sorts. A number stays as it is, and anything else is 0."""
-    try:
-        moment = datetime.fromisoformat(as_text(time))
-    except ValueError:
-        return as_count(time) or 0
-    return round(moment.replace(tzinfo=moment.tzinfo or UTC).timestamp() * 1e6)
 
 
 def _history(given: Any) -> list[Any]:

@@ -7,11 +7,12 @@ from typing import Any
 from ctxtui.errors import InputError
 from ctxtui.formats.reading import Reading, refusing_deep_nesting
 from ctxtui.formats.series.requests import RequestReader
+from ctxtui.formats.text.copied import unfenced
 from ctxtui.formats.traces.http import add_call
 from ctxtui.formats.wire import media
 from ctxtui.formats.wire.common import as_object, as_text, as_tokens, checked_object, first_object, object_field
 
-OPENING = r"(?m)^(?:http_)?interactions: *\n *- +(?:request|id|recorded_at|response):"
+OPENING = r"(?:(?:---.*|#.*|\w+: .*| *)\n)*(?:http_)?interactions: *\n\s*- +(?:request|id|recorded_at|response):"
 # Ruby's tag for bytes, and the tags of either language's objects, which are read as plain values.
 RUBY_BINARY = r"(?m)(?<=: )!binary(?= \|| *$)"
 OBJECT_TAG = r"(?m)(?<=[:-] )!(?:ruby|!python)/[\w/:.]+(?= |$)"
@@ -20,7 +21,7 @@ OBJECT_TAG = r"(?m)(?<=[:-] )!(?:ruby|!python)/[\w/:.]+(?= |$)"
 def recognizes(record: Any) -> bool:
     """`record` is a JSON value, or the text of a file."""
     if isinstance(record, str):
-        return re.search(OPENING, record[:4096]) is not None and re.match(r"\s*(?:---|#|\w+:)", record) is not None
+        return re.match(OPENING, unfenced(record)[:4096]) is not None
     return "request" in first_object(_interactions(as_object(record)))
 
 
@@ -45,7 +46,7 @@ def reader(reading: Reading) -> Callable[[Any], None]:
 def read(text: str, reading: Reading) -> None:
     from ctxtui.formats.embedded.yaml import documents
 
-    plain = re.sub(OBJECT_TAG, "", re.sub(RUBY_BINARY, "!!binary", text))
+    plain = re.sub(OBJECT_TAG, "", re.sub(RUBY_BINARY, "!!binary", unfenced(text)))
     reading.each(documents(plain), refusing_deep_nesting(reader(reading)), "document")
 
 
