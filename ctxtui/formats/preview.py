@@ -35,7 +35,7 @@ TITLE_CHARACTERS = 200
 PROJECT = r'"(?:cwd|directory)":\s*("(?:[^"\\]|\\.)*")|Current Working Directory \(([^\n"]*?)\) Files'
 SUBAGENT = r'"source":\s*\{\s*"subagent"|"kind":\s*"subagent"'
 MESSAGE_START = r'\{\s*"(?:id|ts|role|info)":'
-LINE_FORMATS = ("cursor", "claude-code", "claude-code-stream", "codex", "gemini-cli", "pi")
+LINE_FORMATS = ("cursor", "claude-code", "claude-code-stream", "codex", "gemini-cli", "qwen-code", "copilot-cli", "pi")
 
 
 class Preview(NamedTuple):

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from io import BufferedReader
 from pathlib import Path
 
@@ -11,6 +11,7 @@ from ctxtui.source import limits
 from ctxtui.source.decoding import UNDECODED, Decoder
 
 CHUNK_BYTES = 1 << 20
+SQLITE_HEADER = b"SQLite format 3\0"
 
 
 @contextmanager
@@ -42,6 +43,15 @@ def chunks(file: BufferedReader) -> Iterator[bytes]:
 def file_chunks(path: Path) -> Iterator[bytes]:
     with opened(path) as file:
         yield from chunks(file)
+
+
+def is_database(path: Path) -> bool:
+    """Whether it is an SQLite file. A named pipe is not read to find out."""
+    with suppress(OSError):
+        if path.is_file():
+            with path.open("rb") as file:
+                return file.read(len(SQLITE_HEADER)) == SQLITE_HEADER
+    return False
 
 
 def pipe_chunks(descriptor: int, name: str) -> Iterator[bytes]:

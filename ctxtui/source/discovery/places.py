@@ -20,7 +20,8 @@ NO_LOGS_IN = frozenset({".git", ".hg", ".venv", "venv", "node_modules", "__pycac
 
 def find_logs(cwd: Path | None = None) -> list[FoundLog]:
     """The logs of the installed agents, newest first. `cwd` is where aider's is looked for."""
-    agents = (_claude_code(), _codex(), _gemini_cli(), _pi(), _cline(), _opencode(), _aider(cwd or Path.cwd()))
+    agents = [_claude_code(), _codex(), _gemini_cli(), _qwen_code(), _copilot_cli(), _pi(), _cline(), _opencode()]
+    agents.append(_aider(cwd or Path.cwd()))
     chats = (_cursor(), _vscode_chat(), _lm_studio())
     return _newest_first(log for logs in (*agents, *chats) for log in logs)
 
@@ -72,6 +73,20 @@ def _gemini_cli() -> Iterator[FoundLog]:
         names = {log.path.name for log in logs}
         # Resuming an old .json session copies it to a .jsonl.
         yield from (log for log in logs if log.path.suffix in (".json", ".jsonl") and f"{log.path.name}l" not in names)
+
+
+def _qwen_code() -> Iterator[FoundLog]:
+    home = Path(os.environ.get("QWEN_RUNTIME_DIR") or _configured_folder("QWEN_HOME", ".qwen")).expanduser()
+    for project in _folders(home / "projects"):
+        yield from _files(project / "chats", "qwen-code", lambda name: name.endswith(".jsonl"), project.name)
+
+
+def _copilot_cli() -> Iterator[FoundLog]:
+    sessions = _configured_folder("COPILOT_HOME", ".copilot") / "session-state"
+    # Early versions had a file for each session, and no folder.
+    yield from _files(sessions, "copilot-cli", lambda name: name.endswith(".jsonl"))
+    for session in _folders(sessions):
+        yield from _file(session / "events.jsonl", "copilot-cli")
 
 
 def _pi() -> Iterator[FoundLog]:

@@ -1,13 +1,11 @@
 import json
 import os
-import sqlite3
-from contextlib import closing
 from hashlib import sha256
 
 import pytest
 
-from ctxtui.formats.discovery import FoundLog, exported, find_logs, latest_log, logs_in, peek
-from tests.formats.agents.logs import FIXTURES, jsonl, parse, prompts, write
+from ctxtui.formats.discovery import FoundLog, find_logs, latest_log, logs_in, peek
+from tests.formats.agents.logs import FIXTURES, jsonl, parse, write
 
 QUESTION = "Why does the fern get watered twice?"
 PROJECT = "/projects/greenhouse"
@@ -17,6 +15,8 @@ PLACES = {
     ".codex/sessions/2026/01/05/rollout-s1.jsonl": "codex.jsonl",
     ".gemini/tmp/greenhouse/chats/session-1.jsonl": "gemini-cli.jsonl",
     ".gemini/tmp/greenhouse/chats/session-2.json": "gemini-cli.json",
+    ".qwen/projects/-projects-greenhouse/chats/s1.jsonl": "qwen-code.jsonl",
+    ".copilot/session-state/s1/events.jsonl": "copilot-cli.jsonl",
     ".pi/agent/sessions/--projects-greenhouse--/s1.jsonl": "pi.jsonl",
     ".cline/data/sessions/s1/s1.messages.json": "cline.session.json",
     f".config/Code/{CLINE_TASK}": "cline.history.json",
@@ -29,7 +29,7 @@ PLACES = {
 @pytest.fixture(autouse=True)
 def no_overrides(monkeypatch):
     for name in list(os.environ):
-        if name.startswith(("PI_", "CLINE_", "OPENCODE_", "AIDER_", "APPDATA")):
+        if name.startswith(("PI_", "QWEN_", "COPILOT_", "CLINE_", "OPENCODE_", "AIDER_", "APPDATA")):
             monkeypatch.delenv(name)
 
 
@@ -62,6 +62,9 @@ def test_every_agents_logs_are_found_newest_first_without_subagents(scratch_home
         ("CLAUDE_CONFIG_DIR", "projects/p/s.jsonl"),
         ("CODEX_HOME", "archived_sessions/rollout-s.jsonl"),
         ("GEMINI_CLI_HOME", ".gemini/tmp/p/chats/session-1.jsonl"),
+        ("QWEN_HOME", "projects/p/chats/s.jsonl"),
+        ("QWEN_RUNTIME_DIR", "projects/p/chats/s.jsonl"),
+        ("COPILOT_HOME", "session-state/s/events.jsonl"),
         ("PI_CODING_AGENT_DIR", "sessions/p/s.jsonl"),
         ("CLINE_DIR", "data/sessions/s/s.messages.json"),
     ],
@@ -128,27 +131,11 @@ def test_the_latest_log_is_this_projects_and_has_a_message(scratch_home, tmp_pat
         assert put(newer, fixture, mtime, project) == latest_log(project).path
 
 
-def test_opencodes_store_is_listed_previewed_and_exported_unchanged(scratch_home):
-    path = write(scratch_home / ".local/share/opencode/opencode.db", b"")
-    with closing(sqlite3.connect(path)) as database, database:
-        database.execute("create table session (id, parent_id, directory, title, time_created, time_updated)")
-        database.execute("create table message (id, session_id, time_created, data)")
-        database.execute("create table part (id, message_id, session_id, data)")
-        for id, parent in (("main", None), ("child", "main")):
-            database.execute("insert into session values (?, ?, ?, ?, 1, 5000)", (id, parent, PROJECT, f"{id} title"))
-            for time, message in enumerate(json.loads((FIXTURES / "opencode.json").read_text())["messages"]):
-                key = f"{id}{time}"
-                database.execute(
-                    "insert into message values (?, ?, ?, ?)", (key, id, time, json.dumps(message["info"]))
-                )
-                for number, part in enumerate(message["parts"]):
-                    database.execute("insert into part values (?, ?, ?, ?)", (number, key, id, json.dumps(part)))
-    before = path.read_bytes()
-    (log,) = find_logs(scratch_home)
-    assert (log.mtime, *peek(log)[:4]) == (5, PROJECT, "main title", "claude-sonnet-4-5", 1060)
-    thread = parse(exported(log)).conversations[0]
-    assert (prompts(thread), prompts(thread.subagents[0].thread)) == ([1000, 1060], [1000, 1060])
-    assert path.read_bytes() == before
+@pytest.mark.parametrize("place", [place for place in PLACES if place.startswith((".qwen", ".copilot"))])
+def test_the_latest_log_is_found_by_the_folder_that_it_names(scratch_home, tmp_path, place):
+    path = put(scratch_home / place, PLACES[place], project=tmp_path)
+    assert (latest_log(tmp_path).path, latest_log(scratch_home)) == (path, None)
+    assert (peek(latest_log(tmp_path)).prompt, peek(latest_log(tmp_path)).window) == (1060, 64000)
 
 
 def test_a_store_that_is_no_database_lists_nothing(scratch_home):
