@@ -97,6 +97,9 @@ def _written_by(writer: LoggedRequest, new: Sequence[Unit], request: LoggedReque
         new = [unit for unit in new if unit.message.role != "assistant"]
     encrypted = {unit.key for unit in writer.reply if unit.part.kind == "summary"}
     texts = [sample for unit in writer.reply if unit.part.kind == "assistant" for sample in samples(unit.part.text)]
+    # A query that was rewritten to stand alone also comes back in the next request.
+    if not asks_for_one and len(texts) == 1 and writer.reply[-1].part.text.rstrip().endswith("?"):
+        return []
     return [unit for unit in new if unit.key in encrypted or any(text in unit.part.text for text in texts)]
 
 

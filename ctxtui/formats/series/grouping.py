@@ -2,6 +2,7 @@
 
 from bisect import bisect_left
 from collections import Counter
+from collections.abc import Sequence
 from itertools import pairwise
 from typing import Any
 
@@ -16,7 +17,7 @@ from ctxtui.formats.series.units import UnitStore
 from ctxtui.formats.series.writer import ThreadWriter
 from ctxtui.formats.wire.common import Prompt, Reply, as_name, as_object, parsed
 from ctxtui.formats.wire.detect import HISTORY_KEYS
-from ctxtui.transcript import Failure
+from ctxtui.transcript import Failure, Message
 
 STORED_ELSEWHERE = "The request continues a response stored on the server, whose history is not here."
 NAME_CHARACTERS = 60
@@ -32,6 +33,8 @@ class Series:
         self._reading = reading
         self._store = UnitStore(reading)
         self._requests: list[LoggedRequest] = []
+        self._first_messages: Sequence[Message] = ()
+        """They get their keys when a second request comes."""
         self._settings: dict[str, Any] = {}
         """The latest value of each field of a body."""
         self._matcher = Matcher()
@@ -42,9 +45,16 @@ class Series:
         self, prompt: Prompt, answer: Reply | None = None, response_id: Any = None, labels: Labels | None = None
     ) -> LoggedRequest:
         """Add a request. Those with a time in their `labels` may come in any order."""
-        units, stored_json = self._store.units(prompt.messages)
-        body = {key: self._shared(key, value, stored_json) for key, value in prompt.request.body.items()}
-        request = LoggedRequest(units, prompt.request._replace(body=body), prompt.model, labels or labels_of(body))
+        if len(self._requests) == 1:
+            self._requests[0].own = self._store.units(self._first_messages)[0]
+            self._start_again()
+        if self._requests:
+            units, stored_json = self._store.units(prompt.messages)
+            body = {key: self._shared(key, value, stored_json) for key, value in prompt.request.body.items()}
+            prompt = prompt._replace(request=prompt.request._replace(body=body))
+        else:
+            units, self._first_messages = self._store.without_keys(prompt.messages), prompt.messages
+        request = LoggedRequest(units, prompt.request, prompt.model, labels or labels_of(prompt.request.body))
         request.answer, request.response_id = answer, response_id
         self._requests.append(request)
         self._reading.defer(self._write)
@@ -56,7 +66,9 @@ class Series:
             request.failure = answer
         else:
             request.answer, request.response_id = answer, response_id
-        if request in self._matcher.requests[:-1]:
+        matched = self._matcher.requests
+        # Later requests were matched without this reply.
+        if request.number < len(matched) - 1 and matched[request.number] is request:
             self._start_again()
         self._reading.defer(self._write)
 
@@ -71,7 +83,7 @@ class Series:
         return self._settings[key]
 
     def _start_again(self) -> None:
-        for request in self._matcher.requests:
+        for request in self._requests:
             request.reset()
         self._matcher = Matcher()
         for writer in self._writers.values():

@@ -7,13 +7,15 @@ from ctxtui.formats.builder import ThreadBuilder
 from ctxtui.formats.injected import mark_injected
 from ctxtui.formats.reading import Reading
 from ctxtui.formats.series.grouping import Series
-from ctxtui.formats.series.labels import labels_of
+from ctxtui.formats.series.labels import Labels, labels_of
 from ctxtui.formats.series.logged import LoggedRequest
-from ctxtui.formats.wire.common import as_count, as_name, as_object, type_of
+from ctxtui.formats.wire.common import as_count, as_name, as_object, as_text, type_of
 from ctxtui.formats.wire.detect import as_body, is_message, messages_api, names_an_ollama_model, response_api, wire
-from ctxtui.formats.wire.errors import find_failure
+from ctxtui.formats.wire.errors import FAILURE_KEYS, find_failure
 from ctxtui.formats.wire.exchanges import Exchange, Response, find_exchange, find_response
 from ctxtui.transcript import Failure, Request
+
+CALL_ID_KEYS = ("request_id", "requestId", "call_id", "custom_id", "id")
 
 
 def api_of(record: Any) -> str | None:
@@ -38,17 +40,21 @@ class RequestReader:
         self._reading, self._forced = reading, api
         self._series = Series(reading)
         self._unanswered: LoggedRequest | None = None
+        self._unanswered_by_id: dict[str, LoggedRequest] = {}
         self._lines: ThreadBuilder | None = None
         """The conversation of a file with one message a line."""
         self._replying = False
 
     def read(self, record: Any) -> None:
-        if self._unanswered and isinstance(record, dict) and response_api(record) and not find_exchange(record):
-            self._answer(record)
-        elif is_message(record):
+        is_response = isinstance(record, dict) and response_api(record) and not find_exchange(record)
+        if is_response and self._answer(record):
+            return
+        if is_message(record):
             self._message(record)
         elif exchange := find_exchange(record):
-            self.exchange(exchange)
+            request = self.exchange(exchange)
+            if not request.has_outcome and (id := _call_id(record)):
+                self._unanswered_by_id[id] = request
         elif isinstance(record, list):
             for item in record:
                 self.read(item)
@@ -59,16 +65,20 @@ class RequestReader:
         elif not self._answer(record):
             self._reading.unknown(type_of(record) or record.get("event") or "not a request")
 
-    def exchange(self, exchange: Exchange) -> LoggedRequest:
-        """Add one request and its response or error."""
+    def exchange(self, exchange: Exchange, labels: Labels | None = None) -> LoggedRequest:
+        """Add one request and its response or error. `labels` is for a log that keeps those apart from both."""
         api = self._forced or exchange.api
         prompt = wire(api).prompt(exchange.body)
         on_ollama = (api == "ollama" or names_an_ollama_model(prompt.model)) and not str(prompt.model).endswith("cloud")
         if on_ollama:
             prompt = prompt._replace(request=prompt.request._replace(server="ollama"))
+        # A gateway's record keeps an error among the request's own fields.
         outcome = _outcome(exchange.response) if exchange.response else None
+        if outcome is None and not exchange.body.keys().isdisjoint(FAILURE_KEYS):
+            outcome = find_failure(exchange.body)
         answer, response_id = outcome if isinstance(outcome, Response) else (None, None)
-        request = self._series.add(prompt, answer, response_id, labels_of(exchange.body, exchange.response))
+        labels = labels or labels_of(exchange.body, exchange.response)
+        request = self._series.add(prompt, answer, response_id, labels)
         if isinstance(outcome, Failure):
             request.failure = outcome
         if on_ollama:
@@ -77,14 +87,14 @@ class RequestReader:
         return request
 
     def _answer(self, record: dict[str, Any]) -> bool:
-        """A response or an error on a line of its own answers the request before it."""
-        if self._unanswered is None or (outcome := _outcome(record)) is None:
+        """A response or an error on a line of its own answers the request with its id, or else the one before it."""
+        request = self._unanswered_by_id.get(_call_id(record)) or self._unanswered
+        if request is None or request.has_outcome or (outcome := _outcome(record)) is None:
             return False
         if isinstance(outcome, Failure):
-            self._series.answer(self._unanswered, outcome)
+            self._series.answer(request, outcome)
         else:
-            self._series.answer(self._unanswered, *outcome)
-        self._unanswered = None
+            self._series.answer(request, *outcome)
         return True
 
     def _message(self, record: dict[str, Any]) -> None:
@@ -104,6 +114,11 @@ class RequestReader:
             self._replying = message.role == "assistant"
         if self._replying and record.get("usage") and (response := find_response({"usage": record["usage"]})):
             thread.report(response.reply.usage)
+
+
+def _call_id(record: Any) -> str:
+    fields = as_object(record)
+    return next((as_text(fields[key]) for key in CALL_ID_KEYS if key in fields), "")
 
 
 def _outcome(logged: Any) -> Response | Failure | None:

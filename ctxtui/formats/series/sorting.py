@@ -41,6 +41,10 @@ class Strand:
 def sort_requests(requests: Sequence[LoggedRequest]) -> list[Strand]:
     """All strands. The conversations among them are in the order in which they began, but for any probe."""
     requests = [request for request in requests if not request.is_warm_up]
+    if len(requests) == 1:
+        only = Strand("conversation")
+        only.requests = list(requests)
+        return [only]
     strand_of = _Branches(requests).strands()
     strands = list(dict.fromkeys(strand_of.values()))
     if len(strands) > 1:

@@ -67,6 +67,11 @@ class UnitStore:
             stored_json[id(message.raw)] = known[0].raw
         return units, stored_json
 
+    def without_keys(self, messages: Iterable[Message]) -> list[Unit]:
+        """For a request that is compared with no other, since keys take longer to make than all the rest."""
+        marked = (self._reading.beyond_given(mark_injected(message)) for message in messages)
+        return [Unit(0, part, message) for message in marked for part in message.parts]
+
 
 def units_of(message: Message) -> list[Unit]:
     return [Unit(key_of(message, part), part, message) for part in message.parts]

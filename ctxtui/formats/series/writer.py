@@ -35,9 +35,9 @@ class ThreadWriter:
         last = self.written[-1] if self.written else None
         if last is None:
             self._send(request, request.whole().all)
-        elif self._only_appends(request, last):
+        elif (appended := _appended(request, last)) is not None:
             self._drop_stored_messages()
-            self._send(request, request.units.history)
+            self._send(request, appended)
         else:
             self._continue_with(request)
         self.written.append(request)
@@ -55,10 +55,6 @@ class ThreadWriter:
             thread.extend_reply(message)
         if request.failure:
             thread.fail(request.failure)
-
-    def _only_appends(self, request: LoggedRequest, last: LoggedRequest) -> bool:
-        """Whether the request holds all that the thread does, so that the two need not be aligned."""
-        return request.extends and request.before is last and request.setup.keys == last.setup.keys
 
     def _held(self) -> Units:
         """The parts in the window now, without those from the command line."""
@@ -111,7 +107,10 @@ class ThreadWriter:
 
     def _send(self, request: LoggedRequest, units: Sequence[Unit]) -> None:
         """Add the parts that are new in a request."""
-        thread, messages = self.thread, _messages(units)
+        thread = self.thread
+        messages = (
+            _messages(units) if self.written else list({id(unit.message): unit.message for unit in units}.values())
+        )
         thread.request, thread.model = request.request, request.model or thread.model
         self._first_call = len(thread.calls)
         # Assistant text at the end is a prefill if the request was answered, and otherwise its reply.
@@ -179,6 +178,19 @@ def _sort(unit: Unit) -> tuple[str, str, str]:
     """Equal for two parts of which one can be a rewrite of the other."""
     part = unit.part
     return unit.message.role, part.kind, part.name if part.kind in ("tool_definition", "tool_call") else part.call_id
+
+
+def _appended(request: LoggedRequest, last: LoggedRequest) -> list[Unit] | None:
+    """What a request adds, if it starts with all of the last one and its reply, so that no alignment is needed."""
+    if request.before is not last or request.setup.keys != last.setup.keys or not last.answer:
+        return None
+    if request.extends:
+        return request.units.history
+    held, units = [*last.units.history_keys, *(unit.key for unit in last.reply)], request.units
+    if last.extends or not last.reply or units.history_keys[: len(held)] != held:
+        return None
+    added = units.all[units.start + len(held) :]
+    return None if added and added[0].message.role == "assistant" else added
 
 
 def _settings_kept(old: Units, new: Units) -> list[Pair]:

@@ -10,6 +10,7 @@ ERROR_KEYS = (
     "error", "Error", "errors", "errorCode", "error_str", "error_message", "errorMessage", "exception", "__type",
 )  # fmt: skip
 STATUS_KEYS = ("status", "status_code", "statusCode", "http_status")
+FAILURE_KEYS = (*ERROR_KEYS, *STATUS_KEYS)
 RESPONSE_KEYS = ("response", "response_body", "responseBody", "res", "body", "body_raw", "result", "output")
 DEPTH = 3
 LONGEST_ERROR = 20_000
@@ -76,7 +77,8 @@ def find_failure(value: Any, depth: int = DEPTH) -> Failure | None:
 
 def failure_of(error: str, status: int | None = None) -> Failure:
     """The failure that an error's text and its HTTP status describe. The text itself is not kept."""
-    text = error[:LONGEST_ERROR].lower().replace("\\u003e", ">").replace("\\u003c", "<")
+    # Go writes ">" as an escape, and a log may escape that again.
+    text = re.sub(r"\\{1,4}u003e", ">", error[:LONGEST_ERROR].lower())
     if status == 429 or re.search(RATE_LIMIT, text) or not re.search(TOO_LONG, text):
         return Failure(status)
     window, reply = _figure(text, *WINDOWS), _figure(text, *REPLIES)
