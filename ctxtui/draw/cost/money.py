@@ -41,7 +41,7 @@ class Books(NamedTuple):
     uncached: Sequence[float]
     """The main thread's running total if nothing were cached."""
     delegated: Sequence[float]
-    """The subagents' running total."""
+    """The running total of the subagents and side calls."""
 
 
 def money_page(call: CallWindow, spent: Spend | None, waiting: bool, width: int, height: int, palette: Palette) -> Box:
@@ -95,7 +95,8 @@ def _call(call: CallWindow, spent: Spend, books: Books, width: int, palette: Pal
     total = dollars(sum(amounts), bill.estimated) if bill.price else "no price"
     lines = [spread(title, [Span(total, palette.reply, effect="bold")], width)]
     counts = (bill.cache_read, bill.cache_write, max(0, bill.prompt - bill.cache_read - bill.cache_write), bill.output)
-    for name, fill, usd, tokens in zip(KINDS, _fills(palette), amounts, (*counts, None), strict=True):
+    names = (*KINDS[:-1], "other calls") if call.profile.thread.side_calls else KINDS
+    for name, fill, usd, tokens in zip(names, _fills(palette), amounts, (*counts, None), strict=True):
         if tokens is None and not books.delegated[-1]:
             lines.append([])
             continue
@@ -117,7 +118,9 @@ def _total(call: CallWindow, spent: Spend, books: Books, width: int, palette: Pa
         (["with no cache it would be", "with no cache"], dollars(books.uncached[index] + delegated, rough))
     ]
     if delegated:
-        rows.append((["of it, subagents"], dollars(delegated, rough)))
+        has_side_calls = bool(call.profile.thread.side_calls)
+        wordings = ["of it, subagents and side calls", "of it, other calls"] if has_side_calls else ["of it, subagents"]
+        rows.append((wordings, dollars(delegated, rough)))
     if index + 1 < calls:
         rows.append(([f"all {calls:,} calls"], dollars(spent.running[-1], spent.estimated_at(calls))))
     if spent.unpriced:

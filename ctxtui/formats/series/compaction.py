@@ -88,8 +88,13 @@ def _written_by(writer: LoggedRequest, new: Sequence[Unit], request: LoggedReque
         return []
     asks_for_one = SUMMARY_WORD in (question.part.text + ("" if is_same_agent else writer.setup.instructions)).lower()
     if not writer.answer:
-        is_open = asks_for_one and not writer.reply and not question.part.call_id
-        return [unit for unit in new if _says_summary(unit) and unit.part.kind != "system"][:1] if is_open else []
+        if not asks_for_one or writer.reply or question.part.call_id:
+            return []
+        # The summary says what it is, or else is the longest text before the history that was kept.
+        said = [unit for unit in new if unit.part.kind in ("user", "assistant")]
+        keeps_history = not is_same_agent and request.question not in said
+        longest = sorted(said, key=lambda unit: len(unit.part.text))[-1:] if keeps_history else []
+        return [unit for unit in said if _says_summary(unit)][:1] or longest
     if any(unit.part.kind == "tool_call" for unit in writer.reply):
         return []
     # A reply that comes back as a reply is only the next turn, unless it was asked for as a summary.

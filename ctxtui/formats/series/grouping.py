@@ -177,7 +177,7 @@ def _attach(strand: Strand, thread: ThreadBuilder, parent: ThreadWriter) -> None
         parent.thread.adopt(thread, _subagent_name(strand), strand.started_by.part.call_id if strand.started_by else "")
         return
     earlier = bisect_left(parent.written, first.number, key=lambda request: request.number)
-    name = "summary" if any(request.writes_summary for request in strand.requests) else "side call"
+    name = "summary" if any(request.is_summary_call for request in strand.requests) else "side call"
     parent.thread.side_call(thread, name, after=parent.call_counts[earlier - 1] if earlier else 0)
 
 

@@ -117,6 +117,13 @@ class LoggedRequest:
         """It only has the server store its input, and asks for no reply."""
         return self.request.body.get("generate") is False
 
+    @property
+    def is_summary_call(self) -> bool:
+        """A later request holds its reply as a summary, or it asks the server itself to compact the history."""
+        if self.writes_summary or (self.own and type_of(as_object(self.own[-1].message.raw)) == "compaction_trigger"):
+            return True
+        return bool(self.answer and self.reply) and all(unit.part.kind == "summary" for unit in self.reply)
+
     @cached_property
     def answer_units(self) -> list[Unit]:
         """Read this only of a request that has its `answer`."""

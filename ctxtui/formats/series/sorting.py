@@ -82,7 +82,7 @@ class _Branches:
             if strand.kind == "side call" and strand.parent and goes_on:
                 strand = strand.parent
             elif before and strand.kind != "side call" and request.summary_keys is None:
-                if request.writes_summary or _replies_with_summary(request) or self._is_side_call(request, before):
+                if request.is_summary_call or self._is_side_call(request, before):
                     strand = Strand("side call", strand)
                 elif self._is_fork(request, before):
                     strand = Strand("subagent", strand)
@@ -143,10 +143,6 @@ def _has_another_task(request: LoggedRequest, before: LoggedRequest) -> bool:
     was_steady = was_steady and len(setup.instructions + usual.instructions) >= LEAST_SHARED_CHARACTERS
     has_lower_cap = bool(setup.output_cap) and setup.output_cap != usual.output_cap
     return usual.has_tools or was_steady or has_lower_cap or request.model != before.model
-
-
-def _replies_with_summary(request: LoggedRequest) -> bool:
-    return bool(request.answer and request.reply) and all(unit.part.kind == "summary" for unit in request.reply)
 
 
 def _question_key(request: LoggedRequest) -> int | None:
