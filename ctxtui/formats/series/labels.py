@@ -1,6 +1,7 @@
 """What a log says about a request beside its messages: when it was sent, and whose it is."""
 
 import re
+from collections.abc import Mapping
 from datetime import UTC, datetime
 from functools import lru_cache
 from typing import Any, NamedTuple
@@ -43,7 +44,7 @@ class Labels(NamedTuple):
         return bool(self.session) and self.session == other.session
 
 
-def labels_of(body: dict[str, Any], beside: Any = None) -> Labels:
+def labels_of(body: Mapping[str, Any], beside: Any = None) -> Labels:
     """`beside` is the rest of the request's record."""
     record = as_object(beside)
     found: dict[str, str] = {}
@@ -82,7 +83,7 @@ def seconds(value: Any) -> float | None:
     return time
 
 
-def _collect(fields: dict[str, Any], found: dict[str, str]) -> None:
+def _collect(fields: Mapping[str, Any], found: dict[str, str]) -> None:
     for name, value in fields.items():
         if (label := _label_named(name)) and as_name(value):
             found.setdefault(label, value)

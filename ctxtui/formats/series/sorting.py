@@ -12,6 +12,8 @@ from ctxtui.formats.series.units import LEAST_SHARED_CHARACTERS, Unit
 # How far back or ahead a parent is looked for. That keeps sorting linear.
 TOOL_CALLS_TRIED = 64
 NEIGHBOURS_TRIED = 3
+SIBLINGS_TRIED = 32
+BRIEF_REPLY_CHARACTERS = 200
 # A probe asks next to nothing, or allows next to no reply.
 PROBE_CHARACTERS, PROBE_OUTPUT_CAP = 40, 1
 
@@ -123,9 +125,9 @@ class _Branches:
 
     def _is_fork(self, request: LoggedRequest, before: LoggedRequest) -> bool:
         """A forked subagent is sent its parent's history, a stand-in for the tool's result, and its task."""
-        others = [other for other in self._after[before] if other is not request and not _task_of(other)]
-        if not others or not _task_of(request) or not _tool_calls(before):
+        if len(self._after[before]) == 1 or not _tool_calls(before):
             return False
+        others = [other for other in self._after[before][:SIBLINGS_TRIED] if _asks(other) < _asks(request)]
         results = {unit.key for unit in request.new_units if unit.part.kind == "tool_result"}
         return any(
             self._end[other] > request.number and results.isdisjoint(unit.key for unit in other.new_units)
@@ -151,6 +153,11 @@ def _question_key(request: LoggedRequest) -> int | None:
 
 def _task_of(request: LoggedRequest) -> list[str]:
     return [unit.part.text for unit in request.new_units if unit.message.role == "user" and not unit.part.call_id]
+
+
+def _asks(request: LoggedRequest) -> tuple[bool, bool]:
+    """Greater for a request that adds a user's words than for one that adds only a harness's, or neither."""
+    return any(unit.part.kind == "user" for unit in request.new_units), bool(_task_of(request))
 
 
 def _tool_calls(request: LoggedRequest) -> list[Unit]:
@@ -272,16 +279,16 @@ def _serves(request: LoggedRequest, host: LoggedRequest) -> bool:
     """Whether a lone question is a side call of the conversation that `host` is in."""
     if request.labels.session and host.labels.session and not request.labels.shares_session(host.labels):
         return False
-    if request.setup.has_instructions_like(host.setup) and request.model == host.model:
-        if request.labels.shares_session(host.labels) and host.setup.has_tools:
-            return True
-        # With the same setup, only a question that writes the conversation out is about it.
-        is_written_out = not any(unit.message.role == "assistant" for unit in request.units.history)
-        return is_written_out and quotes(request, host.reply) and quotes(request, _questions(host)[-1:])
-    if request.labels.shares_session(host.labels) or quotes(request, quotable(host)):
+    question, asked = _questions(host)[-1:], {unit.key for unit in _questions(request)}
+    is_same_question = any(unit.key in asked for unit in question)
+    if not request.setup.has_instructions_like(host.setup):
+        return request.labels.shares_session(host.labels) or is_same_question or quotes(request, quotable(host))
+    if request.labels.shares_session(host.labels) and host.setup.has_tools:
         return True
-    asked = {unit.key for unit in _questions(request)}
-    return any(unit.key in asked for unit in _questions(host)[-1:])
+    # With the same instructions, only a question that writes the conversation out is about it.
+    if is_same_question or any(unit.message.role == "assistant" for unit in request.units.history):
+        return False
+    return quotes(request, question) and (request.model != host.model or quotes(request, host.reply))
 
 
 def _serves_lone_question(request: LoggedRequest, host: LoggedRequest) -> bool:
@@ -291,7 +298,9 @@ def _serves_lone_question(request: LoggedRequest, host: LoggedRequest) -> bool:
     cap, hosts_cap = request.setup.output_cap, host.setup.output_cap
     is_smaller = bool(cap) and (not hosts_cap or 2 * (cap or 0) <= hosts_cap)
     is_other_task = not request.setup.has_instructions_like(host.setup)
-    has_both = request.number > host.number and quotes(request, host.reply)
+    # The next step of a pipeline quotes both too, but writes more than a title or a verdict.
+    is_brief = sum(len(unit.part.text) for unit in request.reply) <= BRIEF_REPLY_CHARACTERS
+    has_both = is_brief and request.number > host.number and quotes(request, host.reply)
     return (has_both or (is_smaller and is_other_task)) and quotes(request, _questions(host)[-1:])
 
 
