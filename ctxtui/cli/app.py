@@ -83,7 +83,7 @@ def run_in_terminal(app: "ContextApp") -> int:
         if number := getattr(signal, name, None):
             signal.signal(number, lambda number, _: app.stop(128 + number))
     with drawing_on_the_terminal():
-        error = app.run()
+        error = app.run() or app.crash
     if error:
         raise error
     return app.return_code or 0

@@ -17,6 +17,7 @@ from textual.dom import DOMNode
 from textual.filter import LineFilter
 from textual.message import Message
 from textual.timer import Timer
+from textual.worker import WorkerFailed
 
 from ctxtui.draw.palette import Palette, theme_files
 from ctxtui.draw.text import plain
@@ -34,7 +35,6 @@ from ctxtui.tui.scene_player import ScenePlayer
 from ctxtui.tui.screens.conversation import ConversationScreen
 from ctxtui.tui.screens.dialogs import Dialog
 from ctxtui.tui.screens.pickers import theme_picker
-from ctxtui.tui.screenshot import screenshot
 from ctxtui.tui.session import Opening, Session, StatusMessage
 from ctxtui.tui.themes import Terminal, palette_named, textual_theme
 
@@ -54,7 +54,7 @@ class EngineReported(Message):
         self.apply = apply
 
 
-class ContextApp(App[Exception | None]):
+class ContextApp(App[CtxtuiError | None]):
     """Its result is the error that left it nothing to show, if there was one."""
 
     TITLE = "ctxtui"
@@ -85,7 +85,9 @@ class ContextApp(App[Exception | None]):
         self._event_loop: asyncio.AbstractEventLoop | None = None
         self._frame_timer: Timer | None = None
         self._last_frame_at: float | None = None
-        self._use_palette(palette)
+        # Setting the theme in the usual way would parse the stylesheet twice before the first frame.
+        self.set_reactive(App.theme, self._use_palette(palette))
+        self.stylesheet.set_variables(self.get_css_variables())
         if opening:
             self.session.opening, self.session.redacting = opening, opening.request.scenario.redact
 
@@ -113,6 +115,14 @@ class ContextApp(App[Exception | None]):
         if self._event_loop is None:
             raise SystemExit(status)
         self._event_loop.call_soon_threadsafe(partial(self.exit, return_code=status))
+
+    @property
+    def crash(self) -> BaseException | None:
+        """The bug that ended the app, if one did."""
+        return self._exception.error if isinstance(self._exception, WorkerFailed) else self._exception
+
+    def _print_error_renderables(self) -> None:
+        """Textual would print a crash with every local variable, and so with the transcript's text."""
 
     # Time
 
@@ -190,6 +200,7 @@ class ContextApp(App[Exception | None]):
 
     async def action_save_screen(self) -> None:
         from ctxtui.record.saving import save_screen
+        from ctxtui.tui.screenshot import screenshot
 
         # The last key's changes, and the masks, have to be on the screen first.
         self.session.sharing = True
@@ -218,16 +229,17 @@ class ContextApp(App[Exception | None]):
     def action_set_theme(self, name: str) -> None:
         # The name moves on even if the file is broken, so that one bad theme does not stop the round.
         self.session.palette = self.session.palette._replace(name=name)
-        self._use_palette(palette_named(name))
+        self.theme = self._use_palette(palette_named(name))
         self.session.status = StatusMessage(
             f"Theme: {name}" if remember_theme(name) else f"Theme: {name} (it could not be saved)"
         )
 
-    def _use_palette(self, palette: Palette) -> None:
+    def _use_palette(self, palette: Palette) -> str:
+        """Gives the name of the theme that matches it."""
         self.session.palette = self._terminal.fit(palette)
         theme = textual_theme(self.session.palette)
         self.register_theme(theme)
-        self.theme = theme.name
+        return theme.name
 
     # Opening conversations
 
@@ -240,8 +252,8 @@ class ContextApp(App[Exception | None]):
         session = self.session
         try:
             message.apply()
-        except Exception as error:
-            if self._opened_from_list and isinstance(error, CtxtuiError):
+        except CtxtuiError as error:
+            if self._opened_from_list:
                 session.close()
                 self.action_choose_log("That could not be read." if session.redacting else plain(str(error)))
             else:

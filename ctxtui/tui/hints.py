@@ -10,9 +10,9 @@ from ctxtui.tui.views.view import View
 BY_ACTION = {binding.action: binding for bindings in (*GLOBAL_KEYS.values(), SCENE_KEYS) for binding in bindings}
 
 
-def footer_hints(session: Session, view: View, player: ScenePlayer | None) -> list[Binding]:
-    """The last two are for help and for quitting."""
-    if not session.ready:
+def footer_hints(session: Session, view: View | None, player: ScenePlayer | None) -> list[Binding]:
+    """`view` is None while there is no conversation. The last two hints are for help and for quitting."""
+    if view is None:
         hints = [_hint("open")]
     elif player and session.scripted:
         play = "pause" if player.playing else "replay" if player.ended else "play"

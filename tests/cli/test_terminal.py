@@ -229,6 +229,15 @@ def test_quitting_does_not_wait_for_background_work(terminal, tmp_path):
         assert app.ends() == (0, "")
 
 
+def test_a_bug_in_the_app_is_reported_as_ours_without_the_transcript(terminal, tmp_path):
+    (tmp_path / "sitecustomize.py").write_text("import ctxtui.draw.timeline\nctxtui.draw.timeline.columns_for = None\n")
+    paths = os.pathsep.join([str(tmp_path), *filter(None, sys.path)])
+    app = terminal(SAMPLES / "trip.json", PYTHONPATH=paths)
+    status, errors = app.ends()
+    assert status == 70 and "bug in ctxtui" in errors and "TypeError" in errors
+    assert b"Traceback" not in app.written
+
+
 def test_no_color_sends_none(terminal):
     app = terminal(SAMPLES / "trip.json", NO_COLOR="1")
     app.shows("▓▓")

@@ -9,24 +9,16 @@ from textual.widgets import ContentSwitcher
 
 from ctxtui.draw.chrome import SMALLEST
 from ctxtui.ledger.profile import Profile
-from ctxtui.scenes.script import ViewName
+from ctxtui.scenes.script import VIEWS, ViewName
 from ctxtui.tui.background import Background
 from ctxtui.tui.hints import footer_hints
 from ctxtui.tui.state import State
-from ctxtui.tui.views.breakdown import BreakdownView
-from ctxtui.tui.views.compare import CompareView
-from ctxtui.tui.views.cost import CostView
-from ctxtui.tui.views.findings import FindingsView
-from ctxtui.tui.views.tokens import TokensView
 from ctxtui.tui.views.view import View
-from ctxtui.tui.views.what_if import WhatIfView
-from ctxtui.tui.views.window import WindowView
 from ctxtui.tui.widgets.chrome import CallCounter, Hints, MessageLine, NoteLine, TitleBar, ViewTabs
 from ctxtui.tui.widgets.placeholders import TooSmall, Waiting
 from ctxtui.tui.widgets.scene import Caption, PresenterBar
 
-TABBED_VIEWS = (WindowView, TokensView, BreakdownView, CostView, FindingsView, CompareView)
-TABS = tuple(view.NAME for view in TABBED_VIEWS)
+TABS = tuple(name for name in VIEWS if name != "what-if")
 
 
 class Workspace(Widget):
@@ -35,8 +27,8 @@ class Workspace(Widget):
     def __init__(self, background: Background) -> None:
         super().__init__()
         session = self.session = background.session
-        self.views: dict[ViewName, View] = {view.NAME: view(background) for view in (*TABBED_VIEWS, WhatIfView)}
-        """Each is mounted when it is first opened."""
+        self._background = background
+        self._views: dict[ViewName, View] = {}
         self.caption = Caption(session)
         self._title, self._tabs, self._counter = TitleBar(session), ViewTabs(TABS), CallCounter(session)
         self._tab_row = Horizontal(self._tabs, self._counter, id="tab-row")
@@ -46,6 +38,15 @@ class Workspace(Widget):
         self._drawn_profile: weakref.ref[Profile] | None = None
         self._drawn_state: State | None = None
         self._drawn_redacted = False
+
+    @property
+    def views(self) -> dict[ViewName, View]:
+        """They are made after the first frame, which need not wait for their imports, and mounted when first opened."""
+        from ctxtui.tui.views.registry import VIEW_TYPES
+
+        if not self._views:
+            self._views = {view.NAME: view(self._background) for view in VIEW_TYPES}
+        return self._views
 
     @property
     def view(self) -> View:
@@ -76,11 +77,11 @@ class Workspace(Widget):
             self.view.room = room
             self._switch_to(self.view)
             self.view.sync()
-        current = session.state.view if session.state.view in TABS else "window"
-        self._tabs.show_titles(
-            [self.views[name].tab_title for name in TABS], current, width - self._counter.least_width
-        )
-        self._hints.show(footer_hints(session, self.view, player), width)
+        if session.ready:
+            current = session.state.view if session.state.view in TABS else "window"
+            titles = [self.views[name].tab_title for name in TABS]
+            self._tabs.show_titles(titles, current, width - self._counter.least_width)
+        self._hints.show(footer_hints(session, self.view if session.ready else None, player), width)
         for canvas in (self._title, self._counter, self._note, self.caption, self._message):
             canvas.redraw()
         for placeholder in (self._waiting, self._presenter, self._too_small):
@@ -120,7 +121,7 @@ class Workspace(Widget):
             self._drawn_state is not session.state or self._drawn_redacted != session.redacting or not profile
         )
         if must_not_show or profile is not (self._drawn_profile and self._drawn_profile()):
-            for view in self.views.values():
+            for view in self._views.values():
                 if must_not_show or view is not self.view or not view.display:
                     view.forget()
         self._drawn_profile = weakref.ref(profile) if profile else None
