@@ -69,6 +69,7 @@ def _titles(frame: Frame, palette: Palette) -> list[Line]:
     if figures.window is None:
         return [[name, dot, size], [size]]
     full = Span(f" ({share(figures.prompt, figures.window)})", palette.muted)
-    if not frame.call.sent and frame.call.number > 1:
+    # The header calls a log a record even at a last call that was never made, so the title says that.
+    if not frame.call.sent and frame.call.number > 1 and frame.call.profile.calls[-2].usage:
         return [[name, dot, size, full, Span(" · not sent", palette.muted)], [name, dot, size, full], [size]]
     return [[name, dot, size, full], [size]]

@@ -224,7 +224,7 @@ class ConversationScreen(Screen[None], inherit_bindings=False):
             self.session.status = StatusMessage("The text is hidden. x shows it.")
             return
         self.session.state.view = "window"
-        self.app.push_screen(Editor(self.session, block))
+        self.app.push_screen(Editor(self.session, block, self.workspace.panel_ends))
 
     def action_copy_command(self) -> None:
         command = command_line(self.session)

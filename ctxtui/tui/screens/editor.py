@@ -1,5 +1,6 @@
 """Types the next message or edits a copy of a block, under a bar that follows each keystroke."""
 
+from collections.abc import Callable
 from typing import ClassVar
 
 from textual.app import ComposeResult
@@ -15,15 +16,19 @@ from ctxtui.units import amount
 
 # The text area lays out all of its text at each keystroke.
 LONGEST_EDIT = 200_000
+FEWEST_ROWS = 7
 
 
 class Editor(Dialog):
-    """`block` is the id of the block to change a copy of, or None for the next message."""
+    """`block` is the id of the block to change a copy of, or None for the next message.
+
+    `panel_ends` gives the rows at which the panels under the editor end, so that it cuts none in half.
+    """
 
     BINDINGS: ClassVar[list[BindingType]] = [Binding("ctrl+r", "revert", priority=True)]
 
-    def __init__(self, session: Session, block: int | None) -> None:
-        self._block = block
+    def __init__(self, session: Session, block: int | None, panel_ends: Callable[[], list[int]]) -> None:
+        self._block, self._panel_ends = block, panel_ends
         if block is None:
             self._original = _editable(session.opening.request.scenario.message or "")
             text = _editable(session.scenario.message or "")
@@ -44,6 +49,13 @@ class Editor(Dialog):
     def on_mount(self) -> None:
         self._area.move_cursor(self._area.document.end)
         self.sync()
+
+    def on_resize(self) -> None:
+        self.call_after_refresh(self._fit_under_panels)
+
+    def _fit_under_panels(self) -> None:
+        room = (self.size.height - end for end in self._panel_ends())
+        self._area.styles.height = min((rows for rows in room if rows >= FEWEST_ROWS), default=FEWEST_ROWS)
 
     def sync(self) -> None:
         """Show the text's size, as last counted."""

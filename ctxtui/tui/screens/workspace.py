@@ -88,6 +88,10 @@ class Workspace(Widget):
             if placeholder.display:
                 placeholder.redraw()
 
+    def panel_ends(self) -> list[int]:
+        """The rows of the screen at which the open view's panels end."""
+        return [panel.region.bottom for panel in self.view.children if panel.display]
+
     def _arrange(self, width: int, height: int, presenting: bool) -> int:
         """Show or hide what frames the view, and give the rows that are left for it."""
         session = self.session

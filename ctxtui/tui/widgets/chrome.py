@@ -180,7 +180,7 @@ class Hints(Footer):
 
     def show(self, hints: Sequence[Binding], width: int) -> None:
         shown = [*hints[:-2][: MOST_HINTS - 2], *hints[-2:]]
-        while len(shown) > 2 and sum(cell_len(f"{hint.key_display} {hint.description}  ") for hint in shown) > width:
+        while len(shown) > 2 and sum(cell_len(f"{hint.key_display} {hint.description}  ") for hint in shown) >= width:
             del shown[-3]
         if shown == self._shown:
             return
