@@ -30,7 +30,8 @@ class Setup:
 
     @cached_property
     def instructions(self) -> str:
-        return "\n".join(unit.part.text for unit in self._settings if unit.part.kind == "system")
+        parts = (unit.part for unit in self._settings if unit.part.kind == "system")
+        return "\n".join(part.text for part in parts if part.name != "response schema")
 
     def has_instructions_like(self, other: "Setup") -> bool:
         if self.keys == other.keys or self.instructions == other.instructions:

@@ -3,6 +3,7 @@
 from bisect import bisect_left
 from collections import Counter, defaultdict, deque
 from collections.abc import Iterator, Sequence
+from math import inf
 from typing import Literal
 
 from ctxtui.formats.series.logged import LoggedRequest
@@ -13,7 +14,8 @@ from ctxtui.formats.series.units import LEAST_SHARED_CHARACTERS, Unit
 TOOL_CALLS_TRIED = 64
 NEIGHBOURS_TRIED = 3
 SIBLINGS_TRIED = 32
-BRIEF_REPLY_CHARACTERS = 200
+FARTHEST_SIDE_CALL = 12
+BRIEF_REPLY_CHARACTERS, BRIEF_OUTPUT_CAP = 200, 100
 # A probe asks next to nothing, or allows next to no reply.
 PROBE_CHARACTERS, PROBE_OUTPUT_CAP = 40, 1
 
@@ -116,7 +118,7 @@ class _Branches:
         # A branch that the user abandoned has the settings of the calls before it, or of those after.
         neighbours = (before.setup, heir.setup)
         if not any(setup.is_same_agent(other) and setup.has_schema == other.has_schema for other in neighbours):
-            return True
+            return bool(_task_of(request)) or not _has_tool_definitions(request)
         # The same question again is a retry or a regenerated reply. Another is an edit, unless it keeps coming.
         if _question_key(request) == _question_key(heir) or not _task_of(request):
             return False
@@ -153,6 +155,10 @@ def _question_key(request: LoggedRequest) -> int | None:
 
 def _task_of(request: LoggedRequest) -> list[str]:
     return [unit.part.text for unit in request.new_units if unit.message.role == "user" and not unit.part.call_id]
+
+
+def _has_tool_definitions(request: LoggedRequest) -> bool:
+    return any(unit.part.kind == "tool_definition" for unit in request.units.settings)
 
 
 def _asks(request: LoggedRequest) -> tuple[bool, bool]:
@@ -232,7 +238,9 @@ def _given_task(
             # An agent may search for its own question, and another run of it be asked the same.
             if is_same_agent and (not is_waiting or any(task in unit.part.text for unit in _questions(earlier))):
                 continue
-            if 2 * len(task) >= len(text) or (request.setup.has_tools and len(task) >= LEAST_SHARED_CHARACTERS):
+            # A tool may hand its argument to a smaller model, as to read a page for it. That is a side call.
+            is_agent = request.setup.has_tools or (is_waiting and request.model == earlier.model)
+            if 2 * len(task) >= len(text) or (is_agent and len(task) >= LEAST_SHARED_CHARACTERS):
                 best, longest = (earlier, call), len(task)
     return best
 
@@ -277,16 +285,23 @@ def _around(request: LoggedRequest, requests: Sequence[LoggedRequest], count: in
 
 def _serves(request: LoggedRequest, host: LoggedRequest) -> bool:
     """Whether a lone question is a side call of the conversation that `host` is in."""
-    if request.labels.session and host.labels.session and not request.labels.shares_session(host.labels):
+    is_other_task = not request.setup.has_instructions_like(host.setup)
+    if request.labels.session and host.labels.session:
+        if not request.labels.shares_session(host.labels):
+            return False
+        if is_other_task or host.setup.has_tools:
+            return True
+    if abs(host.number - request.number) > FARTHEST_SIDE_CALL:
         return False
-    question, asked = _questions(host)[-1:], {unit.key for unit in _questions(request)}
-    is_same_question = any(unit.key in asked for unit in question)
-    if not request.setup.has_instructions_like(host.setup):
-        return request.labels.shares_session(host.labels) or is_same_question or quotes(request, quotable(host))
-    if request.labels.shares_session(host.labels) and host.setup.has_tools:
-        return True
+    question, asked = _questions(host)[-1:], _questions(request)
+    if asked and {unit.key for unit in asked} <= {unit.key for unit in _questions(host)}:
+        # A router is asked just what the conversation is, so only its place tells it from a second try.
+        is_just_before = 0 < host.number - request.number <= NEIGHBOURS_TRIED
+        return is_other_task and is_just_before and bool(request.setup.instructions)
+    if is_other_task:
+        return quotes(request, quotable(host)) or any(unit.key == other.key for unit in asked for other in question)
     # With the same instructions, only a question that writes the conversation out is about it.
-    if is_same_question or any(unit.message.role == "assistant" for unit in request.units.history):
+    if any(unit.message.role == "assistant" for unit in request.units.history):
         return False
     return quotes(request, question) and (request.model != host.model or quotes(request, host.reply))
 
@@ -296,8 +311,8 @@ def _serves_lone_question(request: LoggedRequest, host: LoggedRequest) -> bool:
     if request.setup.keys == host.setup.keys and request.model == host.model:
         return False
     cap, hosts_cap = request.setup.output_cap, host.setup.output_cap
-    is_smaller = bool(cap) and (not hosts_cap or 2 * (cap or 0) <= hosts_cap)
-    is_other_task = not request.setup.has_instructions_like(host.setup)
+    is_smaller = cap is not None and cap <= min(BRIEF_OUTPUT_CAP, (hosts_cap or inf) / 2)
+    is_other_task = not request.setup.has_instructions_like(host.setup) and bool(request.setup.instructions)
     # The next step of a pipeline quotes both too, but writes more than a title or a verdict.
     is_brief = sum(len(unit.part.text) for unit in request.reply) <= BRIEF_REPLY_CHARACTERS
     has_both = is_brief and request.number > host.number and quotes(request, host.reply)
