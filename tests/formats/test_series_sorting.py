@@ -315,3 +315,27 @@ def test_responses_on_their_own_lines_are_paired_by_id():
     received = [{"request_id": id, "response": record["response"]} for id, record in enumerate((one, other))]
     threads = read(lines(*sent, *received)).conversations
     assert [[block.text for block in thread.blocks[1:]] for thread in threads] == [[Q1, A1], [Q2, A2]]
+
+
+def test_a_har_is_sorted_by_its_times_and_its_id_headers():
+    def entry(record, time, **headers):
+        named = [{"name": f"x-app-{name}-id", "value": value} for name, value in headers.items()]
+        return {
+            "startedDateTime": f"2026-05-01T{time}",
+            "request": {"url": "/v1", "headers": named, "postData": {"text": json.dumps(record["request"])}},
+            "response": {"status": 200, "content": {"text": json.dumps(record["response"])}},
+        }
+
+    entries = [
+        entry(PARENT[1], "10:00:03Z", session="s"),
+        entry(PARENT[0], "12:00:01+02:00", session="s"),
+        entry(agent(["(sealed)"], "Done."), "10:00:02Z", session="s", agent="b"),
+    ]
+    assert shape(only({"log": {"entries": entries}})) == (2, [1], [])
+
+
+def test_an_error_in_a_har_gives_the_servers_figures():
+    request = {"url": "/v1", "postData": {"text": json.dumps(CHAT[0]["request"])}}
+    response = {"status": 400, "content": {"text": "prompt is too long: 9000 tokens > 8192 maximum"}}
+    thread = only({"log": {"entries": [{"request": request, "response": response}]}})
+    assert (thread.calls[0].failure.prompt, thread.window) == (9000, 8192)

@@ -8,7 +8,16 @@ from ctxtui.formats.reading import Reading
 from ctxtui.formats.series.requests import RequestReader
 from ctxtui.formats.traces.http import add_call
 from ctxtui.formats.wire import media
-from ctxtui.formats.wire.common import as_object, as_text, as_tokens, checked_object, list_field, object_field, parsed
+from ctxtui.formats.wire.common import (
+    as_list,
+    as_object,
+    as_text,
+    as_tokens,
+    checked_object,
+    list_field,
+    object_field,
+    parsed,
+)
 
 
 def recognizes(record: Any) -> bool:
@@ -22,12 +31,14 @@ def reader(reading: Reading) -> Callable[[Any], None]:
         request = object_field(checked_object(entry, "an entry"), "request", required=True)
         response = as_object(entry.get("response"))
         sent, received = _body(request.get("postData")), _body(response.get("content"))
-        add_call(requests, as_text(request.get("url")), sent, as_tokens(response.get("status")), received)
+        pairs = map(as_object, as_list(request.get("headers")))
+        headers = {as_text(pair.get("name")): pair.get("value") for pair in pairs}
+        about = {"startedDateTime": entry.get("startedDateTime"), "headers": headers}
+        add_call(requests, as_text(request.get("url")), sent, as_tokens(response.get("status")), received, about)
 
     def read(record: Any) -> None:
         log = object_field(checked_object(record, "a HAR"), "log", required=True)
-        entries = sorted(list_field(log, "entries"), key=lambda entry: as_text(as_object(entry).get("startedDateTime")))
-        reading.each(entries, call, "entry")
+        reading.each(list_field(log, "entries"), call, "entry")
         if not reading.threads:
             raise InputError("no request in this HAR holds messages for a model. Save it again with its content.")
 

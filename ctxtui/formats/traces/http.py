@@ -1,9 +1,10 @@
-"""Recorded HTTP traffic. Only the bodies of model calls are read: headers, cookies and addresses can hold keys."""
+"""Recorded HTTP traffic. Only the bodies of model calls are shown: headers, cookies and addresses can hold keys."""
 
 import zlib
 from collections.abc import Iterator
 from typing import Any
 
+from ctxtui.formats.series.labels import labels_of
 from ctxtui.formats.series.requests import RequestReader
 from ctxtui.formats.wire import media
 from ctxtui.formats.wire.common import as_object, as_text, parsed
@@ -17,8 +18,11 @@ GZIP_OR_ZLIB = (b"\x1f\x8b", b"\x78\x01", b"\x78\x5e", b"\x78\x9c", b"\x78\xda")
 UNREADABLE = "A response is damaged, or is compressed other than with gzip, so its reply and usage are missing."
 
 
-def add_call(requests: RequestReader, url: str, request: Any, status: int, response: Any) -> None:
-    """Add one request and its response, if it is a model call. A body is bytes, text or a parsed value."""
+def add_call(requests: RequestReader, url: str, request: Any, status: int, response: Any, about: Any = None) -> None:
+    """Add one request and its response, if it is a model call. A body is bytes, text or a parsed value.
+
+    `about` may have the request's time and `headers`, which are searched for the ids that say whose call it is.
+    """
     url = url.partition("?")[0]
     exchange = find_exchange(parsed(_unpacked(request)))
     if exchange is None or any(path in url for path in NO_CALLS):
@@ -26,7 +30,8 @@ def add_call(requests: RequestReader, url: str, request: Any, status: int, respo
     answer = _unpacked(response)
     api = "ollama" if url.endswith("/api/chat") and ":11434/" in url else exchange.api
     body = with_model(exchange.body, None, url)
-    logged = requests.exchange(exchange._replace(api=api, body=body, response=None if status >= 400 else answer))
+    exchange = exchange._replace(api=api, body=body, response=None if status >= 400 else answer)
+    logged = requests.exchange(exchange, labels_of(body, about))
     if status >= 400:
         logged.failure = failure_of(as_text(answer), status)
     elif response and answer is None:
