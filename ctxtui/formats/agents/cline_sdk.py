@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from ctxtui.formats.agents.cline_reads import READ_TOOLS, FileReads
 from ctxtui.formats.agents.sidecar import json_object
 from ctxtui.formats.builder import ThreadBuilder
 from ctxtui.formats.injected import all_injected, mark_injected, recast
@@ -25,7 +26,6 @@ from ctxtui.transcript import Message, Part, Usage
 
 # The log holds a result whole. Each string in it is sent with at most this many characters.
 RESULT_CHARACTERS, READ_CHARACTERS = 8_000, 50_000
-READ_TOOLS = ("read", "read_files")
 # This wrapper is logged and not sent.
 USER_INPUT = r"</?user_input\b[^<>]*>"
 MEDIA = ("image", "document")
@@ -62,6 +62,7 @@ def _read_session(record: dict[str, Any], thread: ThreadBuilder, path: Path | No
     # The limits are known only for the versions that log their origin.
     is_limited = "origin" in record
     stored: dict[str, list[int]] = {}
+    reads = FileReads(thread)
     for position, raw in enumerate(objects_field(record, "messages", required=True)):
         if position == compaction.get("source_message_count"):
             kept = objects_field(compaction, "messages")
@@ -70,11 +71,14 @@ def _read_session(record: dict[str, Any], thread: ThreadBuilder, path: Path | No
                 thread.add_first(recast(_message(new, is_limited), "summary"))
         message = _message(raw, is_limited)
         if message.role == "assistant":
+            if is_limited and (replaced := reads.blank_outdated()):
+                stored = {key: [replaced.get(id, id) for id in ids] for key, ids in stored.items()}
             ids = thread.reply(message, _usage(as_object(raw.get("metrics"))), model_of(raw))
         elif message.parts[0].text.startswith("[SYSTEM] "):
             ids = thread.add(all_injected(message, "reminder"))
         else:
             ids = thread.add(mark_injected(message))
+            reads.add(ids)
         stored[as_text(raw.get("id") or position)] = ids
 
 

@@ -63,6 +63,19 @@ def test_a_long_result_is_sent_without_its_middle_and_a_file_has_more_room():
     assert file == [{"result": long}]
 
 
+def test_outdated_reads_are_blanked_together_once_that_frees_enough():
+    def read(query):
+        call = {"type": "tool_use", "id": "t", "name": "read_files"}
+        answer = {"type": "tool_result", "tool_use_id": "t", "name": "read_files"}
+        answer["content"] = [{"query": query, "result": "x" * 40_000}]
+        return [{"role": "assistant", "content": [call]}, {"role": "user", "content": [answer]}]
+
+    messages = [*read("a:1-9"), *read("b"), *read("a"), *read("b"), stored("done", 1)]
+    thread = thread_of({**SESSION, "origin": {}, "messages": messages})
+    blanked = [["[outdated" in text for text in window if text] for window in windows(thread)]
+    assert blanked[-2:] == [[False, False, False], [True, True, False, False]]
+
+
 def test_the_wrapper_of_a_question_is_not_sent_and_a_reminder_is_not_the_users():
     messages = [stored('<user_input mode="act">q</user_input>'), stored("[SYSTEM] Go on.")]
     thread = thread_of({**SESSION, "messages": messages})
