@@ -15,6 +15,7 @@ SMALLEST = (60, 15)
 """The columns and rows that the screen needs."""
 SHORTEST_NAME = 14
 METER_CELLS = 20
+SMALLEST_METERED_BYTES = 100_000
 
 
 class Title(NamedTuple):
@@ -105,9 +106,10 @@ def progress_words(progress: Progress) -> str:
 
 
 def download_row(progress: Progress, width: int, palette: Palette) -> Line:
-    words = [Span(f" Downloading {plain(progress.name)}")]
-    if not progress.total:
-        return spread(words, [Span(f"{progress.done / 1e6:,.1f} MB " if progress.done else "… ", palette.muted)], width)
+    words = [Span(f" Downloading {plain(progress.name)}…")]
+    # A model's small files come too quickly for a meter.
+    if progress.total is None or progress.total < SMALLEST_METERED_BYTES:
+        return words
     filled = min(METER_CELLS, progress.done * METER_CELLS // progress.total)
     meter = [Span("━" * filled, palette.reply), Span("─" * (METER_CELLS - filled), palette.border)]
     size = Span(f" {progress.done / 1e6:,.1f} of {progress.total / 1e6:,.1f} MB ", palette.muted)

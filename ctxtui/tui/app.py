@@ -37,6 +37,7 @@ from ctxtui.tui.screens.dialogs import Dialog
 from ctxtui.tui.screens.pickers import theme_picker
 from ctxtui.tui.session import Opening, Session, StatusMessage
 from ctxtui.tui.themes import Terminal, palette_named, textual_theme
+from ctxtui.units import counted
 
 if TYPE_CHECKING:
     from ctxtui.formats.discovery import FoundLog
@@ -183,13 +184,15 @@ class ContextApp(App[CtxtuiError | None]):
 
     async def action_copy_or_quit(self) -> None:
         text = self.screen.get_selected_text() or getattr(self.focused, "selected_text", "")
-        if not text:
+        # A drag that caught no text was still an attempt to copy.
+        if not text and not self.screen.selections:
             await self.action_quit()
             return
-        self.copy_to_clipboard(text)
-        self.screen.clear_selection()
-        self.session.status = StatusMessage(f"Copied {len(text):,} characters")
-        self.sync()
+        with self.session.changing():
+            self.screen.clear_selection()
+            if text:
+                self.copy_to_clipboard(text)
+                self.session.status = StatusMessage(f"Copied {counted(len(text), 'character')}")
 
     def action_suspend_job(self) -> None:
         """The whole job is stopped, as by the terminal itself: the shell also waits for what pipes into the app."""

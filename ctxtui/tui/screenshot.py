@@ -1,6 +1,6 @@
 """Reads what a screen shows, and waits for a headless one to come to rest.
 
-Textual has no public way to do either exactly, so every use of its private names is in this file.
+Textual has no public way to do either exactly, so this file uses its private names.
 """
 
 import asyncio

@@ -22,6 +22,14 @@ SIXTEEN = {
     False: ("#FFFFFF", "#000000", "#555555", "#AA00AA", "#0000AA", "#AA5500", "#00AA00", "#AA0000", "#AAAAAA"),
 }
 
+WITHOUT_COLOUR = {
+    "highlight-style": "bold underline",
+    "input-cursor-text-style": "reverse",
+    "input-cursor-foreground": "white",
+    "input-cursor-background": "black",
+}
+"""The stylesheet's variables for cursors, where colour cannot show them."""
+
 
 def theme_names() -> list[str]:
     """Ours and the user's first. A theme of the terminal's own colours has no values to mix."""
@@ -94,6 +102,7 @@ def textual_theme(palette: Palette) -> Theme:
             "foreground": palette.text,
             "secondary": palette.muted,
             "border-blurred": palette.border,
+            **(WITHOUT_COLOUR if palette.textured else {"highlight-style": "bold"}),
         },
     )
 

@@ -23,13 +23,13 @@ MakeModel = Callable[[], Model]
 
 
 class ModelIndex(NamedTuple):
-    """Finds models by any spelling of their names. Each is built only when it is asked for."""
+    """Finds models by any spelling of their names. Each is built once, when it is first asked for."""
 
     by_name: dict[str, MakeModel]
     by_key: dict[str, MakeModel]
 
     def add(self, make: MakeModel, name: str, *aliases: str) -> None:
-        self.by_name[name] = make
+        make = self.by_name[name] = cache(make)
         self.by_key.update({names.key(spelling): make for spelling in (name, *aliases)})
         if name.endswith(("-latest", "-preview", "-exp")):
             self.by_key.setdefault(names.key(name.rpartition("-")[0]), make)
