@@ -62,13 +62,13 @@ class Series:
 
     def answer(self, request: LoggedRequest, answer: Reply | Failure, response_id: Any = None) -> None:
         """Give a request the outcome that the log has in a later record."""
+        # Without a response, its last message was taken for the reply. Now that is a prefill.
+        has_prefill = bool(request.own) and request.own[-1].message.role == "assistant"
         if isinstance(answer, Failure):
             request.failure = answer
         else:
             request.answer, request.response_id = answer, response_id
-        matched = self._matcher.requests
-        # Later requests were matched without this reply.
-        if request.number < len(matched) - 1 and matched[request.number] is request:
+        if has_prefill or self._matcher.depends_on_outcome_of(request):
             self._start_again()
         self._reading.defer(self._write)
 

@@ -63,6 +63,13 @@ class Matcher:
         if request.before in self._endings:
             del self._open_ends[self._endings.pop(request.before)][request.before]
 
+    def depends_on_outcome_of(self, request: LoggedRequest) -> bool:
+        """Whether a response that comes only now can change what has been matched."""
+        if request.number >= len(self.requests) or self.requests[request.number] is not request:
+            return False
+        # With a response, it may be the retry of a request that has none.
+        return request is not self.requests[-1] or any(map(_is_unanswered, self._recent))
+
     def _index(self, request: LoggedRequest) -> None:
         if isinstance(request.response_id, str):
             self._by_response[request.response_id] = request
@@ -155,7 +162,8 @@ class Matcher:
             )
         else:
             goes_on = has_reply
-            is_retry = earlier.failed or (request.has_outcome and not earlier.has_outcome and not reply_length)
+            is_lost = request.has_outcome and _is_unanswered(earlier) and earlier in self._recent and not reply_length
+            is_retry = earlier.failed or (is_lost and earlier.setup.is_same_agent(request.setup))
             related = goes_on or is_retry or earlier.before is not None
         inserted = last_new + 1 - new.start - len(pairs)
         if not related or inserted > 2 * len(pairs):
@@ -168,6 +176,10 @@ class Matcher:
             has_other_reply = {unit.key for unit in earlier.reply}.isdisjoint(unit.key for unit in new.all[reply[0] :])
         is_next = goes_on and not has_other_reply and not _has_reply(new.all[reply[1] :])
         return RequestMatch(earlier, pairs, goes_on, reply, is_next, inserted, len(old.history_keys) - len(pairs))
+
+
+def _is_unanswered(request: LoggedRequest) -> bool:
+    return not request.has_outcome and not request.reply
 
 
 def _has_reply(units: Sequence[Unit]) -> bool:
