@@ -20,8 +20,14 @@ def write_tools(body: Json, tools: Sequence[OutgoingMessage], writer: ApiWriter,
     if own and len(tools) == 1 and tools[0].intact and all(block.message is tools[0].message for block in recorded):
         return
     items, spelt = [item for message in tools for item in message.items], json.dumps(own, default=str)
+    # A Responses request can hold its tools in an item of its input instead.
+    in_input = {
+        id(item) for message in tools if message.raw.get("type") == "additional_tools" for item in message.items
+    }
     written = [
-        item.raw if own and json.dumps(item.raw, default=str) in spelt else writer.tool(item.part.data)
+        item.raw
+        if id(item) in in_input or (own and json.dumps(item.raw, default=str) in spelt)
+        else writer.tool(item.part.data)
         for item in items
     ]
     if key == "tools" and any(item.raw is tool for item, tool in zip(items, written, strict=True)):
@@ -62,7 +68,9 @@ def write_system(body: Json, messages: Sequence[OutgoingMessage], writer: ApiWri
     own = body.get(key) or config.get(key)
 
     def is_setting(message: OutgoingMessage) -> bool:
-        return message.role in ("system", "developer") and not (isinstance(listed, list) and message.raw in listed)
+        # In a series, a message keeps the JSON of the first request that had it, whose ids can differ.
+        is_listed = message.raw.get("type") == "message" or (isinstance(listed, list) and message.raw in listed)
+        return message.role in ("system", "developer") and not is_listed
 
     settings = [message for message in messages if is_setting(message)]
     if not (own and len(settings) == 1 and settings[0].intact and settings[0].raw):
