@@ -24,6 +24,8 @@ EXPORTS = [
     export("##### You said:", "###### ChatGPT said:"),
     export("# you asked", "# gemini response", "> From: https://example.com\n\n", RULE),
     export("## 👤 User", "## 🤖 Assistant (10:01)"),
+    export("## Prompt:\n3/1/2026 10:00:00", "## Response:") + "---\nPowered by [Exporter](https://example.com)",
+    export("### User", "### Copilot", "# Log\n> [!NOTE]\n> - **Duration:** 2s\n", f"{RULE}<sub>1s</sub>\n\n"),
     export("*Me*", "*Marlin*"),
     export("**User:** ", "**Assistant:** ", "# Tides\n\n*Saved on Monday*\n\n").replace(" \n\n", " "),
 ]
@@ -40,6 +42,11 @@ def test_an_export_gives_its_messages_and_nothing_else(text):
 def test_what_a_reply_holds_neither_makes_nor_hides_a_label(reply):
     chat = [CHAT[0], ("assistant", reply), ("user", "```\nls\n```"), CHAT[3]]
     assert said(only(export("**User**", "**Cursor**", rule=RULE, chat=chat))) == chat
+
+
+def test_a_message_that_was_exported_empty_still_parts_two_calls():
+    chat = [*CHAT[:2], ("user", ""), CHAT[3]]
+    assert len(only(export("**User**", "**Cursor**", rule=RULE, chat=chat)).calls) == 2
 
 
 def test_specstorys_thinking_tools_model_and_subagents_are_read():

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 
 COLOURS = r"\x1b\[[0-9;:?]*[A-Za-z]|\x1b\(B"
-FENCED = r"(?s)\s*(`{3,}|~{3,})[^`\n]*\n(.*?\n?) {0,3}\1\s*"
+FENCED = r"(?s)\s*(`{3,}+|~{3,}+)[^`\n]*\n(.*?\n?) {0,3}\1\s*"
 # No-break and other fixed spaces, and marks of no width.
 ODD_SPACES = {
     **dict.fromkeys("\xa0\u2002\u2003\u2007\u2009\u202f", " "),

@@ -14,13 +14,16 @@ from ctxtui.transcript import Message, Part, Role
 NOTE = (
     "An export is the chat as it was shown. It lacks the system prompt and tools, and may lack files and tool results."
 )
-# A line of a header: a comment, a rule, an aside in italics, or a fact about the chat.
-HEADER_LINE = r"""(?xi) <!--.*--> | \W*exported[ ](?:on|from|by|at)\b.* |
-    [-*_ ]{3,} | ([*_])[^*_].*\1 | <?https?://\S+ | `?[\d/:.,TZ -]{8,}(?:[AP]M)?`?
-    | [>*_ -]*(?:user|author|date|time|created|updated|exported|saved|link|url|source|from|model|platform|title|session
-      |id|messages|total)(?:[ ]\w+)?[*_]*:.*"""
-FOOTER = r"\n---\nPowered by \[[^\n]*\s*\Z"
-RULE = r"\n\s*?\n(?:---+|\*\*\*|___)\Z"
+TIME = r"\d{1,4}[/.-]\d\d?[/.-]\d{1,4}[,T ]+\d\d?:\d\d[\d:.Z]*(?:[ ][AP]M)?"
+# A line of a header: a comment, a rule, an aside in italics, a link, a time, or a fact about the chat.
+HEADER_LINE = rf"""(?xi) <!--.*--> | <sub>.*</sub> | >[ ]\[!\w+\] | [-*_ ]{{3,}} | ([*_])[^*_].*\1 | <?https?://\S+
+    | `?{TIME}`? | \W*exported[ ](?:on|from|by|at)\b.*
+    | [>*_ -]*(?:user|author|date|time|created|started|updated|exported|saved|duration|link|url|source|from|model|mode
+      |platform|title|session|id|messages|total)(?:[ ]\w+)?[*_]*:.*"""
+# A message's time on a line of its own at its start, and what separates it from the next at its end.
+STAMP = rf"(?:(?:message time: )?{TIME}|<time [^\n]{{1,200}}</time>)\n\n"
+SEPARATOR = r"\n\n(?:---+|\*\*\*|___)(?:\s+<sub>[^\n]*</sub>|\nPowered by \[[^\n]*)?\Z"
+SEPARATOR_CHARACTERS = 200
 SPECSTORY_PARTS = (
     r"(?ms)^<think><details><summary>[^\n]*?</summary>((?:(?!^<think>).)*?)</details></think>"
     r'|^<tool-use data-tool-type="(\w*)" data-tool-name="([^"\n]*)">((?:(?!^<tool-use ).)*?)</tool-use>'
@@ -42,7 +45,6 @@ def write_chat(thread: ThreadBuilder, text: str, labels: Sequence[Label]) -> Non
         thread.notes.append(NOTE)
     if facts and (model := re.search(r"(?im)^\W*model[*_]*:[*_ `]*([\w./:-]+)`?\s*$", opening)):
         thread.model = thread.model or model[1]
-    text = re.sub(FOOTER, "", text) if "Powered by [" in text[-200:] else text
     ends = [*(label.start for label in labels[1:]), len(text)]
     sections = [(label, text[label.end : end]) for label, end in zip(labels, ends, strict=True)]
     # SpecStory writes a subagent's messages among the others.
@@ -53,24 +55,32 @@ def write_chat(thread: ThreadBuilder, text: str, labels: Sequence[Label]) -> Non
 def _header_facts(opening: str) -> list[str] | None:
     """The lines of a header, other than its title. None if the text is no header."""
     lines = [line.strip() for line in opening.split("\n") if line.strip()]
-    titles = [line for line in lines if re.match(r"#{1,2} ", line)]
-    facts = [line for line in lines if line not in titles]
-    is_header = len(titles) < 2 and all(len(line) < 500 and re.fullmatch(HEADER_LINE, line) for line in facts)
-    return facts if is_header else None
+    facts = [line for line in lines if not line.startswith(("# ", "## "))]
+    are_facts = all(len(line) < 500 and re.fullmatch(HEADER_LINE, line) for line in facts)
+    return facts if are_facts and len(lines) - len(facts) < 2 else None
 
 
 def _write_sections(thread: ThreadBuilder, sections: Sequence[tuple[Label, str]]) -> None:
     waiting: deque[str] = deque()
     replying = False
     for label, text in sections:
-        words = (
-            re.sub(RULE, "", text.rstrip()).strip() if text.rstrip().endswith(("---", "***", "___")) else text.strip()
-        )
+        # A message of only an attachment is exported empty, and still ends the reply before it.
+        replying = replying and label.role == "assistant"
         # SpecStory names the model after the speaker, as in "(gpt-5 2026-01-31 10:00Z)" or "(model gpt-5, mode Agent)".
         model = re.search(r"\((?:model )?([a-z][\w.:/-]*\d[\w.:/-]*)[ ,)]", label.name)
-        for message in _messages(label.role, words, waiting, f"call_{label.start}"):
+        for message in _messages(label.role, _words(text), waiting, f"call_{label.start}"):
             thread.write(message, replying=replying, model=model[1] if model else None)
             replying = message.role == "assistant"
+
+
+def _words(section: str) -> str:
+    """What was said, without what the exporter put around it."""
+    text = section.rstrip()
+    if separator := re.compile(SEPARATOR).search(text, max(0, len(text) - SEPARATOR_CHARACTERS)):
+        text = text[: separator.start()]
+    text = text.strip()
+    stamp = re.match(STAMP, text)
+    return text[stamp.end() :] if stamp else text
 
 
 def _messages(role: Role, text: str, waiting: deque[str], name: str) -> Iterator[Message]:

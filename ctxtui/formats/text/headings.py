@@ -22,7 +22,7 @@ HEADING = r"""(?xi)\n(?:
 EXPORTED: dict[str, Role] = {
     **dict.fromkeys(("prompt", "you asked"), "user"),
     **dict.fromkeys((
-        "response", "chatgpt response", "claude response", "gemini response", "cursor", "copilot", "cline", "roo",
+        "response", "cursor", "copilot", "cline", "roo",
         "roo code", "cascade", "codex", "deepseek", "grok", "perplexity", "model",
     ), "assistant"),
 }  # fmt: skip
@@ -108,8 +108,10 @@ def _answerer(headings: Sequence[Heading], user: Heading, text: str) -> str | No
     following = [after for before, after in pairwise(alike) if before.name == user.name]
     if not following or any(heading.role or heading.name != following[0].name for heading in following):
         return None
-    is_ruled_bold = not user.markup.startswith("#") and follows_rule(text, following[0].start)
-    return following[0].name if len(following) > 1 or is_ruled_bold else None
+    # One such pair could be two sections of a document.
+    is_plain_heading = user.markup.startswith("#") and user.name != "you asked"
+    is_ruled = not is_plain_heading and follows_rule(text, following[0].start)
+    return following[0].name if len(following) > 1 or is_ruled else None
 
 
 def follows_rule(text: str, start: int) -> bool:
