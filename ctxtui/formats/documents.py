@@ -28,6 +28,7 @@ ENDING = (
 )
 FENCE = r" {0,3}(`{3,}|~{3,})([^`\n]*)\n"
 TITLE = r"""(?i)\b(?:title|name|source|path|file|filename)=["']([^"']{1,200})|<(?:source|title)>([^<]{1,200})<"""
+FIELD_VALUE = r" [\w.]+(?:[\[<(].{0,60}|(?: [|=] .{1,60})?[,;]?)\n"
 SHORTEST_TAGGED = 20
 SHORTEST_SECTION = 80
 SHORTEST_FENCED = 600
@@ -142,8 +143,8 @@ def _sections(text: str) -> Iterator[DocumentRange]:
 def _is_heading(match: re.Match[str]) -> bool:
     """A bare word on a line is no heading, and nor is "File: notes.txt" or "Source: the web"."""
     line = match[0].strip().lower()
-    # Nor is a field or a key in pasted code, which is indented and in lower case.
-    if match[0][1] in " \t" and match[1].islower():
+    # Nor is a field in pasted code: indented, in lower case, and with only a type or a value after it.
+    if match[0][1] in " \t" and match[1].islower() and re.compile(FIELD_VALUE).match(match.string, match.end()):
         return False
     if line.endswith((":", ":**")) and not re.search("context|document|passage|result|excerpt|article|chunk", line):
         return match.string[match.end() : match.end() + 1] == "\n" and "file" not in line

@@ -131,6 +131,12 @@ def test_a_chat_about_code_is_still_a_chat(form):
     assert said(only(form.format(code))) == [("user", code), ("assistant", "It adds.")]
 
 
+@pytest.mark.parametrize(("after", "kinds"), [(" list[str]", ["user"]), ("", ["user", "document", "user"])])
+def test_a_field_in_pasted_code_starts_no_document(after, kinds):
+    text = f"Read this.\n    documents:{after}\n" + "    more words\n" * 9 + "    question: why"
+    assert [block.kind for block in only([{"role": "user", "content": text}]).blocks] == kinds
+
+
 def table(header, row, delimiter=","):
     rows = [header, *(row.format(role=role, text=text) for role, text in CHAT)]
     return "\n".join(rows).replace(",", delimiter) + "\n"

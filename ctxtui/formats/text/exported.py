@@ -43,7 +43,7 @@ def write_chat(thread: ThreadBuilder, text: str, labels: Sequence[Label]) -> Non
         thread.title = title[1]
     if facts or CLINE_ENVIRONMENT in text:
         thread.notes.append(NOTE)
-    if facts and (model := re.search(r"(?im)^\W*model[*_]*:[*_ `]*([\w./:-]+)`?\s*$", opening)):
+    if facts and (model := re.search(r"(?im)^[>*_ -]*model[*_]*:[*_ `]*([\w./:-]+)`?\s*$", opening)):
         thread.model = thread.model or model[1]
     ends = [*(label.start for label in labels[1:]), len(text)]
     sections = [(label, text[label.end : end]) for label, end in zip(labels, ends, strict=True)]

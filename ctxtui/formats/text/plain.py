@@ -85,7 +85,9 @@ def outside_fences(matches: Iterable[re.Match[str]], text: str) -> list[re.Match
 
 def _fenced(text: str) -> Iterator[tuple[int, int]]:
     opening = None
-    for fence in re.finditer(r"\n {0,3}(`{3,}+|~{3,}+)([^`\n]*)(?=\n|$)", text) if "```" in text or "~~~" in text else ():
+    for fence in (
+        re.finditer(r"\n {0,3}(`{3,}+|~{3,}+)([^`\n]*)(?=\n|$)", text) if "```" in text or "~~~" in text else ()
+    ):
         # A fence that names a language closes nothing, so the one before it was left open.
         if opening is None or (fence[1] == opening[1] and fence[2][:1].isalnum()):
             opening = fence
