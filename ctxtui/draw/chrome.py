@@ -26,6 +26,10 @@ class Title(NamedTuple):
     badge: str
 
 
+def has_room(columns: int, rows: int) -> bool:
+    return columns >= SMALLEST[0] and rows >= SMALLEST[1]
+
+
 def title_row(title: Title, call: CallWindow | None, width: int, palette: Palette) -> Line:
     """Where there is little room, facts are left out whole. Only the file's name is ever cut."""
     logo = Span(" ctxtui  ", palette.reply, effect="bold")

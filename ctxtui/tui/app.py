@@ -29,6 +29,7 @@ from ctxtui.scenes.scene import Scene
 from ctxtui.scenes.script import TOUR
 from ctxtui.settings import remember_theme
 from ctxtui.tui.background import Background
+from ctxtui.tui.commands import CommandSearch
 from ctxtui.tui.key_order import deliver_key
 from ctxtui.tui.keys import APP_KEYS
 from ctxtui.tui.scene_player import ScenePlayer
@@ -60,7 +61,6 @@ class ContextApp(App[CtxtuiError | None]):
 
     TITLE = "ctxtui"
     CSS_PATH = "app.tcss"
-    COMMANDS: ClassVar = set()
     BINDINGS: ClassVar[list[BindingType]] = list(APP_KEYS)
 
     def __init__(
@@ -108,7 +108,6 @@ class ContextApp(App[CtxtuiError | None]):
             self.call_after_refresh(self._open_first, self._first_opening)
 
     def on_unmount(self) -> None:
-        self.session.on_change = lambda: None
         self.session.close()
 
     def stop(self, status: int) -> None:
@@ -129,7 +128,7 @@ class ContextApp(App[CtxtuiError | None]):
 
     def sync(self) -> None:
         """Redraw from the session. Frames are drawn while something moves, and none at rest."""
-        if not self.main.workspace.is_attached:
+        if not (self.is_running and self.main.workspace.is_attached):
             return
         self.main.workspace.sync()
         if isinstance(self.screen, Dialog):
@@ -161,7 +160,7 @@ class ContextApp(App[CtxtuiError | None]):
     # Keys and actions
 
     async def on_event(self, event: events.Event) -> None:
-        if isinstance(event, events.Key) and not event.is_forwarded:
+        if isinstance(event, events.Key) and not event.is_forwarded and self.is_running:
             await deliver_key(self, event, super().on_event)
         else:
             await super().on_event(event)
@@ -181,6 +180,10 @@ class ContextApp(App[CtxtuiError | None]):
                 self.session.take_over()
             return await super().run_action(action, default_namespace, namespaces)
         return True
+
+    def action_command_palette(self) -> None:
+        if self.screen is self.main:
+            self.push_screen(CommandSearch())
 
     async def action_copy_or_quit(self) -> None:
         text = self.screen.get_selected_text() or getattr(self.focused, "selected_text", "")

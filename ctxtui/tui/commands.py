@@ -4,8 +4,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from typing import NamedTuple, Protocol, cast
 
+from textual.await_complete import AwaitComplete
 from textual.binding import Binding
-from textual.command import DiscoveryHit, Hit, Hits, Provider
+from textual.command import CommandPalette, DiscoveryHit, Hit, Hits, Provider
 from textual.content import Content
 
 from ctxtui.scenes.script import PAGES, ViewName
@@ -85,6 +86,15 @@ class Commands(Provider):
             if score := matcher.match(name):
                 run = partial(cast(CommandRunner, self.screen).run_command, command)
                 yield Hit(score, _with_keys(matcher.highlight(name), command), run, text=name)
+
+
+class CommandSearch(CommandPalette):
+    def __init__(self) -> None:
+        super().__init__([Commands], placeholder="Search the actions, pages and themes")
+
+    def dismiss(self, result: None = None) -> AwaitComplete:
+        # A double click outside the stock palette closes it twice, which would close the screen under it too.
+        return super().dismiss() if self.is_active else AwaitComplete()
 
 
 def _with_keys(name: Content, command: Command) -> Content:

@@ -90,6 +90,14 @@ async def test_the_text_beside_the_list_can_be_copied_too(tmp_path):
         assert app.app.clipboard == "copy" and app.app.return_code is None
 
 
+async def test_a_double_click_outside_a_dialog_closes_only_that():
+    async with Driver("trip.json").running() as app:
+        for key in ("ctrl+p", "?", "m"):
+            await app.do(key)
+            await app.click((0, 23), times=2)
+            assert app.app.screen is app.app.main
+
+
 async def test_a_double_click_opens_a_block_and_a_click_picks_from_a_list():
     async with Driver("trip.json").running((120, 36)) as app:
         await app.click(app.where("assistant"), times=2)

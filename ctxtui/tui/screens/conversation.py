@@ -15,7 +15,7 @@ from ctxtui.profiling.scenario import Scenario
 from ctxtui.scenes.scene import load_scene
 from ctxtui.scenes.script import ViewName
 from ctxtui.tui.background import Background
-from ctxtui.tui.commands import Command, Commands, command_groups
+from ctxtui.tui.commands import Command, command_groups
 from ctxtui.tui.keys import GLOBAL_KEYS, SCENE_KEYS
 from ctxtui.tui.scene_player import ScenePlayer
 from ctxtui.tui.screens.dialogs import InputLine
@@ -34,7 +34,6 @@ PRESENTER_HINT = "←→ step · space play or pause · z whole app · q quit"
 
 class ConversationScreen(Screen[None], inherit_bindings=False):
     AUTO_FOCUS = ""
-    COMMANDS: ClassVar = {Commands}
     BINDINGS: ClassVar[list[BindingType]] = [*SCENE_KEYS, *(key for keys in GLOBAL_KEYS.values() for key in keys)]
 
     def __init__(self, background: Background) -> None:

@@ -7,7 +7,7 @@ from textual.containers import Horizontal
 from textual.widget import Widget
 from textual.widgets import ContentSwitcher
 
-from ctxtui.draw.chrome import SMALLEST
+from ctxtui.draw.chrome import has_room
 from ctxtui.ledger.profile import Profile
 from ctxtui.scenes.script import VIEWS, ViewName
 from ctxtui.tui.background import Background
@@ -102,7 +102,7 @@ class Workspace(Widget):
         self._title.display = not (presenting and session.state.view == "window")
         self._tab_row.display = self._hints.display = not presenting
         self._tabs.visible = session.ready
-        self._too_small.display = session.ready and (width < SMALLEST[0] or height < SMALLEST[1])
+        self._too_small.display = session.ready and not has_room(width, height)
         framing = (self._title, self._tab_row, self._note, self._hints)
         rows = height - caption_rows - sum(widget.display for widget in framing)
         self._switcher.set_classes(size_classes(width, rows, scripted=session.scripted))

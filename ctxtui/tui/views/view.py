@@ -60,6 +60,11 @@ class View(Widget, can_focus=True):
     def watch_has_focus(self, has_focus: bool) -> None:
         """A view looks the same with the focus, and restyling all of it would slow every change of view."""
 
+    def on_blur(self) -> None:
+        # Textual blurs a view that it has hidden, by which time a key may have opened it again.
+        if self.display and self.screen.focused is None:
+            self.screen.set_focus(self, scroll_visible=False)
+
     def on_resize(self) -> None:
         self._sync_if_open()
 

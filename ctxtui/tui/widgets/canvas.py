@@ -13,6 +13,7 @@ from textual.strip import Strip
 from textual.style import Style as ContentStyle
 from textual.widget import Widget
 
+from ctxtui.draw.chrome import has_room
 from ctxtui.draw.palette import Palette
 from ctxtui.draw.spans import Box, Line, Span, border_label, fit, fit_rows, highlighted, text_of
 from ctxtui.tui.session import Session
@@ -27,7 +28,7 @@ class Canvas(Widget):
     """`redraw` paints it again, and refreshes only the rows that changed. A click on a span runs the span's action."""
 
     needs_profile = True
-    """It is blank while there is no call to show."""
+    """It is blank while there is no call to show, or the screen is too small for a view."""
 
     def __init__(
         self,
@@ -134,20 +135,24 @@ class Canvas(Widget):
         await self.app.run_action(action, owner)
 
     def _press(self, handler: PressHandler, x: int, y: int, *, dragging: bool) -> None:
-        if self.session.ready or not self.needs_profile:
+        # A click can arrive for a view that has just been closed.
+        if self._has_content() and all(node.display for node in self.ancestors_with_self):
             with self.session.changing():
                 self.session.status = None
                 if self.needs_profile:
                     self.session.take_over()
                 handler(x, y, dragging)
 
+    def _has_content(self) -> bool:
+        return not self.needs_profile or (self.session.ready and has_room(*self.app.size))
+
     def _viewport(self) -> tuple[object, ...]:
-        return self.inner_size, self.top, self.session.palette
+        return self.inner_size, self.top, self.session.palette, self._has_content()
 
     def _paint_rows(self) -> None:
         width, height = self.inner_size
         palette = self.session.palette
-        can_paint = width > 0 and height > 0 and (self.session.ready or not self.needs_profile)
+        can_paint = width > 0 and height > 0 and self._has_content()
         box = self._painter(width, height) if can_paint else Box([])
         self._rows, self._row_width, self._painted_for = fit_rows(box.lines, height), width, self._viewport()
         room = self.outer_size.width - (6 if self.has_border else 4)

@@ -49,10 +49,14 @@ class Waiting(Canvas):
 class TooSmall(Canvas):
     """The bar and the prompt's size, on a screen too small for a view."""
 
+    needs_profile = False
+
     def __init__(self, session: Session) -> None:
         super().__init__(session, self._paint)
 
     def _paint(self, width: int, height: int) -> Box:
+        if not self.session.ready:
+            return Box([])
         session, frame = self.session, self.session.playhead.frame()
         thin_bar = bar(frame, scale_for(frame, max(12, width), session.zoom), 1, session.palette)
         needs = "needs {}×{}".format(*SMALLEST)
