@@ -86,6 +86,7 @@ class ContextApp(App[CtxtuiError | None]):
         self._event_loop: asyncio.AbstractEventLoop | None = None
         self._frame_timer: Timer | None = None
         self._last_frame_at: float | None = None
+        self.updates_drawn = 0
         # Setting the theme in the usual way would parse the stylesheet twice before the first frame.
         self.set_reactive(App.theme, self._use_palette(palette))
         self.stylesheet.set_variables(self.get_css_variables())
@@ -145,11 +146,18 @@ class ContextApp(App[CtxtuiError | None]):
     def advance(self, seconds: float) -> None:
         """Let time pass for the playhead and for a scene, which stands still under a dialog."""
         session, player = self.session, self.main.player
-        with session.changing():
-            if session.ready:
-                session.playhead.advance(seconds)
-            if player and player.needs_time and self.screen is self.main:
-                player.advance(seconds)
+        is_moving = session.ready and session.playhead.moving
+        if is_moving:
+            session.playhead.advance(seconds)
+        if player and player.needs_time and self.screen is self.main:
+            is_moving |= player.advance(seconds)
+        if is_moving:
+            self.sync()
+        else:
+            self.main.workspace.caption.redraw()
+
+    def post_display_hook(self) -> None:
+        self.updates_drawn += 1
 
     def _tick(self) -> None:
         if self._last_frame_at is not None:

@@ -27,14 +27,14 @@ class Recorder:
 
     def still(self, after_seconds: float = 0) -> Grid:
         """The screen, once time has passed and all the work that it asks for is done."""
-        return self._runner.run(self._still(after_seconds))
+        return self._runner.run(self._next_frame(after_seconds, None))
 
     def roll(self, seconds: float, rate: float = 1) -> Iterator[Shot]:
         """`rate` is the app's seconds to each of the recording's. Equal frames become one shot."""
         total = max(1, round(seconds * FRAMES_A_SECOND))
         grid, frames = self.still(), 1
         for done in range(1, total):
-            new = self.still(rate / FRAMES_A_SECOND)
+            new = self._runner.run(self._next_frame(rate / FRAMES_A_SECOND, grid))
             if new != grid:
                 yield Shot(grid, frames / FRAMES_A_SECOND)
                 grid, frames = new, 0
@@ -59,8 +59,12 @@ class Recorder:
         yield from self.roll(playing)
         yield Shot(self.still(playing), max(seconds - lead_in - playing, 1 / FRAMES_A_SECOND))
 
-    async def _still(self, after_seconds: float) -> Grid:
-        self.app.advance(after_seconds)
+    async def _next_frame(self, seconds: float, previous: Grid | None) -> Grid:
+        """With `previous`, nothing but time has touched the session since that frame."""
+        if previous is None:
+            self.app.sync()
+        updates = self.app.updates_drawn
+        self.app.advance(seconds)
         while self.app.is_running:
             await self._selector.idle()
             if draw_now(self.app.main):
@@ -68,6 +72,8 @@ class Recorder:
             if not self.app.background.running:
                 break
             await self.app.background.finished()
+        if previous and self.app.updates_drawn == updates:
+            return previous
         return screenshot(self.app.main)
 
 

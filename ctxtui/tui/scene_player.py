@@ -81,8 +81,9 @@ class ScenePlayer:
             self.go(0)
         self.playing = not self.playing
 
-    def advance(self, seconds: float) -> None:
-        """Let time pass for the scene. The playhead is given its own."""
+    def advance(self, seconds: float) -> bool:
+        """Let time pass for the scene, and say whether more changed than its caption's progress bar."""
+        was_sliding, before = self.sliding, (self.index, self.playing)
         self._slide_seconds += seconds
         self._slide()
         if self.playing:
@@ -93,6 +94,7 @@ class ScenePlayer:
             else:
                 self.go(self.index + 1)
                 self._step_seconds = extra
+        return was_sliding or before != (self.index, self.playing)
 
     def _slider_before(self, before: SceneStep) -> int | None:
         """Where the Cost view's slider starts from, on its way to this step's place."""

@@ -6,9 +6,10 @@ Textual has no public way to do either exactly, so this file uses its private na
 import asyncio
 import selectors
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Any
 
-from rich.segment import Segment
+from rich.style import Style
 from textual.screen import Screen
 
 from ctxtui.draw.masking import secrets_of
@@ -20,7 +21,10 @@ from ctxtui.tui.what_if import command_line
 
 
 def screen_lines(screen: Screen[Any], palette: Palette) -> list[Line]:
-    return [[_span(segment, palette) for segment in strip] for strip in screen._compositor.render_strips()]
+    return [
+        [Span(text, *_look(style, palette)[1:]) for text, style, _ in strip]
+        for strip in screen._compositor.render_strips()
+    ]
 
 
 def screenshot(screen: ConversationScreen) -> Grid:
@@ -44,12 +48,13 @@ def _quoted_texts(screen: ConversationScreen) -> Iterator[str]:
         yield from ("".join(phrase.text for phrase in step.caption) for step in screen.player.scene.steps)
 
 
-def _span(segment: Segment, palette: Palette) -> Span:
-    style = segment.style
+@lru_cache(maxsize=4096)
+def _look(style: Style | None, palette: Palette) -> Span:
+    """A span with this style and no text."""
     if style is None:
-        return Span(segment.text)
+        return Span("")
     colour, background = (each.get_truecolor().hex.upper() if each else None for each in (style.color, style.bgcolor))
-    span = Span(segment.text, colour, None if background == palette.background.upper() else background)
+    span = Span("", colour, None if background == palette.background.upper() else background)
     return next((span._replace(effect=effect) for effect in EFFECTS if getattr(style, effect)), span)
 
 
