@@ -168,7 +168,10 @@ class ContextApp(App[CtxtuiError | None]):
     # Keys and actions
 
     async def on_event(self, event: events.Event) -> None:
-        if isinstance(event, events.Key) and not event.is_forwarded and self.is_running:
+        if isinstance(event, events.InputEvent) and not self.is_running:
+            # Keys that follow the one that quit have no screen to go to.
+            return
+        if isinstance(event, events.Key) and not event.is_forwarded:
             await deliver_key(self, event, super().on_event)
         else:
             await super().on_event(event)
