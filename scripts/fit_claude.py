@@ -1,4 +1,4 @@
-"""Fit the calibrated estimate of Claude's vocabularies to ctok's counts. Needs Python 3.12, numpy and scipy.
+"""Fit the calibrated estimate of Claude's vocabularies to ctok's counts. Needs Python 3.12, ctok 1.3, numpy and scipy.
 
 Each folder holds one kind of UTF-8 text: prose, chat, code, JSON and shell output, other languages.
 One file in ten is left out of the fit and scored.
@@ -10,6 +10,7 @@ import re
 import statistics
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from functools import cache
 from importlib import import_module
 from itertools import pairwise
 from pathlib import Path
@@ -19,8 +20,9 @@ from ctxtui.models.framing.hosted import claude_tokenizer as claude
 from ctxtui.models.tokenizers.loading import load_tokenizer
 from ctxtui.models.tokenizers.protocol import Tokenizer
 
-numpy, sparse, linalg = map(import_module, ("numpy", "scipy.sparse", "scipy.sparse.linalg"))
+ctok, numpy, sparse, linalg = map(import_module, ("ctok", "numpy", "scipy.sparse", "scipy.sparse.linalg"))
 
+CTOK_VERSIONS = {"claude_v3": "3.0", "claude_v4.7": "4.8"}
 VOCABULARY_SIZE = 199_998
 # A token's class is the first pattern that its start fits, with the first that its last character fits.
 HEADS = (
@@ -95,6 +97,16 @@ def solve(features: Any, targets: Any, weights: Any) -> Any:
     return scales * linalg.lsqr(weighted @ sparse.diags(scales), padded, iter_lim=200)[0]
 
 
+def ctok_count(text: str, name: str) -> int:
+    """ctok counts a whole message, so subtract the message's framing."""
+    return max(1, int(ctok.token_count(text, CTOK_VERSIONS[name])) - ctok_frame(name))
+
+
+@cache
+def ctok_frame(name: str) -> int:
+    return int(ctok.token_count("a", CTOK_VERSIONS[name])) - 1
+
+
 def fit(name: str, texts: Sequence[str], stand_in: Tokenizer) -> claude.Calibration:
     """Fit each token's size, and a correction for each pair of classes, to ctok's counts of the texts."""
     spellings = [stand_in.token_bytes(id).decode("utf-8", "ignore") for id in range(VOCABULARY_SIZE)]
@@ -103,11 +115,11 @@ def fit(name: str, texts: Sequence[str], stand_in: Tokenizer) -> claude.Calibrat
     framed = ([claude.EDGE, *(symbols[id] for id in row), claude.EDGE] for row in rows)
     joins = count_matrix([[a * claude.SYMBOLS + b for a, b in pairwise(row)] for row in framed], claude.SYMBOLS**2)
     tokens = count_matrix(rows, VOCABULARY_SIZE)
-    sizes = numpy.array([claude.ctok_count(text, name) for text in texts])
+    sizes = numpy.array([ctok_count(text, name) for text in texts])
     weights = numpy.array([len(row) ** -0.5 for row in rows])
 
     # A token that the sample lacks keeps the size that it has alone.
-    alone = numpy.array([claude.ctok_count(spelling.removeprefix(" ") or " ", name) for spelling in spellings])
+    alone = numpy.array([ctok_count(spelling.removeprefix(" ") or " ", name) for spelling in spellings])
     costs = alone + solve(sparse.hstack([tokens, joins]), sizes - tokens @ alone, weights)[:VOCABULARY_SIZE]
     steps = numpy.clip(numpy.rint(costs * claude.TOKEN_STEPS), 0, 255)
     # Fitted again, the joins take up what rounding the costs lost.
@@ -118,7 +130,7 @@ def fit(name: str, texts: Sequence[str], stand_in: Tokenizer) -> claude.Calibrat
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("vocabulary", choices=claude.CTOK_VERSIONS)
+    parser.add_argument("vocabulary", choices=CTOK_VERSIONS)
     parser.add_argument("folders", type=Path, nargs="+")
     parser.add_argument("--characters", type=int, default=3_000_000, help="to take from each folder")
     args = parser.parse_args()
@@ -134,7 +146,7 @@ def main() -> None:
     for kind, texts in kinds.items():
         starts = range(0, FILE_CHARACTERS, SCORED_CHARACTERS)
         scored = filter(None, (text[at : at + SCORED_CHARACTERS].strip() for text in texts[::10] for at in starts))
-        errors = [tokenizer.count_all([text])[0] / claude.ctok_count(text, args.vocabulary) - 1 for text in scored]
+        errors = [tokenizer.count_all([text])[0] / ctok_count(text, args.vocabulary) - 1 for text in scored]
         within = statistics.mean(abs(error) <= 0.05 for error in errors)
         median, bias = statistics.median(map(abs, errors)), statistics.mean(errors)
         print(f"{kind}: {len(errors)} texts, median error {median:.1%}, bias {bias:+.1%}, {within:.0%} within 5%")

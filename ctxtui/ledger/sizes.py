@@ -122,9 +122,11 @@ def _shared_out(piece: Piece, run: Sequence[Block], counter: TokenCounter) -> It
 def recount(sized: SizedThread, counter: TokenCounter) -> SizedThread:
     """Lay out each call on its own, since a chat template can rewrite earlier turns and so change their sizes.
 
-    It starts from the last call and stops when that takes too long. The calls before become estimates.
+    It starts from the last call and stops when that takes too long. The calls before become estimates. Under additive
+    framing only the last is laid out, so that its figure does not depend on how the thread was sized in runs.
     """
-    if counter.framing.additive or sized.has_usage:
+    additive = counter.framing.additive
+    if sized.has_usage or (additive and _was_one_run(sized)):
         return sized
     held: set[int] = set()
     for entry in sized.entries:
@@ -132,8 +134,8 @@ def recount(sized: SizedThread, counter: TokenCounter) -> SizedThread:
         held.update(entry.added)
     entries, spent = [], 0
     for entry in reversed(sized.entries):
-        if spent > RECOUNTED_TOKENS:
-            entries.append(entry._replace(approximate=True))
+        if entries and (additive or spent > RECOUNTED_TOKENS):
+            entries.append(entry if additive else entry._replace(approximate=True))
             continue
         prompt = sum(piece.tokens for piece in lay_out(in_order(sized.blocks, held), entry.call.request, counter))
         entries.append(entry._replace(framing=prompt - sum(sized.tokens[id] for id in held)))
@@ -141,6 +143,11 @@ def recount(sized: SizedThread, counter: TokenCounter) -> SizedThread:
         held.difference_update(entry.added)
         held.update(entry.removed)
     return sized._replace(entries=entries[::-1])
+
+
+def _was_one_run(sized: SizedThread) -> bool:
+    calls = (entry.call for entry in sized.entries[1:])
+    return len(sized.entries) <= CHECKPOINT_CALLS and not any(_breaks_the_run(call, sized.blocks) for call in calls)
 
 
 def apportion(total: int, weights: Sequence[int]) -> list[int]:

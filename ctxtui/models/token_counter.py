@@ -1,6 +1,5 @@
 """Counts prompts, with a model's vocabulary and framing."""
 
-import sys
 from collections.abc import Iterable, Sequence
 from importlib import import_module
 from typing import NamedTuple
@@ -15,7 +14,8 @@ from ctxtui.models.framing.protocol import Framing, Piece
 from ctxtui.models.model import Model
 from ctxtui.models.token_text import TokenText, token_texts
 from ctxtui.models.tokenizers.loading import TIKTOKEN, load_tokenizer
-from ctxtui.transcript import Block, Request, Thread
+from ctxtui.models.tokenizers.protocol import Tokenizer
+from ctxtui.transcript import Block, Request
 
 
 class TokenCounter(NamedTuple):
@@ -46,18 +46,17 @@ class TokenCounter(NamedTuple):
 
 
 def token_counter_for(
-    model: Model, tokenizer: str | None = None, *, bare: bool = False, offline: bool = False, characters: int = 0
+    model: Model, tokenizer: str | None = None, *, bare: bool = False, offline: bool = False
 ) -> TokenCounter:
     """Load a model's vocabulary and framing, which may download a tokenizer unless `offline`.
 
-    `tokenizer` replaces the model's own, and `bare` leaves out all framing. `characters` is how much text will be
-    counted, which chooses between the slow and the fast estimate of Claude's vocabulary.
+    `tokenizer` replaces the model's own, and `bare` leaves out all framing.
     """
     model = model._replace(name=model.counts_like or model.name)
     if tokenizer is None and model.tokenizer in CLAUDE_VOCABULARIES:
-        from ctxtui.models.framing.hosted.claude_tokenizer import STAND_IN, claude_tokenizer
+        from ctxtui.models.framing.hosted.claude_tokenizer import STAND_IN, CalibratedTokenizer
 
-        vocabulary = claude_tokenizer(model.tokenizer, load_tokenizer(STAND_IN), characters)
+        vocabulary: Tokenizer = CalibratedTokenizer(model.tokenizer, load_tokenizer(STAND_IN))
     else:
         vocabulary = load_tokenizer(tokenizer or model.tokenizer, offline)
     if tokenizer is None:
@@ -71,15 +70,6 @@ def token_counter_for(
         exact=exact and getattr(vocabulary, "exact", True),
         hosted=model.framing in PROVIDERS,
     )
-
-
-def characters_to_count(thread: Thread) -> int:
-    """The `characters` for `token_counter_for`.
-
-    A log that reports usage always gets the fast tokenizer, since its totals come from the usage and it may grow.
-    """
-    reported = any(call.usage for call in thread.calls)
-    return sys.maxsize if reported else sum(len(block.text) for block in thread.blocks)
 
 
 def _framing(model: Model) -> Framing:

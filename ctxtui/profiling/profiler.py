@@ -16,7 +16,7 @@ from ctxtui.ledger.totals import Totals
 from ctxtui.models.catalogue.entries import as_served
 from ctxtui.models.catalogue.lookup import chosen_model, logged_model, shape_of
 from ctxtui.models.model import Model, WindowLimit
-from ctxtui.models.token_counter import TokenCounter, characters_to_count, token_counter_for
+from ctxtui.models.token_counter import TokenCounter, token_counter_for
 from ctxtui.policies.policy import NO_POLICY, parse_policy
 from ctxtui.profiling.scenario import Scenario
 from ctxtui.transcript import Note, Thread, Transcript
@@ -26,8 +26,9 @@ if TYPE_CHECKING:
 
 DEFAULT_POLICY = parse_policy("drop-oldest")
 
-CounterKey = tuple[str, str | None, bool]
-"""The model's name, the chosen tokenizer, and whether the text is bare."""
+CounterKey = tuple[str, str, str, str | None, bool]
+"""The model's name, its framing and vocabulary, which can follow from a request's shape, then the chosen tokenizer
+and whether the text is bare."""
 
 
 class Profiler:
@@ -107,16 +108,10 @@ class Profiler:
 
     def _counter(self, model: Model, thread: Thread, scenario: Scenario) -> TokenCounter:
         bare = scenario.bare or thread.bare
-        key = (model.name, scenario.tokenizer, bare)
+        key = (model.name, model.framing, model.tokenizer, scenario.tokenizer, bare)
         with self._loading.setdefault(key, Lock()):
             if key not in self._counters:
-                counter = token_counter_for(
-                    model,
-                    scenario.tokenizer,
-                    bare=bare,
-                    offline=scenario.offline,
-                    characters=characters_to_count(thread),
-                )
+                counter = token_counter_for(model, scenario.tokenizer, bare=bare, offline=scenario.offline)
                 # Models with one vocabulary share their counts.
                 for other in list(self._counters.values()):
                     if other.count.tokenizer is counter.count.tokenizer:

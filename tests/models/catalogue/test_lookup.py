@@ -133,7 +133,7 @@ def test_a_log_with_no_model_gets_a_stated_default(api, name):
     st.lists(st.sampled_from(["ft:", "gpt-4o", "claude-", "llama3", "..", "x" * 300, *"/:@.~\\\0\ud800 "]) | st.text())
 )
 def test_any_logged_name_gives_a_model_that_can_count(parts):
-    assert token_counter_for(logged_model("".join(parts)), characters=10**9).count("one two") > 0
+    assert token_counter_for(logged_model("".join(parts))).count("one two") > 0
 
 
 def test_every_model_in_the_billed_calls_resolves(real_data):

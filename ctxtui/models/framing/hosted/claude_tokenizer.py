@@ -1,9 +1,8 @@
-"""Two estimates of Claude's unpublished vocabularies. Both give the ids of a stand-in, and estimate Claude's counts."""
+"""An estimate of Claude's unpublished vocabularies. It gives the ids of a stand-in, and estimates Claude's counts."""
 
 import zlib
 from collections.abc import Callable, Sequence
-from functools import cache, cached_property
-from importlib.util import find_spec
+from functools import cached_property
 from operator import itemgetter
 from pathlib import Path
 from typing import NamedTuple
@@ -11,9 +10,6 @@ from typing import NamedTuple
 from ctxtui.models.tokenizers.protocol import Tokenizer
 
 STAND_IN = "o200k_base"
-CTOK_VERSIONS = {"claude_v3": "3.0", "claude_v4.7": "4.8"}
-# ctok reads about this much in half a second.
-CTOK_CHARACTERS = 150_000
 SYMBOLS = 256
 LOOKED_UP_AT_ONCE = 1 << 16
 EDGE = 0
@@ -46,7 +42,7 @@ def calibration_path(name: str) -> Path:
 
 
 class CalibratedTokenizer(Tokenizer):
-    """The fast estimate: adds up a fitted size for each stand-in token, and for each pair of neighbours."""
+    """Adds up a fitted size for each stand-in token, and for each pair of neighbours."""
 
     def __init__(self, name: str, stand_in: Tokenizer) -> None:
         self.name = name
@@ -88,32 +84,3 @@ class CalibratedTokenizer(Tokenizer):
 def _picker(places: Sequence[int]) -> Callable[[bytes], Sequence[int]]:
     """Many look-ups in one call. For fewer than two, itemgetter gives no sequence."""
     return itemgetter(*places) if len(places) > 1 else lambda table: [table[place] for place in places]
-
-
-class ReconstructedTokenizer(CalibratedTokenizer):
-    """The closer and slower estimate: ctok's reconstruction of the vocabulary, for all but very long texts."""
-
-    def count_all(self, texts: Sequence[str]) -> list[int]:
-        calibrated = iter(super().count_all([text for text in texts if not 0 < len(text) <= CTOK_CHARACTERS]))
-        return [ctok_count(text, self.name) if 0 < len(text) <= CTOK_CHARACTERS else next(calibrated) for text in texts]
-
-
-def claude_tokenizer(name: str, stand_in: Tokenizer, characters: int) -> Tokenizer:
-    use_ctok = characters <= CTOK_CHARACTERS and find_spec("ctok") is not None
-    return ReconstructedTokenizer(name, stand_in) if use_ctok else CalibratedTokenizer(name, stand_in)
-
-
-def ctok_count(text: str, name: str) -> int:
-    """ctok counts a whole message, so subtract the message's framing."""
-    return max(1, _ctok_message(text, name) - _ctok_frame(name))
-
-
-@cache
-def _ctok_frame(name: str) -> int:
-    return _ctok_message("a", name) - 1
-
-
-def _ctok_message(text: str, name: str) -> int:
-    import ctok
-
-    return int(ctok.token_count(text, CTOK_VERSIONS[name]))

@@ -1,4 +1,3 @@
-import sys
 from functools import cache
 
 import pytest
@@ -15,7 +14,7 @@ def lay_out():
     @cache
     def counter(name):
         # So much text selects Claude's calibrated vocabulary, which every Python has.
-        return token_counter_for(hosted_model(name), characters=sys.maxsize)
+        return token_counter_for(hosted_model(name))
 
     def run(name, prompt):
         builder = ThreadBuilder(lambda message, part: [(part.kind, part.text, part.name)])

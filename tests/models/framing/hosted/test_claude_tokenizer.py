@@ -1,6 +1,3 @@
-import argparse
-import inspect
-
 import pytest
 
 from ctxtui.models.framing.hosted import claude_tokenizer as claude
@@ -21,20 +18,6 @@ def test_the_calibrated_count_is_near_one_recorded_from_ctok(name, by_ctok):
     assert calibrated(name).count_all([PROSE, "", "\n"]) == [pytest.approx(by_ctok, abs=2), 0, 1]
 
 
-@pytest.mark.parametrize("name", claude.CTOK_VERSIONS)
-def test_the_calibrated_count_follows_ctok_on_code(name):
-    pytest.importorskip("ctok")
-    code = inspect.getsource(argparse)[:20_000]
-    assert calibrated(name).count_all([code]) == [pytest.approx(claude.ctok_count(code, name), rel=0.02)]
-
-
 def test_the_tokens_shown_spell_the_text():
     tokenizer = calibrated("claude_v3")
     assert b"".join(map(tokenizer.token_bytes, tokenizer.encode("naïve 🙂"))).decode() == "naïve 🙂"
-
-
-def test_ctok_is_for_small_texts_only():
-    pytest.importorskip("ctok")
-    stand_in = load_tokenizer(claude.STAND_IN)
-    chosen = [type(claude.claude_tokenizer("claude_v3", stand_in, size)) for size in (1000, 10**7)]
-    assert chosen == [claude.ReconstructedTokenizer, claude.CalibratedTokenizer]

@@ -1,0 +1,56 @@
+"""A count depends on the request alone: not on the size of the input, nor on the line before it."""
+
+import json
+from unittest.mock import patch
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import ctxtui
+from ctxtui.ledger import sizes
+from ctxtui.policies import replay
+from tests.conversations import chat, requests, tool_use, words
+
+MODELS = st.sampled_from([None, "gpt-5", "gemini-2.5-flash", "qwen3-8b", "deepseek-r1", "gpt-oss-20b"])
+
+
+def test_no_line_changes_the_count_of_another(command):
+    text = "The harbour master keeps a ledger of every boat that leaves before dawn. "
+    question = [{"role": "user", "content": text}]
+    bodies = [
+        {"model": "claude-sonnet-4-5", "max_tokens": 9, "messages": question},
+        {"model": "claude-sonnet-4-5", "max_tokens": 9, "messages": [{"role": "user", "content": text * 3000}]},
+        {"model": "llama3.2", "messages": question},
+        {"model": "llama3.2", "messages": question, "options": {"num_ctx": 512}},
+        {"model": "gpt-4o", "messages": chat(130, question=2, answer=2)},
+        {"model": "gpt-4o", "messages": chat(131, question=2, answer=2)},
+    ]
+    alone = [ctxtui.load(body).calls[-1].prompt for body in bodies]
+    for step in (1, -1):
+        done = command("count", "--lines", stdin="\n".join(map(json.dumps, bodies[::step])))
+        assert list(map(int, done.stdout.split())) == alone[::step]
+
+
+@pytest.mark.parametrize("model", ["gpt-4o", "claude-sonnet-4-5", "gemini-3-flash-preview", "qwen3-8b"])
+def test_a_long_thread_that_is_sized_in_runs_counts_as_one_layout(model):
+    messages = []
+    for turn in range(100):
+        pairs = [tool_use(f"c{turn}_{n}", words(3)) for n in range(20 if turn in (63, 64) else 1)]
+        calls = {"role": "assistant", "tool_calls": [pair[0]["tool_calls"][0] for pair in pairs]}
+        messages += [*chat(0, 0, 2), calls, *(pair[1] for pair in pairs)]
+        messages.append({"role": "assistant", "content": "<think>Let me see.</think>Done."})
+    report = ctxtui.load({"model": model, "messages": [*messages, *chat(0, 0, 2)]})
+    pieces = sizes.lay_out(report.thread.blocks, report.calls[-1].request, report.counter)
+    assert report.calls[-1].prompt == sum(piece.tokens for piece in pieces)
+
+
+@settings(max_examples=60, deadline=None)
+@given(requests(), MODELS, st.sampled_from([None, "drop-oldest", "truncate", "clip:20"]), st.integers(200, 1500))
+def test_the_limits_on_recounting_do_not_change_the_last_call(request, model, policy, window):
+    def last_prompt():
+        return ctxtui.load(request, model, window, 0, policy, offline=True).calls[-1].prompt
+
+    recounted = last_prompt()
+    with patch.object(sizes, "RECOUNTED_TOKENS", 0), patch.object(replay, "RECOUNTED_BLOCKS", 0):
+        assert last_prompt() == recounted
