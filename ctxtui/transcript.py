@@ -15,7 +15,7 @@ Kind = Literal[
 Role = Literal["system", "developer", "user", "assistant", "tool"]
 Reason = Literal[
     "evicted", "clipped", "cleared", "compacted", "rewound", "dropped", "rewritten", "thinking dropped", "replaced",
-    "not retrieved", "switched off", "edited", "restored",
+    "not retrieved", "switched off", "edited", "restored", "dropped by the template", "deferred",
 ]  # fmt: skip
 
 TOOL_KINDS = ("tool_definition", "tool_call", "tool_result")

@@ -26,8 +26,10 @@ class CheckFailure(NamedTuple):
     message: str
 
 
-def failures(inspector: Inspector, calls: Sequence[CallProfile], limits: Limits) -> list[CheckFailure]:
-    """One for each check that any of these calls fails."""
+def failures(
+    inspector: Inspector, calls: Sequence[CallProfile], limits: Limits, excused: Collection[str] = ()
+) -> list[CheckFailure]:
+    """One for each check that any of these calls fails. The `excused` phrases need not be in this thread."""
     profile = inspector.profile
     if (
         profile.model.window is None
@@ -38,7 +40,7 @@ def failures(inspector: Inspector, calls: Sequence[CallProfile], limits: Limits)
     return [
         *_overflow(calls),
         *_budget(profile, calls, limits),
-        *(failure for phrase in limits.keep for failure in _keep(inspector, calls, phrase)),
+        *(failure for phrase in limits.keep if phrase not in excused for failure in _keep(inspector, calls, phrase)),
         *_rules(inspector, calls, limits.rules),
     ]
 

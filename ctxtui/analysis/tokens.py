@@ -46,8 +46,7 @@ class Token(NamedTuple):
 def pages(call: CallWindow) -> list[Page]:
     """A call's prompt in order: a page for each block, or several for a long one."""
     profile = call.profile
-    blocks = profile.sized.blocks
-    pieces = lay_out([blocks[block.id] for block in call.blocks], call.request, profile.counter)
+    pieces = list(_pieces(call))
     laid_out: Counter[int] = Counter()
     for piece in pieces:
         laid_out[piece.block] += piece.tokens
@@ -63,6 +62,17 @@ def pages(call: CallWindow) -> list[Page]:
             found.append(Page(id, page, position, tokens))
             position += tokens
     return found
+
+
+def _pieces(call: CallWindow) -> Iterator[Piece]:
+    """The call's layout, with each piece charged to the block that the window shows for it."""
+    rendered = [block.block for block in call.blocks if block.id in call.profile.sized.rendered]
+    added = {block.name: block.id for block in rendered if block.origin is None}
+    copies = {block.origin: block.id for block in rendered}
+    for piece in lay_out(call.sent_blocks, call.request, call.profile.counter):
+        id = added.get(piece.addition.name, TAIL) if piece.addition else copies.get(piece.block, piece.block)
+        id = id if id in call.held else TAIL
+        yield piece if id == piece.block else piece._replace(block=id)
 
 
 def tokens_of(page: Page, counter: TokenCounter) -> list[Token]:

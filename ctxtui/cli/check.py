@@ -1,6 +1,6 @@
 """For CI: exit 1 if any call overflows the window, has a prompt above the budget, or has lost a phrase.
 
-Every call of every conversation is checked, unless --conversation or --call picks one.
+Every call of every conversation and of its subagents is checked, unless --conversation or --call picks one.
 A file that cannot be read makes the exit status 2, and the others are still checked.
 """
 
@@ -20,18 +20,24 @@ from ctxtui.draw.format import runs
 from ctxtui.draw.text import plain
 from ctxtui.errors import CtxtuiError, suggestion
 from ctxtui.formats.loader import load
+from ctxtui.ledger.profile import Profile
+from ctxtui.policies.plan import plan_for
+from ctxtui.policies.policy import policy_of
 from ctxtui.profiling.profiler import Profiler
+from ctxtui.profiling.scenario import Scenario
 from ctxtui.report.json import SCHEMA
+from ctxtui.transcript import Thread
 from ctxtui.units import amount, counted, parse_tokens
 
 USAGE = "[FILE]... [--budget N|N%%] [--keep PHRASE]... [--fail-on RULE]... [--json] [options]"
 
 
 class Result(NamedTuple):
-    """One conversation's outcome. The fields are those of the JSON."""
+    """The outcome of one conversation or subagent. The fields are those of the JSON."""
 
     file: str
     conversation: int
+    subagent: str | None
     calls: int
     largest_prompt: int
     quality: str
@@ -101,30 +107,62 @@ def _check_file(options: Namespace, limits: Limits) -> Iterator[tuple[Result, bo
     transcript, profiler = load(command_input(options), options.message), Profiler()
     with_calls = [number for number, thread in enumerate(transcript.conversations, 1) if thread.calls] or [1]
     numbers = with_calls if options.conversation is None else [options.conversation]
+    scenario = scenario_of(options)
     for number in numbers:
-        profile = profiler.profile(transcript, transcript.conversation(number), scenario_of(options))
-        inspector = Inspector(profile, redact=options.redact)
-        profile = inspector.profile
+        thread = transcript.conversation(number)
+        profiles: list[tuple[str | None, Profile]] = [(None, profiler.profile(transcript, thread, scenario))]
+        if options.call is None:
+            others = _other_threads(thread, redact=options.redact)
+            profiles += [(name, profiler.profile(transcript, its, _for_subagents(scenario))) for name, its in others]
+        inspectors = [(name, Inspector(profile, redact=options.redact)) for name, profile in profiles]
         if number == numbers[0]:
-            print_warnings(profile)
-        chosen = pick_call(profile, options.call)
-        calls = profile.calls if options.call is None else [chosen]
-        largest = max(calls, key=lambda call: call.prompt)
-        result = Result(
-            file=profile.source.name,
-            conversation=number,
-            calls=len(calls),
-            largest_prompt=largest.prompt,
-            quality=largest.quality,
-            window=largest.window,
-            origin=profile.origin,
-            failures=failures(inspector, calls, limits),
-        )
-        yield result, len(with_calls) > 1
+            print_warnings(inspectors[0][1].profile)
+        # A phrase must stay wherever it was said. One that is nowhere fails the conversation itself.
+        said = {phrase for phrase in limits.keep if any(each.blocks_holding(phrase) for _, each in inspectors)}
+        for name, inspector in inspectors:
+            excused = [phrase for phrase in (limits.keep if name else said) if not inspector.blocks_holding(phrase)]
+            profile = inspector.profile
+            chosen = pick_call(profile, options.call)
+            calls = profile.calls if options.call is None else [chosen]
+            largest = max(calls, key=lambda call: call.prompt)
+            result = Result(
+                file=profile.source.name,
+                conversation=number,
+                subagent=name,
+                calls=len(calls),
+                largest_prompt=largest.prompt,
+                quality=largest.quality,
+                window=largest.window,
+                origin=profile.origin,
+                failures=failures(inspector, calls, limits, excused),
+            )
+            yield result, len(with_calls) > 1
+
+
+def _other_threads(thread: Thread, *, redact: bool) -> Iterator[tuple[str, Thread]]:
+    """Its subagents at any depth, and any side call that the server refused as too long, each with a name."""
+    refused = [
+        side for side in thread.side_calls if any(call.failure and call.failure.too_long for call in side.thread.calls)
+    ]
+    for number, (given, its, _) in enumerate([*thread.subagents, *refused], 1):
+        name = f"#{number}" if redact or not given else given
+        its = its._replace(model=its.model or thread.model)
+        yield name, its
+        yield from ((f"{name} > {inner}", each) for inner, each in _other_threads(its, redact=redact))
+
+
+def _for_subagents(scenario: Scenario) -> Scenario:
+    """Without the steps that name blocks by id, since those ids are the conversation's own."""
+    if not scenario.policy:
+        return scenario
+    steps = [step for step in scenario.policy.steps if not plan_for(policy_of([step])).block_ids]
+    return scenario._replace(policy=policy_of(steps))
 
 
 def _lines(result: Result, several: bool) -> Iterator[str]:
     name = f"{result.file}, conversation {result.conversation}" if several else result.file
+    if result.subagent:
+        name += f", subagent {result.subagent}"
     if result.origin == "what-if":
         name += " (what-if)"
     if not result.failures:

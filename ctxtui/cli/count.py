@@ -1,4 +1,6 @@
-"""Print the size of the last prompt, as one integer. Text that is no conversation counts as bare text."""
+"""Print the size of the last prompt, as one integer. Text that is no conversation counts as bare text.
+
+A request body that ends on an assistant message counts with it, as the provider would bill it."""
 
 import sys
 from argparse import ArgumentParser, Namespace
@@ -24,7 +26,7 @@ def configure(parser: ArgumentParser) -> None:
 def run(options: Namespace) -> int:
     if options.lines:
         return _count_lines(options)
-    profile = load_inspector(options).profile
+    profile = load_inspector(options, with_prefill=options.call is None).profile
     call = pick_call(profile, options.call)
     print(call.prompt)
     if call.quality == "estimated" and sys.stderr.isatty():

@@ -13,6 +13,7 @@ from ctxtui.errors import CtxtuiError
 from ctxtui.export.fitting import fit_call
 from ctxtui.export.outgoing import Json
 from ctxtui.ledger.call_window import CallWindow
+from ctxtui.profiling.prefill import ends_on_prefill
 from ctxtui.profiling.profiler import Profiler
 
 USAGE = "[FILE] [options]"
@@ -43,7 +44,7 @@ def run(options: Namespace) -> int:
         print(json.dumps(body, indent=2))
     else:
         print(json.dumps(body, ensure_ascii=not _encodable(body)))
-    if call.request.output_cap and options.call is None and call.sent and not call.usage:
+    if options.call is None and ends_on_prefill(profile.thread, profile.source.format):
         print_note(profile, "its last message is the assistant's, and so was left out as the reply to this request.")
     for note in notes:
         print_note(profile, note)

@@ -13,6 +13,7 @@ from ctxtui.formats.loader import Input, load
 from ctxtui.formats.override_files import OverrideOptions
 from ctxtui.ledger.profile import Profile
 from ctxtui.policies.policy import Policy, parse_policy
+from ctxtui.profiling.prefill import as_sent
 from ctxtui.profiling.profiler import Profiler
 from ctxtui.profiling.scenario import Scenario
 from ctxtui.units import parse_tokens
@@ -89,10 +90,12 @@ def command_input(options: Namespace) -> Input:
     return source
 
 
-def load_inspector(options: Namespace, source: Input | None = None) -> Inspector:
+def load_inspector(options: Namespace, source: Input | None = None, *, with_prefill: bool = False) -> Inspector:
     """Load and profile the conversation that the options choose, and print its warnings."""
     transcript = load(source or command_input(options), options.message)
     thread = transcript.conversation(1 if options.conversation is None else options.conversation)
+    if with_prefill:
+        thread = as_sent(thread, transcript.format)
     profile = Profiler().profile(transcript, thread, scenario_of(options))
     inspector = Inspector(profile, redact=options.redact)
     print_warnings(inspector.profile)

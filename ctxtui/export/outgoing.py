@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from itertools import groupby
 from typing import Any, NamedTuple
 
+from ctxtui.ledger.call_window import CallWindow
 from ctxtui.ledger.profile import Profile
 from ctxtui.transcript import Block, Message, Part, Role
 
@@ -46,7 +47,7 @@ def outgoing(profile: Profile, number: int, native: bool) -> list[OutgoingMessag
     unnamed_calls = 0
     for _, run in groupby(_blocks(profile, number), lambda block: id(block.message)):
         blocks = list(run)
-        items = []
+        items: list[OutgoingPart] = []
         if blocks[0].message.role == "assistant" and not (found and found[-1].role == "assistant"):
             unnamed_calls = 0
         for _, stretches in groupby(blocks, lambda block: id(block.part)):
@@ -60,6 +61,8 @@ def outgoing(profile: Profile, number: int, native: bool) -> list[OutgoingMessag
             elif first.part.kind == "tool_result" and not first.part.call_id:
                 unasked, unnamed_calls = not (native or unnamed_calls), max(0, unnamed_calls - 1)
             changed = text != original.text or first.part.kind != original.kind
+            if first.part.kind == "tool_result" != original.kind and _add_to_result(items, first.part.call_id, text):
+                continue
             items.append(OutgoingPart(first.part._replace(kind="user") if unasked else first.part, text, changed))
         message = blocks[0].message
         intact = len(items) == len(message.parts) and not any(item.changed for item in items)
@@ -68,9 +71,18 @@ def outgoing(profile: Profile, number: int, native: bool) -> list[OutgoingMessag
     return found
 
 
+def _add_to_result(items: list[OutgoingPart], call_id: str, text: str) -> bool:
+    """The text that a policy put in place of a result's image joins that result, since a call has only one."""
+    for index, item in enumerate(items):
+        if item.part.kind == "tool_result" and item.part.call_id == call_id:
+            items[index] = item._replace(text=f"{item.text}\n{text}".lstrip("\n"), changed=True)
+            return True
+    return False
+
+
 def _blocks(profile: Profile, number: int) -> list[Block]:
     """The call's blocks, and the earlier thinking that a request carries although the provider leaves it out."""
-    window = [block.block for block in profile.window(number)]
+    window = CallWindow(profile, number).sent_blocks
     if profile.sized.without_thinking:
         return window
     held = {block.id for block in window}

@@ -6,6 +6,7 @@ from operator import attrgetter
 from typing import NamedTuple
 
 from ctxtui.ledger.profile import BlockProfile, CallProfile, PartName, Profile
+from ctxtui.transcript import Block
 
 BAR_ORDER: tuple[PartName, ...] = ("hidden", "system", "tools", "history", "documents", "tool_results", "message")
 
@@ -50,6 +51,16 @@ class CallWindow(CallProfile):
         moves = (entry.moved for entry in self.profile.sized.entries[: self.number] if entry.moved)
         places = {id: place for moved in moves for id, place in moved.items()}
         return {id: place for id, place in places.items() if place != self.profile.sized.blocks[id].place}
+
+    @property
+    def sent_blocks(self) -> list[Block]:
+        """The request's own blocks: those in the window, less what was added to them and with what was dropped."""
+        sized = self.profile.sized
+        blocks = [block.block for block in self.blocks if block.id not in sized.rendered]
+        if not sized.unseen or not sized.unseen[self.number - 1]:
+            return blocks
+        blocks += [sized.blocks[id] for id in sized.unseen[self.number - 1]]
+        return sorted(blocks, key=lambda block: self.places.get(block.id, block.place))
 
     @property
     def scale(self) -> float:

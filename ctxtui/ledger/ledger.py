@@ -44,7 +44,9 @@ class Ledger:
         reconciler.add_calls(thread.calls[checkpoint:], self._use_usage)
 
         self._checkpoint = saved_sizer, saved_reconciler
-        return SizedThread(thread.blocks, reconciler.tokens, reconciler.estimated, reconciler.entries)
+        return SizedThread(
+            thread.blocks, reconciler.tokens, reconciler.estimated, reconciler.entries, renderings=sizer.renderings
+        )
 
     def _continues(self, thread: Thread) -> bool:
         """Whether the thread starts with all that the checkpoint covers."""

@@ -3,10 +3,12 @@
 from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
+from ctxtui.ledger.rendering import Rendering
 from ctxtui.transcript import NOTHING, Block, Call, Reason
 
 # A pass over the calls saves a checkpoint this often, so that a growing log costs only what was added to it.
 CHECKPOINT_CALLS = 128
+NO_LOSS = {"thinking dropped", "deferred", "restored", "edited"}
 
 
 class Entry(NamedTuple):
@@ -39,10 +41,10 @@ class Entry(NamedTuple):
 
     @property
     def losses(self) -> set[Reason]:
-        """Why blocks left at this call. Dropped thinking, restored blocks and the user's edits are no loss."""
+        """Why blocks left at this call. What is routine, or the user's own doing, is no loss."""
         if not self.removed and not self.turned_away:
             return set()
-        return {*self.removed.values(), *self.turned_away.values()} - {"thinking dropped", "restored", "edited"}
+        return {*self.removed.values(), *self.turned_away.values()} - NO_LOSS
 
 
 class SizedThread(NamedTuple):
@@ -55,6 +57,15 @@ class SizedThread(NamedTuple):
     pinned: Collection[int] = ()
     without_thinking: bool = False
     """The policy removes thinking, so an exported request must not carry any that the provider would ignore."""
+    renderings: Sequence[Rendering] = ()
+    """One for each call, until `as_seen` turns them into the next two fields."""
+    rendered: range = range(0)
+    """The blocks that no request holds: what a template or server adds, and what it leaves of a block."""
+    unseen: Sequence[Collection[int]] = ()
+    """For each call, if any has some, the blocks that are sent but are not in the window."""
+
+    def is_added(self, id: int) -> bool:
+        return id in self.rendered and self.blocks[id].origin is None
 
     @property
     def has_usage(self) -> bool:

@@ -4,7 +4,8 @@ from collections.abc import Iterator, Sequence
 from copy import copy
 from itertools import groupby, islice
 
-from ctxtui.ledger.sized_thread import CHECKPOINT_CALLS, SizedThread
+from ctxtui.ledger.rendering import Rendering, rendering_of
+from ctxtui.ledger.sized_thread import CHECKPOINT_CALLS, Entry, SizedThread
 from ctxtui.models.framing.protocol import TAIL, Piece
 from ctxtui.models.token_counter import TokenCounter
 from ctxtui.progress import Progress, report_progress
@@ -27,6 +28,7 @@ class Sizer:
         self.estimated: list[bool] = []
         self.tails: list[int] = []
         """For each call, the tokens that belong to no block."""
+        self.renderings: list[Rendering] = []
         self.sized_blocks = 0
         """Blocks from this id on have not been sized."""
         self._standing: dict[int, None] = {}
@@ -36,6 +38,7 @@ class Sizer:
         other = copy(self)
         other.tokens, other.estimated, other.tails = self.tokens.copy(), self.estimated.copy(), self.tails.copy()
         other._standing, other._history = self._standing.copy(), self._history.copy()
+        other.renderings = self.renderings.copy()
         return other
 
     def measure(self, thread: Thread, end: int) -> None:
@@ -53,8 +56,11 @@ class Sizer:
             entered += len(call.added)
             if number == end or number % CHECKPOINT_CALLS == 0 or _breaks_the_run(calls[number], blocks):
                 recent = islice(reversed(history), entered + CONTEXT_BLOCKS)
-                tail = self._size(in_order(blocks, [*standing, *recent]), call.request)
-                self.tails += [tail] * (number - len(self.tails))
+                last = self.renderings[-1] if self.renderings else Rendering()
+                laid_out = in_order(blocks, {*standing, *recent, *(id for id in last.causes if id in history)})
+                pieces = lay_out(laid_out, call.request, self.counter)
+                self.renderings += [self._rendering(laid_out, pieces, last)] * (number - len(self.tails))
+                self.tails += [self._size(laid_out, pieces)] * (number - len(self.tails))
                 entered = 0
                 if number % CHECKPOINT_CALLS == 0:
                     report_progress(Progress("counting", self.sized_blocks, len(blocks)))
@@ -64,12 +70,26 @@ class Sizer:
         unsent = [block for block, tokens in zip(thread.blocks, self.tokens, strict=True) if tokens == UNSIZED]
         if unsent:
             before = (thread.blocks[id] for id in range(unsent[0].id - 1, -1, -1) if thread.blocks[id].kind == "user")
-            self._size([*islice(before, 1), *unsent], thread.calls[-1].request if thread.calls else Request())
+            blocks, request = [*islice(before, 1), *unsent], thread.calls[-1].request if thread.calls else Request()
+            self._size(blocks, lay_out(blocks, request, self.counter))
 
-    def _size(self, blocks: Sequence[Block], request: Request) -> int:
-        """Lay these blocks out as a prompt, and size the new ones. Returns the tokens that belong to no block."""
+    def _rendering(self, blocks: Sequence[Block], pieces: Sequence[Piece], last: Rendering) -> Rendering:
+        """Of a run of calls, from a layout of their newest blocks. The older ones fare as they last did."""
+        rendering = rendering_of(blocks, pieces)
+        if not (rendering.dropped or last.dropped):
+            return rendering
+        laid_out, with_a_piece = {block.id for block in blocks}, {piece.block for piece in pieces}
+        # A template leaves out old thinking that the calls of its own turn did hold.
+        old_thinking = {block.id for block in blocks if block.kind == "thinking" and block.id not in with_a_piece}
+        dropped = {id: rest for id, rest in last.dropped.items() if id in self._history and id not in laid_out}
+        dropped |= {id: rest for id, rest in rendering.dropped.items() if id not in old_thinking}
+        return rendering._replace(dropped=last.dropped if dropped == last.dropped else dropped)
+
+    def _size(self, blocks: Sequence[Block], pieces: Sequence[Piece]) -> int:
+        """Size the new blocks of a layout. Returns the tokens that belong to no block."""
         tokens, found = self.tokens, dict[int, int]()
-        for block, size, _, _, exact in lay_out(blocks, request, self.counter):
+        for cause, size, _, _, exact, addition in pieces:
+            block = TAIL if addition else cause
             found[block] = found.get(block, 0) + size
             if not exact and block != TAIL and tokens[block] == UNSIZED:
                 self.estimated[block] = True
@@ -100,7 +120,7 @@ def lay_out(blocks: Sequence[Block], request: Request, counter: TokenCounter) ->
     pieces: list[Piece] = []
     closing: dict[int, int] = {}
     for piece in counter.lay_out(whole, request):
-        if piece.form == "content" and piece.block in split:
+        if piece.form == "content" and piece.text and piece.block in split:
             run = split.pop(piece.block)
             pieces += _shared_out(piece, run, counter)
             closing[piece.block] = run[-1].id
@@ -132,17 +152,20 @@ def recount(sized: SizedThread, counter: TokenCounter) -> SizedThread:
     for entry in sized.entries:
         held.difference_update(entry.removed)
         held.update(entry.added)
-    entries, spent = [], 0
+    entries, renderings, spent = list[Entry](), list(sized.renderings), 0
     for entry in reversed(sized.entries):
         if entries and (additive or spent > RECOUNTED_TOKENS):
             entries.append(entry if additive else entry._replace(approximate=True))
             continue
-        prompt = sum(piece.tokens for piece in lay_out(in_order(sized.blocks, held), entry.call.request, counter))
+        blocks = in_order(sized.blocks, held)
+        pieces = lay_out(blocks, entry.call.request, counter)
+        prompt = sum(piece.tokens for piece in pieces)
+        renderings[-1 - len(entries)] = rendering_of(blocks, pieces)
         entries.append(entry._replace(framing=prompt - sum(sized.tokens[id] for id in held)))
         spent += prompt + BLOCK_TOKENS * len(held)
         held.difference_update(entry.added)
         held.update(entry.removed)
-    return sized._replace(entries=entries[::-1])
+    return sized._replace(entries=entries[::-1], renderings=renderings)
 
 
 def _was_one_run(sized: SizedThread) -> bool:

@@ -4,6 +4,7 @@ It lasts from call to call, so a replay costs only what changes. A block always 
 now stands in its place. Steps change this state through a `PolicyWindow`, and the replay applies the recorded calls.
 """
 
+from ctxtui.ledger.rendering import Rendering
 from ctxtui.ledger.sized_thread import SizedThread
 from ctxtui.policies.turns import Turns
 from ctxtui.transcript import Block, Reason
@@ -35,6 +36,8 @@ class Contents:
         self.pinned, self.bare = pinned, bare
         self.prompt = self.hidden = self.framing = 0
         """`prompt` includes the other two."""
+        self.rendering = Rendering()
+        """What the template or server adds, whose tokens are in `framing`, and what it drops."""
         self.shown: dict[int, int] = {}
         """For each block that is held, its own id or that of the copy in its place."""
         self.protected: dict[int, None] = {}

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from ctxtui.errors import CtxtuiError
 from ctxtui.ledger.budget import Budget
+from ctxtui.ledger.rendering import Rendering, rendering_of
 from ctxtui.ledger.sized_thread import Entry, SizedThread
 from ctxtui.ledger.sizes import lay_out
 from ctxtui.models.token_counter import TokenCounter
@@ -31,12 +32,16 @@ def replay(
     steps = [make() for make in plan.steps]
     if edits:
         steps.insert(0, edit(edits))
+    additions = _Additions(contents)
+    if any(rendering.added for rendering in sized.renderings) or any(block.standing for block in sized.blocks):
+        steps = [additions.follow, *(each for step in steps for each in (step, additions.follow))]
     # Sizes that were fitted to the log's usage are better than a new layout would be.
     fitted = any(entry.call.usage or entry.hidden for entry in sized.entries)
     small = len(sized.entries) * len(sized.blocks) <= RECOUNTED_BLOCKS
-    entries, largest_reply = [], 0
-    for entry in sized.entries:
+    entries, renderings, largest_reply = [], [], 0
+    for entry, rendering in zip(sized.entries, sized.renderings, strict=True):
         _apply_recorded(entry, contents)
+        additions.start_call(entry, rendering)
         window.start_call(entry.call.request, min(window.capacity, size - budget.demand(entry, largest_reply)))
         largest_reply = max(largest_reply, entry.reply)
         if not fitted and (small or entry is sized.entries[-1]):
@@ -47,6 +52,7 @@ def replay(
                 step(window)
             approximate = not fitted and (window.reshaped or not counter.framing.additive)
         entries.append(_replayed_entry(entry, window, contents, approximate))
+        renderings.append(contents.rendering)
     return SizedThread(
         blocks=contents.blocks,
         tokens=contents.tokens,
@@ -54,7 +60,44 @@ def replay(
         entries=entries,
         pinned=contents.pinned,
         without_thinking=window.without_thinking,
+        renderings=renderings,
     )
+
+
+class _Additions:
+    """Keeps what a template or server adds in step with the policy: with the last tool goes the prompt for tools."""
+
+    def __init__(self, contents: Contents) -> None:
+        self._contents = contents
+        self._standing: set[int] = set()
+        self._recorded = Rendering()
+        self._causes: set[int] = set()
+        self._held: set[int] = set()
+        """The causes that were held when the additions were last worked out."""
+        self._known: dict[tuple[frozenset[int], object], Rendering] = {}
+
+    def start_call(self, entry: Entry, recorded: Rendering) -> None:
+        blocks = self._contents.blocks
+        self._standing.difference_update(entry.removed)
+        self._standing.update([id for id in entry.added if blocks[id].standing])
+        self._contents.rendering = self._recorded = recorded
+        self._causes = self._held = self._standing | recorded.causes if recorded.causes else self._standing
+
+    def follow(self, window: PolicyWindow) -> None:
+        """A step, to run after each of the others."""
+        contents = self._contents
+        if contents.shown.keys() >= self._held:
+            return
+        self._held = {id for id in self._causes if id in contents.shown}
+        key = frozenset(self._held), self._recorded.added
+        if key not in self._known:
+            asked = contents.turns.question()[:1]
+            blocks = [window.block(id) for id in window.ordered({*self._held, *asked})]
+            self._known[key] = rendering_of(blocks, lay_out(blocks, window.request, window.counter))
+        change = self._known[key].tokens - contents.rendering.tokens
+        contents.rendering = contents.rendering._replace(added=self._known[key].added)
+        contents.framing += change
+        contents.prompt += change
 
 
 def _pinned(sized: SizedThread, plan: Plan) -> set[int]:
@@ -151,7 +194,9 @@ def _run_and_recount(steps: Sequence[StepFunction], window: PolicyWindow, conten
 def _recount(window: PolicyWindow, contents: Contents) -> None:
     """Lay the prompt out whole, since framing can depend on a block's neighbours."""
     blocks = [window.block(id) for id in window.ordered()]
-    prompt = sum(piece.tokens for piece in lay_out(blocks, window.request, window.counter))
+    pieces = lay_out(blocks, window.request, window.counter)
+    prompt = sum(piece.tokens for piece in pieces)
+    contents.rendering = rendering_of(blocks, pieces)
     contents.framing += prompt - contents.prompt
     contents.prompt = prompt
 

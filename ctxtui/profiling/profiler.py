@@ -8,6 +8,7 @@ from ctxtui.errors import CtxtuiError
 from ctxtui.ledger.budget import Budget
 from ctxtui.ledger.ledger import Ledger
 from ctxtui.ledger.profile import CallProfile, Profile, Source
+from ctxtui.ledger.seen import as_seen
 from ctxtui.ledger.server import as_answered
 from ctxtui.ledger.sized_thread import SizedThread
 from ctxtui.ledger.sizes import recount
@@ -18,8 +19,10 @@ from ctxtui.models.catalogue.lookup import chosen_model, logged_model, shape_of
 from ctxtui.models.model import Model, WindowLimit
 from ctxtui.models.token_counter import TokenCounter, token_counter_for
 from ctxtui.policies.policy import NO_POLICY, parse_policy
+from ctxtui.profiling.prefill import ends_on_prefill, prefill_tokens
 from ctxtui.profiling.scenario import Scenario
 from ctxtui.transcript import Note, Thread, Transcript
+from ctxtui.units import amount
 
 if TYPE_CHECKING:
     from ctxtui.policies.plan import Plan
@@ -66,16 +69,17 @@ class Profiler:
             logged_counter = self._counter(logged, thread, Scenario(offline=scenario.offline))
             sized = _with_hidden(sized, self._sized(thread, logged, logged_counter, use_usage=True))
         inferred_cuts = _inferred_cuts(sized)
+        prefill = prefill_tokens(sized, counter) if not plan and ends_on_prefill(thread, transcript.format) else None
 
         # Apply the policy, and total each call.
         if plan:
             from ctxtui.policies.replay import replay
 
-            sized = replay(sized, plan, dict(scenario.edits), budget, counter, bare=thread.bare)
+            sized = as_seen(replay(sized, plan, dict(scenario.edits), budget, counter, bare=thread.bare))
             # A replay is never resumed, and a checkpoint of it would only keep it in memory.
             calls = Totals().calls(sized, budget)
         else:
-            sized = recount(sized, counter)
+            sized = as_seen(recount(sized, counter))
             calls = self._totals.calls(sized, budget)
             if as_recorded and (answered := as_answered(calls, budget)) is not calls:
                 calls, sized = answered, sized._replace(entries=[call.entry for call in answered])
@@ -95,6 +99,7 @@ class Profiler:
                 *inferred_cuts,
                 *_assumptions(thread, model, budget, plan),
                 *_refusals(calls),
+                *([] if prefill is None else [_prefill_note(calls[-1], prefill)]),
             ],
         )
 
@@ -230,6 +235,11 @@ def _inferred_cuts(sized: SizedThread) -> list[Note]:
     where = f"call {numbers[0]}" + (f" and {len(numbers) - 1:,} more" if len(numbers) > 1 else "")
     cause = f"the bill shows that history was cut at {where}, and the log does not say what"
     return [Note("warning", f"{cause}: the cut is inferred, and the oldest blocks are shown as dropped")]
+
+
+def _prefill_note(call: CallProfile, tokens: int) -> Note:
+    size = amount(call.prompt + tokens, call.quality == "estimated")
+    return Note("limits", f"The last message is shown as the reply. With it, the request is {size} tokens.")
 
 
 def _refusals(calls: Sequence[CallProfile]) -> list[Note]:

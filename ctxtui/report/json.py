@@ -22,7 +22,7 @@ def report_json(inspector: Inspector, number: int) -> dict[str, Any]:
         "compactions": profile.compactions,
         **_other_threads(profile.thread),
         "calls": [_call(call) for call in profile.calls],
-        "blocks": [_block(block) for block in profile.blocks],
+        "blocks": [_block(block, added=profile.sized.is_added(block.id)) for block in profile.blocks],
         "findings": [finding._asdict() for finding in inspector.findings(number)],
         "warnings": list(profile.warnings),
         "notes": list(profile.notes),
@@ -60,7 +60,7 @@ def _call(call: CallProfile) -> dict[str, Any]:
     }
 
 
-def _block(block: BlockProfile) -> dict[str, Any]:
+def _block(block: BlockProfile, *, added: bool) -> dict[str, Any]:
     return {
         "id": block.id,
         "kind": block.kind,
@@ -72,4 +72,5 @@ def _block(block: BlockProfile) -> dict[str, Any]:
         "spans": block.spans,
         "reason": block.reason,
         "origin": block.block.origin,
+        "added": added,
     }

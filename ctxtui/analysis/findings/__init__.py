@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Iterable
 from typing import NamedTuple
 
-from ctxtui.analysis.findings import cache, encodings, instructions, position, repeats, room, tools
+from ctxtui.analysis.findings import cache, encodings, instructions, pairs, position, repeats, room, tools
 from ctxtui.analysis.findings.finding import Evidence, Finding
 from ctxtui.ledger.call_window import CallWindow
 from ctxtui.ledger.profile import Profile
@@ -23,6 +23,7 @@ class Rule(NamedTuple):
 
 # Findings that save the same come in this order.
 RULES = {
+    "unpaired-tool": Rule("unpaired tools", pairs.unpaired_tool, "Keep each call with its result."),
     "lost-instruction": Rule("lost instructions", instructions.lost_instruction, "Move it to the system prompt."),
     "reply-room": Rule("room for the reply", room.reply_room, "Shorten the prompt."),
     "repeated-content": Rule("repeats", repeats.repeated_content, "Keep one copy."),

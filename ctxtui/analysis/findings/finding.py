@@ -51,9 +51,17 @@ class Evidence:
         return self.call.profile.calls[: self.call.number]
 
     @cached_property
+    def own_blocks(self) -> list[BlockProfile]:
+        """Those that the user can change: not what a template or server adds."""
+        sized = self.call.profile.sized
+        if not sized.rendered:
+            return self.call.blocks
+        return [block for block in self.call.blocks if not sized.is_added(block.id)]
+
+    @cached_property
     def of_kind(self) -> dict[Kind, list[BlockProfile]]:
         kinds = defaultdict(list)
-        for block in self.call.blocks:
+        for block in self.own_blocks:
             kinds[block.block.kind].append(block)
         return kinds
 

@@ -23,7 +23,8 @@ LONGEST_SENTENCE = 300
 QUOTED_CHARACTERS = 70
 # A summary keeps an instruction if it has this share of its words.
 KEPT_SHARE = 0.6
-LOSSES = ("evicted", "compacted", "clipped", "dropped")
+TEMPLATE = "dropped by the template"
+LOSSES = ("evicted", "compacted", "clipped", "dropped", TEMPLATE)
 MOST_LOSSES = 20
 # A first message shorter than this is a greeting.
 REQUEST_WORDS = 5
@@ -81,12 +82,18 @@ def lost_instruction(evidence: Evidence) -> Iterator[Finding]:
         0,
         ids(distinct),
         f"{what} was {reason} at call {call}: {quoted(sentence)}",
-        "Pin it, or shorten the prompt before the server does."
-        if block.block.standing
-        else "Move it to the system prompt, or pin it.",
-        policy=evidence.policy(evidence.step_on("pin", distinct)) if profile.policy else None,
+        _fix(block, reason),
+        policy=evidence.policy(evidence.step_on("pin", distinct)) if profile.policy and reason != TEMPLATE else None,
         evidence=details,
     )
+
+
+def _fix(block: BlockProfile, reason: str) -> str:
+    if reason == TEMPLATE:
+        return "Put it in the user's message, or use a template that reads it."
+    if block.block.standing:
+        return "Pin it, or shorten the prompt before the server does."
+    return "Move it to the system prompt, or pin it."
 
 
 def _losses(
@@ -103,7 +110,7 @@ def _losses(
     for block in blocks:
         compacted, first = gone[block.id][1] == "compacted", block.block.turn == first_turn
         if block.kind == "system" and block.block.standing:
-            cut = gone[block.id][1] in ("evicted", "clipped") or not (compacted or has_system)
+            cut = gone[block.id][1] in ("evicted", "clipped", TEMPLATE) or not (compacted or has_system)
             if cut and block.text not in still_held:
                 yield block, "The system prompt", block.text
         elif block.kind == "user" and not (compacted and unreadable):

@@ -35,7 +35,7 @@ def repeated_content(evidence: Evidence) -> Iterator[Finding]:
     equal: dict[str, list[BlockProfile]] = {}
     # A tool's short acknowledgement is the same each time, and has to be there.
     smallest = max(SMALLEST_COPY, evidence.floor // 5)
-    for block in evidence.call.blocks:
+    for block in evidence.own_blocks:
         if block.tokens >= smallest and not block.block.part.opaque and block.block.text:
             equal.setdefault(block.block.text, []).append(block)
     groups = list(_near_copies(equal, max(evidence.floor * COMPARED_FLOOR, evidence.smallest_scanned)))

@@ -32,7 +32,7 @@ def reply_room(evidence: Evidence) -> Iterator[Finding]:
         why = f", and the longest reply so far took {longest:,}" if longest else f", and a short reply takes {needed:,}"
     if room >= needed:
         return
-    largest = max(call.blocks, key=lambda block: block.tokens, default=None)
+    largest = max(evidence.own_blocks, key=lambda block: block.tokens, default=None)
     short = amount(needed - room, estimated)
     yield Finding(
         "reply-room",

@@ -41,16 +41,23 @@ def unused_tools(evidence: Evidence) -> Iterator[Finding]:
     details = [f"They take {size(unused)} in every call. Largest: {largest}."]
     if idle:
         details.append(f"No tool of these MCP servers is called: {', '.join(idle)}.")
+    # With the last tool goes the prompt that introduces them.
+    freed = list(unused)
+    if len(unused) == len(defined):
+        sized = evidence.call.profile.sized
+        freed += [
+            block for block in evidence.call.blocks if sized.is_added(block.id) and block.kind == "tool_definition"
+        ]
     yield Finding(
         "unused-tools",
-        total(unused),
+        total(freed),
         ids(unused),
         f"{len(unused)} of {len(defined)} tools are never called."
         if len(unused) > 1
         else f"The tool {unused[0].block.name} is never called.",
         f"{'Switch off the idle servers, and leave' if idle else 'Leave'} out the tools that this task does not need.",
         policy=evidence.policy(evidence.step_on("off", unused)),
-        estimated=any_estimated(unused),
+        estimated=any_estimated(freed),
         evidence=details,
     )
 

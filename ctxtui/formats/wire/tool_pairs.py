@@ -29,14 +29,14 @@ def pair_tools(parts: Iterable[tuple[Message, Part]], api: str, *, partial: bool
     pairs = ToolPairs({}, [], [], [])
     waiting: dict[str, deque[int]] = {}
     reply_of: dict[int, int] = {}
+    answered: dict[str, tuple[Message, int]] = {}
     optional: set[int] = set()
     reply, interrupted_by = 0, None
-    before: tuple[Message, Part] | None = None
+    before: Message | None = None
     for index, (message, part) in enumerate(parts):
-        follows_reply = before is not None and before[0].role == "assistant"
-        same_message = before is not None and before[0] is message
+        follows_reply = before is not None and before.role == "assistant"
         # Chat Completions wants the results after each message. The others join neighbours of one role.
-        if message.role == "assistant" and not (same_message or (follows_reply and api != "openai-chat")):
+        if message.role == "assistant" and not (before is message or (follows_reply and api != "openai-chat")):
             reply, interrupted_by = reply + 1, None
         if part.kind == "tool_call":
             same_id = waiting.setdefault(part.call_id, deque())
@@ -47,11 +47,12 @@ def pair_tools(parts: Iterable[tuple[Message, Part]], api: str, *, partial: bool
             if run_by_server(part, api):
                 optional.add(index)
         elif part.kind == "tool_result" and not run_by_server(part, api):
-            continues = same_message and before is not None and before[1].call_id == part.call_id
-            if continues and index - 1 in pairs.calls and (api == "openai-chat" or not waiting[part.call_id]):
-                pairs.calls[index] = pairs.calls[index - 1]
+            in_parts = api == "openai-chat" or not (waiting.get(part.call_id) or (part.raw and message.role != "tool"))
+            if in_parts and answered.get(part.call_id, (None,))[0] is message:
+                pairs.calls[index] = answered[part.call_id][1]
             elif waiting.get(part.call_id):
                 pairs.calls[index] = waiting[part.call_id].popleft()
+                answered[part.call_id] = message, pairs.calls[index]
             elif reply or not partial:
                 pairs.unasked.append(index)
             # Gemini takes text among the results of one message.
@@ -61,7 +62,7 @@ def pair_tools(parts: Iterable[tuple[Message, Part]], api: str, *, partial: bool
                 pairs.late.append(index)
         elif message.role != "assistant" and not part.call_id:
             interrupted_by = interrupted_by or message
-        before = message, part
+        before = message
     unanswered = {*pairs.unanswered, *(index for same_id in waiting.values() for index in same_id)}
     return pairs._replace(unanswered=sorted(unanswered - optional))
 

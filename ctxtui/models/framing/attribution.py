@@ -9,7 +9,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from ctxtui.models.framing.fragments import Fragment
-from ctxtui.models.framing.protocol import TAIL
+from ctxtui.models.framing.protocol import TAIL, Piece
 from ctxtui.models.request_fields import to_json
 from ctxtui.transcript import Block
 
@@ -94,6 +94,18 @@ def ranges_by_search(blocks: Sequence[Block], prompt: str) -> list[BlockRange]:
         if not ranges or each.start >= ranges[-1].stop:
             ranges.append(each)
     return ranges
+
+
+def unplaced(blocks: Sequence[Block], ranges: Sequence[BlockRange], prompt: str) -> list[Piece]:
+    """A piece of no size for each block that the search missed but that has a word in the prompt.
+
+    The template has respelt such a block, and so it must not pass for one that was dropped.
+    """
+    placed = {each.block for each in ranges}
+    missed = [block for block in blocks if block.id not in placed and block.kind not in ("image", "thinking")]
+    words = set(re.findall(r"[A-Za-z]+", prompt)) if missed else set()
+    longest = {block.id: max(re.findall(r"[A-Za-z]+", block.text), key=len, default="") for block in missed}
+    return [Piece(id, 0, "respelt text", "unseen") for id, word in longest.items() if not word or word in words]
 
 
 def fragments_of(

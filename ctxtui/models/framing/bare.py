@@ -19,7 +19,10 @@ class BareFraming:
         return True
 
     def lay_out(self, blocks: Sequence[Block], request: Request, count: CountCache) -> list[Piece]:
-        return [Piece(block.id, count(block.text), block.text, "content", not block.part.opaque) for block in blocks]
+        return [
+            Piece(block.id, count(block.text), block.text, "content" if block.text else "unseen", not block.part.opaque)
+            for block in blocks
+        ]
 
 
 def lay_out_rendered(blocks: Sequence[Block], request: Request, count: CountCache) -> list[Piece] | None:

@@ -5,7 +5,7 @@ from itertools import accumulate, chain, groupby, pairwise
 from typing import Literal, NamedTuple
 
 from ctxtui.models.count_cache import CountCache, batches
-from ctxtui.models.framing.protocol import Piece
+from ctxtui.models.framing.protocol import Addition, Piece
 from ctxtui.models.tokenizers.protocol import Tokenizer
 from ctxtui.transcript import whole_characters
 
@@ -22,6 +22,7 @@ class Fragment(NamedTuple):
     tokens: int = 0
     """The size of an unseen fragment."""
     exact: bool = True
+    addition: Addition | None = None
 
 
 class Marker(str):
@@ -90,13 +91,14 @@ def _is_text(fragment: Fragment) -> bool:
 
 
 def _piece(fragment: Fragment, tokens: int, text: str) -> Piece:
-    return Piece(fragment.block, tokens, text, "content" if fragment.form == "content" else "framing", fragment.exact)
+    form: Literal["content", "framing"] = "content" if fragment.form == "content" else "framing"
+    return Piece(fragment.block, tokens, text, form, fragment.exact, fragment.addition)
 
 
 def _fixed_size_piece(fragment: Fragment) -> Piece:
     if fragment.form == "marker":
         return _piece(fragment, 1, Marker(fragment.text))
-    return Piece(fragment.block, fragment.tokens, fragment.text, "unseen", fragment.exact)
+    return Piece(fragment.block, fragment.tokens, fragment.text, "unseen", fragment.exact, fragment.addition)
 
 
 def _cuts(run: Sequence[Fragment], ids: Sequence[int], tokenizer: Tokenizer) -> list[int]:

@@ -4,10 +4,22 @@ from collections.abc import Sequence
 from typing import Literal, NamedTuple, Protocol
 
 from ctxtui.models.count_cache import CountCache
-from ctxtui.transcript import Block, Request
+from ctxtui.transcript import Block, Kind, Request
 
 TAIL = -1
 """Used as a block id for tokens that belong to the call itself, such as those that open the reply."""
+
+
+class Addition(NamedTuple):
+    """Text that a template or a server puts into the prompt. It is shown as a block with this name and kind."""
+
+    name: str
+    kind: Kind = "system"
+
+
+APP_SYSTEM = Addition("Ollama's default system prompt")
+TEMPLATE_SYSTEM = Addition("the template's system prompt")
+TEMPLATE_TOOLS = Addition("the template's tool prompt", "tool_definition")
 
 
 class Piece(NamedTuple):
@@ -22,6 +34,8 @@ class Piece(NamedTuple):
     For tokens whose text nobody outside the provider knows, the form is unseen and `text` describes them."""
     exact: bool = True
     """False where the size is a guess even with the model's own vocabulary."""
+    addition: Addition | None = None
+    """What it is part of, if that is added. It is then charged to no block, and `block` is only its cause."""
 
 
 class Framing(Protocol):
@@ -37,7 +51,8 @@ class Framing(Protocol):
         ...
 
     def lay_out(self, blocks: Sequence[Block], request: Request, count: CountCache) -> list[Piece]:
-        """A whole prompt, in the order that the model reads it. A block with no piece is not sent.
+        """A whole prompt, in the order that the model reads it. It never sees a block that has no content
+        and no unseen piece.
 
         The ledger drops the thinking of earlier turns, so charge a message's framing to another of its blocks.
         Thinking with no piece is sized as bare text: give it a piece of no tokens if the model never reads it.

@@ -11,6 +11,7 @@ from ctxtui.models.framing import attribution
 from ctxtui.models.framing.attribution import BlockRange
 from ctxtui.models.framing.chat import IMAGE_TOKENS, ChatPrompt, Turn, chat_prompt, chat_tool, thinking_setting
 from ctxtui.models.framing.fragments import Fragment, FragmentCounter
+from ctxtui.models.framing.own_wording import Wording, own_wording, with_additions
 from ctxtui.models.framing.protocol import TAIL, Piece
 from ctxtui.models.framing.repairs import REPAIRS, JsonObject, TemplateInput
 from ctxtui.models.framing.sandbox import TemplateRefusal, render
@@ -33,6 +34,7 @@ class TemplateFraming:
     def __init__(self, name: str, template: ChatTemplate, system: str = "") -> None:
         self._name, self._template, self._system = name, template, system
         self._count_fragments = FragmentCounter()
+        self._wordings: dict[str, Wording] = {}
         self._markers: re.Pattern[str] | None = None
 
     def counts_text_alone(self, block: Block) -> bool:
@@ -48,17 +50,21 @@ class TemplateFraming:
             fix = "Use --bare to count the text alone."
             raise CtxtuiError(f"{self._name}: {str(error).rstrip('.')}. {fix}") from None
         ranges = self._block_ranges(chat, request, repairs, prompt)
+        unplaced = []
         if ranges is None:
             ranges = attribution.ranges_by_search(blocks, prompt)
+            unplaced = attribution.unplaced(blocks, ranges, prompt)
         fragments = attribution.fragments_of(prompt, ranges, self._marker_pattern(count), blocks)
         _strip_around_markers(fragments, getattr(count.tokenizer, "strips", {}))
+        if wording := self._own_wording(request, count):
+            fragments = with_additions(fragments, wording)
         bos = self._template.tokens.get("bos_token")
         if bos and self._template.adds_bos and not prompt.startswith(bos):
             fragments.insert(0, Fragment(TAIL, bos, "marker"))
         pieces = self._count_fragments(fragments, count)
         estimated = {block.id for block in blocks if repairs or block.part.opaque}
         pieces = [piece._replace(exact=False) if piece.block in estimated else piece for piece in pieces]
-        return self._with_unrendered(pieces, blocks)
+        return [*self._with_unrendered(pieces, blocks), *unplaced]
 
     def _render_with_repairs(self, chat: ChatPrompt, request: Request) -> tuple[str, int]:
         """The prompt, and how many repairs the messages needed before the template took them."""
@@ -88,6 +94,17 @@ class TemplateFraming:
         owners: Owners = []
         messages = [_message(turn, quote, owners) for turn in chat.turns]
         tools = [_tool(block, quote, owners) for block in chat.tools]
+        wrapped = [(value, *attribution.brackets(id)) for value, id in owners] if around_json else []
+        return self._render_messages(messages, tools, request, repairs, wrapped)
+
+    def _render_messages(
+        self,
+        messages: list[JsonObject],
+        tools: list[JsonObject],
+        request: Request,
+        repairs: int = 0,
+        wrapped: Sequence[tuple[Any, str, str]] = (),
+    ) -> str:
         if self._system and not (messages and messages[0]["role"] == "system"):
             messages.insert(0, {"role": "system", "content": self._system})
         repaired = TemplateInput(messages, tools)
@@ -101,9 +118,17 @@ class TemplateFraming:
             "documents": None,
             "add_generation_prompt": True,
         }
-        wrapped = [(value, *attribution.brackets(id)) for value, id in owners] if around_json else []
         source = (repaired.tools and self._template.for_tools) or self._template.source
         return render(source, context, len(messages) + len(tools), wrapped)
+
+    def _own_wording(self, request: Request, count: CountCache) -> Wording:
+        def render_probe(messages: list[JsonObject], tools: list[JsonObject]) -> str:
+            return self._render_messages(messages, tools, request)
+
+        options = repr(_template_options(request))
+        if options not in self._wordings:
+            self._wordings[options] = own_wording(render_probe, self._marker_pattern(count), self._system)
+        return self._wordings[options]
 
     def _marker_pattern(self, count: CountCache) -> re.Pattern[str]:
         if self._markers is None:

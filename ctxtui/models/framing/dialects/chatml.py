@@ -2,6 +2,7 @@
 
 from ctxtui.models.framing.chat import Turn, chat_tool, ollama_function, thinking_setting
 from ctxtui.models.framing.dialects.writer import PromptWriter
+from ctxtui.models.framing.protocol import APP_SYSTEM, TEMPLATE_SYSTEM, TEMPLATE_TOOLS, Addition
 from ctxtui.models.request_fields import argument_texts, arguments_of, compact_json, to_json
 from ctxtui.transcript import Block
 
@@ -41,18 +42,26 @@ class ChatML(PromptWriter):
         self.frame(block, "}\n</tool_call>")
 
     def _system_message(self) -> None:
-        owner = self.system_owner
-        self.frame(owner, self.header.format("system"))
+        owner = self.system[0] if self.system else None
+        with self.adding(self._system_message_for()):
+            self.frame(owner, self.header.format("system"))
         if self.has_system:
             self.system_text()
         elif self.default_system:
-            self.unseen(None, "the template's default system prompt", self.default_system)
+            self.added(TEMPLATE_SYSTEM, self.default_system)
         if self.tools:
-            self.frame(self.tools[0], "\n\n" if self.has_system else "")
-            self.unseen(self.tools[0], "the template's introduction to the tools", self.tool_prompt[0])
+            with self.adding(TEMPLATE_TOOLS):
+                self.frame(None, "\n\n" if self.has_system else "")
+            self.tool_instructions(self.tool_prompt[0])
             self.content_list(self.tools, self.definition, "\n", "\n")
-            self.unseen(self.tools[-1], "the template's instructions for calling tools", self.tool_prompt[1])
-        self.frame(owner, self.end)
+            self.tool_instructions(self.tool_prompt[1])
+        with self.adding(self._system_message_for()):
+            self.frame(owner, self.end)
+
+    def _system_message_for(self) -> Addition | None:
+        if self.has_system:
+            return APP_SYSTEM if self.app_system else None
+        return TEMPLATE_SYSTEM if self.default_system else TEMPLATE_TOOLS
 
     def _message(self, turn: Turn) -> None:
         if self.reads_thinking:
@@ -112,7 +121,7 @@ class Qwen25OnOllama(OnOllama, Qwen25):
 class Qwen3OnOllama(OnOllama, Qwen3):
     def write(self) -> None:
         super().write()
-        self.unseen(None, "Ollama's switch for thinking", 3 if thinking_setting(self.request) is False else 2)
+        self.added(Addition("Ollama's switch for thinking"), 3 if thinking_setting(self.request) is False else 2)
 
 
 class SmolLM2(ChatML):

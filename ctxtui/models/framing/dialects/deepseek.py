@@ -35,7 +35,7 @@ class DeepSeek(PromptWriter):
 
     def instructions(self) -> None:
         if self.tools and tool_choice_of(self.request).mode != "none":
-            self.unseen(self.tools[0], "the template's instructions for calling tools", self.tool_prompt)
+            self.tool_instructions(self.tool_prompt)
             self.content_list(self.tools, lambda block: to_json(chat_tool(block)["function"]), "\n", "\n\n")
 
     def reply(self, turn: Turn, after_results: bool) -> None:

@@ -3,6 +3,7 @@
 from ctxtui.models.framing.chat import Turn
 from ctxtui.models.framing.dialects.writer import PromptWriter
 from ctxtui.models.framing.hosted.typescript import declaration, response_format
+from ctxtui.models.framing.protocol import TEMPLATE_SYSTEM, TEMPLATE_TOOLS
 from ctxtui.models.request_fields import as_string, schema_of, tool_of
 
 
@@ -14,11 +15,12 @@ class Harmony(PromptWriter):
     image_tokens = 0
 
     def write(self) -> None:
-        self.frame(None, "<|start|>system<|message|>")
-        self.unseen(None, "the template's identity, date, effort and channels", self.identity)
-        if self.tools:
-            self.unseen(self.tools[0], "the template's rule for the tools' channel", self.channel_rule)
-        self.frame(None, "<|end|>")
+        with self.adding(TEMPLATE_SYSTEM):
+            self.frame(None, "<|start|>system<|message|>")
+            self.added(TEMPLATE_SYSTEM, self.identity)
+            if self.tools:
+                self.tool_instructions(self.channel_rule)
+            self.frame(None, "<|end|>")
         if self.has_system or self.tools or self.schemas:
             self._developer()
         self.json_mode()
@@ -35,18 +37,24 @@ class Harmony(PromptWriter):
 
     def _developer(self) -> None:
         owner = self.system_owner or next(iter(self.schemas), None)
-        self.frame(owner, "<|start|>developer<|message|>")
+        only_for_tools = TEMPLATE_TOOLS if self.tools and not self.has_system else None
+        with self.adding(only_for_tools):
+            self.frame(owner, "<|start|>developer<|message|>")
         if self.has_system:
             self.frame(owner, "# Instructions\n\n")
             self.system_text()
             self.frame(owner, "\n\n" if self.tools or self.schemas else "")
         if self.tools:
-            self.frame(self.tools[0], "# Tools\n\n## functions\n\nnamespace functions {\n\n")
-            self.content_list(self.tools, lambda block: declaration(tool_of(block)), "", "} // namespace functions")
+            with self.adding(TEMPLATE_TOOLS):
+                self.frame(None, "# Tools\n\n## functions\n\nnamespace functions {\n\n")
+            self.content_list(self.tools, lambda block: declaration(tool_of(block)), "")
+            with self.adding(TEMPLATE_TOOLS):
+                self.frame(None, "} // namespace functions")
         for block in self.schemas:
             data = schema_of(block)
             self.content(block, response_format(as_string(data.get("name")), data.get("schema")))
-        self.frame(owner, "<|end|>")
+        with self.adding(only_for_tools):
+            self.frame(owner, "<|end|>")
 
     def _reply(self, turn: Turn) -> None:
         self.thinking(turn, "<|start|>assistant<|channel|>analysis<|message|>", "<|end|>")

@@ -2,6 +2,7 @@
 
 from ctxtui.models.framing.chat import chat_tool, ollama_function
 from ctxtui.models.framing.dialects.writer import PromptWriter
+from ctxtui.models.framing.protocol import TEMPLATE_SYSTEM, TEMPLATE_TOOLS
 from ctxtui.models.request_fields import compact_json, to_json, tool_choice_of
 from ctxtui.transcript import Block
 
@@ -31,14 +32,19 @@ class Llama3(PromptWriter):
 
     def _system_message(self) -> None:
         owner = None if self.dates else self.system_owner
-        self.frame(owner, self.header.format("system"))
+        only_for = None if self.has_system else TEMPLATE_TOOLS
         if self.dates:
-            self.unseen(None, "the template's knowledge cutoff and date", self.dates)
+            only_for = TEMPLATE_SYSTEM
+        with self.adding(only_for):
+            self.frame(owner, self.header.format("system"))
+        if self.dates:
+            self.added(TEMPLATE_SYSTEM, self.dates)
         self.system_text()
         if self.tools:
-            self.unseen(self.tools[0], "the template's instructions for calling tools", self.tool_prompt)
+            self.tool_instructions(self.tool_prompt)
             self.content_list(self.tools, self.definition, "\n\n", "\n\n")
-        self.frame(owner, self.end)
+        with self.adding(only_for):
+            self.frame(owner, self.end)
 
 
 class Llama31(Llama3):

@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from itertools import groupby
 
 from ctxtui.errors import CtxtuiError
 from ctxtui.models.count_cache import CountCache
 from ctxtui.models.framing.chat import IMAGE_TOKENS, ChatPrompt, Turn, chat_prompt
 from ctxtui.models.framing.fragments import Fragment, FragmentCounter
-from ctxtui.models.framing.protocol import TAIL, Piece
+from ctxtui.models.framing.protocol import APP_SYSTEM, TAIL, TEMPLATE_TOOLS, Addition, Piece
 from ctxtui.models.request_fields import arguments_of, to_json, value_at
 from ctxtui.transcript import Block, Request
 
@@ -61,7 +62,9 @@ class PromptWriter:
 
     def content(self, block: Block, text: str | None = None) -> None:
         """Write a block's text, or `text` in its place."""
-        if block.kind == "image":
+        if block.kind == "image" and not self.image_tokens:
+            self.omit([block])
+        elif block.kind == "image":
             self.fragments.append(Fragment(block.id, "an image", "unseen", self.image_tokens, False))
         else:
             self.fragments.append(
@@ -73,15 +76,25 @@ class PromptWriter:
         self.content(block, text)
         self.frame(block, after)
 
-    def unseen(self, owner: Block | None, description: str, tokens: int) -> None:
-        """Add wording that the template injects, of which only the size is known."""
-        self.fragments.append(Fragment(owner.id if owner else TAIL, description, "unseen", tokens, self._exact(owner)))
+    def added(self, addition: Addition, tokens: int, exact: bool = True) -> None:
+        """Write wording that the template or the server puts in, of which only the size is known."""
+        self.fragments.append(Fragment(TAIL, addition.name, "unseen", tokens, exact, addition))
+
+    def tool_instructions(self, tokens: int) -> None:
+        self.added(TEMPLATE_TOOLS, tokens, self.exact_tools)
+
+    @contextmanager
+    def adding(self, addition: Addition | None) -> Iterator[None]:
+        """The framing that is written inside this is there only for the addition's sake. None leaves it as framing."""
+        start = len(self.fragments)
+        yield
+        self.fragments[start:] = [
+            fragment._replace(addition=fragment.addition or addition) for fragment in self.fragments[start:]
+        ]
 
     def json_mode(self) -> None:
         if value_at(self.request.body, "response_format", "type") == "json_object":
-            self.fragments.append(
-                Fragment(TAIL, "the API's instruction to answer in JSON", "unseen", self.json_prompt, False)
-            )
+            self.added(Addition("the API's instruction to answer in JSON"), self.json_prompt, exact=False)
 
     def reply_text(self, turn: Turn) -> None:
         """Write an earlier reply, without any thinking that its text holds before `</think>`."""
@@ -116,7 +129,7 @@ class PromptWriter:
 
     def system_text(self) -> None:
         self.texts(self.system, "\n\n")
-        self.fragments.append(Fragment(TAIL, self.app_system, "framing"))
+        self.fragments.append(Fragment(TAIL, self.app_system, "framing", addition=APP_SYSTEM))
 
     def thinking(self, turn: Turn, before: str, after: str) -> None:
         if turn.thinking:

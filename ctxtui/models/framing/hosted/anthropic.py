@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from ctxtui.models.framing.hosted.layout import HostedLayout
-from ctxtui.models.framing.protocol import TAIL
+from ctxtui.models.framing.protocol import TAIL, Addition
 from ctxtui.models.request_fields import (
     argument_texts,
     as_list,
@@ -32,8 +32,8 @@ class AnthropicLayout(HostedLayout):
         for block in self.schemas:
             self.unseen(block.id, self.rules["schema"] + (1 if system else 0), "Anthropic's instructions for a schema")
             self.text(block, to_json(schema_of(block)["schema"], indent=2))
-        if owner := next((block for block in (*self.tools, *system, *self.blocks) if block.kind != "thinking"), None):
-            self._settings(owner.id)
+        if self.tools or system or self.blocks:
+            self._settings()
         self._conversation()
 
     def _tools(self) -> None:
@@ -41,13 +41,14 @@ class AnthropicLayout(HostedLayout):
         serial = value_at(self.request.body, "tool_choice", "disable_parallel_tool_use")
         prompts = self.rules["tool_prompt"] | (self.rules["serial_tool_prompt"] if serial else {})
         tokens = prompts["auto" if choice.mode == "none" else choice.mode] + self.count(choice.name)
-        self.unseen(self.tools[0].id, tokens, "Anthropic's tool-use prompt")
+        self.added(TAIL, tokens, Addition("Anthropic's tool-use prompt", "tool_definition"))
         found = {name for block in self.blocks if block.part.opaque for name in _referenced_tools(block.part.raw)}
         for block in self.tools:
             tool = tool_of(block)
             if tool.deferred and tool.name not in found:
-                self.unseen(block.id, 0, "not sent until a search finds it")
-            elif tool.builtin:
+                # It is not sent until a search finds it.
+                continue
+            if tool.builtin:
                 self.builtin_tool(block, tool)
             else:
                 described = {"description": tool.description} if tool.description else {}
@@ -63,17 +64,19 @@ class AnthropicLayout(HostedLayout):
         ending = "after_newline" if blocks[-1].text.endswith("\n") else "alone"
         self.frame(blocks[-1].id, self.rules["system"]["with_tools" if self.tools else ending], "\n\n")
 
-    def _settings(self, owner: int) -> None:
+    def _settings(self) -> None:
         """What the provider adds to the system prompt for the features that a request uses."""
         body = self.request.body
         thinking = self.rules["thinking"].get(as_string(value_at(body, "thinking", "type")))
         if thinking and tool_choice_of(self.request).mode in ("auto", "none"):
-            self.unseen(owner, thinking, "Anthropic's instructions for thinking")
+            self.added(TAIL, thinking, Addition("Anthropic's instructions for thinking"))
         if value_at(body, "output_config", "task_budget"):
-            self.unseen(owner, self.rules["task_budget"], "the task's budget")
+            self.added(TAIL, self.rules["task_budget"], Addition("Anthropic's note of the task's budget"))
         documents = (block for block in self.blocks if block.kind == "document")
         if cited := next((block for block in documents if value_at(block.part.raw, "citations", "enabled")), None):
-            self.unseen(cited.id, self.rules["citations"], "Anthropic's instructions for citations", exact=False)
+            self.added(
+                cited.id, self.rules["citations"], Addition("Anthropic's instructions for citations"), exact=False
+            )
 
     def _conversation(self) -> None:
         rules, last_role = self.rules, ""

@@ -2,13 +2,14 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from itertools import chain, groupby
 from typing import Any, NamedTuple
 
 from ctxtui.models.count_cache import CountCache
 from ctxtui.models.framing.hosted.images import DEFAULT_PIXELS, image_tokens
 from ctxtui.models.framing.hosted.rules import Rules, overridden
-from ctxtui.models.framing.protocol import Piece
+from ctxtui.models.framing.protocol import Addition, Piece
 from ctxtui.models.request_fields import Tool, as_list, as_mapping, as_string, split_blocks, value_at
 from ctxtui.transcript import Block, Kind, Request
 
@@ -77,8 +78,8 @@ class HostedLayout(ABC):
         pieces, count = self.pieces, self.count
         count.prepare(chain.from_iterable(self._uncounted.values()))
         for index, texts in self._uncounted.items():
-            block, tokens, text, form, exact = pieces[index]
-            pieces[index] = Piece(block, max(0, tokens + sum(map(count, texts))), text, form, exact)
+            block, tokens, text, form, exact, addition = pieces[index]
+            pieces[index] = Piece(block, max(0, tokens + sum(map(count, texts))), text, form, exact, addition)
         return pieces
 
     def frame(self, id: int, tokens: int, text: str) -> None:
@@ -92,6 +93,17 @@ class HostedLayout(ABC):
     def unseen(self, id: int, tokens: int, description: str, exact: bool = True) -> None:
         """Write tokens whose text only the provider knows."""
         self.pieces.append(Piece(id, tokens, description, "unseen", exact))
+
+    def added(self, id: int, tokens: int, addition: Addition, exact: bool = True) -> None:
+        """Write a prompt of the provider's own. `id` is the block that it is added for, or TAIL."""
+        self.pieces.append(Piece(id, tokens, addition.name, "unseen", exact, addition))
+
+    @contextmanager
+    def adding(self, addition: Addition) -> Iterator[None]:
+        """What is written inside this is part of a prompt of the provider's own."""
+        start = len(self.pieces)
+        yield
+        self.pieces[start:] = [piece._replace(addition=addition) for piece in self.pieces[start:]]
 
     def content(self, block: Block) -> None:
         """Write a block that the provider does not rewrite: text, an image or a file."""

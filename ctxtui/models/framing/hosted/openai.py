@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from ctxtui.models.framing.hosted import typescript
 from ctxtui.models.framing.hosted.layout import HostedLayout
-from ctxtui.models.framing.protocol import TAIL
+from ctxtui.models.framing.protocol import TAIL, Addition
 from ctxtui.models.request_fields import (
     Tool,
     as_string,
@@ -20,6 +20,7 @@ from ctxtui.models.request_fields import (
 )
 from ctxtui.transcript import Block
 
+TOOLS_PREAMBLE = Addition("OpenAI's tools preamble", "tool_definition")
 END = "<|im_end|>"
 # How far from a join tokens can merge, in characters.
 SEAM_CHARACTERS = 40
@@ -103,13 +104,14 @@ class OpenAILayout(HostedLayout):
                 self.builtin_tool(block, tool)
         if not functions:
             return
-        first = functions[0][0].id
-        self.unseen(first, self._heading_tokens(system, functions), "OpenAI's heading for tools")
-        self.frame_text(first, "namespace functions {\n\n")
+        with self.adding(TOOLS_PREAMBLE):
+            self.unseen(TAIL, self._heading_tokens(system, functions), "OpenAI's heading for tools")
+            self.frame_text(TAIL, "namespace functions {\n\n")
         for block, tool in functions:
             self._function(block, tool)
-        self.frame_text(functions[-1][0].id, "} // namespace functions")
-        self._tool_choice(first, [tool.name for _, tool in functions])
+        with self.adding(TOOLS_PREAMBLE):
+            self.frame_text(TAIL, "} // namespace functions")
+            self._tool_choice([tool.name for _, tool in functions])
 
     def _heading_tokens(self, system: Sequence[Block], functions: Sequence[tuple[Block, Tool]]) -> int:
         rules, body = self.rules["tools"], self.request.body
@@ -137,14 +139,14 @@ class OpenAILayout(HostedLayout):
             tokens = self.count(grammar) + self.rules["tools"]["grammar"]
             self.unseen(block.id, tokens, "the tool's grammar", exact=False)
 
-    def _tool_choice(self, owner: int, names: Sequence[str]) -> None:
+    def _tool_choice(self, names: Sequence[str]) -> None:
         rules, choice = self.rules["tools"], tool_choice_of(self.request)
         only = choice.mode == "any" and len(names) == 1 and rules["only_tool_is_forced"]
         forced = names[0] if only else choice.name
         if forced and rules["forced"]:
-            self.unseen(owner, rules["forced"] + self._recipient_tokens(forced), f"the opening of a call to {forced}")
+            self.unseen(TAIL, rules["forced"] + self._recipient_tokens(forced), f"the opening of a call to {forced}")
         elif choice.mode == "none" and rules["none"]:
-            self.unseen(owner, rules["none"], "the ban on calling tools")
+            self.unseen(TAIL, rules["none"], "the ban on calling tools")
 
     def _schema(self, block: Block, system: Sequence[Block]) -> None:
         rules, data, raw = self.rules["schema"], schema_of(block), block.part.raw

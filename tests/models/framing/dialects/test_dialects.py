@@ -58,7 +58,7 @@ def test_a_window_that_starts_anywhere_sizes_every_block(laid_out, framing):
 
 def test_a_default_system_prompt_belongs_to_the_call_and_only_when_there_is_none(laid_out):
     alone, instructed = laid_out("qwen2.5-7b", CHAT[1:2]), laid_out("qwen2.5-7b", CHAT[:2])
-    assert "default system prompt" in alone.of(TAIL, "unseen")
+    assert "system prompt" in alone.of(TAIL, "unseen")
     assert instructed.of(TAIL, "unseen") == ""
 
 

@@ -73,7 +73,7 @@ def test_one_word_costs_itself_and_the_frame(total, name, frame):
 def test_every_block_is_charged_and_the_tail_is_only_the_replys_opening(lay_out, name):
     blocks, pieces = lay_out(name, anthropic.prompt(AGENT))
     assert {piece.block for piece in pieces if piece.tokens} - {TAIL} == {block.id for block in blocks}
-    assert sum(piece.tokens for piece in pieces if piece.block == TAIL) <= 3
+    assert sum(piece.tokens for piece in pieces if piece.block == TAIL and not piece.addition) <= 3
 
 
 @pytest.mark.parametrize("name", MODELS)
@@ -85,13 +85,13 @@ def test_dropping_thinking_leaves_the_other_blocks_as_they_were(lay_out, name):
         assert size_of(kind, *before) == size_of(kind, *after)
 
 
-def test_the_tool_prompt_goes_to_the_first_definition_and_follows_the_choice(lay_out):
+def test_the_tool_prompt_is_added_and_follows_the_choice(lay_out):
     free, forced = (
-        size_of("tool_definition", *lay_out("claude-sonnet-4-5", anthropic.prompt({**AGENT, "tool_choice": choice})))
+        lay_out("claude-sonnet-4-5", anthropic.prompt({**AGENT, "tool_choice": choice}))
         for choice in ({"type": "auto"}, {"type": "any"})
     )
-    assert free[0] > 500 > 50 > free[1]
-    assert (forced[0] - free[0], forced[1]) == (92, free[1])
+    assert size_of("tool_definition", *free) == size_of("tool_definition", *forced)
+    assert [sum(piece.tokens for piece in pieces if piece.addition) for _, pieces in (free, forced)] == [496, 588]
 
 
 def test_a_deferred_tool_costs_nothing_until_it_is_found(lay_out):

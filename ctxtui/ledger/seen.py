@@ -1,0 +1,125 @@
+"""From the blocks that were sent to those that the model sees. No call's total changes."""
+
+from collections.abc import Mapping
+
+from ctxtui.ledger.rendering import AddedText, Rendering
+from ctxtui.ledger.sized_thread import Entry, SizedThread
+from ctxtui.transcript import NOTHING, Block, Message, Part, Reason
+
+
+def as_seen(sized: SizedThread) -> SizedThread:
+    """Give what is added a block of its own, after all others in id, and take what is dropped out of each window."""
+    if not any(rendering.added or rendering.dropped for rendering in sized.renderings):
+        return sized._replace(renderings=())
+    window = _SeenWindow(sized)
+    entries, unseen = [], []
+    for entry, rendering in zip(sized.entries, sized.renderings, strict=True):
+        entries.append(window.enter(entry, rendering))
+        unseen.append(window.unseen)
+    return sized._replace(
+        blocks=window.blocks,
+        tokens=window.tokens,
+        estimated=window.estimated,
+        entries=entries,
+        renderings=(),
+        rendered=range(len(sized.blocks), len(window.blocks)),
+        unseen=unseen,
+    )
+
+
+class _SeenWindow:
+    """Follows the calls in order."""
+
+    def __init__(self, sized: SizedThread) -> None:
+        self.blocks, self.tokens, self.estimated = list(sized.blocks), list(sized.tokens), list(sized.estimated)
+        self.unseen: Mapping[int, int | None] = NOTHING
+        """The blocks that are sent and not seen, each with the copy that is seen in its place, if any."""
+        self._fitted, self._all_estimated = sized.has_usage, all(sized.estimated)
+        self._first_place = min((block.place for block in sized.blocks), default=0) - 1
+        self._sent: set[int] = set()
+        self._rendering = Rendering()
+        self._added: dict[AddedText, int] = {}
+        self._copies: dict[int, int] = {}
+        self._moved_tokens = 0
+        """What the call's framing loses to added blocks, less what it gains from unseen ones."""
+
+    def enter(self, entry: Entry, rendering: Rendering) -> Entry:
+        self._sent.difference_update(entry.removed)
+        self._sent.update(entry.added)
+        before, self._rendering = self._rendering, rendering
+        if rendering.dropped or self.unseen:
+            entry = self._drop(entry, self._sent if rendering.dropped is not before.dropped else None)
+        if rendering.added != before.added:
+            entry = self._add(entry, before)
+        return entry._replace(framing=entry.framing - self._moved_tokens) if self._moved_tokens else entry
+
+    def _add(self, entry: Entry, before: Rendering) -> Entry:
+        now = self._rendering
+        self._moved_tokens += now.tokens - before.tokens
+        gone: dict[int, Reason] = {self._added[text]: "replaced" for text in before.added if text not in now.added}
+        new = [self._block_for(text) for text in now.added if text not in before.added]
+        return entry._replace(added=[*new, *entry.added], removed={**entry.removed, **gone})
+
+    def _block_for(self, added: AddedText) -> int:
+        if added not in self._added:
+            name, kind = added.addition
+            part = Part(kind, added.text, name, opaque=not added.text)
+            place = self._first_place + len(self._added) * 1e-6
+            block = Block(0, kind, added.text, name, part, Message("system", [part]), turn=0, exchange=0, place=place)
+            self._added[added] = self._store(block, added.tokens, self._all_estimated or not added.exact)
+        return self._added[added]
+
+    def _drop(self, entry: Entry, to_judge: set[int] | None) -> Entry:
+        """`to_judge` is every block that is sent, if the rule has changed. Otherwise only the new ones are judged."""
+        before = self.unseen
+        now = {} if to_judge is not None else {id: copy for id, copy in before.items() if id in self._sent}
+        for id in entry.added if to_judge is None else to_judge:
+            if (rest := self._rest_of(id)) is not None:
+                now[id] = self._copy(id, rest) if rest else None
+        if now == before:
+            return entry
+        self.unseen = now
+        self._moved_tokens += self._hidden_tokens(before) - self._hidden_tokens(now)
+
+        added = [id for id in entry.added if id not in now]
+        removed = {id: why for id, why in entry.removed.items() if id not in before}
+        turned_away, arrived = dict(entry.turned_away), set(entry.added)
+        for id in sorted(before.keys() - now.keys()):
+            if (copy := before[id]) is not None:
+                removed[copy] = entry.removed.get(id, "restored")
+            if id in self._sent:
+                added.append(id)
+        for id in sorted(now.keys() - before.keys()):
+            (turned_away if id in arrived else removed)[id] = _reason(self.blocks[id])
+            if (copy := now[id]) is not None:
+                added.append(copy)
+        return entry._replace(added=added, removed=removed, turned_away=turned_away)
+
+    def _rest_of(self, id: int) -> str | None:
+        """What is seen of a block, or None if it all is. A policy's copy fares as its original does."""
+        dropped, origin = self._rendering.dropped, self.blocks[id].origin
+        rest = "" if origin is not None and dropped.get(origin) == "" else dropped.get(id)
+        # A size that the usage gave shows that the block was read after all.
+        return None if self._fitted and rest == "" and self.tokens[id] else rest
+
+    def _hidden_tokens(self, unseen: Mapping[int, int | None]) -> int:
+        return sum(self.tokens[id] for id, copy in unseen.items() if copy is None)
+
+    def _copy(self, id: int, text: str) -> int:
+        if id not in self._copies:
+            copy = self.blocks[id]._replace(text=text, origin=id)
+            self._copies[id] = self._store(copy, self.tokens[id], self.estimated[id])
+        return self._copies[id]
+
+    def _store(self, block: Block, tokens: int, estimated: bool) -> int:
+        self.blocks.append(block._replace(id=len(self.blocks)))
+        self.tokens.append(tokens)
+        self.estimated.append(estimated)
+        return len(self.blocks) - 1
+
+
+def _reason(block: Block) -> Reason:
+    if block.kind == "thinking" or (block.kind == "assistant" and "</think>" in block.text):
+        return "thinking dropped"
+    is_deferred = isinstance(block.part.raw, dict) and block.part.raw.get("defer_loading")
+    return "deferred" if is_deferred else "dropped by the template"
