@@ -103,6 +103,8 @@ class Request(NamedTuple):
     output_cap: int | None = None
     server: str = ""
     """What served it, where that changes its window or its bill: "ollama" or "vertex"."""
+    keeps_thinking: bool = False
+    """A log that has no body shows that the request asked to keep the thinking of earlier turns."""
 
     @property
     def is_partial(self) -> bool:

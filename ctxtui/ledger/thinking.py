@@ -69,6 +69,8 @@ def first_rule(model: Model) -> ThinkingRule:
 
 def _asks_to_keep(request: Request) -> bool | None:
     """What OpenAI's `reasoning.context` or Anthropic's `clear_thinking` edit says of earlier turns."""
+    if request.keeps_thinking:
+        return True
     reasoning, management = request.body.get("reasoning"), request.body.get("context_management")
     if isinstance(reasoning, dict) and reasoning.get("context") in ("all_turns", "current_turn"):
         return bool(reasoning["context"] == "all_turns")

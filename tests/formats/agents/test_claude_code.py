@@ -2,6 +2,7 @@ import tracemalloc
 
 import pytest
 
+from ctxtui import load
 from ctxtui.formats.injected import CLEARED
 from ctxtui.formats.overrides import Overrides
 from ctxtui.formats.parser import Parser
@@ -434,3 +435,11 @@ def test_a_prompt_that_was_too_long_is_a_failed_call_with_the_servers_figures():
     failure = thread.calls[1].failure
     assert (failure.too_long, failure.prompt, failure.window) == (True, 200_500, 200_000)
     assert (prompts(thread), windows(thread)[-1]) == ([100, None, 90], ["q1", "a1", "q2", "q3"])
+
+
+@pytest.mark.parametrize(("edits", "kept"), [([{"type": "clear_thinking_20251015", "keep": "all"}], True), ([], False)])
+def test_earlier_thinking_stays_where_the_logged_request_asks_for_that(edits, kept):
+    asked = {"type": "api-request", "params": {"context_management": {"edits": edits}}}
+    content = [{"type": "thinking", "thinking": "hmm"}, {"type": "text", "text": "a1"}]
+    log = [user("q1", None), asked, reply("a1", "q1", content=content, model="claude-haiku-4-5"), user("q2", "a1")]
+    assert ("hmm" in [block.text for block in load(log, offline=True).window(2)]) == kept

@@ -1,5 +1,6 @@
 import pytest
 
+from ctxtui import load
 from ctxtui.errors import InputError
 from tests.formats.agents.logs import jsonl, kinds, parse, prompts, reasons, thread_of, windows, write
 
@@ -277,3 +278,10 @@ def test_a_turn_that_ran_out_of_room_ends_with_a_failed_call(cause, too_long):
     thread = thread_of(HEADER, *turn("q1", 100, 100), say("user", "q2"), ended)
     assert [call.failure.too_long for call in thread.calls if call.failure] == too_long
     assert windows(thread)[1:] == [["rules", "q1", "re q1", "q2"]]
+
+
+@pytest.mark.parametrize(("tools", "kept"), [([line("response_item", **TOOLS)], True), ([], False)])
+def test_earlier_reasoning_stays_for_a_model_that_takes_its_tools_in_the_history(tools, kept):
+    thought = line("response_item", type="reasoning", summary=[{"text": "hmm"}])
+    log = [HEADER, line("turn_context", model="gpt-5"), *tools, say("user", "q1"), thought, ANSWER, say("user", "q2")]
+    assert ("hmm" in [block.text for block in load(log, offline=True).window(2)]) == kept

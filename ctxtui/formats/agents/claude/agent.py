@@ -127,7 +127,7 @@ class Agent:
     def _inherit(self, uuid: str) -> None:
         """A forked subagent starts with its parent's prompt as it was at a record."""
         if self._parent and self._parent.knows(uuid):
-            blocks = self._parent.window_at(uuid)
+            blocks, self.thread.request = self._parent.window_at(uuid), self._parent.thread.request
             self._setup.inherit([block.part for block in blocks if block.standing])
             for message in messages_of(block for block in blocks if not block.standing):
                 self._add(message)

@@ -3,9 +3,9 @@
 from typing import Any
 
 from ctxtui.formats.builder import ThreadBuilder
-from ctxtui.formats.wire.common import as_object, as_text, checked_objects, content_items
+from ctxtui.formats.wire.common import as_list, as_object, as_text, checked_objects, content_items, type_of
 from ctxtui.formats.wire.tools import tool_definitions
-from ctxtui.transcript import Message, Part
+from ctxtui.transcript import Message, Part, Request
 
 # A marker between the prompt's sections, which is not sent.
 BOUNDARY = "__SYSTEM_PROMPT_DYNAMIC_BOUNDARY__"
@@ -39,7 +39,11 @@ class Setup:
         if "shape" in record:
             self._shapes[key] = as_object(record["shape"])
         self._next = self._shapes.get(key, self._next)
-        self._requested_model = as_text(as_object(record.get("params")).get("model")) or self._requested_model
+        if settings := as_object(record.get("params")):
+            self._requested_model = as_text(settings.get("model"))
+            edits = map(as_object, as_list(as_object(settings.get("context_management")).get("edits")))
+            keeps = any(type_of(edit).startswith("clear_thinking") and edit.get("keep") == "all" for edit in edits)
+            self._thread.request = Request("anthropic", keeps_thinking=keeps)
 
     def inherit(self, parts: list[Part]) -> None:
         """Start with another agent's system prompt and tools."""

@@ -12,7 +12,7 @@ from ctxtui.formats.injected import all_injected
 from ctxtui.formats.reading import Reading
 from ctxtui.formats.wire import anthropic
 from ctxtui.formats.wire.common import as_list, as_name, as_object, as_text, checked_object, object_field, type_of
-from ctxtui.transcript import Block, Call, Message, Request, Usage
+from ctxtui.transcript import Block, Call, Message, Usage
 
 FOLDER, FILE = "model-calls", "calls.jsonl.record"
 
@@ -83,7 +83,7 @@ def _history_end(sent: dict[str, Any]) -> str:
 def _write(call: LoggedCall, agent: Agent, split: Splitter) -> None:
     name = "compaction" if call.purpose == "compact" else call.purpose or "side call"
     thread = ThreadBuilder(split)
-    thread.title, thread.request = name, Request("anthropic")
+    thread.title, thread.request = name, agent.thread.request
     thread.window = agent.thread.window if call.model == agent.thread.model else None
     history = agent.window_at(call.history_end) if call.history_end else []
     # Other side calls can follow every turn, and a copy of the history for each would make reading quadratic.

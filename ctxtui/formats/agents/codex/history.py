@@ -48,6 +48,11 @@ class History:
             self._instructions = ""
         return True
 
+    def note_tools(self, messages: Iterable[Message]) -> None:
+        """Codex asks for the reasoning of all turns from just those models whose tools it puts into the history."""
+        has_tools = any(type_of(as_object(message.raw)) == "additional_tools" for message in messages)
+        self._thread.request = self._thread.request._replace(keeps_thinking=has_tools)
+
     def abort_open_calls(self) -> None:
         """Codex sends "aborted" for a tool call whose turn ended without its output."""
         thread = self._thread
@@ -75,6 +80,7 @@ class History:
     def replace(self, messages: Iterable[Message], *, is_own: bool) -> None:
         """A compaction that lists the new history. A message that it repeats is the same block, if the order stands."""
         messages = [message for message in messages if self.is_news(message)]
+        self.note_tools(messages)
         held = self._held()
         fixed = [block for block in held if block.id in self._instruction_blocks or block.id in self._thread.given]
         copies: defaultdict[Any, deque[list[Block]]] = defaultdict(deque)

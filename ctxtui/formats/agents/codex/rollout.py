@@ -191,6 +191,8 @@ class Rollout:
         message = self._message(item, metadata)
         if message is None or not self._history.is_news(message):
             return
+        if type_of(item) == "additional_tools":
+            self._history.note_tools([message])
         if self._is_inherited:
             self.thread.add(message)
             return
