@@ -12,6 +12,7 @@ from ctxtui.ledger.profile import Profile
 from ctxtui.profiling.profiler import Profiler
 from ctxtui.profiling.scenario import Scenario
 from ctxtui.progress import Progress, listening_to_progress
+from ctxtui.source.files import is_database
 from ctxtui.source.follow import POLL_SECONDS, Follower, ReadEvent, Status, read_in_background
 from ctxtui.transcript import Transcript
 
@@ -96,7 +97,8 @@ class Engine:
         return self._profiler.showing(transcript, thread, request.scenario)
 
     def _run(self) -> None:
-        is_followed = self._source.is_followed
+        path = self._source.path
+        is_followed = self._source.is_followed and not (path and is_database(path))
         busy_since, interval = time.monotonic(), RESULT_SECONDS
         for event in self._read_events(is_followed):
             if self._stopped.is_set():

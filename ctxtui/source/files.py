@@ -41,6 +41,15 @@ def chunks(file: BufferedReader) -> Iterator[bytes]:
 
 
 def file_chunks(path: Path) -> Iterator[bytes]:
+    """A file of conversations: its bytes or, for opencode's database, its sessions as lines of JSON."""
+    if is_database(path):
+        from ctxtui.source.discovery.opencode import all_exported
+
+        return all_exported(path)
+    return _raw_chunks(path)
+
+
+def _raw_chunks(path: Path) -> Iterator[bytes]:
     with opened(path) as file:
         yield from chunks(file)
 
@@ -81,7 +90,7 @@ def read_text(path: Path) -> str:
 
 def _read_whole(path: Path, decoder: Decoder) -> str:
     data = bytearray()
-    for chunk in file_chunks(path):
+    for chunk in _raw_chunks(path):
         data += chunk
         limits.TEXT.check(len(data))
     return decoder.plain_text(decoder.decode(bytes(data)) + decoder.finish())

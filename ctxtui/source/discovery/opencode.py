@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, Any
 
 from ctxtui.errors import InputError
 from ctxtui.source.discovery import FoundLog
-from ctxtui.source.files import is_database
 
 if TYPE_CHECKING:
     from sqlite3 import Connection
@@ -23,7 +22,7 @@ def sessions(path: Path) -> Iterator[FoundLog]:
     """The sessions that are no subagent's. A database that cannot be read has none."""
     rows = []
     with suppress(InputError, OSError):
-        if is_database(path):
+        if path.is_file():
             with _opened(path) as database:
                 rows = database.execute(MAIN_SESSIONS).fetchall()
     for id, directory, updated in rows:
