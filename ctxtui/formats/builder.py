@@ -235,7 +235,9 @@ class ThreadBuilder:
         """Whether anything has come since the last reply that would cause another call."""
         reply = set(self.calls[-1].reply)
         waiting = (self.blocks[id] for id in self._added if id not in reply)
-        return self._compactions > 0 or any(not block.injected for block in waiting)
+        # A log can end on a harness's note that no call followed. All that a request body holds was sent.
+        is_body = any(key in self.request.body for key in ("messages", "input", "contents"))
+        return self._compactions > 0 or any(is_body or not block.injected for block in waiting)
 
     def _follows_assistant(self) -> bool:
         return bool(self.blocks) and self.blocks[-1].message.role == "assistant"

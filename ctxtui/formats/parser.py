@@ -1,6 +1,5 @@
 """From the bytes of one file, in any chunks, to a transcript. Following a file and loading it are the same code."""
 
-import json
 import re
 from collections import deque
 from collections.abc import Callable, Iterable
@@ -10,10 +9,13 @@ from typing import Any
 from ctxtui.errors import CtxtuiError, InputError, suggestion
 from ctxtui.formats import registry
 from ctxtui.formats.builder import ThreadBuilder
+from ctxtui.formats.coverage import Survey
 from ctxtui.formats.documents import splitter
 from ctxtui.formats.overrides import Overrides
-from ctxtui.formats.reading import Reading
+from ctxtui.formats.python_values import as_json
+from ctxtui.formats.reading import Reading, refusing_deep_nesting
 from ctxtui.formats.sniffing import Sniffer
+from ctxtui.formats.wire.common import as_list, as_object, one_or_many
 from ctxtui.source import limits
 from ctxtui.source.archives import Unpacker
 from ctxtui.source.decoding import BINARY, HEAD_CHARACTERS, Decoder, is_binary
@@ -25,13 +27,18 @@ KEPT_UNRECOGNIZED = 64
 # Broken JSON up to this size is tried as a Python repr too, for which its text has to be kept.
 LARGEST_PYTHON = 8 * limits.MB
 PYTHON_ONLY = r"None|True|False|'|[A-Z]\w*\("
+NOT_READ = "a format that ctxtui does not read"
+AS_TEXT = "To count it as text, add --format text."
+UNKNOWN_JSON = f"this JSON holds no conversation in a known format. {AS_TEXT}"
 
 
 class Parser:
     """Unpacks and decodes the input, recognizes its format, and hands its records or its text to that format's reader.
 
     A record that the reader refuses with an InputError is skipped with a warning. Any other exception is a bug, and
-    propagates. `path` lets a reader find the files beside a log, and `encoding` is for input that is not Unicode.
+    propagates. An input of which much was not read is refused, or only warned of if `format` names its format.
+
+    `path` lets a reader find the files beside a log, and `encoding` is for input that is not Unicode.
     """
 
     def __init__(
@@ -63,6 +70,8 @@ class Parser:
         self._unrecognized: deque[Record] = deque(maxlen=KEPT_UNRECOGNIZED)
         self._record_count = 0
         self._first_error: InputError | None = None
+        self._survey = Survey()
+        self._records_checked = 0
 
     @property
     def format(self) -> str | None:
@@ -88,13 +97,18 @@ class Parser:
         with reading_from(self._name):
             if self._forced and self._forced not in registry.JSON_FORMATS:
                 raise InputError(f"it is JSON, and the format {self._forced} is for text.")
-            self._take_records([Record(0, _as_plain_json(value) if _holds_sdk_objects(value) else value)])
+            self._take_records([Record(0, refusing_deep_nesting(as_json)(value))])
             self._check_something_was_read()
+            self._check_coverage()
 
     def flush(self) -> None:
         """A followed file has no more for now: read all that it holds. Unless it is streaming, this finishes it."""
         if self.streaming:
             self._take_records(self._splitter.flush())
+            # A young log can hold little but metadata, and an old one does not change its format.
+            if self._record_count > 2 * self._records_checked:
+                with reading_from(self._name):
+                    self._check_coverage(fewest_calls=2)
         elif not self._has_finished:
             self.finish(may_be_empty=True)
 
@@ -117,6 +131,7 @@ class Parser:
                 self._finish_json()
             self._texts = self._bytes = None
             self._check_something_was_read()
+            self._check_coverage()
 
     def read_sidecars(self) -> None:
         """Have an agent's reader look for its subagents' files, and read what they have gained."""
@@ -175,6 +190,8 @@ class Parser:
             records = self._splitter.finish()
         except InputError as error:
             records = self._python_records(error)
+            if not records and self._unrecognized:
+                raise InputError(UNKNOWN_JSON) from None
             if not records:
                 raise self._first_error or error from None
         self._take_records(records)
@@ -204,6 +221,11 @@ class Parser:
                 raise InputError(f"there is no request in it that can be read as {name}.")
         self._reading.format = name
         registry.text_format(name).read(text, self._reading)
+        if not self._forced and any(thread.bare for thread in self._reading.threads):
+            from ctxtui.formats.embedded.unread import conversation_structure
+
+            if kind := conversation_structure(text):
+                raise InputError(f"this {kind} holds a conversation in {NOT_READ}. {AS_TEXT}")
 
     def _take_records(self, records: Iterable[Record]) -> None:
         for record in records:
@@ -212,6 +234,7 @@ class Parser:
                 self._skip(record.value)
                 continue
             self._texts = None
+            self._survey.add(record.value)
             if self._reader:
                 self._read_record(self._reader, record)
             else:
@@ -234,7 +257,10 @@ class Parser:
         try:
             reader(record.value)
         except InputError as error:
-            self._skip(InputError(error.cause, error.line or record.line, error.column))
+            place = error.line or record.line, error.column
+            if not (self._first_error or self._forced):
+                self._first_error = InputError(_refusal(error.cause, record), *place)
+            self._skip(InputError(error.cause, *place))
 
     def _skip(self, error: InputError) -> None:
         self._first_error = self._first_error or error
@@ -252,30 +278,33 @@ class Parser:
     def _check_something_was_read(self) -> None:
         """A damaged record is only a warning if it is one of several, and the others make a conversation."""
         has_conversation = bool(self._conversations())
+        if 2 * len(self._unrecognized) > min(self._record_count, KEPT_UNRECOGNIZED) and not has_conversation:
+            raise InputError(UNKNOWN_JSON)
         if self._first_error and (self._record_count == 1 or not has_conversation):
             raise self._first_error
-        if self._unrecognized and not has_conversation:
+
+    def _check_coverage(self, fewest_calls: int = 0) -> None:
+        builders = self._conversations() if self._record_count else []
+        if not builders or sum(len(builder.calls) for builder in builders) < fewest_calls:
+            return
+        self._records_checked = self._record_count
+        threads = [builder.thread() for builder in builders]
+        loss = self._survey.loss(threads, self.format, self._reading.overridden)
+        if loss and loss.is_much and not self._forced:
             raise InputError(
-                "this JSON holds no conversation in a known format. To count it as text, add --format text."
+                f"it looks like {self.format}, but {loss.description}, so it is in {NOT_READ}. "
+                f"To see the rest all the same, add --format {self.format}."
             )
+        if loss:
+            self._reading.warn(loss.description)
 
 
-def _holds_sdk_objects(value: Any) -> bool:
-    """Whether a message, or an item of its content, is a Pydantic model. Looking costs less than converting."""
-    messages = value
-    if isinstance(value, dict):
-        messages = value.get("messages") or value.get("input") or value.get("contents")
-    if not isinstance(messages, list):
-        return isinstance(messages, tuple)
-    for message in messages:
-        items = (message.get("content") or message.get("tool_calls")) if isinstance(message, dict) else [message]
-        if isinstance(items, list) and any(hasattr(item, "model_dump") for item in items):
-            return True
-    return False
-
-
-def _as_plain_json(value: Any) -> Any:
-    def dumped(thing: Any) -> Any:
-        return thing.model_dump(mode="json", exclude_none=True) if hasattr(thing, "model_dump") else str(thing)
-
-    return json.loads(json.dumps(value, default=dumped))
+def _refusal(cause: str, record: Record) -> str:
+    """What to say of sound JSON that a reader refused. It may be broken, or may only look like that reader's format."""
+    items = one_or_many(record.value)
+    messages = [message for item in items for message in as_list(as_object(item).get("messages"))]
+    fields = {key for message in messages for key in as_object(message)}
+    if "role" not in fields and not fields <= {"content"}:
+        return UNKNOWN_JSON
+    is_request = not record.line or "model" in as_object(record.value)
+    return cause if is_request or NOT_READ in cause else f"{cause} If a program saved it so, it is in {NOT_READ}."

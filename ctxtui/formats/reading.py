@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
-from json import JSONDecodeError
 from pathlib import Path
 from typing import Any, Protocol, TypeVar
 
@@ -15,8 +14,6 @@ from ctxtui.transcript import Message, Part
 Result = TypeVar("Result")
 
 LISTED_LINES = 10
-# How `json.loads` refuses a line. No reader raises these.
-WRONG_SHAPE = (JSONDecodeError, UnicodeDecodeError, RecursionError)
 # Messages from the command line go before anything that a reader places.
 GIVEN_PLACE = -1e6
 
@@ -41,6 +38,8 @@ class Reading:
         """A reader may correct this as it learns more."""
         self.split, self._given = split, given
         self._given_parts = {_identity(part) for message in given for part in message.parts}
+        self.overridden: set[str] = set()
+        """The file's texts that were left out for those."""
         self._damaged: list[str] = []
         self._damaged_lines = 0
         self._unknown: Counter[str] = Counter()
@@ -72,6 +71,7 @@ class Reading:
         if not self._given or message.role not in ("system", "developer"):
             return message
         parts = [part for part in message.parts if _identity(part) not in self._given_parts]
+        self.overridden.update(part.text for part in message.parts if _identity(part) in self._given_parts)
         return message if len(parts) == len(message.parts) else message._replace(parts=parts)
 
     def damaged(self, line: int, cause: str) -> None:
@@ -152,12 +152,6 @@ def _is_too_deep(record: Any) -> bool:
         if isinstance(value, list | tuple):
             to_visit += [(item, depth + 1) for item in value]
     return False
-
-
-def as_input_error(error: Exception, format: str | None) -> InputError:
-    if isinstance(error, InputError):
-        return error
-    return InputError(f"this is not valid {format}.")
 
 
 def _identity(part: Part) -> str:

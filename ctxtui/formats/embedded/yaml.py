@@ -35,9 +35,17 @@ def documents(text: str) -> list[Any]:
     """The values of a YAML text. Raises InputError if it is broken or too large."""
     import yaml
 
+    class Loader(yaml.SafeLoader):
+        def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> Any:
+            """Keys stay text, as in JSON, even such as `200` and `no`."""
+            self.flatten_mapping(node)
+            for key, _ in node.value:
+                key.tag = "tag:yaml.org,2002:str"
+            return super().construct_mapping(node, deep)
+
     limits.YAML.check(len(text))
     try:
-        found = list(yaml.safe_load_all(text))
+        found = list(yaml.load_all(text, Loader))
     # PyYAML lets these built-in errors through for a value that does not fit its tag, such as `!!bool maybe`.
     except (yaml.YAMLError, ValueError, LookupError, AttributeError, TypeError, RecursionError) as error:
         mark = getattr(error, "problem_mark", None)
@@ -71,6 +79,8 @@ def _request(document: Any) -> Any:
 
 def _message(item: Any) -> Any:
     """`- user: Hello` is short for a role and its content."""
-    if isinstance(item, dict) and len(item) == 1 and (role := next(iter(item))) in ROLES:
-        return {"role": role, "content": item[role]}
+    if isinstance(item, dict) and "role" not in item and len(roles := item.keys() & ROLES) == 1:
+        (role,) = roles
+        if item.keys() <= {role, "metadata"}:
+            return {"role": role, "content": item[role]}
     return item

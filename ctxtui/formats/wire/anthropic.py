@@ -90,7 +90,7 @@ def _parts(item: dict[str, Any], kind: Kind, call_id: str = "") -> Iterator[Part
     elif shape == "compaction":
         yield Part("summary", as_text(item.get("content")), raw=item)
     else:
-        yield media.of_any_shape(item, call_id) or media.attachment(None, shape, item, call_id)
+        yield media.unknown_part(item, kind, call_id)
 
 
 def _result(item: dict[str, Any]) -> Iterator[Part]:

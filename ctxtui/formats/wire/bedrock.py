@@ -81,7 +81,7 @@ def _parts(item: dict[str, Any], kind: Kind, call_id: str = "") -> Iterator[Part
     elif cited := object_field(item, "citationsContent"):
         yield Part(kind, joined_text(cited.get("content"), ""), raw=item)
     elif item and "cachePoint" not in item:
-        yield media.attachment(None, str(next(iter(item))), item, call_id)
+        yield media.unknown_part(item, kind, call_id)
 
 
 def _document(document: dict[str, Any], item: dict[str, Any], call_id: str) -> Part:

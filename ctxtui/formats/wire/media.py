@@ -6,7 +6,7 @@ import re
 from typing import Any
 
 from ctxtui.formats.wire.common import as_text
-from ctxtui.transcript import Part
+from ctxtui.transcript import Kind, Part
 
 # How much base64 is decoded, in turn, to find an image's size. A JPEG may put a thumbnail before it.
 HEADER_CHARACTERS = (4096, 262_144, None)
@@ -49,6 +49,20 @@ def of_any_shape(item: dict[str, Any], call_id: str = "") -> Part | None:
     if "image" in labels:
         return image(source, item, call_id)
     return attachment(source, as_text(item.get("type")) or "file", item, call_id)
+
+
+def unknown_part(item: dict[str, Any], kind: Kind, call_id: str = "") -> Part:
+    """A part of a type that its API's reader does not know: media if it says so, and else an estimate from its text."""
+    if part := of_any_shape(item, call_id):
+        return part
+    shape = as_text(item.get("type") or next(iter(item), "")).lower()
+    fields = {key: value for key, value in item.items() if value and key not in ("type", "cache_control")}
+    text = without_data(as_text(*fields.values()) if len(fields) == 1 else as_text(fields or item))
+    text = re.sub(f"{DIGITS}{{200,}}", "", text) or shape
+    if any(word in shape for word in MEDIA_WORDS) and " " not in text:
+        return image(None, item, call_id) if "image" in shape else attachment(None, shape, item, call_id)
+    is_thought = kind == "assistant" and ("think" in shape or "reason" in shape)
+    return Part("thinking" if is_thought else kind, text, call_id=call_id, raw=item, opaque=True)
 
 
 def source_in(item: dict[str, Any]) -> tuple[Any, str]:

@@ -92,8 +92,6 @@ def content_part(item: dict[str, Any], kind: Kind, call_id: str) -> Part:
         return media.attachment(body.get("file_data") or body.get("data"), name, item, call_id)
     if "text" in item or shape == "refusal":
         return Part(kind, as_text(item.get("text", item.get("refusal"))), call_id=call_id, raw=item)
-    if part := media.of_any_shape(item, call_id):
-        return part
     if not shape:
-        return Part(kind, as_text(item), call_id=call_id, raw=item)
-    return media.attachment(None, shape, item, call_id)
+        return media.of_any_shape(item, call_id) or Part(kind, as_text(item), call_id=call_id, raw=item)
+    return media.unknown_part(item, kind, call_id)

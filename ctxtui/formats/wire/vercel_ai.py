@@ -13,6 +13,7 @@ from ctxtui.formats.wire.common import (
     content_items,
     merged_result,
     message_of,
+    one_or_many,
     read_messages,
     tool_call,
     type_of,
@@ -22,10 +23,14 @@ from ctxtui.transcript import Kind, Message, Part, Request
 
 PICTURES = ("image", "image-data", "image-url")
 FILES = ("file", "media", "file-data", "file-url")
+FOR_THE_SCREEN = ("step-", "source", "data-", "tool-approval")
 
 
 def prompt(body: dict[str, Any]) -> Prompt:
-    settings = [message({"role": "system", "content": body["system"]})] if body.get("system") else []
+    # Version 7 renamed `system`. Either can be a text, a message or several messages.
+    system = one_or_many(body.get("instructions") or body.get("system") or [])
+    contents = [item.get("content", item) if isinstance(item, dict) else item for item in system]
+    settings = [message({"role": "system", "content": content}) for content in contents]
     tools = body.get("tools")
     if isinstance(tools, dict):
         tools = [{"name": name, **as_object(tool)} for name, tool in tools.items()]
@@ -65,7 +70,6 @@ def _steps(whole: Message) -> Iterator[Message]:
 
 
 def _parts(item: dict[str, Any], kind: Kind, call_id: str = "") -> Iterator[Part]:
-    """Sources, data parts and approvals are for the screen, and yield nothing."""
     shape = type_of(item)
     if shape in ("reasoning", "redacted-reasoning"):
         text = as_text(item.get("text") or item.get("reasoning"))
@@ -88,6 +92,8 @@ def _parts(item: dict[str, Any], kind: Kind, call_id: str = "") -> Iterator[Part
             yield from _result(tool, outputs[0], typed=False)
     elif "text" in item:
         yield Part(kind, as_text(item["text"]), call_id=call_id, raw=item)
+    elif not shape.startswith(FOR_THE_SCREEN):
+        yield media.unknown_part(item, kind, call_id)
 
 
 def _result(item: dict[str, Any], output: Any, *, typed: bool) -> list[Part]:
