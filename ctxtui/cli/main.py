@@ -59,7 +59,10 @@ def main(words: list[str]) -> int:
         status = _run_command(words)
         sys.stdout.flush()
     except CtxtuiError as error:
-        return _fail(str(error))
+        from ctxtui.cli.redacted_errors import redacted_message
+
+        values = [word.partition("=")[2] if word.startswith("--") else word for word in words]
+        return _fail(redacted_message(error, values) if "--redact" in words else str(error))
     except MemoryError:
         return _fail("there is not enough memory for this input.")
     except OSError as error:

@@ -1,7 +1,5 @@
 """The options that every command reading a conversation takes, and the reading itself."""
 
-import os
-import re
 import sys
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from pathlib import Path
@@ -116,23 +114,13 @@ def print_note(profile: Profile, text: str) -> None:
 
 def error_message(error: CtxtuiError, options: Namespace) -> str:
     """An error's message for the terminal. Under --redact it names no file and quotes nothing."""
-    message = str(error)
-    if getattr(options, "redact", False):
-        for path in sorted(_paths_given(options), key=len, reverse=True):
-            message = message.replace(path, "file")
-        message = re.sub(r"(?<!\w)(['\"]).*\1", "…", message)
-    return plain(message)
+    if not getattr(options, "redact", False):
+        return plain(str(error))
+    from ctxtui.cli.redacted_errors import redacted_message
 
-
-def _paths_given(options: Namespace) -> set[str]:
-    """Every option's value that looks like a path or names a file."""
-    paths = set()
-    for given in vars(options).values():
-        for value in given if isinstance(given, list) else [given]:
-            word = value.text if isinstance(value, Policy) else value
-            if isinstance(word, str | Path) and (re.search(r"[./\\]", str(word)) or os.path.lexists(word)):
-                paths.add(str(Path(word)))
-    return paths - {"."}
+    values = [value for given in vars(options).values() for value in (given if isinstance(given, list) else [given])]
+    steps = [step.text for value in values if isinstance(value, Policy) for step in value.steps]
+    return plain(redacted_message(error, [*values, *steps]))
 
 
 def _tokens(typed: str) -> int:

@@ -63,12 +63,17 @@ def _report_bug(error: BaseException) -> None:
     from pathlib import Path
 
     package = Path(__file__).parents[1]
-    frames = traceback.extract_tb(error.__traceback__)
-    frame = next(frame for frame in reversed(frames) if Path(frame.filename).is_relative_to(package))
-    place = f"{Path(frame.filename).relative_to(package.parent).as_posix()}:{frame.lineno}"
+    places = [
+        f"{Path(frame.filename).relative_to(package.parent).as_posix()}:{frame.lineno}"
+        for frame in traceback.extract_tb(error.__traceback__)
+        if Path(frame.filename).is_relative_to(package)
+    ]
+    place = places[-1]
     message = f"ctxtui: this is a bug in ctxtui, not in your file: {type(error).__name__} at {place}. Please report it."
-    if os.environ.get("CTXTUI_TRACEBACK"):
-        traceback.print_exception(error)
+    if not os.environ.get("CTXTUI_TRACEBACK"):
+        message += "\nSet CTXTUI_TRACEBACK=1 for the traceback, which may quote your file unless you add --redact."
+    elif "--redact" in sys.argv:
+        print(*places, sep="\n", file=sys.stderr)
     else:
-        message += "\nSet CTXTUI_TRACEBACK=1 for the traceback, which may quote your file."
+        traceback.print_exception(error)
     print(message, file=sys.stderr)

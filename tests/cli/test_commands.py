@@ -240,6 +240,14 @@ def test_a_bug_of_ours_is_reported_as_ours(tmp_path):
         assert not re.search("secret|private|skipped|Traceback", done.stderr)
     done = run_after(bug, "report", log, CTXTUI_TRACEBACK="1")
     assert done.returncode == 70 and "Traceback" in done.stderr and "secret" in done.stderr
+    done = run_after(bug, "report", log, "--redact", CTXTUI_TRACEBACK="1")
+    assert "ctxtui/cli/main.py:" in done.stderr and not re.search(r"secret|private|(?<!\w)/\w", done.stderr)
+
+
+def test_an_os_error_names_its_file_unless_redacted():
+    fault = "import ctxtui.cli.report\nctxtui.cli.report.run = lambda _: open('private')"
+    assert "private: no such file" in run_after(fault, "report").stderr
+    assert run_after(fault, "report", "--redact").stderr == "ctxtui: output: no such file or directory.\n"
 
 
 INTERRUPT_AT_IMPORT = """
