@@ -124,7 +124,8 @@ class Survey:
             # Searching is the slow part, so it stops as soon as the answer is known.
             if share() <= tolerance.warned_share:
                 break
-            if any(map(blocks.hold_words_of, _spread(list(self._texts[field].values()), TEXTS_TRIED))):
+            prose = [text for text in self._texts[field].values() if text.characters]
+            if any(map(blocks.hold_words_of, _spread(prose, TEXTS_TRIED))):
                 del unread[field]
                 lost -= size
         if share() <= tolerance.warned_share:
@@ -171,6 +172,9 @@ class Survey:
         head = text[:EXCERPT]
         # Ids, paths and base64 have no spaces.
         is_prose = " " in head or not head.isascii() or (field[-1:] == ("text",) and len(text) < 40)
+        if not is_prose and len(text) < EXCERPT:
+            # One word is no loss, but it shows that its field is read if it is a whole block.
+            self._texts[field][hash(text)] = SampledText(0, ())
         # A stream holds a reply in pieces too small to look for.
         if not is_prose or head.isspace() or head.startswith(("data:", "event:")):
             return

@@ -8,6 +8,7 @@ import ctxtui
 from ctxtui.errors import InputError
 from ctxtui.formats.overrides import Overrides
 from ctxtui.formats.parser import Parser
+from ctxtui.formats.wire.detect import as_body
 from ctxtui.formats.wire.tools import tool_definitions
 from tests.formats.loading import assistant, lines, only, read, request, said, system, user, windows
 
@@ -128,7 +129,8 @@ def test_an_unknown_role_may_be_another_format_unless_it_is_in_a_request():
 @pytest.mark.parametrize("format", ["anthropic", "openai-chat", "openai-responses", "vercel-ai", "bedrock", "gemini"])
 def test_a_part_of_an_unknown_type_is_an_estimate_from_its_text(format):
     key = "parts" if format == "gemini" else "content"
-    (block,) = only([{"role": "user", key: [{"type": "postcard", "words": LONG}]}], format=format).blocks
+    message = {"role": "user", key: [{"type": "postcard", "words": LONG}]}
+    (block,) = only(as_body(format, [message]), format=format).blocks
     assert (block.kind, LONG in block.text, block.part.opaque) == ("user", True, True)
 
 
