@@ -193,7 +193,7 @@ class Transcript(NamedTuple):
     name: str
     format: str
     conversations: Sequence[Thread]
-    warnings: Sequence[str] = ()
+    warnings: Sequence[Note] = ()
 
     def conversation(self, number: int) -> Thread:
         """The conversation with this number, from 1."""

@@ -9,7 +9,7 @@ from ctxtui.errors import InputError
 from ctxtui.formats.builder import Splitter, ThreadBuilder
 from ctxtui.formats.wire.common import one_or_many, parsed
 from ctxtui.source.limits import NESTING
-from ctxtui.transcript import Message, Part
+from ctxtui.transcript import Message, Note, Part
 
 Result = TypeVar("Result")
 
@@ -40,7 +40,7 @@ class Reading:
         self._given_parts = {_identity(part) for message in given for part in message.parts}
         self.overridden: set[str] = set()
         """The file's texts that were left out for those."""
-        self._damaged: list[str] = []
+        self._damaged: list[Note] = []
         self._damaged_lines = 0
         self._unknown: Counter[str] = Counter()
         self._warnings: dict[str, None] = {}
@@ -78,7 +78,7 @@ class Reading:
         """Count a line that was skipped."""
         self._damaged_lines += 1
         if len(self._damaged) < LISTED_LINES:
-            self._damaged.append(f"line {line} skipped: {cause}")
+            self._damaged.append(Note("damaged line", f"line {line} skipped: {cause}", line))
 
     def each(self, items: Any, read: Callable[[Any], object], noun: str) -> None:
         """Read one item or a list of them, in which a damaged one is skipped unless all are."""
@@ -103,14 +103,14 @@ class Reading:
     def warn(self, warning: str) -> None:
         self._warnings[warning] = None
 
-    def warnings(self) -> list[str]:
-        found = list(self._damaged)
+    def warnings(self) -> list[Note]:
+        found = []
         if self._damaged_lines > LISTED_LINES:
             found.append(f"{self._damaged_lines - LISTED_LINES:,} more damaged lines skipped")
         if self._unknown:
             kinds = ", ".join(f"{kind} ×{count}" for kind, count in self._unknown.most_common(LISTED_LINES))
             found.append(f"skipped records of unknown kinds: {kinds}")
-        return [*found, *self._warnings]
+        return [*self._damaged, *(Note("warning", text) for text in (*found, *self._warnings))]
 
 
 class _GivenThread(ThreadBuilder):

@@ -179,7 +179,7 @@ def _budget(model: Model, window: int | None, scenario: Scenario, plan: "Plan | 
 def _warnings(transcript: Transcript, model: Model, budget: Budget, calls: Sequence[CallProfile]) -> list[Note]:
     # With no window to measure against, what was assumed about the model is a warning.
     doubts = model.notes if budget.window is None else ()
-    return [Note("warning", text) for text in (*transcript.warnings, *doubts, *_cuts(calls))]
+    return [*transcript.warnings, *(Note("warning", text) for text in (*doubts, *_cuts(calls)))]
 
 
 def _assumptions(thread: Thread, model: Model, budget: Budget, plan: "Plan | None") -> list[Note]:

@@ -210,5 +210,4 @@ def _public_step(step: PolicyStep) -> str:
 def _public_note(note: Note) -> Note:
     if note.kind == "limits":
         return note
-    skipped = re.match(r"line \d+ skipped", note.text)
-    return note._replace(text=skipped[0] if skipped else "a warning")
+    return note._replace(text=f"line {note.line} skipped" if note.kind == "damaged line" else "a warning")

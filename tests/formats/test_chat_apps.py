@@ -40,7 +40,7 @@ def test_vs_codes_patches_set_append_cut_and_delete():
     transcript = read(log)
     (thread,) = transcript.conversations
     assert (windows(thread), prompts(thread), thread.title) == ([["q"], ["q", "a", "r"]], [None, 900], "")
-    assert [warning[:14] for warning in transcript.warnings] == ["line 7 skipped"]
+    assert [note.line for note in transcript.warnings] == [7]
 
 
 def test_vs_codes_patches_without_their_first_line_are_refused():

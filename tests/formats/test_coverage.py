@@ -59,12 +59,12 @@ def test_text_that_is_lost_only_late_in_a_long_log_is_found():
 def test_a_named_format_is_read_all_the_same_with_a_warning():
     transcript = read(json.dumps(LOOKALIKE), format="anthropic")
     assert said(transcript.conversations[0])[0] == ("user", "When is it?")
-    assert "of its text" in str(transcript.warnings[0])
+    assert "of its text" in transcript.warnings[0].text
 
 
 def test_a_smaller_loss_is_a_warning():
     transcript = read(json.dumps(request(user(LONG), preamble=OTHER[:500])))
-    assert "about 17% of its text, as under 'preamble'" in str(transcript.warnings[0])
+    assert "about 17% of its text, as under 'preamble'" in transcript.warnings[0].text
 
 
 @pytest.mark.parametrize(

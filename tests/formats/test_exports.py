@@ -34,7 +34,7 @@ def test_claude_attachments_are_documents_and_an_edited_first_message_is_a_branc
 def test_a_damaged_conversation_is_skipped_by_number():
     good = {"chat_messages": [{"sender": "human", "text": "q"}]}
     transcript = read(json.dumps([good, {"chat_messages": [{}]}, good]))
-    assert (len(transcript.conversations), transcript.warnings[0][:22]) == (2, "conversation 2 skipped")
+    assert (len(transcript.conversations), transcript.warnings[0].text[:22]) == (2, "conversation 2 skipped")
 
 
 def span(id, start, end, **attributes):

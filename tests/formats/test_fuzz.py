@@ -1,7 +1,6 @@
 """What holds for any transcript, however damaged: it is read or refused, and the damage costs no other record."""
 
 import gzip
-import re
 from itertools import cycle
 
 import pytest
@@ -35,7 +34,7 @@ each_json_fixture = pytest.mark.parametrize("name", RECORDS)
 
 
 def skipped_lines(transcript):
-    return {int(match[1]) for warning in transcript.warnings if (match := re.match(r"line (\d+) skipped", warning))}
+    return {note.line for note in transcript.warnings if note.kind == "damaged line"}
 
 
 def texts(transcript):
@@ -92,13 +91,17 @@ def test_a_bug_in_a_reader_is_not_taken_for_damage(monkeypatch, name, bug):
 
 def test_a_wrong_field_is_named_with_what_it_should_be():
     log = lines({"messages": [user("Hello")]}, {"messages": [{**assistant("Hi"), "tool_calls": "tides"}]})
-    assert read(log).warnings == ["line 2 skipped: message 1: 'tool_calls' must be a list of objects."]
+    assert [note.text for note in read(log).warnings] == [
+        "line 2 skipped: message 1: 'tool_calls' must be a list of objects."
+    ]
 
 
 def test_a_subagents_result_with_no_message_is_a_damaged_line():
     records = RECORDS["claude-code.jsonl"]
     log = lines(*records, {"type": "system", "toolUseResult": {"agentId": "a"}})
-    assert read(log).warnings == [f"line {len(records) + 1} skipped: 'message' must be an object."]
+    assert [note.text for note in read(log).warnings] == [
+        f"line {len(records) + 1} skipped: 'message' must be an object."
+    ]
 
 
 @tried

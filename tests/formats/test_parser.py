@@ -69,7 +69,7 @@ def test_a_damaged_line_is_reported_by_number_and_the_rest_loads(damage, line):
     rows.insert(line - 1, damage)
     transcript = read("\n".join(rows))
     assert said(transcript.conversations[0]) == said(only(LOG))
-    assert [warning.partition(":")[0] for warning in transcript.warnings] == [f"line {line} skipped"]
+    assert [(note.kind, note.line) for note in transcript.warnings] == [("damaged line", line)]
 
 
 def test_a_broken_one_of_several_documents_is_an_error_and_a_cut_off_last_one_is_skipped():
@@ -78,7 +78,7 @@ def test_a_broken_one_of_several_documents_is_an_error_and_a_cut_off_last_one_is
         read(first + second.replace(",", "", 1) + "\n" + third)
     transcript = read(first + second + "\n" + third[:-20])
     assert [thread.blocks[0].text for thread in transcript.conversations] == ["a", "b"]
-    assert "cut off" in transcript.warnings[0]
+    assert "cut off" in transcript.warnings[0].text
 
 
 @pytest.mark.parametrize("indents", [(0, 0, 0), (2, None, 2), (None, 4, None), ("\t", 0, None)])
@@ -98,7 +98,7 @@ def test_a_bug_in_a_reader_propagates(monkeypatch, data):
 def test_a_log_whose_gzip_is_cut_off_loads_as_far_as_it_goes():
     transcript = read(gzip.compress(LOG.encode(), 0)[:-20])
     assert len(transcript.conversations[0].blocks) == 2
-    assert "gzip data is cut off" in transcript.warnings[-1]
+    assert "gzip data is cut off" in transcript.warnings[-1].text
 
 
 def test_each_line_shows_as_it_completes_and_half_a_line_waits():
@@ -135,7 +135,7 @@ def test_records_that_never_reach_the_model_are_not_kept():
     _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     assert peak < 10 * len(noise)
-    assert parser.transcript().warnings == ["skipped records of unknown kinds: progress ×2020"]
+    assert [note.text for note in parser.transcript().warnings] == ["skipped records of unknown kinds: progress ×2020"]
 
 
 def test_roles_in_any_case_null_content_and_half_a_character():

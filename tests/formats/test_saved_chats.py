@@ -173,7 +173,7 @@ def test_a_table_gives_its_model_usage_and_long_quoted_text():
 
 
 def test_a_row_with_an_unknown_role_is_reported_by_its_line():
-    assert read("role,content\nuser,q\nnarrator,x\nassistant,a\n").warnings[0].startswith("line 3 skipped")
+    assert read("role,content\nuser,q\nnarrator,x\nassistant,a\n").warnings[0].line == 3
 
 
 @pytest.mark.parametrize(

@@ -102,4 +102,4 @@ def test_a_repr_is_never_evaluated(tmp_path):
 
 def test_a_cut_off_payload_in_a_log_is_reported_by_line():
     transcript = read(f"INFO {MESSAGES!r:.50}\nINFO {MESSAGES!r}\n")
-    assert (said(transcript.conversations[0]), transcript.warnings[0][:14]) == (EXCHANGE, "line 1 skipped")
+    assert (said(transcript.conversations[0]), transcript.warnings[0].line) == (EXCHANGE, 1)

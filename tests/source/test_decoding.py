@@ -60,7 +60,7 @@ def test_a_line_of_a_log_that_does_not_decode_is_only_a_damaged_line():
     good = as_json(user("señor")).encode()
     transcript = read(good + as_json(assistant("sí")).encode("latin-1") + good[:32] + b"\n" + good)
     assert said(transcript.conversations[0]) == [("user", "señor")] * 2
-    undecoded, cut_inside_a_character = transcript.warnings
+    undecoded, cut_inside_a_character = (note.text for note in transcript.warnings)
     assert undecoded.startswith("line 2 skipped") and "--encoding" in undecoded
     assert cut_inside_a_character.startswith("line 3 skipped") and "cut off" in cut_inside_a_character
 

@@ -36,7 +36,7 @@ def test_a_command_reads_it_as_the_plain_file(command, tmp_path):
 def test_data_that_is_cut_off_loads_as_far_as_it_goes():
     transcript = parse(zstd.compress(LOG) + zstd.compress(LOG)[:-9])
     assert prompts(transcript.conversations[0]) == [100]
-    assert "cut off" in transcript.warnings[0]
+    assert "cut off" in transcript.warnings[0].text
 
 
 def test_damage_and_bombs_are_refused():

@@ -162,7 +162,9 @@ def test_harness_text_is_not_the_users_and_starts_no_turn():
         ("skill list", 1),
     ]
     assert (len(thread.calls), thread.title) == (1, "Mine")
-    assert transcript.warnings == ["skipped records of unknown kinds: attachment/novel ×1, novel ×1"]
+    assert [note.text for note in transcript.warnings] == [
+        "skipped records of unknown kinds: attachment/novel ×1, novel ×1"
+    ]
 
 
 def test_progress_records_are_not_kept():

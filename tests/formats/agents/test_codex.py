@@ -258,7 +258,7 @@ def test_a_rewound_thread_keeps_the_calls_in_its_earlier_file(tmp_path):
 
 def test_a_missing_earlier_file_is_named_and_a_circle_of_them_ends(tmp_path):
     own = jsonl([continuing("fork", "parent", 9), *turn("q", 100, 100)])
-    assert "rollout parent, which was not read" in parse(write(tmp_path / "rollout-1-fork.jsonl", own)).warnings[0]
+    assert "rollout parent, which was not read" in parse(write(tmp_path / "rollout-1-fork.jsonl", own)).warnings[0].text
     write(tmp_path / "rollout-1-parent.jsonl", jsonl([continuing("parent", "parent", 9)]))
     assert prompts(parse(tmp_path / "rollout-1-fork.jsonl").conversations[0]) == [100]
 

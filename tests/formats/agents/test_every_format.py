@@ -55,7 +55,7 @@ def test_an_array_of_the_lines_reads_the_same(file):
 def test_a_record_of_an_unknown_kind_is_counted_and_skipped(file):
     first, rest = file.read_bytes().split(b"\n", 1)
     transcript = parse(first + b"\n" + jsonl([{"type": "novel"}]) + rest)
-    assert transcript.warnings == ["skipped records of unknown kinds: novel ×1"]
+    assert [note.text for note in transcript.warnings] == ["skipped records of unknown kinds: novel ×1"]
     assert transcript.conversations == parse(file).conversations
 
 
