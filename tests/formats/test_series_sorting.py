@@ -169,6 +169,13 @@ def test_a_subagent_hangs_under_the_tool_call_that_started_it(subagent, logged):
     assert (found.name, thread.blocks[found.started_by].name) == ("Tides", "delegate")
 
 
+def test_a_fork_that_runs_beside_its_parent_keeps_its_own_calls():
+    fork = child([Q1, DELEGATION, result("d", "forked"), user("You are the child. Go on.")])
+    later = agent([Q1, DELEGATION, result("d", "Low at four."), assistant(A1), user(Q2)], A2)
+    thread = only(lines(PARENT[0], fork[0], PARENT[1], fork[1], later))
+    assert (shape(thread), evictions(thread)) == ((3, [2], []), [])
+
+
 def test_a_header_names_a_subagents_parent():
     def headed(records, **headers):
         return [{**record, "request": {"headers": headers, "body": record["request"]}} for record in records]

@@ -29,6 +29,8 @@ class RequestMatch(NamedTuple):
     """Where the new request holds what it has of that reply beyond the pairs."""
     is_next: bool
     """It holds the earlier one's question, then its reply, and no later reply."""
+    keeps_question: bool
+    """It holds that question as it was sent, and not a shortened or rewritten one."""
     inserted: int
     dropped: int
 
@@ -131,7 +133,9 @@ class Matcher:
         matches = []
         for earlier in family:
             if match := self._match(earlier, request):
-                if match.is_next and earlier in self._endings and earlier.setup.is_same_agent(request.setup):
+                # A fork's stand-in result resembles its parent's, so only an exact match ends the search.
+                is_certain = match.is_next and not match.inserted and match.keeps_question
+                if is_certain and earlier in self._endings and earlier.setup.is_same_agent(request.setup):
                     return match
                 matches.append(match)
         return max(matches, key=lambda match: (match.goes_on, self._strength(match, request)), default=None)
@@ -175,7 +179,8 @@ class Matcher:
         if earlier.reply_seen_later and reply[0] < reply[1]:
             has_other_reply = {unit.key for unit in earlier.reply}.isdisjoint(unit.key for unit in new.all[reply[0] :])
         is_next = goes_on and not has_other_reply and not _has_reply(new.all[reply[1] :])
-        return RequestMatch(earlier, pairs, goes_on, reply, is_next, inserted, len(old.history_keys) - len(pairs))
+        dropped = len(old.history_keys) - len(pairs)
+        return RequestMatch(earlier, pairs, goes_on, reply, is_next, last_old >= asked, inserted, dropped)
 
 
 def _is_unanswered(request: LoggedRequest) -> bool:
