@@ -43,7 +43,7 @@ def run(options: Namespace) -> int:
     if not sys.stdout.isatty():
         from ctxtui.cli import report
 
-        return report.run(Namespace(**vars(options), json=False))
+        return report.run(Namespace(**vars(options), json=False), input_of(options).at(log) if log else None)
     from ctxtui.profiling.engine import ProfileRequest
     from ctxtui.tui.session import Opening
 

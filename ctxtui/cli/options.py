@@ -88,17 +88,24 @@ def command_input(options: Namespace) -> Input:
     return source
 
 
-def load_inspector(options: Namespace, source: Input | None = None, *, with_prefill: bool = False) -> Inspector:
-    """Load and profile the conversation that the options choose, and print its warnings."""
+def load_inspector(
+    options: Namespace, source: Input | None = None, *, with_prefill: bool = False, newest: bool = False
+) -> Inspector:
+    """Load and profile the conversation that the options choose, and print its warnings.
+
+    If they choose none, it is the file's first or, with `newest`, its last.
+    """
     transcript = load(source or command_input(options), options.message)
-    thread = transcript.conversation(1 if options.conversation is None else options.conversation)
+    count = len(transcript.conversations)
+    default, place = (count, "last") if newest else (1, "first")
+    thread = transcript.conversation(default if options.conversation is None else options.conversation)
     if with_prefill:
         thread = as_sent(thread, transcript.format)
     profile = Profiler().profile(transcript, thread, scenario_of(options))
     inspector = Inspector(profile, redact=options.redact)
     print_warnings(inspector.profile)
-    if options.conversation is None and (count := len(transcript.conversations)) > 1:
-        print_note(inspector.profile, f"this is the first of {count:,} conversations. Choose with --conversation.")
+    if options.conversation is None and count > 1:
+        print_note(inspector.profile, f"this is the {place} of {count:,} conversations. Choose with --conversation.")
     return inspector
 
 

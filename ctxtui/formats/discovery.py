@@ -19,16 +19,12 @@ LONGEST_NAME = 200
 
 
 def latest_log(cwd: Path) -> FoundLog | None:
-    """The newest log, with a message in it, of an agent that ran in `cwd` or above it in the same repository.
-
-    Failing that, it is the newest chat of LM Studio, which has no projects.
-    """
+    """The newest log, with a message in it, of an agent that ran in `cwd` or above it in the same repository."""
     folders = {name for folder in project_folders(cwd) for name in (str(folder), os.path.realpath(folder))}
     wanted = {os.path.normcase(folder) for folder in folders}
     names = {_flattened(folder) for folder in folders}
     hashes = {sha256(os.fsencode(folder)).hexdigest() for folder in folders}
-    logs = find_logs(cwd)
-    for log in logs:
+    for log in find_logs(cwd):
         if log.format == "cursor":
             if _words(log.project) in map(_words, folders) and _is_main_conversation(log):
                 return log
@@ -41,7 +37,7 @@ def latest_log(cwd: Path) -> FoundLog | None:
         is_here = os.path.normcase(project) in wanted or log.project in hashes or states_no_path
         if is_here and _is_main_conversation(log):
             return log
-    return next((log for log in logs if log.format == "lm-studio" and _is_main_conversation(log)), None)
+    return None
 
 
 def _is_main_conversation(log: FoundLog) -> bool:

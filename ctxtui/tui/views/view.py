@@ -55,7 +55,8 @@ class View(Widget, can_focus=True):
             canvas.redraw()
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        return self.session.ready
+        # A click can arrive for a view that has just been closed.
+        return self.session.ready and self.session.state.view == self.NAME
 
     def watch_has_focus(self, has_focus: bool) -> None:
         """A view looks the same with the focus, and restyling all of it would slow every change of view."""

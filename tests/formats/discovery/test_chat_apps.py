@@ -67,14 +67,11 @@ def test_vs_code_names_the_project_beside_its_chats(scratch_home, workspace, pro
     assert [peek(log).project for log in find_logs(scratch_home)] == [project]
 
 
-def test_the_latest_chat_is_this_projects_or_else_lm_studios(scratch_home, tmp_path, monkeypatch):
+def test_the_latest_chat_is_this_projects_and_never_one_of_no_project(scratch_home, tmp_path, monkeypatch):
     project = tmp_path / "tide tables"
     put(scratch_home / ".cursor/projects/elsewhere/agent-transcripts/a.jsonl", "cursor.jsonl", 9)
+    put(scratch_home / ".lmstudio/conversations/1.conversation.json", "lm-studio.json", 8)
     assert latest_log(project) is None
-    assert (
-        put(scratch_home / ".lmstudio/conversations/1.conversation.json", "lm-studio.json", 8)
-        == latest_log(project).path
-    )
     name = "".join(letter if letter.isalnum() else "-" for letter in str(project)).strip("-")
     cursor = put(scratch_home / ".cursor/projects" / name / "agent-transcripts/a/a.jsonl", "cursor.jsonl", 1)
     chat = put(scratch_home / ".config/Code" / SESSIONS / "a.json", "vscode-chat.json", 2)

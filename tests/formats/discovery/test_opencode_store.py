@@ -108,3 +108,13 @@ def test_the_app_reads_it_once_when_asked_to_follow_it(tmp_path):
         assert running.next().profile.thread.title == "first"
     finally:
         running.engine.stop()
+
+
+def test_last_into_a_pipe_reports_the_newest_session(scratch_home, tmp_path, command, monkeypatch):
+    path = store(scratch_home / ".local/share/opencode/opencode.db", SESSIONS[:2])
+    with closing(sqlite3.connect(path)) as database, database:
+        database.execute("update session set directory = ?, time_updated = time_created", (str(tmp_path),))
+        # The older session has lost its last call, which tells the two apart.
+        database.execute("delete from message where session_id = 'first' and time_created > 1")
+    monkeypatch.chdir(tmp_path)
+    assert "call 2 of 2" in command("--last").stdout and "call 2 of 2" not in command("report", path).stdout
