@@ -1,11 +1,13 @@
 """The blocks of a call in window order, with those that have left still in their places."""
 
+import math
 from collections.abc import Sequence, Set
 from itertools import compress, count, groupby
 from typing import NamedTuple
 
 from ctxtui.draw.captions import kind_name, label_of
 from ctxtui.draw.palette import Palette
+from ctxtui.draw.rows import bold
 from ctxtui.draw.spans import Box, Line, Span, clip, out_of_sight, pad, selected
 from ctxtui.draw.stack import RIGHTWARD, fill_of
 from ctxtui.ledger.call_window import CallWindow
@@ -27,18 +29,23 @@ class Fold(NamedTuple):
 
 
 class BlockListing(NamedTuple):
+    """The rows of the list at one call."""
+
     call: CallWindow
     rows: Sequence[int]
     """Block ids."""
     folds: dict[int, Fold]
     """By their first blocks."""
     gone: int
+    """How many blocks have left."""
     largest: int
+    """The tokens of the largest block held, which fills its meter."""
     longest: int
-    """No row has more tokens."""
+    """No row has more tokens, so this sets the width of their column."""
 
 
 def listing(call: CallWindow, unfolded: Set[int]) -> BlockListing:
+    """Long runs of blocks that have left are folded, unless one of theirs is in `unfolded`."""
     profile, held = call.profile, call.held
     reply = () if call.rejected else call.reply_blocks
     number, sized = call.number, profile.sized
@@ -59,11 +66,9 @@ def listing(call: CallWindow, unfolded: Set[int]) -> BlockListing:
             run = run[:3] + run[-4:]
         rows += run
     largest = max(map(size, held), default=1)
-    longest = max(
-        call.parts["hidden"],
-        sum(map(size, (*past, *reply))) if folds else max(sized.tokens, default=0),
-    )
-    return BlockListing(call, [*rows, *reply], folds, len(past) - len(held), max(1, largest), max(longest, largest))
+    most = sum(map(size, (*past, *reply))) if folds else max(sized.tokens, default=0)
+    longest, gone = max(most, largest, call.parts["hidden"]), len(past) - len(held)
+    return BlockListing(call, [*rows, *reply], folds, gone=gone, largest=max(1, largest), longest=longest)
 
 
 def natural_top(listed: BlockListing, height: int) -> int:
@@ -73,8 +78,10 @@ def natural_top(listed: BlockListing, height: int) -> int:
     reasons = {**entry.removed, **entry.turned_away, **dict.fromkeys(entry.moved, "moved")}
     reasons |= {id: "clipped" for id in entry.added if blocks[id].origin is not None}
     notable = {id for id, reason in reasons.items() if reason != "thinking dropped"}
+    # The list can have 100,000 rows, so it is searched without a Python loop.
     left = compress(count(), map(notable.__contains__, listed.rows))
-    return min(end, max(0, next(left, end + 1) - (height > 3))) if notable else end
+    rows_above = 1 if height > 3 else 0
+    return min(end, max(0, next(left, end + 1) - rows_above)) if notable else end
 
 
 def block_list(
@@ -88,7 +95,7 @@ def block_list(
     aside = f"{held} · {listed.gone:,} gone" if listed.gone else held
     more = out_of_sight(top, len(listed.rows), height)
     footer = [[Span(more, palette.muted)]] if more else []
-    return Box(lines, [[Span("Blocks", palette.text, effect="bold")]], [[Span(aside, palette.muted)]], footer)
+    return Box(lines, [[bold("Blocks", palette.text)]], [[Span(aside, palette.muted)]], footer)
 
 
 @cached_on_profile
@@ -96,7 +103,13 @@ def first_calls(profile: Profile) -> list[tuple[int, int]]:
     """Each block that reached a call, in window order, with that call."""
     reached = [block for block in profile.blocks if block.stays or block.turned_away]
     reached.sort(key=lambda block: block.block.place)
-    return [(block.id, min(block.entered or 1 << 62, (block.turned_away or (1 << 62,))[0])) for block in reached]
+    return [(block.id, _first_call(block)) for block in reached]
+
+
+def _first_call(block: BlockProfile) -> int:
+    if block.turned_away is None:
+        return block.stays[0].first
+    return min(block.turned_away[0], block.entered or block.turned_away[0])
 
 
 @cached_on_profile
@@ -106,7 +119,7 @@ def _copies(profile: Profile) -> dict[int, int]:
 
 
 @cached_on_profile
-def _starters(profile: Profile) -> frozenset[int | None]:
+def _subagent_calls(profile: Profile) -> frozenset[int | None]:
     return frozenset(subagent.started_by for subagent in profile.thread.subagents)
 
 
@@ -116,28 +129,31 @@ class _Row(NamedTuple):
     label: str
     tokens: int
     estimated: bool
-    part: str
+    category: str
     """'' for a block that has left."""
     fate: Sequence[str]
+    """When it entered or left, fullest wording first."""
 
 
 def _row(listed: BlockListing, id: int, frame: Frame, width: int, palette: Palette) -> Line:
     row = _facts(listed, id, frame)
-    ink = palette.text if row.part else palette.muted
+    foreground = palette.text if row.category else palette.muted
     digits = len(str(len(listed.call.profile.blocks)))
     fate_cells, meter_cells = (22, 10) if width >= 100 else (10, 6) if width >= 76 else (10, 0)
     fate = next((words for words in row.fate if len(words) <= fate_cells), row.fate[-1])
     size = amount(row.tokens, row.estimated).rjust(len(amount(listed.longest, True)) + 1)
     label_cells = width - digits - len(size) - meter_cells - fate_cells - 17
     label = clip(row.label, label_cells)
-    eighths = min(8 * meter_cells, -(-row.tokens * 8 * meter_cells // listed.largest))
-    colour = palette.colour(row.part) if row.part else palette.border
+    eighths = min(8 * meter_cells, math.ceil(row.tokens * 8 * meter_cells / listed.largest))
+    colour = palette.colour(row.category) if row.category else palette.border
     return [
-        Span(fill_of(row.part, palette).cell.text if row.part else "✕", colour if row.part else palette.muted),
+        Span(
+            fill_of(row.category, palette).cell.text if row.category else "✕", colour if row.category else palette.muted
+        ),
         Span(f" {row.number:>{digits}} ", palette.muted),
-        Span(pad(row.kind, 12), colour if row.part else palette.muted),
-        Span(label, ink, effect="" if row.part or not row.number else "strike"),
-        Span(pad(label, label_cells)[len(label) :] + size + " ", ink),
+        Span(pad(row.kind, 12), colour if row.category else palette.muted),
+        Span(label, foreground, effect="" if row.category or not row.number else "strike"),
+        Span(pad(label, label_cells)[len(label) :] + size + " ", foreground),
         Span(pad(("█" * (eighths // 8) + RIGHTWARD[eighths % 8]).strip(), meter_cells), colour),
         Span(" " + pad(fate, fate_cells), palette.muted),
     ]
@@ -155,7 +171,7 @@ def _facts(listed: BlockListing, id: int, frame: Frame) -> _Row:
         fate = [f"left at call {calls}", f"left {calls}", calls]
         return _Row("", "▸ folded", f"{len(run):,} more: enter shows them", tokens, estimated, "", fate)
     block = blocks[id]
-    part: str = call.part_of(block.block)
+    category: str = call.part_of(block.block)
     if id in call.held or (id in call.leaving and frame.stage == "arriving"):
         since = max((stay.first for stay in block.stays if stay.first <= call.number), default=call.number)
         fate = ["new"] if since == call.number else [f"since call {since}", f"since {since}", f"{since}–"]
@@ -168,15 +184,18 @@ def _facts(listed: BlockListing, id: int, frame: Frame) -> _Row:
         if block.tokens == 0 and block.text.strip():
             fate = ["not sent to the model", "not sent"]
     elif id in call.reply_blocks:
-        part, fate = "reserve", ["the reply"]
+        category, fate = "reserve", ["the reply"]
     else:
         left, reason = _departure(block, call.number)
-        part, fate = "", [f"{reason.removeprefix('thinking ')} at call {left}", f"left at {left}", f"left {left}"]
+        category, fate = "", [f"{reason.removeprefix('thinking ')} at call {left}", f"left at {left}", f"left {left}"]
         fate = ["switched off", "off"] if reason == "switched off" else fate
-    label = "↳ " * (id in _starters(call.profile)) + label_of(block)
-    return _Row(str(call.profile.recorded_id(id)), kind_name(block), label, block.tokens, block.estimated, part, fate)
+    label = f"↳ {label_of(block)}" if id in _subagent_calls(call.profile) else label_of(block)
+    return _Row(
+        str(call.profile.recorded_id(id)), kind_name(block), label, block.tokens, block.estimated, category, fate
+    )
 
 
 def _departure(block: BlockProfile, number: int) -> tuple[int, str]:
+    """The call at which a block last left, by call `number`, and why."""
     ended = [(stay.last + 1, str(stay.reason)) for stay in block.stays if stay.last < number]
     return ended[-1] if ended else block.turned_away or (number, "gone")

@@ -8,8 +8,10 @@ from ctxtui.analysis.breakdown import Accounts, Node
 from ctxtui.analysis.labels import shortened
 from ctxtui.analysis.outline import OutlineRow
 from ctxtui.draw import captions
+from ctxtui.draw.cost.format import column_dollars
 from ctxtui.draw.format import share, short
 from ctxtui.draw.palette import Palette
+from ctxtui.draw.rows import wordings
 from ctxtui.draw.spans import Line, Span, fit, joined, width_of
 from ctxtui.draw.stack import RIGHTWARD, Fill, edges, fill_of, stacked
 from ctxtui.draw.text import plain
@@ -40,29 +42,26 @@ class ColumnWidths(NamedTuple):
 
 
 def signed(tokens: int, estimated: bool = False) -> str:
-    return f"{'+' if tokens > 0 else '−' if tokens else ''}{amount(abs(tokens), estimated)}"
-
-
-def dollars(usd: float) -> str:
-    """Always an estimate: a share of a bill at list prices."""
-    return "<$0.001" if 0 < usd < 0.0005 else f"~${usd:,.{0 if usd >= 1000 else 2 if usd >= 0.0995 else 3}f}"
+    sign = "+" if tokens > 0 else "−"
+    return sign + amount(abs(tokens), estimated) if tokens else "0"
 
 
 def columns(table: Table, width: int) -> ColumnWidths:
-    tokens = max(8, len(amount(table.trail[0].weight)) + 3 + table.signed)
-    carried = 0 if table.signed else CARRIED_CELLS
-    cost = carried * table.accounts.priced
-    sent = carried * (width >= 96 or not cost)
-    shares = SHARE_CELLS * (not table.signed)
+    tokens = max(8, len(amount(table.trail[0].weight)) + (4 if table.signed else 3))
+    shares = sent = cost = 0
+    if not table.signed:
+        shares = SHARE_CELLS
+        cost = CARRIED_CELLS if table.accounts.priced else 0
+        sent = CARRIED_CELLS if width >= 96 or not cost else 0
     room = width - tokens - shares - sent - cost - 2
     label = min(72, max(room * 5 // 8, min(room - 6, 24)))
-    return ColumnWidths(label, tokens, shares, sent, cost, room - label)
+    return ColumnWidths(label=label, tokens=tokens, share=shares, sent=sent, cost=cost, bar=room - label)
 
 
 def heading(table: Table, cells: ColumnWidths, order: str, palette: Palette) -> Line:
     def title(words: str, width: int, sorts: str = "") -> Span:
-        text = ("▼" * (order == sorts) + words).rjust(width)
-        return Span(text * bool(width), palette.text if order == sorts else palette.muted, action="next_order")
+        text, colour = (f"▼{words}", palette.text) if order == sorts else (words, palette.muted)
+        return Span(text.rjust(width) if width else "", colour, action="next_order")
 
     by = {"name": "▲name", "position": "in window order"}.get(order, "")
     return [
@@ -75,27 +74,25 @@ def heading(table: Table, cells: ColumnWidths, order: str, palette: Palette) -> 
 
 
 def table_row(table: Table, row: OutlineRow, cells: ColumnWidths, palette: Palette) -> Line:
-    """Without its bar."""
+    """A row's label and figures. `row_bar` draws the rest."""
     node, root = row.node, table.trail[0]
-    ink = palette.muted if row.is_rest else palette.text
+    foreground = palette.muted if row.is_rest else palette.text
     guides = "".join("  " if last else "│ " for last in row.last[:-1])
-    guides += ("└ " if row.last[-1] else "├ ") if row.last else ""
-    mark = "…" if row.is_rest else "▾" if row.unfolded else "▸" if node.opens else "·"
-    part = max(node.parts, key=node.parts.__getitem__, default=None)
-    number = [Span(f"#{node.key} ", palette.muted)] if node.kind == "block" else []
-    label = [
-        Span(guides, palette.border),
-        Span(f"{mark} " * bool(row.last), palette.colour(part) if part else palette.muted),
-        *number,
-    ]
+    label = []
+    if row.last:
+        category = max(node.parts, key=node.parts.__getitem__, default=None)
+        label.append(Span(guides + ("└ " if row.last[-1] else "├ "), palette.border))
+        label.append(Span(f"{_bullet(row)} ", palette.colour(category) if category else palette.muted))
+    if node.kind == "block":
+        label.append(Span(f"#{node.key} ", palette.muted))
     words = shortened(node.label, cells.label - width_of(label)) if node.kind == "block" else node.label
-    label.append(Span(plain(words), ink, effect="" if row.last else "bold"))
+    label.append(Span(plain(words), foreground, effect="" if row.last else "bold"))
     carried = None if table.signed else table.accounts.of(node)
     sent = short(carried.tokens, carried.estimated) if carried else ""
-    cost = dollars(carried.usd) if carried and carried.usd is not None else ""
+    cost = column_dollars(carried.usd) if carried and carried.usd is not None else ""
     return [
         *fit(label, cells.label),
-        Span((signed if table.signed else amount)(node.tokens, node.estimated).rjust(cells.tokens), ink),
+        Span((signed if table.signed else amount)(node.tokens, node.estimated).rjust(cells.tokens), foreground),
         *(
             Span(words.rjust(width), palette.muted)
             for words, width in ((share(node.tokens, root.tokens), cells.share), (sent, cells.sent), (cost, cells.cost))
@@ -105,21 +102,29 @@ def table_row(table: Table, row: OutlineRow, cells: ColumnWidths, palette: Palet
     ]
 
 
+def _bullet(row: OutlineRow) -> str:
+    if row.is_rest:
+        return "…"
+    if row.unfolded:
+        return "▾"
+    return "▸" if row.node.opens else "·"
+
+
 def row_bar(table: Table, row: OutlineRow, width: int, palette: Palette) -> Line:
     """A parent's bar is its children's, end to end, unless they are too many to tell apart."""
     whole, track = max(1, table.trail[-1].weight), Fill(Span("·", palette.border), palette.background)
     nodes = row.unfolded if 0 < len(row.unfolded) <= width else [row.node]
     slices = [
-        ("gone" if table.signed and node.tokens < 0 else part, node.weight * weight / sum(node.parts.values()))
+        ("gone" if table.signed and node.tokens < 0 else category, node.weight * weight / sum(node.parts.values()))
         for node in nodes
-        for part, weight in node.parts.items()
+        for category, weight in node.parts.items()
     ]
-    slices = [(part, sum(weight for _, weight in run)) for part, run in groupby(slices, lambda each: each[0])]
+    slices = [(category, sum(weight for _, weight in run)) for category, run in groupby(slices, lambda each: each[0])]
     # A bar starts on a whole cell, since a cell cannot be filled from the right.
     lead = max(0, min(round(row.start * width / whole), width - max(1, round(row.node.weight * width / whole))))
     sizes = [(weight * width * 8 / whole, index == 0) for index, (_, weight) in enumerate(slices)]
     gone = Fill(Span("▚", palette.muted), palette.muted)
-    fills = [gone if part == "gone" else fill_of(part, palette) for part, _ in slices]
+    fills = [gone if category == "gone" else fill_of(category, palette) for category, _ in slices]
     ends = edges(sizes, (width - lead) * 8, palette.textured)
     return [Span(" "), *joined([*[track.cell] * lead, *stacked(fills, ends, track, width - lead, RIGHTWARD)])]
 
@@ -148,6 +153,6 @@ def about(table: Table, row: OutlineRow, palette: Palette) -> list[Line]:
         facts = [counted(len(node.items), "block")] if node.items else []
         facts = [f"in {facts[0]}"] if node.kind == "field" else facts
     if not table.signed and (carried := table.accounts.of(node)) and node.kind != "hidden":
-        price = "" if carried.usd is None else f", {dollars(carried.usd)}"
+        price = "" if carried.usd is None else f", {column_dollars(carried.usd)}"
         facts.append(f"as input so far, these came to {amount(carried.tokens, carried.estimated)} tokens{price}")
-    return [[Span(" · ".join(facts[:kept]), palette.muted)] for kept in (2, 1)]
+    return wordings([" · ".join(facts[:kept]) for kept in (2, 1)], palette.muted)

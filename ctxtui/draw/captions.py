@@ -1,4 +1,4 @@
-"""What the screen and the report say in words."""
+"""Sentences about a call or a block, shared by the screen and the report."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -47,24 +47,25 @@ def departure(call: CallWindow) -> str:
     if not reasons:
         moved = f"{counted(len(call.entry.moved), 'block')} moved" if call.entry.moved else ""
         return "compacted" if call.compactions else moved
+    # The caption is about the reason that took the most tokens.
     weights: Counter[Reason] = Counter()
     for id, reason in reasons.items():
         weights[reason] += call.leaving[id] + 1
     reason = weights.most_common(1)[0][0]
     ids = [id for id, why in reasons.items() if why == reason]
     size = amount(sum(call.leaving[id] for id in ids), call.parts_estimated)
+    if reason == "restored":
+        return ""
     if reason == "thinking dropped":
         return f"earlier thinking dropped, {size} tokens"
     turns = {blocks[id].turn for id in ids}
     whole_turns = turns.isdisjoint(block.block.turn for block in call.blocks if not block.block.standing)
     what = counted(len(ids), "block")
     if whole_turns and reason != "compacted" and 0 not in turns:
-        what = f"turn{'s' * (len(turns) > 1)} {runs(list(turns))}"
+        what = f"{'turns' if len(turns) > 1 else 'turn'} {runs(list(turns))}"
     others = Counter(why for why in reasons.values() if why not in (reason, "restored", "thinking dropped"))
     if reason == "compacted" and any(blocks[id].name == "simulated" for id in call.entry.added):
         return f"{what} folded into a simulated summary, {size} tokens"
-    if reason == "restored":
-        return ""
     return f"{what} {reason}, {size} tokens" + "".join(f"; {count} {why}" for why, count in others.items())
 
 

@@ -20,60 +20,56 @@ NAME_CELLS = 20
 
 
 class Rival(NamedTuple):
+    """One of the scenarios compared."""
+
     name: str
     outcome: Outcome
     call: CallWindow
 
 
-def rival_rows(rival: Rival, scale: Scale, width: int, height: int, chosen: bool, palette: Palette) -> list[Line]:
+def rival_rows(scenario: Rival, scale: Scale, width: int, height: int, chosen: bool, palette: Palette) -> list[Line]:
     """Its name and bar, what it loses and spends, and if there is room the calls at which it loses."""
-    call, result = rival.call, rival.outcome
+    call, result = scenario.call, scenario.outcome
     frame = still(call)
     own = scale_for(frame, scale.width)
-    # Windows that differ are drawn to one scale, each with its wall where it falls.
-    track = max(2, round(scale.track * own.tokens / scale.tokens)) if own.walled and own.tokens <= scale.tokens else 0
-    drawn = bar(
-        frame,
-        own._replace(track=track) if track else own if call.overflow else scale._replace(walled=False),
-        max(1, height - 3),
-        palette,
-    )
-    name = [Span(pad(f"{'▶' if chosen else ' '} {plain(rival.name)}", NAME_CELLS), palette.text, effect="bold")]
+    if own.walled and own.tokens <= scale.tokens:
+        # A smaller window is drawn to the common scale, so its track is shorter.
+        own = own._replace(track=max(2, round(scale.track * own.tokens / scale.tokens)))
+    elif not call.overflow:
+        own = scale._replace(walled=False)
+    drawn = bar(frame, own, max(1, height - 3), palette)
+    name = [Span(pad(f"{'▶' if chosen else ' '} {plain(scenario.name)}", NAME_CELLS), palette.text, effect="bold")]
     money = "no price" if result.usd is None else dollars(result.usd, result.usd_estimated)
     spent = Span(f"{short(result.sent_tokens, result.estimated):>7} tokens {money:>9}", palette.text)
     size = Span(pad(f"  prompt {captions.prompt_size(call)}", NAME_CELLS + 1), palette.muted)
     rows = [
         [*(selected(name, palette) if chosen else name), Span(" "), *drawn[0]],
         *([Span(" " * (NAME_CELLS + 1)), *row] for row in drawn[1:]),
-        spread([size, *_harm(rival, palette)], [spent], width),
+        spread([size, *_losses(scenario, palette)], [spent], width),
     ]
     if height > 2:
         rows.append([Span(" " * (NAME_CELLS + 1)), *strip(result.profile, call.call, scale.track, palette)])
     return [fit(row, width) for row in rows]
 
 
-def common_scale(rivals: Sequence[Rival], width: int) -> Scale:
-    """The largest window that is near the prompts. One far above them would flatten every bar."""
-    peak = max(rival.outcome.profile.longest for rival in rivals)
-    windows = [window for rival in rivals if (window := rival.call.window)]
+def common_scale(scenarios: Sequence[Rival], width: int) -> Scale:
+    """Scale to the largest window, unless it is so far above the prompts that every bar would be tiny."""
+    peak = max(scenario.outcome.profile.longest for scenario in scenarios)
+    windows = [window for scenario in scenarios if (window := scenario.call.window)]
     near = [window for window in windows if window <= 2 * peak]
     room = width - NAME_CELLS - 1
-    tokens = max(near) if len(near) == len(rivals) else max([peak, *near])
-    return Scale(max(1, tokens), max(2, room - max(9, room // 9)), room, True)
+    tokens = max(near) if len(near) == len(scenarios) else max([peak, *near])
+    return Scale(max(1, tokens), max(2, room - max(9, room // 9)), room, walled=True)
 
 
-def _harm(rival: Rival, palette: Palette) -> Line:
-    call, loss, failed = rival.call, rival.outcome.losses[rival.call.number - 1], rival.outcome.failed_calls
-    line = [Span(f"{counted(failed, 'call')} {'does' if failed == 1 else 'do'} not fit  ", palette.overflow)] * bool(
-        failed
-    )
+def _losses(scenario: Rival, palette: Palette) -> Line:
+    call, loss, failed = scenario.call, scenario.outcome.losses[scenario.call.number - 1], scenario.outcome.failed_calls
+    verb = "does" if failed == 1 else "do"
+    line = [Span(f"{counted(failed, 'call')} {verb} not fit  ", palette.overflow)] if failed else []
     if call.entry.note and not call.rejected:
         return [*line, Span(call.entry.note, palette.overflow)]
     if loss.first is None:
         return line or [Span("loses nothing", palette.muted)]
-    first = captions.label_of(rival.call.profile.blocks[loss.first])
-    return [
-        *line,
-        Span(f"loses {amount(loss.tokens, call.parts_estimated)}", palette.text),
-        Span(f": {first}", palette.muted),
-    ]
+    first = captions.label_of(scenario.call.profile.blocks[loss.first])
+    size = amount(loss.tokens, call.parts_estimated)
+    return [*line, Span(f"loses {size}", palette.text), Span(f": {first}", palette.muted)]

@@ -1,5 +1,6 @@
 """Findings as rows: the list, and one finding in full."""
 
+import math
 from collections.abc import Sequence
 
 from ctxtui.analysis.findings import RULES, Finding
@@ -7,6 +8,7 @@ from ctxtui.analysis.labels import ToolCalls
 from ctxtui.draw import captions
 from ctxtui.draw.bar import Scale
 from ctxtui.draw.palette import Palette
+from ctxtui.draw.rows import bold
 from ctxtui.draw.spans import Line, Span, joined, pad, spread, width_of
 from ctxtui.draw.stack import fill_of
 from ctxtui.draw.text import plain
@@ -31,7 +33,7 @@ def all_clear() -> str:
 def finding_row(finding: Finding, most: int, chosen: bool, width: int, palette: Palette) -> Line:
     """`most` is the largest saving in the list."""
     meter_cells = 12 if width >= 110 else 0
-    filled = -(-finding.saves * meter_cells // max(1, most))
+    filled = math.ceil(finding.saves * meter_cells / max(1, most))
     meter = [Span(" " + ("━" * filled).ljust(meter_cells), palette.reply)] if meter_cells else []
     figure = Span(saving(finding), palette.reply if finding.saves else palette.documents)
     return spread([Span("▶ " if chosen else "  ", palette.text), Span(plain(finding.message))], [figure, *meter], width)
@@ -50,8 +52,8 @@ def labelled(heading: str, text: str, width: int, colour: str, palette: Palette,
 
 
 def explanation(finding: Finding, width: int, height: int, palette: Palette) -> list[Line]:
-    """Where rows are short the evidence goes first, and the message and the fix stay."""
-    message = [[Span(row, palette.text, effect="bold")] for row in wrapped(plain(finding.message), width)]
+    """A finding in full. If there are too few rows, the evidence is cut before the message or the fix."""
+    message = [[bold(row, palette.text)] for row in wrapped(plain(finding.message), width)]
     evidence = [
         row
         for index, words in enumerate(finding.evidence)
@@ -68,21 +70,25 @@ def explanation(finding: Finding, width: int, height: int, palette: Palette) -> 
 
 def block_row(call: CallWindow, id: int, names: ToolCalls, width: int, palette: Palette) -> Line:
     block = call.profile.blocks[id]
-    part, held = call.part_of(block.block), id in call.held
-    colour = palette.colour(part) if held else palette.muted
-    when = f"since call {block.entered}" if held else f"left at call {block.left}" if block.left else "not held"
+    category, held = call.part_of(block.block), id in call.held
+    colour = palette.colour(category) if held else palette.muted
+    when = "not held"
+    if held:
+        when = f"since call {block.entered}"
+    elif block.left:
+        when = f"left at call {block.left}"
     left = [
-        Span(fill_of(part, palette).cell.text if held else "✕", colour),
+        Span(fill_of(category, palette).cell.text if held else "✕", colour),
         Span(f" {id:>{len(str(len(call.profile.blocks)))}} ", palette.muted),
         Span(pad(captions.kind_name(block), 12), colour),
     ]
-    right = [Span(amount(block.tokens, block.estimated)), Span(f"  {when:17}" * (width >= 70), palette.muted)]
+    right = [Span(amount(block.tokens, block.estimated)), Span(f"  {when:17}" if width >= 70 else "", palette.muted)]
     label = tool_label(block, names, width - width_of([*left, *right]) - 1)
     return spread([*left, Span(label)], right, width)
 
 
 def tool_label(block: BlockProfile, names: ToolCalls, width: int) -> str:
-    """A tool's block goes by the call, and any other by its first words."""
+    """A tool call or result is labelled with the tool and its target, and any other block with its first words."""
     if block.kind in ("tool_call", "tool_result") and (tool := names.tool(block.block)):
         return plain(names.describe(block.block, max(8, width - len(tool) - 2)))
     return captions.label_of(block)

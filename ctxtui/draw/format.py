@@ -3,11 +3,15 @@
 from ctxtui.units import amount
 
 
+def tilde(estimated: bool) -> str:
+    return "~" if estimated else ""
+
+
 def short(tokens: float, estimated: bool = False) -> str:
     """41.3k"""
     for size, suffix in ((1e9, "G"), (1e6, "M"), (1e3, "k")):
         if abs(tokens) >= size * 0.9995:
-            return f"{'~' if estimated else ''}{tokens / size:.3g}{suffix}".replace("-", "−")
+            return f"{tilde(estimated)}{tokens / size:.3g}{suffix}".replace("-", "−")
     return amount(tokens, estimated)
 
 
@@ -15,20 +19,20 @@ def large(count: float, estimated: bool = False) -> str:
     """In full below a billion, then 4.65 billion."""
     for size, word in ((1e15, "quadrillion"), (1e12, "trillion"), (1e9, "billion")):
         if count >= size * 0.9995:
-            return f"{'~' if estimated else ''}{count / size:.3g} {word}"
+            return f"{tilde(estimated)}{count / size:.3g} {word}"
     return amount(count, estimated)
 
 
 def times(factor: float, estimated: bool = False) -> str:
     figure = f"{factor:,.0f}" if factor >= 100 else f"{factor:.3g}" if factor >= 0.001 else f"{factor:.6f}"
-    return f"{'~' if estimated else ''}×{figure}"
+    return f"{tilde(estimated)}×{figure}"
 
 
-def share(part: float, whole: float) -> str:
+def share(part: float, whole: float, estimated: bool = False) -> str:
     percent = 100 * part / whole if whole else 0
     if 0 < percent < 0.05:
-        return "<0.1%"
-    return (f"{percent:.1f}%" if abs(percent) < 99.95 else f"{percent:,.0f}%").replace("-", "−")
+        return tilde(estimated) + "<0.1%"
+    return tilde(estimated) + (f"{percent:.1f}%" if abs(percent) < 99.95 else f"{percent:,.0f}%").replace("-", "−")
 
 
 def runs(numbers: list[int], most: int = 3) -> str:

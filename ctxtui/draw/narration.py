@@ -11,7 +11,8 @@ from ctxtui.draw.bar import bar, ruler, scale_for
 from ctxtui.draw.legend import equation
 from ctxtui.draw.palette import Palette, mix
 from ctxtui.draw.readout import readout_line
-from ctxtui.draw.spans import Line, Span, centred, clickable, first_fitting, joined, spread, width_of
+from ctxtui.draw.rows import blank_rows, bold
+from ctxtui.draw.spans import Line, Span, centred, clickable, first_fitting, fit_rows, joined, spread, width_of
 from ctxtui.draw.text import plain
 from ctxtui.draw.window_panel import caption
 from ctxtui.draw.wrap import wrapped
@@ -38,9 +39,10 @@ class Narration(NamedTuple):
 
 
 def caption_rows(phrases: Sequence[Phrase], width: int, palette: Palette) -> list[Line]:
-    styles = Span("", palette.text, effect="bold"), Span("", palette.reply, effect="bold")
-    cells = [styles[stressed]._replace(text=each) for text, stressed in phrases for each in plain(text)]
-    rows = _broken("".join(cell.text for cell in cells), min(width, LONGEST_ROW))
+    cells = [
+        bold(each, palette.reply if stressed else palette.text) for text, stressed in phrases for each in plain(text)
+    ]
+    rows = _balanced_rows("".join(cell.text for cell in cells), min(width, LONGEST_ROW))
     lines, start = [], 0
     for row in rows:
         lines.append(joined(cells[start : start + len(row.rstrip())]))
@@ -48,8 +50,8 @@ def caption_rows(phrases: Sequence[Phrase], width: int, palette: Palette) -> lis
     return lines
 
 
-def _broken(text: str, width: int) -> list[str]:
-    """As few rows as it takes: two part at the end of a clause if they can, and more are evened out."""
+def _balanced_rows(text: str, width: int) -> list[str]:
+    """Wrap into the fewest rows. Two rows break at the end of a clause if they can, and more get equal lengths."""
     rows = list(wrapped(text, width))
     for marks in (r"[.?!] ", ": ", ", ") if len(rows) == 2 else ():
         splits = ([text[: mark.end()], text[mark.end() :]] for mark in re.finditer(marks, text))
@@ -67,23 +69,26 @@ def panel_height(narration: Narration, width: int, palette: Palette) -> int:
 
 
 def caption_panel(narration: Narration, width: int, height: int, palette: Palette) -> list[Line]:
-    """A solid band, which tells the narrator from the app's own outlined panels."""
+    """The title, the caption and the progress on a solid band, so that they do not look like part of the app."""
     rows = caption_rows(narration.captions[narration.step], width - 6, palette)
-    middle = [*[[]] * ((height - 2 - len(rows)) // 2), *rows, *[[]] * height][: height - 2]
+    middle = fit_rows([*blank_rows((height - 2 - len(rows)) // 2), *rows], max(0, height - 2))
     title = [Span(f"  {plain(narration.title)} ", palette.reply)]
-    place = f"{'made-up conversation · ' * narration.made_up}{narration.step + 1} of {len(narration.captions)}  "
-    title.append(Span("─" * (width - width_of(title) - len(place) - 1) * palette.textured, palette.border))
+    place = f"{narration.step + 1} of {len(narration.captions)}  "
+    if narration.made_up:
+        place = f"made-up conversation · {place}"
+    if palette.textured:
+        title.append(Span("─" * (width - width_of(title) - len(place) - 1), palette.border))
     lines = [spread(title, [Span(place, palette.muted)], width), *middle, _progress(narration, width, palette)]
-    ground = None if palette.textured else mix(palette.background, palette.track, 0.85)
-    return [[span._replace(background=ground) for span in centred(line, width)] for line in lines]
+    background = None if palette.textured else mix(palette.background, palette.track, 0.85)
+    return [[span._replace(background=background) for span in centred(line, width)] for line in lines]
 
 
 def _progress(narration: Narration, width: int, palette: Palette) -> Line:
-    """A stretch for each step, which a click goes to."""
+    """A progress bar with a segment for each step. A click goes to that step."""
     count = len(narration.captions)
     line: Line = []
     for step in range(count):
-        gap = step > 0 and width > 3 * count
+        gap = 1 if step > 0 and width > 3 * count else 0
         cells = (width - 4) * (step + 1) // count - (width - 4) * step // count - gap
         done = round(cells * min(1, max(0, narration.step + narration.done - step)))
         stretch = [Span(" " * gap), Span("━" * done, palette.reply), Span("─" * (cells - done), palette.border)]
@@ -92,10 +97,10 @@ def _progress(narration: Narration, width: int, palette: Palette) -> Line:
 
 
 def presenter_rows(
-    frame: Frame, zoom: int | None, lit: Extent | None, width: int, height: int, palette: Palette
+    frame: Frame, zoom: int | None, selection: Extent | None, width: int, height: int, palette: Palette
 ) -> list[Line]:
-    """A large bar and its readout, in the middle of the room."""
-    margin, airy = max(1, width // 30), height >= 16
+    """A large bar and its readout, centred in the space."""
+    margin, gap = max(1, width // 30), blank_rows(1 if height >= 16 else 0)
     room, call, figures = width - 2 * margin, frame.call, frame.figures
     scale = scale_for(frame, room, zoom)
     size = [Span("prompt ", palette.muted), Span(amount(figures.prompt, figures.total_estimated), effect="bold")]
@@ -103,10 +108,13 @@ def presenter_rows(
     if call.profile.origin == "what-if":
         badge = badge._replace(colour=palette.documents, effect="reverse")
     place = Span(f"  call {call.number:,} of {len(call.profile.calls):,}", palette.muted)
-    above = [spread(size, [badge, place], room), *[[]] * airy]
-    below = [ruler(frame, scale, palette, lit), centred(first_fitting(caption(frame, palette) or [[]], room), room)]
+    above = [spread(size, [badge, place], room), *gap]
+    below = [
+        ruler(frame, scale, palette, selection),
+        centred(first_fitting(caption(frame, palette) or [[]], room), room),
+    ]
     for line in (equation(figures, room, palette), readout_line(frame, room, palette)):
-        below += [*[[]] * airy, centred(line, room)]
-    rows = max(1, min(height - len(above) - len(below) - 2 * airy, height // 2))
-    lines = [*above, *bar(frame, scale, rows, palette, lit), *below]
-    return [*[[]] * ((height - len(lines)) // 2), *([Span(" " * margin), *line] for line in lines)]
+        below += [*gap, centred(line, room)]
+    rows = max(1, min(height - len(above) - len(below) - 2 * len(gap), height // 2))
+    lines = [*above, *bar(frame, scale, rows, palette, selection), *below]
+    return [*blank_rows((height - len(lines)) // 2), *([Span(" " * margin), *line] for line in lines)]

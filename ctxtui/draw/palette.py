@@ -12,7 +12,7 @@ from ctxtui.errors import CtxtuiError, InputError, suggestion
 from ctxtui.settings import config_folder
 from ctxtui.source.files import read_text
 
-FAMILIES = {
+THEME_COLOURS = {
     "system": "system", "tools": "system", "hidden": "system", "history": "history", "message": "history",
     "documents": "documents", "tool_results": "documents", "reserve": "reply", "reply": "reply", "over": "overflow",
     "free": "track",
@@ -21,11 +21,13 @@ TEXTURES = {
     "system": "▓", "tools": "▓", "hidden": "╱", "history": "█", "message": "█", "documents": "▒", "tool_results": "▒",
     "reserve": "░", "reply": "█", "over": "╳", "free": "·",
 }  # fmt: skip
-# Parts of one family are told apart by a step toward the text colour.
-TOWARD_TEXT = {"tools": -0.22, "message": 0.42, "documents": 0.25}
+# Categories that share a colour of the theme are made lighter or darker by this much.
+LIGHTENING = {"tools": -0.22, "message": 0.42, "documents": 0.25}
 
 
 class Palette(NamedTuple):
+    """A theme's colours, each as `#RRGGBB`."""
+
     name: str
     dark: bool
     background: str
@@ -48,12 +50,12 @@ class Palette(NamedTuple):
     def highlight(self) -> str:
         return mix(self.track, self.text, 0.08)
 
-    def colour(self, part: str) -> str:
-        step = TOWARD_TEXT.get(part, 0)
-        family: str = getattr(self, FAMILIES[part])
+    def colour(self, category: str) -> str:
+        step = LIGHTENING.get(category, 0)
+        base: str = getattr(self, THEME_COLOURS[category])
         # On a light theme the text is dark, so "brighter" is toward the background.
         lighter, darker = (self.text, self.background) if self.dark else (self.background, self.text)
-        return mix(family, lighter if step > 0 else darker, abs(step))
+        return mix(base, lighter if step > 0 else darker, abs(step))
 
     def faded(self, colour: str, amount: float) -> str:
         return mix(colour, self.background, amount)
@@ -61,14 +63,15 @@ class Palette(NamedTuple):
 
 @lru_cache(maxsize=4096)
 def mix(start: str, end: str, amount: float) -> str:
+    """The colour that is `amount` of the way from `start` to `end`."""
     channels = (int(start[at : at + 2], 16) * (1 - amount) + int(end[at : at + 2], 16) * amount for at in (1, 3, 5))
     return "#" + "".join(f"{round(channel):02X}" for channel in channels)
 
 
 def theme_files() -> dict[str, Path]:
-    """Ours, dark and light first, then the user's, which may replace them."""
-    ours = sorted(bundled("themes").glob("*.toml"), key=lambda path: (path.stem not in ("dark", "light"), path))
-    return {path.stem: path for path in (*ours, *sorted((config_folder() / "themes").glob("*.toml")))}
+    """The bundled themes, dark and light first, then the user's, which may replace them."""
+    built_in = sorted(bundled("themes").glob("*.toml"), key=lambda path: (path.stem not in ("dark", "light"), path))
+    return {path.stem: path for path in (*built_in, *sorted((config_folder() / "themes").glob("*.toml")))}
 
 
 def load_palette(name: str, also: Sequence[str] = ()) -> Palette:
@@ -89,4 +92,4 @@ def read_palette(file: Path) -> Palette:
     for role in roles:
         if not re.fullmatch("#[0-9A-Fa-f]{6}", str(theme.get(role))):
             raise InputError(f'{role} must be a colour such as "#3389DC".', file=str(file))
-    return Palette(file.stem, bool(theme.get("dark", True)), *(theme[role] for role in roles))
+    return Palette(name=file.stem, dark=bool(theme.get("dark", True)), **{role: theme[role] for role in roles})

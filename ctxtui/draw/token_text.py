@@ -6,9 +6,10 @@ from typing import NamedTuple
 from rich.cells import cell_len
 
 from ctxtui.analysis.tokens import Token
-from ctxtui.draw.cost.charts import facts
 from ctxtui.draw.cost.heat import heat_tint
+from ctxtui.draw.format import tilde
 from ctxtui.draw.palette import Palette, mix
+from ctxtui.draw.rows import facts, wordings
 from ctxtui.draw.spans import Line, Span, clip
 from ctxtui.draw.text import plain
 from ctxtui.units import counted
@@ -31,10 +32,16 @@ def glyphs_of(token: Token) -> str:
     return text if text[0].isascii() or cell_len(text[0]) else PART_OF_A_CHARACTER + text
 
 
+def _gap(palette: Palette) -> int:
+    """Without colour, a rule stands after each token."""
+    return 1 if palette.textured else 0
+
+
 def rows_of(tokens: Sequence[Token], width: int, palette: Palette) -> list[TokenRow]:
+    """Wrap between tokens, and after each line break."""
     rows: list[TokenRow] = []
     glyphs: list[str] = []
-    used, gap = 0, int(palette.textured)
+    used, gap = 0, _gap(palette)
     for index, token in enumerate(tokens):
         text = clip(glyphs_of(token), width - gap)
         size = cell_len(text) + gap
@@ -48,14 +55,14 @@ def rows_of(tokens: Sequence[Token], width: int, palette: Palette) -> list[Token
 
 def token_at(row: TokenRow, cell: int, palette: Palette) -> int:
     for index, glyphs in enumerate(row.glyphs, row.first):
-        cell -= cell_len(glyphs) + palette.textured
+        cell -= cell_len(glyphs) + _gap(palette)
         if cell < 0:
             return index
     return row.first + max(0, len(row.glyphs) - 1)
 
 
 def cell_of(row: TokenRow, index: int, palette: Palette) -> int:
-    return sum(cell_len(glyphs) + palette.textured for glyphs in row.glyphs[: index - row.first])
+    return sum(cell_len(glyphs) + _gap(palette) for glyphs in row.glyphs[: index - row.first])
 
 
 def token_row(
@@ -71,23 +78,28 @@ def token_row(
     for index, glyphs in enumerate(row.glyphs, row.first):
         token = tokens[index]
         content = token.form == "content"
-        tint = mix(
-            palette.background, colour if content else palette.muted, (0.15, 0.35)[index % 2] * (1 if content else 0.7)
-        )
-        tint = heat_tint(heat(token.position), bool(index % 2), palette) if heat else tint
-        ink = palette.text if content or heat else mix(palette.muted, palette.text, 0.3)
+        # Neighbours differ in shade, so that their boundaries show.
+        strength = 0.35 if index % 2 else 0.15
+        if heat:
+            tint = heat_tint(heat(token.position), index % 2 == 1, palette)
+        elif content:
+            tint = mix(palette.background, colour, strength)
+        else:
+            tint = mix(palette.background, palette.muted, strength * 0.7)
+        foreground = palette.text if content or heat else mix(palette.muted, palette.text, 0.3)
         if index == cursor:
             line.append(Span(glyphs, palette.text, palette.background, "reverse"))
         elif palette.textured:
-            line.append(Span(glyphs, ink, effect="" if content else "italic"))
+            line.append(Span(glyphs, foreground, effect="" if content else "italic"))
         else:
             blank = len(token.text) - len(token.text.lstrip(" \n\t")) if token.form != "unseen" else 0
             spans = (
-                Span(glyphs[:blank], mix(tint, ink, 0.3), tint),
-                Span(glyphs[blank:], ink, tint, "" if content else "italic"),
+                Span(glyphs[:blank], mix(tint, foreground, 0.3), tint),
+                Span(glyphs[blank:], foreground, tint, "" if content else "italic"),
             )
             line += [span for span in spans if span.text]
-        line += [Span("│", palette.border)] * palette.textured
+        if palette.textured:
+            line.append(Span("│", palette.border))
     return line
 
 
@@ -99,12 +111,12 @@ def token_facts(token: Token, stand_in: bool, palette: Palette) -> Line:
         return [Span("This token is masked.", palette.muted)]
     whole = token.text.encode() == token.bytes
     note = {"special": "special token", "framing": "framing"}.get(token.form, "" if whole else "part of a character")
-    pairs = [
-        ("text", clip(plain(repr(token.text)), 28)),
-        ("id", "not known" if token.id is None else f"{'~' * stand_in}{token.id}"),
-        *[("is", note)] * bool(note),
-        *[("bytes", token.bytes.hex(" "))] * (token.form != "special"),
-    ]
+    id = "not known" if token.id is None else f"{tilde(stand_in)}{token.id}"
+    pairs = [("text", clip(plain(repr(token.text)), 28)), ("id", id)]
+    if note:
+        pairs.append(("is", note))
+    if token.form != "special":
+        pairs.append(("bytes", token.bytes.hex(" ")))
     return facts(pairs, palette)
 
 
@@ -114,5 +126,5 @@ def density_captions(tokens: Sequence[Token], palette: Palette) -> list[Line]:
     if not content:
         return []
     each, size = sum(len(token.text) for token in content) / len(content), counted(len(content), "token")
-    wordings = (f"this text: {size}, {each:.1f} characters a token", f"{size}, {each:.1f} characters each")
-    return [[Span(words, palette.muted)] for words in wordings]
+    full, brief = f"this text: {size}, {each:.1f} characters a token", f"{size}, {each:.1f} characters each"
+    return wordings([full, brief], palette.muted)

@@ -9,29 +9,32 @@ from ctxtui.ledger.profile import PartName
 
 # Beyond this many blocks a turn is thinner than a cell, and the bar is drawn from the running sums alone.
 TURN_SLICE_BLOCKS = 2_000
-ORDER = {part: index for index, part in enumerate((*BAR_ORDER, "reply", "reserve"))}
+ORDER = {category: index for index, category in enumerate((*BAR_ORDER, "reply", "reserve"))}
 SUMMARY = -1
 """In place of a turn."""
 
-Style = Literal["glide", "arrive", "evict", "squeeze"]
-Beat = tuple[float, float]
+Motion = Literal["glide", "arrive", "evict", "squeeze"]
+Phase = tuple[float, float]
+"""The seconds at which a part of an animation starts and ends."""
 ARRIVE, MARK, FALL, SLIDE, SETTLE = (0, 0.25), (0.55, 0.75), (0.75, 1.05), (0.9, 1.35), (1.35, 1.6)
 SQUEEZE_MARK, SQUEEZE, SQUEEZE_SETTLE = (0, 0.3), (0.3, 1.0), (1.0, 1.4)
 GLIDE, TRAVEL = (0, 0.2), (0.3, 1.2)
 REST = 0.15
 
 
-class Keyframe(NamedTuple):
-    part: str
+class SliceKey(NamedTuple):
+    """Names a slice of the bar: a category, or one turn of it, and whether it stays or is leaving."""
+
+    category: str
     turn: int = 0
     staying: bool = True
 
 
-Slices = Mapping[Keyframe, float]
+Slices = Mapping[SliceKey, float]
 
 
 class Figures(NamedTuple):
-    """The numbers beside a frame. They never count through values that were not so."""
+    """The numbers beside a frame. They jump, since a number in between would be untrue."""
 
     parts: Mapping[PartName, int]
     reserve: int
@@ -51,8 +54,10 @@ class Figures(NamedTuple):
 
 
 class Frame(NamedTuple):
+    """The bar at one instant. Sizes are in tokens, and `mark`, `fall` and `fade` run from 0 to 1."""
+
     call: CallWindow
-    slices: Sequence[tuple[Keyframe, float]]
+    slices: Sequence[tuple[SliceKey, float]]
     window: float | None
     figures: Figures
     asked: bool = False
@@ -60,7 +65,7 @@ class Frame(NamedTuple):
     mark: float = 0
     """How far the leaving slices are through brightening, then greying."""
     fall: float = 0
-    fallen: Sequence[tuple[float, float]] = ()
+    fallen: Sequence[Extent] = ()
     """Where the leaving slices stood, in tokens."""
     fade: float = 0
     stage: Literal["arriving", "leaving", "settled"] = "settled"
@@ -71,22 +76,27 @@ class Frame(NamedTuple):
 
 
 def still(call: CallWindow, written: int = 0) -> Frame:
+    """A call at rest, with `written` tokens of its reply in the reserve."""
     slices = _slices(call)
     if written:
-        slices[Keyframe("reply")] = written
-        slices[Keyframe("reserve")] = max(0, call.reserve - written)
+        slices[SliceKey("reply")] = written
+        slices[SliceKey("reserve")] = max(0, call.reserve - written)
     return Frame(call, _ordered(slices), call.window, _figures(call), written=written)
 
 
 def writable(call: CallWindow) -> int:
-    """The reply that came, as far as the wall lets it go."""
+    """The tokens of the reply that fit in the window."""
     if call.rejected:
         return 0
     return call.entry.reply if call.window is None else max(0, min(call.entry.reply, call.window - call.prompt))
 
 
 class Transition:
-    """From one moment to another: with every beat for the next call or another policy, else in one glide."""
+    """The animation from a frame to a call.
+
+    To the next call, or to the same one under another policy, it shows what arrives and what leaves. To any other,
+    the bar glides.
+    """
 
     def __init__(self, before: Frame | None, after: CallWindow) -> None:
         self.after = after
@@ -100,27 +110,28 @@ class Transition:
         earlier, entry = before.call if before else None, after.entry
         if earlier is None or (earlier.profile is after.profile and earlier.number == after.number - 1):
             reasons = entry.losses
-            self.style: Style = "evict" if entry.asked else "squeeze" if reasons else "arrive"
-            if self.style != "arrive":
+            self._motion: Motion = "arrive"
+            if entry.asked or reasons:
+                self._motion = "evict" if entry.asked else "squeeze"
                 self._start = _marked(self._start, earlier, after.leaving) if earlier else {}
                 self._asked, self._asked_figures = _as_asked(after, self._end)
             self._journeys = journeys(None, after)
         elif earlier.number == after.number and earlier.profile.policy != after.profile.policy:
             lost = lost_between(earlier, after)
             reasons = {after.profile.blocks[earlier.profile.recorded_id(id)].reason or "clipped" for id in lost}
-            self.style = "evict" if lost and self._start_window == after.window else "glide"
+            self._motion = "evict" if lost and self._start_window == after.window else "glide"
             self._start = self._asked = _marked(_slices(earlier), earlier, lost)
-            self._skipped = MARK[0] * (self.style == "evict")
+            self._skipped = MARK[0] if self._motion == "evict" else 0
             self._journeys = journeys(earlier, after)
         else:
-            self.style, reasons = "glide", set()
+            self._motion, reasons = "glide", set()
         # What is removed falls. What is shortened or summarized shrinks where it stands.
         self._falls = not reasons.isdisjoint(("evicted", "switched off"))
 
     @property
     def seconds(self) -> float:
         length = {"glide": GLIDE[1], "arrive": ARRIVE[1] + REST, "evict": SETTLE[1], "squeeze": SQUEEZE_SETTLE[1]}
-        return max(length[self.style] - self._skipped, TRAVEL[1] * bool(self._journeys))
+        return max(length[self._motion] - self._skipped, TRAVEL[1] if self._journeys else 0)
 
     def frame(self, seconds: float) -> Frame:
         if seconds >= self.seconds:
@@ -130,17 +141,17 @@ class Transition:
             Extent(start.start + (end.start - start.start) * share, start.end + (end.end - start.end) * share)
             for start, end in self._journeys
         ]
-        return self._beat(seconds + self._skipped)._replace(travelling=travelling)
+        return self._bar_frame(seconds + self._skipped)._replace(travelling=travelling)
 
-    def _beat(self, seconds: float) -> Frame:
-        if self.style == "evict":
+    def _bar_frame(self, seconds: float) -> Frame:
+        if self._motion == "evict":
             return self._evict(seconds)
         window, figures = self.after.window, _figures(self.after)
-        if self.style == "squeeze":
+        if self._motion == "squeeze":
             slices = _between(self._start, self._end, _in_out_cubic(_progress(seconds, SQUEEZE)))
             stage: Literal["leaving", "settled"] = "leaving" if seconds < SQUEEZE[1] else "settled"
             return Frame(self.after, slices, window, figures, mark=_progress(seconds, SQUEEZE_MARK), stage=stage)
-        progress = _out_cubic(_progress(seconds, GLIDE if self.style == "glide" else ARRIVE))
+        progress = _out_cubic(_progress(seconds, GLIDE if self._motion == "glide" else ARRIVE))
         slices = _between(self._start, self._end, progress)
         if window and self._start_window:
             return Frame(self.after, slices, self._start_window + (window - self._start_window) * progress, figures)
@@ -160,7 +171,7 @@ class Transition:
             asked or _figures(self.after),
             asked=asked is not None,
             mark=_progress(seconds, MARK),
-            fall=_progress(seconds, FALL) ** 2 * self._falls,
+            fall=_progress(seconds, FALL) ** 2 if self._falls else 0,
             fallen=_leaving_extents(self._asked) if self._falls else (),
             fade=1 - (1 - _progress(seconds, SETTLE)) ** 2,
             stage="settled" if settled else "arriving" if seconds < MARK[0] else "leaving",
@@ -171,23 +182,26 @@ def _figures(call: CallWindow) -> Figures:
     return Figures(call.parts, call.reserve, call.window, call.parts_estimated, call.quality == "estimated")
 
 
-def _key(call: CallWindow, id: int) -> Keyframe:
+def _key(call: CallWindow, id: int) -> SliceKey:
     block = call.profile.sized.blocks[id]
-    part = call.part_of(block)
-    by_turn = part in ("history", "tool_results", "documents") and len(call.profile.sized.blocks) <= TURN_SLICE_BLOCKS
-    return Keyframe(part, 0 if not by_turn else SUMMARY if block.kind == "summary" else block.turn)
+    category = call.part_of(block)
+    if category not in ("history", "tool_results", "documents") or len(call.profile.sized.blocks) > TURN_SLICE_BLOCKS:
+        return SliceKey(category)
+    return SliceKey(category, SUMMARY if block.kind == "summary" else block.turn)
 
 
-def _slices(call: CallWindow) -> dict[Keyframe, float]:
+def _slices(call: CallWindow) -> dict[SliceKey, float]:
     scale = call.scale
-    slices: dict[Keyframe, float] = {Keyframe(part): max(0, tokens) * scale for part, tokens in call.parts.items()}
+    slices: dict[SliceKey, float] = {
+        SliceKey(category): max(0, tokens) * scale for category, tokens in call.parts.items()
+    }
     if len(call.profile.sized.blocks) <= TURN_SLICE_BLOCKS:
         for block in call.blocks:
             key = _key(call, block.id)
             if key.turn:
-                slices[Keyframe(key.part)] -= block.tokens * scale
+                slices[SliceKey(key.category)] -= block.tokens * scale
                 slices[key] = slices.get(key, 0) + block.tokens * scale
-    slices[Keyframe("reserve")] = call.reserve
+    slices[SliceKey("reserve")] = call.reserve
     return slices
 
 
@@ -213,26 +227,26 @@ def _as_asked(call: CallWindow, settled: Slices) -> tuple[Slices, Figures]:
     return slices, figures._replace(parts=parts)
 
 
-def _ordered(slices: Slices) -> list[tuple[Keyframe, float]]:
+def _ordered(slices: Slices) -> list[tuple[SliceKey, float]]:
     shown = [(key, tokens) for key, tokens in slices.items() if tokens > 1e-6]
-    return sorted(shown, key=lambda item: (ORDER[item[0].part], item[0].turn, item[0].staying))
+    return sorted(shown, key=lambda item: (ORDER[item[0].category], item[0].turn, item[0].staying))
 
 
-def _between(start: Slices, end: Slices, progress: float) -> list[tuple[Keyframe, float]]:
+def _between(start: Slices, end: Slices, progress: float) -> list[tuple[SliceKey, float]]:
     return _ordered({key: start.get(key, 0) * (1 - progress) + end.get(key, 0) * progress for key in {*start, *end}})
 
 
-def _leaving_extents(slices: Slices) -> list[tuple[float, float]]:
+def _leaving_extents(slices: Slices) -> list[Extent]:
     extents, position = [], 0.0
     for key, tokens in _ordered(slices):
         if not key.staying:
-            extents.append((position, position + tokens))
+            extents.append(Extent(position, position + tokens))
         position += tokens
     return extents
 
 
-def _progress(seconds: float, beat: Beat) -> float:
-    return min(1, max(0, (seconds - beat[0]) / (beat[1] - beat[0])))
+def _progress(seconds: float, phase: Phase) -> float:
+    return min(1, max(0, (seconds - phase[0]) / (phase[1] - phase[0])))
 
 
 def _out_cubic(progress: float) -> float:

@@ -1,7 +1,8 @@
 """A painted screen as a grid of cells, which is what every kind of file is made from."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
+from itertools import accumulate
 from typing import NamedTuple
 
 from rich.cells import split_graphemes
@@ -25,18 +26,25 @@ Grid = tuple[Row, ...]
 
 
 class Shot(NamedTuple):
+    """One picture of a recording."""
+
     grid: Grid
     seconds: float
     """How long it stays."""
 
 
 def grid_of(lines: Sequence[Line], width: int, palette: Palette, secrets: Secrets) -> Grid:
-    """Keys and tokens are masked here, so that no file can hold one."""
+    """Secrets are masked here, so that no file can hold one."""
     return tuple(_row(tuple(line), width, palette) for line in masked(lines, secrets))
 
 
 def width_of_row(row: Row) -> int:
     return sum(cell.width for cell in row)
+
+
+def with_columns(row: Row) -> Iterator[tuple[int, Cell]]:
+    """Each cell with the column that it starts at. A wide character takes two."""
+    return zip(accumulate((cell.width for cell in row), initial=0), row, strict=False)
 
 
 @lru_cache(maxsize=1024)

@@ -3,12 +3,11 @@
 import struct
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from itertools import accumulate
 
 from PIL import GifImagePlugin, Image
 
 from ctxtui.draw.palette import Palette, mix
-from ctxtui.record.cells import Cell, Grid, Shot, width_of_row
+from ctxtui.record.cells import Cell, Grid, Shot, width_of_row, with_columns
 from ctxtui.record.glyphs import LEVELS, Glyphs
 
 CLEAR = 0
@@ -48,18 +47,19 @@ def _changes(before: Grid, after: Grid) -> Cells:
     for y, row in enumerate(after):
         old = before[y] if before else ()
         if row != old:
-            was, now = (dict(zip(accumulate((c.width for c in r), initial=0), r, strict=False)) for r in (old, row))
-            changed |= {(y, x): cell for x, cell in now.items() if was.get(x) != cell}
+            was = dict(with_columns(old))
+            changed |= {(y, x): cell for x, cell in with_columns(row) if was.get(x) != cell}
     return changed
 
 
 def _frame(cells: Cells, glyphs: Glyphs, delay: int) -> bytes:
-    inks = {cell: glyphs.ink(cell.text, cell.width, cell.effect) for cell in cells.values()}
-    colours, indexes = _palette(inks)
+    """The GIF frame that draws these cells, and shows for `delay` hundredths of a second."""
+    bitmaps = {cell: glyphs.bitmap(cell.text, cell.width, cell.effect) for cell in cells.values()}
+    colours, indexes = _palette(bitmaps)
     tiles = {}
-    for cell, ink in inks.items():
+    for cell, bitmap in bitmaps.items():
         ramp = bytes(indexes.get(_blend(cell, level), CLEAR) for level in range(LEVELS + 1))
-        tiles[cell] = ink.translate(ramp.ljust(256))
+        tiles[cell] = bitmap.translate(ramp.ljust(256))
     top, bottom = min(y for y, _ in cells), max(y for y, _ in cells) + 1
     left, right = min(x for _, x in cells), max(x + cell.width for (_, x), cell in cells.items())
     area, width = glyphs.width * glyphs.height, (right - left) * glyphs.width
@@ -83,12 +83,12 @@ def _blend(cell: Cell, level: int) -> str:
     return mix(cell.background, cell.colour, level / LEVELS)
 
 
-def _palette(inks: Mapping[Cell, bytes]) -> tuple[list[str], dict[str, int]]:
+def _palette(bitmaps: Mapping[Cell, bytes]) -> tuple[list[str], dict[str, int]]:
     """Flat colours come first, since a wrong one would show as a patch. A rare edge colour takes the nearest."""
     uses: Counter[str] = Counter()
-    for cell, ink in inks.items():
-        for level in sorted(set(ink)):
-            uses[_blend(cell, level)] += len(inks) * LEVELS if level in (0, LEVELS) else 1
+    for cell, bitmap in bitmaps.items():
+        for level in sorted(set(bitmap)):
+            uses[_blend(cell, level)] += len(bitmaps) * LEVELS if level in (0, LEVELS) else 1
     ranked = [colour for colour, _ in uses.most_common()]
     colours = ranked[:COLOURS]
     indexes = {colour: index for index, colour in enumerate(colours, 1)}

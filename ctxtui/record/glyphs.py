@@ -1,4 +1,4 @@
-"""How much ink each pixel of a cell has: from our own shapes, from the font, or from a placeholder."""
+"""Rasterizes a cell's character: from our own shapes, from the font, or from a placeholder."""
 
 import unicodedata
 from functools import cache
@@ -9,7 +9,7 @@ from PIL import Image, ImageDraw, ImageFont
 from ctxtui.record.shapes import Shape, shape_of, thickness
 
 LEVELS = 7
-"""Ink goes from 0 to this. Few levels keep a frame within a GIF's 256 colours."""
+"""A pixel's coverage goes from 0 to this. Few levels keep a frame within a GIF's 256 colours."""
 FINE = 8
 """Curves are drawn this many times too large, then reduced."""
 UNASSIGNED = "\U0010ffff"
@@ -21,7 +21,7 @@ class Glyphs:
         self.size = font_size
         self.width = round(font_size / 1.6)
         self.height = 2 * self.width
-        self.ink = cache(self._ink)
+        self.bitmap = cache(self._bitmap)
 
     def covers(self, text: str) -> bool:
         """Whether this is drawn as itself, and not as a placeholder."""
@@ -31,7 +31,7 @@ class Glyphs:
         font = _font(self.size, "")
         return all(bytes(font.getmask(each)) != bytes(font.getmask(UNASSIGNED)) for each in text)
 
-    def _ink(self, text: str, cells: int, effect: str) -> bytes:
+    def _bitmap(self, text: str, cells: int, effect: str) -> bytes:
         """A level for each pixel, column by column, so that a row of cells is their bytes joined."""
         text, width, height = _composed(text), self.width * cells, self.height
         shape = shape_of(text, width, height)

@@ -1,4 +1,4 @@
-"""Puts a recording on disk whole or not at all, and never over something that it should not."""
+"""Writes a recording atomically, and never over one of its inputs."""
 
 import os
 import shutil
@@ -14,8 +14,8 @@ from ctxtui.record.svg import svg
 
 
 def check_destination(path: Path, inputs: Iterable[str | Path | int]) -> None:
-    """Fails before the work is done. An input is a path or a descriptor."""
-    with _naming(path):
+    """Raise now if writing would fail later. An input is a path or a descriptor."""
+    with _as_user_error(path):
         real = Path(os.path.realpath(path))
         if not real.parent.is_dir():
             raise CtxtuiError(f"{path}: there is no folder {path.parent}.")
@@ -32,7 +32,7 @@ def check_destination(path: Path, inputs: Iterable[str | Path | int]) -> None:
 def write_whole(path: Path, data: bytes) -> None:
     real = Path(os.path.realpath(path))
     draft = real.with_name(f".ctxtui-{os.urandom(6).hex()}")
-    with _naming(path), _removed_on_failure(draft):
+    with _as_user_error(path), _removed_on_failure(draft):
         draft.write_bytes(data)
         if real.exists():
             shutil.copymode(real, draft)
@@ -44,7 +44,7 @@ def save_screen(grid: Grid, palette: Palette) -> Path:
     picture = svg(grid, palette)
     for number in count(1):
         path = Path(f"ctxtui-{number}.svg")
-        with _naming(path), suppress(FileExistsError):
+        with _as_user_error(path), suppress(FileExistsError):
             path.touch(exist_ok=False)
             with _removed_on_failure(path):
                 path.write_bytes(picture)
@@ -53,7 +53,7 @@ def save_screen(grid: Grid, palette: Palette) -> Path:
 
 
 @contextmanager
-def _naming(path: Path) -> Iterator[None]:
+def _as_user_error(path: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from functools import cache
 from typing import NamedTuple
 
-Box = tuple[int, int, int, int]
+Rectangle = tuple[int, int, int, int]
 """Left, top, right and bottom, in pixels."""
 Stroke = Sequence[tuple[float, float]]
 
@@ -28,7 +28,7 @@ STROKES: dict[str, Sequence[Stroke]] = {
 
 
 class Shape(NamedTuple):
-    boxes: Sequence[Box] = ()
+    boxes: Sequence[Rectangle] = ()
     strokes: Sequence[Stroke] = ()
     """Each is as thick as `thickness` says."""
 
@@ -53,18 +53,18 @@ def shape_of(text: str, width: int, height: int) -> Shape | None:
     return None
 
 
-def _dot(x: float, y: float, size: float) -> Box:
+def _dot(x: float, y: float, size: float) -> Rectangle:
     side = max(1, round(size))
     left, top = int(x - side / 2 + 0.5), int(y - side / 2 + 0.5)
     return left, top, left + side, top + side
 
 
-def _shade(name: str, width: int, height: int) -> list[Box]:
+def _shade(name: str, width: int, height: int) -> list[Rectangle]:
     size = width * {"LIGHT": 0.2, "MEDIUM": 0.35, "DARK": 0.42}[name.split()[0]]
     return [_dot((x + 0.5) / 2 * width, (y + 0.5) / 4 * height, size) for x in range(2) for y in range(4)]
 
 
-def _blocks(name: str, width: int, height: int) -> list[Box]:
+def _blocks(name: str, width: int, height: int) -> list[Rectangle]:
     """Read from the character's name: LOWER THREE EIGHTHS BLOCK, QUADRANT UPPER LEFT AND LOWER RIGHT."""
     if name.startswith("QUADRANT"):
         across = {"LEFT": (0, width // 2), "RIGHT": (width // 2, width)}
@@ -101,15 +101,15 @@ def _lines(name: str, width: int, height: int) -> Shape:
     return Shape(_dashes(boxes[0], COUNTS[words[1]], "LEFT" in arms) if "DASH" in words else boxes)
 
 
-def _dashes(line: Box, count: int, level: bool) -> list[Box]:
+def _dashes(line: Rectangle, count: int, horizontal: bool) -> list[Rectangle]:
     left, top, right, bottom = line
-    step = (right if level else bottom) / count
+    step = (right if horizontal else bottom) / count
     runs = [(round(step * (index + 0.2)), round(step * (index + 0.8))) for index in range(count)]
-    return [(start, top, end, bottom) if level else (left, start, right, end) for start, end in runs]
+    return [(start, top, end, bottom) if horizontal else (left, start, right, end) for start, end in runs]
 
 
 def _arc(x: float, y: float, rightward: bool, downward: bool, width: int, height: int) -> Stroke:
     radius, across, down = min(x, width - x), 1 if rightward else -1, 1 if downward else -1
     angles = (step * math.pi / 12 for step in range(7))
     bend = [(x + across * radius * (1 - math.cos(a)), y + down * radius * (1 - math.sin(a))) for a in angles]
-    return [(x, height * downward), *bend, (width * rightward, y)]
+    return [(x, height if downward else 0), *bend, (width if rightward else 0, y)]

@@ -3,12 +3,12 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from html import escape
-from itertools import accumulate, groupby
+from itertools import groupby
 
 from ctxtui.draw.palette import Palette
 from ctxtui.draw.text import plain
-from ctxtui.record.cells import Cell, Grid, Row, width_of_row
-from ctxtui.record.shapes import Box, shape_of, thickness
+from ctxtui.record.cells import Cell, Grid, Row, width_of_row, with_columns
+from ctxtui.record.shapes import Rectangle, shape_of, thickness
 
 WIDTH, HEIGHT, BASELINE, MARGIN = 10, 20, 15, 10
 FONTS = "'JetBrains Mono',ui-monospace,Menlo,Consolas,'DejaVu Sans Mono',monospace"
@@ -20,20 +20,21 @@ EFFECTS = {
 }
 
 Placed = tuple[int, Cell]
+"""A cell, after its left edge in pixels."""
 
 
 def svg(grid: Grid, palette: Palette) -> bytes:
     width, height = width_of_row(grid[0]) * WIDTH + 2 * MARGIN, len(grid) * HEIGHT + 2 * MARGIN
-    grounds: defaultdict[str, list[str]] = defaultdict(list)
+    backgrounds: defaultdict[str, list[str]] = defaultdict(list)
     fills: defaultdict[str, list[str]] = defaultdict(list)
     strokes: defaultdict[str, list[str]] = defaultdict(list)
     texts: list[str] = []
     for number, row in enumerate(grid):
         y, placed = MARGIN + number * HEIGHT, _placed(row)
-        for ground, group in groupby(placed, lambda each: each[1].background):
+        for background, group in groupby(placed, lambda each: each[1].background):
             start, end = _extent(list(group))
-            if ground != palette.background:
-                grounds[ground].append(_box((start, y, end, y + HEIGHT)))
+            if background != palette.background:
+                backgrounds[background].append(_box((start, y, end, y + HEIGHT)))
         for cell, group in groupby(placed, lambda each: each[1]):
             if cell.colour != cell.background and (shape := shape_of(cell.text, WIDTH, HEIGHT)):
                 run = list(group)
@@ -49,7 +50,7 @@ def svg(grid: Grid, palette: Palette) -> bytes:
         "<title>ctxtui</title>",
         f'<rect width="{width}" height="{height}" rx="8" fill="{palette.background}"/>',
         '<g shape-rendering="crispEdges">',
-        *_paths(grounds, "fill"),
+        *_paths(backgrounds, "fill"),
         *_paths(fills, "fill"),
         f'</g><g fill="none" stroke-width="{thickness(WIDTH)}">',
         *_paths(strokes, "stroke"),
@@ -61,7 +62,7 @@ def svg(grid: Grid, palette: Palette) -> bytes:
 
 
 def _placed(row: Row) -> list[Placed]:
-    return list(zip(accumulate((cell.width * WIDTH for cell in row), initial=MARGIN), row, strict=False))
+    return [(MARGIN + column * WIDTH, cell) for column, cell in with_columns(row)]
 
 
 def _extent(run: list[Placed]) -> tuple[int, int]:
@@ -72,14 +73,14 @@ def _inside(position: float, size: int) -> float:
     return min(max(0, position), size)
 
 
-def _repeated(box: Box, run: list[Placed], y: int) -> list[Box]:
+def _repeated(box: Rectangle, run: list[Placed], y: int) -> list[Rectangle]:
     """A box as wide as its cell becomes one for the whole run."""
     left, top, right, bottom = box
     spans = [_extent(run)] if right - left == WIDTH else [(x + left, x + right) for x, _ in run]
     return [(start, y + top, end, y + bottom) for start, end in spans]
 
 
-def _box(box: Box) -> str:
+def _box(box: Rectangle) -> str:
     return "M{0} {1}H{2}V{3}H{0}z".format(*box)
 
 
@@ -96,9 +97,9 @@ def _texts(placed: list[Placed], y: int) -> Iterator[str]:
 
     for key, group in groupby(placed, style):
         run = list(group)
-        inked = [index for index, (_, cell) in enumerate(run) if cell.text != " "]
-        if key and inked:
-            run = run[inked[0] : inked[-1] + 1]
+        visible = [index for index, (_, cell) in enumerate(run) if cell.text != " "]
+        if key and visible:
+            run = run[visible[0] : visible[-1] + 1]
             start, end = _extent(run)
             yield (
                 f'<text x="{start}" y="{y + BASELINE}" textLength="{end - start}" fill="{key[0]}"'

@@ -32,11 +32,13 @@ class Shown(NamedTuple):
     other: TokenCounter | None = None
 
     def total(self, value: float | None, unit: Unit = "number") -> Figure:
+        """A figure that is an estimate if the prompt's total is."""
         if value is None:
             raise CtxtuiError("the window is unknown. Give the step one")
         return Figure(value, unit, self.call.quality == "estimated")
 
     def part(self, value: float | None) -> Figure:
+        """A figure that is an estimate if the sizes of the categories are."""
         return self.total(value)._replace(estimated=self.call.parts_estimated)
 
     def at_length(self, work: Callable[[int], float], unit: Unit = "number") -> Figure:
@@ -52,88 +54,88 @@ class Shown(NamedTuple):
 
 
 def _term(letter: str) -> Callable[[Shown], Figure]:
-    return lambda shown: shown.part(sum(shown.call.parts[part] for part in TERMS[letter]))
+    return lambda step: step.part(sum(step.call.parts[part] for part in TERMS[letter]))
 
 
-def _kv(shown: Shown, size: Callable[..., int]) -> Figure:
-    model = shown.call.profile.model
+def _kv(step: Shown, size: Callable[..., int]) -> Figure:
+    model = step.call.profile.model
     if model.architecture is None:
         raise CtxtuiError(f"the layers of {model.name} are not published. Choose an open model")
-    return shown.at_length(lambda tokens: size(model.architecture, tokens), "bytes")
+    return step.at_length(lambda tokens: size(model.architecture, tokens), "bytes")
 
 
-def _spent(shown: Shown) -> Figure:
-    spent, number = money.spend(shown.call.profile), shown.call.number
+def _spent(step: Shown) -> Figure:
+    spent, number = money.spend(step.call.profile), step.call.number
     if spent is None:
-        raise CtxtuiError(f"{shown.call.profile.model.name} has no known price")
+        raise CtxtuiError(f"{step.call.profile.model.name} has no known price")
     return Figure(spent.running[number - 1], "dollars", spent.estimated_at(number))
 
 
-def _turns(shown: Shown) -> Figure:
-    return Figure(len({block.block.turn for block in shown.call.blocks} - {0, shown.call.turn}))
+def _turns(step: Shown) -> Figure:
+    return Figure(len({block.block.turn for block in step.call.blocks} - {0, step.call.turn}))
 
 
-def _text_tokens(shown: Shown, block: object, other: TokenCounter | None = None) -> Figure:
-    is_exact = (other or shown.call.profile.counter).exact
-    return Figure(shown.inspector.text_tokens(shown.block(block).id, other), estimated=not is_exact)
+def _text_tokens(step: Shown, block: object, other: TokenCounter | None = None) -> Figure:
+    is_exact = (other or step.call.profile.counter).exact
+    return Figure(step.inspector.text_tokens(step.block(block).id, other), estimated=not is_exact)
 
 
-def _compared_tokens(shown: Shown, block: object) -> Figure:
-    if shown.other is None:
+def _compared_tokens(step: Shown, block: object) -> Figure:
+    if step.other is None:
         raise CtxtuiError("the step has no compare")
-    return _text_tokens(shown, block, shown.other)
+    return _text_tokens(step, block, step.other)
 
 
-def _story(shown: Shown, phrase: object) -> str:
-    matches = shown.inspector.find(str(phrase))
+def _story(step: Shown, phrase: object) -> str:
+    matches = step.inspector.find(str(phrase))
     if not matches:
         raise CtxtuiError(f"{phrase!r} is in no block")
     return captions.phrase_story(matches[0])
 
 
-def _noise(shown: Shown) -> int:
-    if shown.noise is None:
+def _noise(step: Shown) -> int:
+    if step.noise is None:
         raise CtxtuiError("the step has no noise")
-    return shown.noise
+    return step.noise
 
 
 FIGURES: dict[str, Callable[[Shown], Figure | str]] = {
-    "window": lambda s: s.total(s.call.window)._replace(estimated=False),
-    "model_window": lambda s: s.total(s.call.profile.own_window)._replace(estimated=False),
-    "prompt": lambda s: s.total(s.call.prompt),
+    "window": lambda step: step.total(step.call.window)._replace(estimated=False),
+    "model_window": lambda step: step.total(step.call.profile.own_window)._replace(estimated=False),
+    "prompt": lambda step: step.total(step.call.prompt),
     "system": _term("S"),
     "history": _term("H"),
     "documents": _term("D"),
     "message": _term("M"),
-    "reserve": lambda s: Figure(s.call.reserve),
-    "free": lambda s: s.total(s.call.free),
-    "over": lambda s: s.total(s.call.overflow),
-    "room": lambda s: s.part(s.call.history_room),
-    "asked": lambda s: s.total(s.call.prompt + sum(s.call.entry.asked.values())),
-    "left": lambda s: s.part(sum(s.call.leaving.values())),
-    "lost": lambda s: s.part(outcome(s.call.profile).losses[s.call.number - 1].tokens),
-    "summary": lambda s: s.part(sum(block.tokens for block in s.call.blocks if block.kind == "summary")),
-    "call": lambda s: Figure(s.call.number),
-    "calls": lambda s: Figure(len(s.call.profile.calls)),
+    "reserve": lambda step: Figure(step.call.reserve),
+    "free": lambda step: step.total(step.call.free),
+    "over": lambda step: step.total(step.call.overflow),
+    "room": lambda step: step.part(step.call.history_room),
+    "asked": lambda step: step.total(step.call.prompt + sum(step.call.entry.asked.values())),
+    "left": lambda step: step.part(sum(step.call.leaving.values())),
+    "lost": lambda step: step.part(outcome(step.call.profile).losses[step.call.number - 1].tokens),
+    "summary": lambda step: step.part(sum(block.tokens for block in step.call.blocks if block.kind == "summary")),
+    "call": lambda step: Figure(step.call.number),
+    "calls": lambda step: Figure(len(step.call.profile.calls)),
     "turns": _turns,
-    "sent": lambda s: s.total(sum(call.prompt for call in s.call.profile.calls[: s.call.number])),
+    "sent": lambda step: step.total(sum(call.prompt for call in step.call.profile.calls[: step.call.number])),
     "spent": _spent,
-    "length": lambda s: s.at_length(lambda tokens: tokens),
-    "pairs": lambda s: s.at_length(attention.pairs_causal),
-    "grid": lambda s: s.at_length(attention.pairs_full),
-    "text_growth": lambda s: s.at_length(lambda tokens: attention.growth(tokens)[0], "times"),
-    "attention_growth": lambda s: s.at_length(lambda tokens: attention.growth(tokens)[1], "times"),
-    "kv": lambda s: _kv(s, memory.kv_bytes),
-    "kv_per_token": lambda s: _kv(s, memory.kv_bytes_per_token),
-    "noise": lambda s: Figure(_noise(s)),
-    "weight": lambda s: Figure(dilution.diluted(_noise(s))[0], "weight"),
-    "model": lambda s: s.call.profile.model.name,
-    "policy": lambda s: s.call.profile.policy or "no policy",
-    "event": lambda s: captions.departure(s.call) or captions.trouble(s.call) or "nothing leaves",
+    "length": lambda step: step.at_length(lambda tokens: tokens),
+    "pairs": lambda step: step.at_length(attention.pairs_causal),
+    "grid": lambda step: step.at_length(attention.pairs_full),
+    "text_growth": lambda step: step.at_length(lambda tokens: attention.growth(tokens)[0], "times"),
+    "attention_growth": lambda step: step.at_length(lambda tokens: attention.growth(tokens)[1], "times"),
+    "kv": lambda step: _kv(step, memory.kv_bytes),
+    "kv_per_token": lambda step: _kv(step, memory.kv_bytes_per_token),
+    "noise": lambda step: Figure(_noise(step)),
+    "weight": lambda step: Figure(dilution.diluted(_noise(step))[0], "weight"),
+    "model": lambda step: step.call.profile.model.name,
+    "policy": lambda step: step.call.profile.policy or "no policy",
+    "event": lambda step: captions.departure(step.call) or captions.trouble(step.call) or "nothing leaves",
 }
 FUNCTIONS: dict[str, Callable[[Shown, object], Figure | str]] = {
     "tokens": _text_tokens,
     "compared": _compared_tokens,
-    "characters": lambda s, block: Figure(len(s.block(block).text)),
+    "characters": lambda step, block: Figure(len(step.block(block).text)),
     "story": _story,
 }

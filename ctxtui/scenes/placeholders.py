@@ -9,7 +9,7 @@ from string import Formatter
 from typing import NoReturn
 
 from ctxtui.draw.cost.format import data_size, dollars
-from ctxtui.draw.format import large, times
+from ctxtui.draw.format import large, tilde, times
 from ctxtui.draw.narration import Phrase
 from ctxtui.errors import CtxtuiError, suggestion
 from ctxtui.scenes.figures import FIGURES, FUNCTIONS, Figure, Shown
@@ -19,21 +19,22 @@ WRITERS: dict[str, Callable[[float, bool], str]] = {
     "bytes": data_size,
     "dollars": dollars,
     "times": times,
-    "percent": lambda share, rough: f"{'~' * rough}{share:.0%}",
-    "decimal": lambda value, rough: f"{'~' * rough}{value:,.1f}",
-    "weight": lambda value, rough: f"{'~' * rough}{value:.3f}",
+    "percent": lambda share, estimated: f"{tilde(estimated)}{share:.0%}",
+    "decimal": lambda value, estimated: f"{tilde(estimated)}{value:,.1f}",
+    "weight": lambda value, estimated: f"{tilde(estimated)}{value:.3f}",
 }
 OPERATORS = {ast.Add: operator.add, ast.Sub: operator.sub, ast.Mult: operator.mul, ast.Div: operator.truediv}
 
 
 def unknown(kind: str, name: object, choices: Iterable[str]) -> NoReturn:
+    """Raise the error for a name that is not among `choices`."""
     names = list(choices)
     valid = f"Choose from {', '.join(names)}" if names else "There is none"
     raise CtxtuiError(f"unknown {kind} {name!r}.{suggestion(str(name), names)} {valid}")
 
 
 def filled(caption: str, shown: Shown, named: Mapping[str, Shown]) -> list[Phrase]:
-    """Figures, and words between backticks, are stressed."""
+    """Fill in figures from `shown`, or from the `named` steps. They and words in backticks are stressed."""
     try:
         pieces = list(Formatter().parse(" ".join(caption.split())))
     except ValueError:
@@ -66,6 +67,7 @@ def _written(expression: str, unit: str, shown: Shown, named: Mapping[str, Shown
 
 
 def _value(node: ast.expr, shown: Shown, named: Mapping[str, Shown]) -> Figure | str:
+    """Evaluate an expression. Raises ValueError for any syntax but figures, numbers and the four operators."""
     match node:
         case ast.Constant(int() | float() as number):
             return Figure(number)
@@ -74,16 +76,18 @@ def _value(node: ast.expr, shown: Shown, named: Mapping[str, Shown]) -> Figure |
             if isinstance(first, Figure) and isinstance(second, Figure):
                 value = OPERATORS[type(sign)](first.value, second.value)
                 unit = second.unit if first.unit == "number" else first.unit
-                ratio = isinstance(sign, ast.Div) and first.unit == second.unit and not isinstance(right, ast.Constant)
-                return Figure(value, "times" if ratio else unit, first.estimated or second.estimated)
+                is_ratio = (
+                    isinstance(sign, ast.Div) and first.unit == second.unit and not isinstance(right, ast.Constant)
+                )
+                return Figure(value, "times" if is_ratio else unit, first.estimated or second.estimated)
         case ast.Name() | ast.Attribute():
-            name, whose = _owner(node, shown, named)
+            name, owner = _owner(node, shown, named)
             if name in FIGURES:
-                return FIGURES[name](whose)
+                return FIGURES[name](owner)
             unknown("figure", name, [*FIGURES, *(f"{function}(…)" for function in FUNCTIONS)])
         case ast.Call(ast.Name() | ast.Attribute() as function, [ast.Constant(argument)], []):
-            name, whose = _owner(function, shown, named)
-            return FUNCTIONS[name](whose, argument) if name in FUNCTIONS else unknown("function", name, FUNCTIONS)
+            name, owner = _owner(function, shown, named)
+            return FUNCTIONS[name](owner, argument) if name in FUNCTIONS else unknown("function", name, FUNCTIONS)
     raise ValueError
 
 

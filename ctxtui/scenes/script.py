@@ -22,29 +22,30 @@ PageName = Literal["attention", "memory", "curves", "time", "money", "dilution",
 VIEWS: tuple[ViewName, ...] = get_args(ViewName)
 PAGES: tuple[PageName, ...] = get_args(PageName)
 
-Reader = Callable[[Any], Any]
+Validator = Callable[[Any], Any]
+"""Takes a value from the file, and returns it parsed or raises CtxtuiError."""
 
 
-def _typed(kind: type, words: str) -> Reader:
-    def read(value: Any) -> Any:
+def _typed(kind: type, words: str) -> Validator:
+    def validate(value: Any) -> Any:
         if type(value) is not kind or value == "":
             raise CtxtuiError(f"it must be {words}")
         return value
 
-    return read
+    return validate
 
 
-def _one_of(kind: str, choices: tuple[str, ...]) -> Reader:
+def _one_of(kind: str, choices: tuple[str, ...]) -> Validator:
     return lambda value: value if value in choices else unknown(kind, value, choices)
 
 
-def _amount(low: float, high: float) -> Reader:
-    def read(value: Any) -> float:
+def _amount(low: float, high: float) -> Validator:
+    def validate(value: Any) -> float:
         if type(value) not in (int, float) or not low <= value <= high:
             raise CtxtuiError(f"it must be a number from {low:,} to {high:,}")
         return float(value)
 
-    return read
+    return validate
 
 
 def _call(value: Any) -> int | str:
@@ -60,22 +61,22 @@ def _tables(value: Any) -> list[dict[str, Any]]:
 
 
 TEXT, WHOLE, SWITCH = _typed(str, "text in quotes"), _typed(int, "a whole number"), _typed(bool, "true or false")
-LASTING: dict[str, Reader] = {
+LASTING: dict[str, Validator] = {
     "conversation": TEXT, "model": TEXT, "tokenizer": TEXT, "window": parse_tokens, "reserve": parse_tokens,
     "policy": TEXT, "call": _call, "view": _one_of("view", VIEWS), "page": _one_of("page", PAGES), "zoom": SWITCH,
 }  # fmt: skip
 """These hold until a later step changes them, and may be given once at the top."""
-STEP: dict[str, Reader] = {
+STEP: dict[str, Validator] = {
     "caption": TEXT, "name": TEXT, **LASTING, "from": WHOLE, "block": WHOLE, "length": parse_tokens,
     "noise": parse_tokens, "compare": TEXT, "speed": _amount(0.1, 100), "seconds": _amount(0.5, 600),
 }  # fmt: skip
-TOP: dict[str, Reader] = {
+TOP: dict[str, Validator] = {
     "title": TEXT, "about": TEXT, "made_up": SWITCH, **LASTING, "messages": _tables, "steps": _tables,
 }  # fmt: skip
 
 
 class Script:
-    """A scene's file, read but not yet played through."""
+    """A scene's file, with its keys and values checked. Its conversation is not yet loaded."""
 
     def __init__(self, name: str) -> None:
         """`name` is a bundled scene's, or a path."""
@@ -102,7 +103,7 @@ class Script:
 
     @contextmanager
     def at(self, step: int | None, *keys: str) -> Iterator[None]:
-        """Gives an error its place: the last step up to this one, or else the top, that sets one of these keys."""
+        """Add the file, step and line to an error. The line is the one that last set one of `keys`."""
         try:
             yield
         except CtxtuiError as error:
@@ -110,13 +111,15 @@ class Script:
             place = "" if step is None else f"step {step + 1}: "
             raise InputError(place + cause, self._line(step, keys), file=str(self.path)) from None
 
-    def _checked(self, table: Mapping[str, Any], readers: Mapping[str, Reader], step: int | None) -> dict[str, Any]:
+    def _checked(
+        self, table: Mapping[str, Any], validators: Mapping[str, Validator], step: int | None
+    ) -> dict[str, Any]:
         values = {}
         for key, value in table.items():
             with self.at(step, key):
-                read = readers.get(key) or unknown("key", key, readers)
+                validate = validators.get(key) or unknown("key", key, validators)
                 try:
-                    values[key] = read(value)
+                    values[key] = validate(value)
                 except CtxtuiError as error:
                     raise CtxtuiError(f"{key}: {error}") from None
         return values
@@ -125,7 +128,8 @@ class Script:
         """TOML's reader keeps no positions, so the key is looked for in the text."""
         sections: list[list[tuple[int, str]]] = [[]]
         for number, line in enumerate(self._text.split("\n"), 1):
-            sections += [[]] if re.match(r"\s*\[\[\s*steps\s*]]", line) else []
+            if re.match(r"\s*\[\[\s*steps\s*]]", line):
+                sections.append([])
             sections[-1].append((number, re.split(r"[=\]]", line)[0].strip(" \t[\"'")))
         own = 0 if step is None else step + 1
         if own >= len(sections):

@@ -61,7 +61,7 @@ def test_blocks_and_lines_leave_no_seam(font_size):
 def test_an_eighth_block_fills_its_share_of_the_cell():
     glyphs = Glyphs(26)
     for run in ("▏▎▍▌▋▊▉█", "▁▂▃▄▅▆▇█"):
-        shares = [sum(glyphs.ink(each, 1, "")) / LEVELS / (glyphs.width * glyphs.height) for each in run]
+        shares = [sum(glyphs.bitmap(each, 1, "")) / LEVELS / (glyphs.width * glyphs.height) for each in run]
         assert shares == [eighths / 8 for eighths in range(1, 9)]
 
 
@@ -74,7 +74,7 @@ def test_every_block_and_box_character_has_a_shape():
 def test_text_that_the_font_lacks_keeps_its_width():
     glyphs = Glyphs(16)
     assert not glyphs.covers("漢") and not glyphs.covers("🙂")
-    assert glyphs.ink("漢", 2, "") == glyphs.ink("🙂", 2, "") != glyphs.ink(" ", 2, "")
+    assert glyphs.bitmap("漢", 2, "") == glyphs.bitmap("🙂", 2, "") != glyphs.bitmap(" ", 2, "")
     wide, spaces = (picture([Span(words), Span("█", RED)]) for words in ("漢👩‍💻e\u0301", "     "))
     marked = (6 * glyphs.width, 0, *wide.size)
     assert wide.crop(marked) == spaces.crop(marked) and wide != spaces

@@ -2,6 +2,7 @@
 
 from collections import Counter
 
+from ctxtui.draw.format import tilde
 from ctxtui.models.architecture import Architecture
 
 UNPUBLISHED = "not published"
@@ -9,7 +10,7 @@ UNPUBLISHED = "not published"
 
 def data_size(count: float, estimated: bool = False) -> str:
     """917.5 MB, in powers of 1,000."""
-    mark = "~" * estimated
+    mark = tilde(estimated)
     for size, unit in ((1e18, "EB"), (1e15, "PB"), (1e12, "TB"), (1e9, "GB"), (1e6, "MB")):
         if count >= size * 0.99995:
             return f"{mark}{count / size:,.{2 if count < 9.995 * size else 1}f} {unit}"
@@ -17,10 +18,18 @@ def data_size(count: float, estimated: bool = False) -> str:
 
 
 def dollars(usd: float, estimated: bool = False) -> str:
-    """Cents from ten of them up, and two figures below."""
+    """`$1.25`. An amount under ten cents gets two significant figures: `$0.0042`."""
     places = next((places for places in range(2, 12) if usd >= 9.95 * 10**-places), 2)
     figure = f"{usd:,.{places}f}"
-    return f"{'~' * estimated}${figure.removesuffix('0') if places > 4 else figure}" if usd else "$0"
+    return f"{tilde(estimated)}${figure.removesuffix('0') if places > 4 else figure}" if usd else "$0"
+
+
+def column_dollars(usd: float) -> str:
+    """For a narrow column of shares of a bill, which are always estimates. It has three decimals at most."""
+    if 0 < usd < 0.0005:
+        return "<$0.001"
+    places = 0 if usd >= 1000 else 2 if usd >= 0.0995 else 3
+    return f"~${usd:,.{places}f}"
 
 
 def duration(seconds: float) -> str:
@@ -31,14 +40,8 @@ def duration(seconds: float) -> str:
 
 
 def operations(count: float) -> str:
-    size, prefix = next(
-        (
-            (1000**power, prefix)
-            for power, prefix in zip(range(7, 1, -1), "ZEPTGM", strict=True)
-            if count >= 1000**power
-        ),
-        (1, ""),
-    )
+    prefixes = [(1e21, "Z"), (1e18, "E"), (1e15, "P"), (1e12, "T"), (1e9, "G"), (1e6, "M")]
+    size, prefix = next(((size, prefix) for size, prefix in prefixes if count >= size), (1, ""))
     return f"~{count / size:,.{1 if count < 100 * size else 0}f} {prefix}FLOP"
 
 

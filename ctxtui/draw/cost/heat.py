@@ -1,4 +1,4 @@
-"""Colours for tokens by what each costs."""
+"""Heat maps for the Tokens view, which colour each token by its attention work or its price."""
 
 from collections.abc import Callable, Sequence
 from functools import lru_cache
@@ -19,7 +19,7 @@ LEVELS = 24
 
 class Heat(NamedTuple):
     level: Callable[[int, int], float]
-    """From a block's id and a position: 0 for a token that costs nothing, 1 for the prompt's dearest."""
+    """From a block's id and a position: 0 for a token that costs nothing, 1 for the prompt's costliest."""
     legend: list[Line]
 
 
@@ -56,7 +56,7 @@ def heat_gauge(level: float, palette: Palette) -> Span:
 @lru_cache(maxsize=256)
 def _tint(step: int, odd: bool, palette: Palette) -> str:
     level = step / LEVELS
-    return mix(palette.background, _colour(level, palette), 0.08 + 0.3 * level + 0.11 * odd)
+    return mix(palette.background, _colour(level, palette), 0.08 + 0.3 * level + (0.11 if odd else 0))
 
 
 def _colour(level: float, palette: Palette) -> str:

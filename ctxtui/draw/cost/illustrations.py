@@ -9,22 +9,20 @@ from ctxtui.draw.cost.attention import in_reading_order
 from ctxtui.draw.cost.charts import (
     AXIS_CELLS,
     area,
+    category_fill,
     chart,
     choices,
     gauge,
-    heading,
-    ink,
     labelled_rule,
-    part_ink,
-    prose,
-    runs,
-    squeezed,
+    merged,
+    plot,
+    solid_fill,
     with_axes,
-    wordings,
 )
-from ctxtui.draw.cost.scale import LogScale, axis
-from ctxtui.draw.format import share, short
+from ctxtui.draw.cost.scale import LogScale
+from ctxtui.draw.format import share
 from ctxtui.draw.palette import Palette
+from ctxtui.draw.rows import bold, heading, prose, squeezed, total_row
 from ctxtui.draw.spans import Box, Line, Span, first_fitting, pad, spread
 from ctxtui.ledger.call_window import CallWindow
 from ctxtui.ledger.profile import BlockProfile
@@ -36,14 +34,13 @@ ACCURACY_AXIS = (40, 80)
 def dilution_page(
     noise: int, scale: LogScale, seed: tuple[Density, str] | None, width: int, height: int, palette: Palette
 ) -> Box:
-    """`seed` is the window's density, and what it is the share of."""
+    """How noise takes softmax weight. `seed` is the window's density, and what it is the share of."""
     weights, alone = diluted(noise), diluted(0)[0]
     colours = (palette.reply, palette.history, palette.history, palette.documents)
     names = [f"{name}, score {score}" for name, score in zip(("best", "next", "third"), RELEVANT_SCORES, strict=True)]
     lost = f", {share(alone - weights[0], alone)} less" if noise else ""
-    result = Span(f"{alone:.3f} → {_weight(weights[0])}{lost}", palette.reply, effect="bold")
-    title = first_fitting(wordings(["The best token's weight", "Best token"], palette.text), width - 30)
-    lines = [spread([span._replace(effect="bold") for span in title], [result], width)]
+    title = "The best token's weight" if width >= 53 else "Best token"
+    lines = [total_row(title, f"{alone:.3f} → {_weight(weights[0])}{lost}", width, palette)]
     for name, weight, colour in zip([*names, f"noise, {amount(noise)} × {NOISE_SCORE}"], weights, colours, strict=True):
         bar = gauge(weight, colour, width - 29, palette)
         lines.append([Span(pad(name, 21), palette.muted), *bar, Span(f"{_weight(weight):>8}", palette.text)])
@@ -56,49 +53,48 @@ def dilution_page(
     if (rows := height - len(lines) - 3) >= 2:
         cells = width - AXIS_CELLS
         heights = [[diluted(each)[0] / alone] for each in scale.across(cells)]
-        cursor = scale.cell(noise, cells)
-        marks = [(scale.cell(10**power, cells), short(10**power)) for power in range(len(str(scale.stops[-1])))]
-        drawn = chart(heights, [area(palette.reply, palette)], rows, palette, cursor + 1)
+        cursor, marks, fills = scale.cell(noise, cells), scale.powers_of_ten(cells), [area(palette.reply, palette)]
         lines += [[], heading("Its weight against noise", "", width, palette)]
-        lines += with_axes(drawn, f"{alone:.3f}", "0", axis(marks, cursor, width, palette), palette)
+        lines += plot(heights, fills, rows, palette, top=f"{alone:.3f}", marks=marks, cursor=cursor)
     notes = ["a softmax over made-up scores; it measures nothing in your model", "a softmax over made-up scores"]
     return Box(squeezed(lines, height), footer=_illustration(notes, palette))
 
 
 def position_page(
-    call: CallWindow, which: int, lit: BlockProfile | None, width: int, height: int, palette: Palette
+    call: CallWindow, curve_index: int, selection: BlockProfile | None, width: int, height: int, palette: Palette
 ) -> Box:
-    curve, order, cells = CURVES[which], order_of(call), width - AXIS_CELLS
+    """A published curve of accuracy against a fact's position, over this prompt's blocks."""
+    curve, order, cells = CURVES[curve_index], order_of(call), width - AXIS_CELLS
     low, high = ACCURACY_AXIS
     key = [Span("v ", palette.text, effect="bold", action="next_option('curve')")]
     models = first_fitting(
         [
-            [*key, *choices([each.model for each in CURVES], which, "set_option('curve', {})", palette, "  ")],
+            [*key, *choices([each.model for each in CURVES], curve_index, "set_option('curve', {})", palette, "  ")],
             [*key, Span(curve.model, palette.reply, action="next_option('curve')")],
         ],
         width - 36,
     )
-    title = [Span("Right answers, by the fact's place", palette.text, effect="bold")]
+    title = [bold("Right answers, by the fact's place", palette.text)]
     task = (
         f"{curve.model} answered questions from 20 passages, about 4k tokens, as the one with the answer moved. "
         f"With no passages it scored {curve.without_passages}%. This predicts nothing about your model."
     )
     text = [[], *prose(task, width, palette)] if height >= 14 else []
-    thick = 1 + (height >= 24)
-    rows = max(1, height - len(text) - thick - 5)
+    bar_rows = 2 if height >= 24 else 1
+    rows = max(1, height - len(text) - bar_rows - 5)
     heights = [[(curve.at(cell / (cells - 1)) - low) / (high - low)] for cell in range(cells)]
     points = [
         (round((passage - 1) / (PASSAGES[-1] - 1) * (cells - 1)), Span(f"{accuracy}%", palette.text))
         for passage, accuracy in zip(PASSAGES, curve.accuracy, strict=True)
     ]
-    drawn = chart(heights, [ink(palette.faded(palette.reply, 0.55), palette)], rows, palette)
+    drawn = chart(heights, [solid_fill(palette.faded(palette.reply, 0.55), palette)], rows, palette)
     foot = labelled_rule([(cell - 2, label) for cell, label in points], cells, Span("─", palette.border))
-    stretch = order.of(lit)
+    stretch = order.of(selection)
     lines = [
         spread(title, models, width),
         *with_axes(drawn, f"{high}%", f"{low}%", foot, palette),
-        *_prompt_bar(order, stretch, cells, thick, palette),
-        _chosen(order, stretch, width, palette),
+        *_prompt_bar(order, stretch, cells, bar_rows, palette),
+        _selection_row(order, stretch, width, palette),
         *text,
     ]
     notes = ["Liu et al., Lost in the Middle (2023), on NaturalQuestions", "Liu et al., Lost in the Middle, 2023"]
@@ -109,27 +105,26 @@ def _weight(weight: float) -> str:
     return f"{weight:.3f}" if weight >= 0.0005 or not weight else "<0.001"
 
 
-def _prompt_bar(order: Order, lit: Stretch | None, cells: int, rows: int, palette: Palette) -> list[Line]:
-    bar = runs(
-        [fill.cell for fill in in_reading_order(order, order.tokens, cells, lit.block if lit else None, palette)]
-    )
+def _prompt_bar(order: Order, selection: Stretch | None, cells: int, rows: int, palette: Palette) -> list[Line]:
+    fills = in_reading_order(order, order.tokens, cells, selection.block if selection else None, palette)
+    bar = merged([fill.cell for fill in fills])
     pointer: Line = []
-    if lit:
-        start = min(cells - 1, int(lit.start * cells / order.tokens))
-        size = max(1, round(lit.end * cells / order.tokens) - start)
+    if selection:
+        start = min(cells - 1, int(selection.start * cells / order.tokens))
+        size = max(1, round(selection.end * cells / order.tokens) - start)
         pointer = [Span(" " * (AXIS_CELLS + start)), Span("▔" * size if size > 1 else "▲", palette.text)]
     labels = ["prompt", *[""] * (rows - 1)]
     return [*([Span(f"{label:>{AXIS_CELLS - 1}} ", palette.muted), *bar] for label in labels), pointer]
 
 
-def _chosen(order: Order, stretch: Stretch | None, width: int, palette: Palette) -> Line:
+def _selection_row(order: Order, stretch: Stretch | None, width: int, palette: Palette) -> Line:
     if stretch is None or stretch.block is None:
         return [Span("In reading order. h, l or a click picks a block.", palette.muted)]
     depth = (stretch.start + stretch.end) / 2 / order.tokens
-    name = [part_ink(stretch.part, palette).cell, Span(f" {stretch.block.id} {captions.label_of(stretch.block)}")]
-    return spread(name, [Span(f"{depth:.0%} of the way in", palette.text, effect="bold")], width)
+    name = [category_fill(stretch.part, palette).cell, Span(f" {stretch.block.id} {captions.label_of(stretch.block)}")]
+    return spread(name, [bold(f"{depth:.0%} of the way in", palette.text)], width)
 
 
 def _illustration(notes: Sequence[str], palette: Palette) -> list[Line]:
-    label = Span("Illustration", palette.documents, effect="bold")
+    label = bold("Illustration", palette.documents)
     return [[label, Span(f": {note}", palette.muted)] for note in notes]

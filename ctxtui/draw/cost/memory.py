@@ -10,26 +10,14 @@ from ctxtui.analysis.cost.memory import (
     longest_context,
     score_table_bytes,
 )
-from ctxtui.draw.cost.charts import (
-    AXIS_CELLS,
-    area,
-    beside,
-    chart,
-    choices,
-    figure_row,
-    gauge,
-    halves,
-    heading,
-    squeezed,
-    with_axes,
-)
+from ctxtui.draw.cost.charts import AXIS_CELLS, area, choices, gauge, plot
 from ctxtui.draw.cost.format import UNPUBLISHED, data_size, layer_kinds
 from ctxtui.draw.cost.page import PageInput, whose_layers
 from ctxtui.draw.cost.reference_models import for_scale, unpublished
-from ctxtui.draw.cost.scale import axis
 from ctxtui.draw.format import short
 from ctxtui.draw.palette import Palette
-from ctxtui.draw.spans import Box, Line, Span, first_fitting, spread
+from ctxtui.draw.rows import beside, bold, figure_row, halves, heading, squeezed, total_row
+from ctxtui.draw.spans import Box, Line, Span, clickable, first_fitting, spread
 from ctxtui.models.architecture import Architecture
 from ctxtui.units import amount
 
@@ -39,34 +27,31 @@ ALLOCATIONS = ("ideal", "llama.cpp")
 GIGABYTES = (1, 4, 8, 16, 24, 80)
 
 
-def memory_page(subject: PageInput, serving: Serving, width: int, height: int, palette: Palette) -> Box:
+def memory_page(page: PageInput, serving: Serving, width: int, height: int, palette: Palette) -> Box:
     left, gap, right = halves(width)
-    architecture, scores = subject.architecture, _score_table(subject, right, palette)
+    architecture, scores = page.architecture, _score_table(page, right, palette)
     if architecture is None:
-        lines = beside(unpublished("KV cache", subject, left, palette), scores, left + gap)
-        size = partial(kv_bytes, tokens=subject.tokens)
+        lines = beside(unpublished("KV cache", page, left, palette), scores, left + gap)
+        size = partial(kv_bytes, tokens=page.tokens)
         lines += for_scale(
-            "the f16 cache", size, partial(data_size, estimated=subject.rough), width, height - len(lines), palette
+            "the f16 cache", size, partial(data_size, estimated=page.rough), width, height - len(lines), palette
         )
     else:
-        cache = _cache(subject, architecture, serving, left, palette)
+        cache = _cache(page, architecture, serving, left, palette)
         sizes = GIGABYTES if height >= 13 else GIGABYTES[2::2]
-        fits = _fits(subject, architecture, serving, sizes, right, palette)
+        fits = _fits(page, architecture, serving, sizes, right, palette)
         lines = beside(squeezed(cache, height), squeezed([*fits, [], *scores], height), left + gap)
         if (rows := height - len(lines) - 3) >= 3:
-            lines += [[], *_growth(subject, architecture, serving, width, rows, palette)]
-    return Box(lines, footer=whose_layers(subject, palette))
+            lines += [[], *_growth(page, architecture, serving, width, rows, palette)]
+    return Box(lines, footer=whose_layers(page, palette))
 
 
-def _cache(
-    subject: PageInput, architecture: Architecture, serving: Serving, width: int, palette: Palette
-) -> list[Line]:
-    tokens = subject.tokens
-    total = Span(data_size(kv_bytes(architecture, tokens, serving), subject.rough), palette.reply, effect="bold")
+def _cache(page: PageInput, architecture: Architecture, serving: Serving, width: int, palette: Palette) -> list[Line]:
+    tokens = page.tokens
     each = kv_bytes_per_token(architecture, tokens + 1, serving.cache_type)
     kinds = layer_kinds(architecture)
     lines = [
-        spread([Span("KV cache", palette.text, effect="bold")], [total], width),
+        total_row("KV cache", data_size(kv_bytes(architecture, tokens, serving), page.rough), width, palette),
         figure_row(["the next token adds", "next token"], data_size(each), width, palette),
     ]
     if len(", ".join(kinds)) + 7 <= width:
@@ -78,37 +63,29 @@ def _cache(
     settings = (
         ("f", "cache type", CACHE_TYPES, CACHE_TYPES.index(serving.cache_type)),
         ("u", "slots", [str(count) for count in SLOTS], SLOTS.index(serving.slots)),
-        ("v", "cells", ALLOCATIONS, int(serving.llama_cpp)),
+        ("v", "cells", ALLOCATIONS, 1 if serving.llama_cpp else 0),
     )
     lines.append([])
     for key, name, options, chosen in settings:
-        label = [
-            Span(key, palette.text, effect="bold", action=f"next_option('{name}')"),
-            Span(f" {name}", palette.muted),
-        ]
+        label = [*clickable([bold(key, palette.text)], f"next_option('{name}')"), Span(f" {name}", palette.muted)]
         lines.append(spread(label, choices(options, chosen, f"set_option('{name}', {{}})", palette), width))
     sizes = {name: kv_bytes(architecture, tokens, serving._replace(cache_type=name)) for name in CACHE_TYPES}
     lines.append([])
     for name, size in sizes.items():
         colour = palette.reply if name == serving.cache_type else palette.muted
         bar = gauge(size / max(1, sizes["f16"]), colour, width - 19, palette)
-        lines.append(spread([Span(f"{name:<5}", palette.muted), *bar], [Span(data_size(size, subject.rough))], width))
+        lines.append(spread([Span(f"{name:<5}", palette.muted), *bar], [Span(data_size(size, page.rough))], width))
     return lines
 
 
 def _fits(
-    subject: PageInput,
-    architecture: Architecture,
-    serving: Serving,
-    sizes: tuple[int, ...],
-    width: int,
-    palette: Palette,
+    page: PageInput, architecture: Architecture, serving: Serving, sizes: tuple[int, ...], width: int, palette: Palette
 ) -> list[Line]:
     lines = [heading(["Longest context that fits", "Longest that fits"], "weights extra", width, palette)]
     for gigabytes in sizes:
         longest = longest_context(architecture, gigabytes * 10**9, serving)
-        enough = longest is None or longest >= subject.tokens
-        filled = 1 if longest is None else min(1, longest / subject.reach)
+        enough = longest is None or longest >= page.tokens
+        filled = 1 if longest is None else min(1, longest / page.reach)
         bar = gauge(filled, palette.reply if enough else palette.overflow, width - 19, palette)
         figure = Span(f"{'any length' if longest is None else amount(longest):>11}", palette.text)
         lines.append(
@@ -117,34 +94,35 @@ def _fits(
     return lines
 
 
-def _score_table(subject: PageInput, width: int, palette: Palette) -> list[Line]:
-    tokens, architecture, rough = subject.tokens, subject.architecture, subject.rough
-    whole = data_size(score_table_bytes(tokens, architecture), rough) if architecture else UNPUBLISHED
+def _score_table(page: PageInput, width: int, palette: Palette) -> list[Line]:
+    tokens, architecture, estimated = page.tokens, page.architecture, page.rough
+    whole = data_size(score_table_bytes(tokens, architecture), estimated) if architecture else UNPUBLISHED
     return [
         heading("Score table", "n² values of 16 bits", width, palette),
-        figure_row(["naive, for one head", "one head"], data_size(score_table_bytes(tokens), rough), width, palette),
+        figure_row(
+            ["naive, for one head", "one head"], data_size(score_table_bytes(tokens), estimated), width, palette
+        ),
         figure_row(["for all heads and layers", "all heads"], whole, width, palette, architecture is not None),
         figure_row("FlashAttention", ["not stored; same arithmetic", "not stored"], width, palette),
     ]
 
 
 def _growth(
-    subject: PageInput, architecture: Architecture, serving: Serving, width: int, rows: int, palette: Palette
+    page: PageInput, architecture: Architecture, serving: Serving, width: int, rows: int, palette: Palette
 ) -> list[Line]:
-    cells, reach = width - AXIS_CELLS, subject.reach
+    cells, reach = width - AXIS_CELLS, page.reach
     last = footprint(architecture, reach, serving)
     top = max(1, sum(last))
-    prints = (footprint(architecture, reach * (cell + 1) // cells, serving) for cell in range(cells))
-    columns = [[size / top for size in reversed(sizes)] for sizes in prints]
+    footprints = (footprint(architecture, reach * (cell + 1) // cells, serving) for cell in range(cells))
+    columns = [[size / top for size in reversed(sizes)] for sizes in footprints]
     fills = [area(palette.system, palette, "▓"), area(palette.history, palette, "▒"), area(palette.reply, palette)]
-    key: Line = []
+    legend: Line = []
     for name, size, fill in zip(("fixed state", "sliding layers", "full layers"), reversed(last), fills, strict=True):
-        key += [Span("  "), fill.cell, Span(f" {name}", palette.muted)] if size else []
-    title = [Span("KV cache against length", palette.text, effect="bold")]
-    cursor = min(cells - 1, subject.tokens * cells // reach)
+        legend += [Span("  "), fill.cell, Span(f" {name}", palette.muted)] if size else []
+    title = [bold("KV cache against length", palette.text)]
+    cursor = min(cells - 1, page.tokens * cells // reach)
     marks = [(cells * quarter // 4, short(reach * quarter / 4)) for quarter in (4, 2, 1, 3)]
-    drawn = chart(columns, fills, rows, palette, cursor + 1)
     return [
-        spread(title, first_fitting([key, []], width - 24), width),
-        *with_axes(drawn, short(top) + "B", "0", axis(marks, cursor, width, palette), palette),
+        spread(title, first_fitting([legend, []], width - 24), width),
+        *plot(columns, fills, rows, palette, top=short(top) + "B", marks=marks, cursor=cursor),
     ]

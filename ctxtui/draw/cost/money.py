@@ -1,26 +1,15 @@
 """What each call cost, and the running total."""
 
 from collections.abc import Sequence
-from itertools import accumulate, count
+from itertools import accumulate
 from typing import NamedTuple
 
 from ctxtui.analysis.cost.money import Bill, Spend, spend
-from ctxtui.draw.cost.charts import (
-    AXIS_CELLS,
-    area,
-    beside,
-    chart,
-    figure_row,
-    halves,
-    heading,
-    prose,
-    squeezed,
-    with_axes,
-)
+from ctxtui.draw.cost.charts import AXIS_CELLS, area, plot
 from ctxtui.draw.cost.format import dollars
-from ctxtui.draw.cost.scale import axis
 from ctxtui.draw.format import share, short
 from ctxtui.draw.palette import Palette
+from ctxtui.draw.rows import beside, bold, figure_row, halves, heading, prose, squeezed, total_row, wordings
 from ctxtui.draw.spans import Box, Line, Span, clickable, spread
 from ctxtui.draw.stack import Fill
 from ctxtui.draw.text import plain
@@ -33,11 +22,11 @@ KINDS = ("cache read", "cache write", "fresh input", "output", "subagents")
 WIDEST_COLUMN = 8
 
 
-class Books(NamedTuple):
-    """One item for each call."""
+class CallCosts(NamedTuple):
+    """Dollars, with one item for each call."""
 
     amounts: Sequence[Sequence[float]]
-    """By kind."""
+    """In the order of KINDS."""
     uncached: Sequence[float]
     """The main thread's running total if nothing were cached."""
     delegated: Sequence[float]
@@ -45,21 +34,22 @@ class Books(NamedTuple):
 
 
 def money_page(call: CallWindow, spent: Spend | None, waiting: bool, width: int, height: int, palette: Palette) -> Box:
+    """`spent` is None if the model has no price, or while the page is `waiting` for the price list."""
     if spent is None:
         return Box(prose("Reading the prices…", width, palette) if waiting else _unpriced(call, width, height, palette))
     left, gap, right = halves(width)
-    books = _books(call.profile)
-    lines = beside(_call(call, spent, books, left, palette), _total(call, spent, books, right, palette), left + gap)
+    costs = _call_costs(call.profile)
+    lines = beside(_call(call, spent, costs, left, palette), _total(call, spent, costs, right, palette), left + gap)
     room = height - len(lines) - 1
     if room >= 16:
         upper = (room - 5) // 2
-        lines += [[], *_chart(call, spent, False, width, upper, palette)]
-        lines += [[], *_chart(call, spent, True, width, room - 5 - upper, palette)]
+        lines += [[], *_chart(call, spent, width, upper, palette)]
+        lines += [[], *_chart(call, spent, width, room - 5 - upper, palette, running=True)]
     elif room >= 4:
-        charts = [_chart(call, spent, bool(side), cells, room - 2, palette) for side, cells in enumerate((left, right))]
-        lines += [[], *beside(charts[0], charts[1], left + gap)]
+        each = _chart(call, spent, left, room - 2, palette)
+        lines += [[], *beside(each, _chart(call, spent, right, room - 2, palette, running=True), left + gap)]
     elif room >= 2:
-        lines += _chart(call, spent, False, width, room, palette)[1:]
+        lines += _chart(call, spent, width, room, palette)[1:]
     return Box(squeezed(lines, height), footer=_basis(spent.bills[call.number - 1], palette))
 
 
@@ -72,15 +62,15 @@ def call_at(profile: Profile, priced: bool, cell: int, width: int, height: int) 
 
 
 @cached_on_profile
-def _books(profile: Profile) -> Books:
+def _call_costs(profile: Profile) -> CallCosts:
     spent = spend(profile)
     assert spent
     amounts = [
         (bill.read_usd, bill.write_usd, bill.plain_usd, bill.output_usd, more)
         for bill, more in zip(spent.bills, spent.delegated, strict=True)
     ]
-    uncached = accumulate(bill.uncached_usd * bill.due for bill in spent.bills)
-    return Books(amounts, list(uncached), list(accumulate(spent.delegated)))
+    uncached = accumulate(bill.uncached_usd if bill.due else 0 for bill in spent.bills)
+    return CallCosts(amounts, list(uncached), list(accumulate(spent.delegated)))
 
 
 def _fills(palette: Palette) -> list[Fill]:
@@ -88,71 +78,63 @@ def _fills(palette: Palette) -> list[Fill]:
     return [area(colour, palette, texture) for colour, texture in zip(colours, "█▓▒░╱", strict=True)]
 
 
-def _call(call: CallWindow, spent: Spend, books: Books, width: int, palette: Palette) -> list[Line]:
-    bill, amounts = spent.bills[call.number - 1], books.amounts[call.number - 1]
+def _call(call: CallWindow, spent: Spend, costs: CallCosts, width: int, palette: Palette) -> list[Line]:
+    bill, amounts = spent.bills[call.number - 1], costs.amounts[call.number - 1]
     state = ", rejected" if call.rejected else "" if call.sent else ", if sent"
-    title = [Span(f"Call {call.number:,}{state}", palette.text, effect="bold")]
     total = dollars(sum(amounts), bill.estimated) if bill.price else "no price"
-    lines = [spread(title, [Span(total, palette.reply, effect="bold")], width)]
+    lines = [total_row(f"Call {call.number:,}{state}", total, width, palette)]
     counts = (bill.cache_read, bill.cache_write, max(0, bill.prompt - bill.cache_read - bill.cache_write), bill.output)
     names = (*KINDS[:-1], "other calls") if call.profile.thread.side_calls else KINDS
     for name, fill, usd, tokens in zip(names, _fills(palette), amounts, (*counts, None), strict=True):
-        if tokens is None and not books.delegated[-1]:
+        if tokens is None and not costs.delegated[-1]:
             lines.append([])
             continue
-        rough = bill.output_estimated if name == "output" else bill.input_estimated
-        rough = spent.estimated_at(call.number) if tokens is None else rough
-        right = [Span(amount(tokens, rough), palette.muted)] if tokens and width >= 35 else []
-        figure = dollars(usd, rough) if bill.price or tokens is None else "?"
+        estimated = bill.output_estimated if name == "output" else bill.input_estimated
+        estimated = spent.estimated_at(call.number) if tokens is None else estimated
+        right = [Span(amount(tokens, estimated), palette.muted)] if tokens and width >= 35 else []
+        figure = dollars(usd, estimated) if bill.price or tokens is None else "?"
         right.append(Span(f" {figure:>11}", palette.text if usd else palette.muted))
         lines.append(spread([fill.cell, Span(f" {name}", palette.muted)], right, width))
     return lines
 
 
-def _total(call: CallWindow, spent: Spend, books: Books, width: int, palette: Palette) -> list[Line]:
+def _total(call: CallWindow, spent: Spend, costs: CallCosts, width: int, palette: Palette) -> list[Line]:
     index, bill = call.number - 1, spent.bills[call.number - 1]
-    rough, delegated = spent.estimated_at(call.number), books.delegated[index]
-    total = Span(dollars(spent.running[index], rough), palette.reply, effect="bold")
+    estimated, delegated = spent.estimated_at(call.number), costs.delegated[index]
     calls = len(spent.bills)
     rows: list[tuple[Sequence[str], str]] = [
-        (["with no cache it would be", "with no cache"], dollars(books.uncached[index] + delegated, rough))
+        (["with no cache it would be", "with no cache"], dollars(costs.uncached[index] + delegated, estimated))
     ]
     if delegated:
         has_side_calls = bool(call.profile.thread.side_calls)
-        wordings = ["of it, subagents and side calls", "of it, other calls"] if has_side_calls else ["of it, subagents"]
-        rows.append((wordings, dollars(delegated, rough)))
+        names = ["of it, subagents and side calls", "of it, other calls"] if has_side_calls else ["of it, subagents"]
+        rows.append((names, dollars(delegated, estimated)))
     if index + 1 < calls:
         rows.append(([f"all {calls:,} calls"], dollars(spent.running[-1], spent.estimated_at(calls))))
     if spent.unpriced:
         rows.append((["left out, with no price", "no price"], counted(spent.unpriced, "call")))
     if bill.price and bill.rates != bill.price.rates:
         above = max(tier.above for tier in bill.price.tiers if bill.prompt > tier.above)
-        rows.append(
-            (
-                [f"long-context rate, over {above:,}", "long-context rate"],
-                f"×{bill.rates.input / bill.price.rates.input:g}",
-            )
-        )
+        factor = bill.rates.input / bill.price.rates.input
+        rows.append(([f"long-context rate, over {above:,}", "long-context rate"], f"×{factor:g}"))
     if bill.prompt:
-        cached = "~" * bill.input_estimated + share(bill.cache_read, bill.prompt)
+        cached = share(bill.cache_read, bill.prompt, bill.input_estimated)
         rows.append((["this prompt, read from cache", "from cache"], cached))
-    lines = [spread([Span("So far", palette.text, effect="bold")], [total], width)]
+    lines = [total_row("So far", dollars(spent.running[index], estimated), width, palette)]
     return lines + [figure_row(names, value, width, palette) for names, value in rows[: len(KINDS)]]
 
 
 def _columns(calls: int, width: int) -> Columns:
-    room = width - AXIS_CELLS
-    each = min(WIDEST_COLUMN, room // calls)
-    return Columns(calls, each * calls if each >= 3 else room)
+    return Columns.fitting(calls, width - AXIS_CELLS, WIDEST_COLUMN)
 
 
 @cached_on_profile
 def _heights(profile: Profile, running: bool, width: int) -> tuple[float, list[Sequence[float]]]:
-    """Where calls share a cell, the dearest shows."""
-    spent, amounts = spend(profile), _books(profile).amounts
+    """The top of the chart in dollars, and each cell's shares of it. Of calls that share a cell, the costliest."""
+    spent, amounts = spend(profile), _call_costs(profile).amounts
     assert spent
     if running:
-        due = ([usd * bill.due for usd in row] for row, bill in zip(amounts, spent.bills, strict=True))
+        due = ([usd if bill.due else 0 for usd in row] for row, bill in zip(amounts, spent.bills, strict=True))
         amounts = list(accumulate(due, lambda sums, row: [sum(pair) for pair in zip(sums, row, strict=True)]))
     columns = _columns(len(amounts), width)
     cells: list[Sequence[float]] = [(0,) * len(KINDS)] * columns.width
@@ -163,28 +145,24 @@ def _heights(profile: Profile, running: bool, width: int) -> tuple[float, list[S
     return top, [[usd / (top or 1) for usd in row] for row in cells]
 
 
-def _chart(call: CallWindow, spent: Spend, running: bool, width: int, rows: int, palette: Palette) -> list[Line]:
+def _chart(
+    call: CallWindow, spent: Spend, width: int, rows: int, palette: Palette, running: bool = False
+) -> list[Line]:
     top, heights = _heights(call.profile, running, width)
-    columns = _columns(len(spent.bills), width)
-    here = columns.cells(call.number)
-    foot = _calls_axis(columns, call.number, palette)
-    title, why = ("Each call", ["each pays for its whole prompt again", "linear in the prompt"])
+    title, why = "Each call", ["each pays for its whole prompt again", "linear in the prompt"]
     if running:
-        title, why = ("Running total", ["quadratic in the calls, while the prompt grows", "quadratic in calls"])
-    drawn = chart(heights, _fills(palette), rows, palette, here.stop)
+        title, why = "Running total", ["quadratic in the calls, while the prompt grows", "quadratic in calls"]
     label = dollars(top) if len(dollars(top)) < AXIS_CELLS else f"${top:.1e}"
-    return [heading(title, why, width, palette), *with_axes(drawn, label, "0", foot, palette)]
+    drawn = _plot_calls(heights, label, _columns(len(spent.bills), width), call.number, rows, palette)
+    return [heading(title, why, width, palette), *drawn]
 
 
-def _calls_axis(columns: Columns, call: int, palette: Palette) -> Line:
-    def middle(number: int) -> int:
-        cells = columns.cells(number)
-        return cells[(len(cells) - 1) // 2]
-
-    steps = (factor * 10**power for power in count() for factor in (1, 2, 5))
-    step = next(step for step in steps if step * columns.width >= 8 * columns.calls)
-    marks = [(middle(number), f"{number:,}") for number in range(step, columns.calls + 1, step)]
-    return axis(marks, middle(call), columns.width + AXIS_CELLS, palette)
+def _plot_calls(
+    heights: Sequence[Sequence[float]], top: str, columns: Columns, call: int, rows: int, palette: Palette
+) -> list[Line]:
+    marks = [(columns.middle(number), f"{number:,}") for number in columns.numbered_calls(gap=8)]
+    cursor, end = columns.middle(call), columns.cells(call).stop
+    return plot(heights, _fills(palette), rows, palette, top=top, marks=marks, cursor=cursor, dim_from=end)
 
 
 def _unpriced(call: CallWindow, width: int, height: int, palette: Palette) -> list[Line]:
@@ -192,25 +170,28 @@ def _unpriced(call: CallWindow, width: int, height: int, palette: Palette) -> li
     calls = call.profile.calls
     sent = list(accumulate(each.prompt for each in calls))
     why = f"No price is known for {plain(call.profile.model.name)}. A model that you run yourself has none."
-    offer = [Span("m", palette.reply, effect="bold"), Span(" prices this conversation on another model", palette.reply)]
+    offer = [bold("m", palette.reply), Span(" prices this conversation on another model", palette.reply)]
     so_far = amount(sent[call.number - 1], call.quality == "estimated")
     lines = [*prose(why, width, palette), clickable(offer, "choose_model"), []]
     lines.append(heading(["Tokens in all prompts so far"], so_far, width, palette))
     columns = _columns(len(calls), width)
-    heights = [[0.0]] * columns.width
+    heights: list[Sequence[float]] = [[0.0]] * columns.width
     for number in {columns.call_at(cell) for cell in range(columns.width)}:
         for cell in columns.cells(number):
             heights[cell] = [sent[number - 1] / max(1, sent[-1])]
-    rows, here = max(1, height - len(lines) - 1), columns.cells(call.number)
-    drawn = chart(heights, _fills(palette)[:1], rows, palette, here.stop)
-    return [*lines, *with_axes(drawn, short(sent[-1]), "0", _calls_axis(columns, call.number, palette), palette)]
+    rows = max(1, height - len(lines) - 1)
+    return lines + _plot_calls(heights, short(sent[-1]), columns, call.number, rows, palette)
 
 
 def _basis(bill: Bill, palette: Palette) -> list[Line]:
+    """The footer, which says where the tokens and the price come from."""
     if bill.price is None:
         return [[Span(f"no price is known for {plain(bill.model)}", palette.muted)]]
-    how = "estimated tokens and caching" if bill.input_estimated else "reported usage"
-    how = "reported prompt, estimated reply" if bill.output_estimated and not bill.input_estimated else how
+    how = "reported usage"
+    if bill.input_estimated:
+        how = "estimated tokens and caching"
+    elif bill.output_estimated:
+        how = "reported prompt, estimated reply"
     seller = f" ({plain(bill.price.seller)})" if bill.price.seller else ""
     rates = f"${bill.rates.input:g} in, ${bill.rates.output or 0:g} out a million"
     notes = [
@@ -218,4 +199,4 @@ def _basis(bill: Bill, palette: Palette) -> list[Line]:
         f"{how}, at today's list price{seller}",
         f"{how}, at list prices",
     ]
-    return [[Span(note, palette.muted)] for note in notes]
+    return wordings(notes, palette.muted)

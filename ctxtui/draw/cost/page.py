@@ -1,8 +1,9 @@
-"""What the pages about a length are drawn from."""
+"""The input of the pages that show the cost of a length: attention, memory, curves and time."""
 
 from typing import NamedTuple
 
 from ctxtui.draw.palette import Palette
+from ctxtui.draw.rows import bold
 from ctxtui.draw.spans import Line, Span, clickable
 from ctxtui.draw.text import plain
 from ctxtui.ledger.call_window import CallWindow
@@ -15,6 +16,7 @@ CHOOSE = "choose_stand_in"
 class PageInput(NamedTuple):
     call: CallWindow
     tokens: int
+    """The slider's length, which starts as the prompt's."""
     rough: bool
     """`tokens` is the size of an estimated prompt."""
     stand_in: Model | None
@@ -35,19 +37,19 @@ class PageInput(NamedTuple):
 
 
 def stand_in_for(model: Model, chosen: Model | None) -> Model | None:
-    """A model whose own layers are known needs none."""
+    """The open model whose layers stand in for unpublished ones. A model whose own are known needs none."""
     return chosen if chosen and chosen.architecture and not model.architecture else None
 
 
-def whose_layers(subject: PageInput, palette: Palette) -> list[Line]:
+def whose_layers(page: PageInput, palette: Palette) -> list[Line]:
     """The caption of a page whose figures come from a model's layers."""
-    name, key = plain(subject.model.name), Span("b", palette.text, effect="bold")
-    if subject.stand_in:
-        notice = Span(f"stand-in: {name}", palette.documents, effect="bold")
-        own = Span(f", not {plain(subject.call.profile.model.name)}", palette.documents)
+    name, key = plain(page.model.name), bold("b", palette.text)
+    if page.stand_in:
+        notice = bold(f"stand-in: {name}", palette.documents)
+        own = Span(f", not {plain(page.call.profile.model.name)}", palette.documents)
         change = [Span(" · ", palette.muted), key, Span(" changes it", palette.muted)]
         lines = [[notice, own, *change], [notice, *change], [notice]]
-    elif subject.architecture:
+    elif page.architecture:
         return [[Span(f"from the layers of {name}", palette.muted)]]
     else:
         lines = [[Span("layers not published · ", palette.muted), key, Span(" picks a stand-in", palette.muted)]]

@@ -3,17 +3,18 @@
 from collections.abc import Callable, Sequence
 from functools import cache
 
-from ctxtui.draw.cost.charts import gauge, heading, prose
+from ctxtui.draw.cost.charts import gauge
 from ctxtui.draw.cost.format import UNPUBLISHED, layer_kinds
 from ctxtui.draw.cost.page import CHOOSE, PageInput
 from ctxtui.draw.palette import Palette
+from ctxtui.draw.rows import bold, heading, prose
 from ctxtui.draw.spans import Line, Span, clickable, pad
 from ctxtui.draw.text import plain
 from ctxtui.models.architecture import Architecture
 from ctxtui.models.catalogue.entries import open_shelf
 from ctxtui.models.model import Model
 
-# Each design comes early, for screens with few rows.
+# The first few cover every kind of layer, since a short screen shows no more.
 NAMES = (
     "llama-3.1-70b", "gemma-3-27b", "deepseek-v3", "qwen3.5-27b", "gpt-oss-120b", "qwen3-8b", "llama-3.1-405b",
     "qwen3-235b-a22b", "gemma-4-e4b", "qwen3-1.7b",
@@ -26,9 +27,9 @@ def offered() -> Sequence[Model]:
     return [model for name in NAMES if (model := open_shelf().find(name))]
 
 
-def unpublished(title: str, subject: PageInput, width: int, palette: Palette) -> list[Line]:
-    offer = [Span("b", palette.reply, effect="bold"), Span(" picks an open stand-in", palette.reply)]
-    why = f"It depends on the layers of {plain(subject.model.name)}."
+def unpublished(title: str, page: PageInput, width: int, palette: Palette) -> list[Line]:
+    offer = [bold("b", palette.reply), Span(" picks an open stand-in", palette.reply)]
+    why = f"It depends on the layers of {plain(page.model.name)}."
     return [heading(title, UNPUBLISHED, width, palette), *prose(why, width, palette), clickable(offer, CHOOSE)]
 
 
@@ -41,17 +42,22 @@ def for_scale(
     palette: Palette,
 ) -> list[Line]:
     """A row for each open model that has the figure, after a blank row and a heading."""
-    shapes = [(index, model.name, model.architecture) for index, model in enumerate(offered()) if model.architecture]
-    rows = [(value, *each) for each in shapes if (value := measure(each[2])) is not None][: max(0, height - 2)]
+    rows = [
+        (value, index, model.name, model.architecture)
+        for index, model in enumerate(offered())
+        if model.architecture and (value := measure(model.architecture)) is not None
+    ][: max(0, height - 2)]
     if not rows:
         return []
     most, described = max(row[0] for row in rows) or 1, width >= 110
-    cells = width - NAME_CELLS - FIGURE_CELLS - (LAYER_CELLS + 3) * described
+    cells = width - NAME_CELLS - FIGURE_CELLS - (LAYER_CELLS + 3 if described else 0)
     lines = [[], heading([f"For scale: {what} in open models", "For scale"], "a click picks one", width, palette)]
     for value, index, name, architecture in sorted(rows, reverse=True):
         line = [Span(pad(name, NAME_CELLS), palette.text), *gauge(value / most, palette.reply, cells, palette)]
         line.append(Span(write(value).rjust(FIGURE_CELLS), palette.text))
-        line += [Span("   " + ", ".join(layer_kinds(architecture)), palette.muted)] * described
-        lines += [[]] * (height >= 2 * len(rows) + 2)
+        if described:
+            line.append(Span("   " + ", ".join(layer_kinds(architecture)), palette.muted))
+        if height >= 2 * len(rows) + 2:
+            lines.append([])
         lines.append(clickable(line, f"use_stand_in({index})"))
     return lines

@@ -4,9 +4,10 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from ctxtui.analysis.cost.attention import BASELINE_TOKENS
-from ctxtui.draw.cost.charts import AXIS_CELLS, labelled_rule
+from ctxtui.draw.cost.charts import labelled_rule
 from ctxtui.draw.format import short
 from ctxtui.draw.palette import Palette
+from ctxtui.draw.rows import bold
 from ctxtui.draw.spans import Line, Span
 from ctxtui.draw.what_if import Slider
 
@@ -28,7 +29,8 @@ class LogScale(NamedTuple):
 
     @property
     def _lift(self) -> int:
-        return int(self.stops[0] == 0)
+        """Added to every value, since 0 has no logarithm."""
+        return 1 if self.stops[0] == 0 else 0
 
     def cell(self, value: int, track: int) -> int:
         return round(self._slider.share(value + self._lift) * (track - 1))
@@ -44,6 +46,11 @@ class LogScale(NamedTuple):
         low, high = self._slider
         return [low * (high / low) ** (cell / (cells - 1)) - self._lift for cell in range(cells)]
 
+    def powers_of_ten(self, cells: int) -> list[tuple[int, str]]:
+        """Marks for the foot of a chart over this scale."""
+        values = [10**power for power in range(len(str(self.stops[-1])))]
+        return [(self.cell(value, cells), short(value)) for value in values if value >= self.stops[0]]
+
     def stepped(self, value: int, direction: int) -> int:
         return next((stop for stop in self.stops[::direction] if (stop - value) * direction > 0), value)
 
@@ -54,17 +61,18 @@ class LogScale(NamedTuple):
         ends = [Span(f"{short(self.stops[0]):>2} ", palette.muted), Span(f" {short(self.stops[-1])}", palette.muted)]
         line = self._slider.drawn(value + self._lift, track, palette.reply, palette)
         here = " · ".join([label, *(name for name, at in self.marks.items() if at == value)])
-        labels = [(TRACK_START + knob - len(here) // 2, Span(here, palette.text, effect="bold"))]
+        labels = [(TRACK_START + knob - len(here) // 2, bold(here, palette.text))]
         for name, at in self.marks.items():
             cell = TRACK_START + self.cell(at, track)
             # A mark's name may stand on either side of its tick.
             sides = ((cell, f"╵{name}"), (cell - len(name), f"{name}╵"))
-            free = [side for side in sides if 0 <= side[0] <= width - len(side[1]) and _clear(side, labels, width)]
+            free = [side for side in sides if 0 <= side[0] <= width - len(side[1]) and _is_clear(side, labels, width)]
             labels += [(start, Span(text, palette.muted)) for start, text in free[:1] if at != value]
         return [[ends[0], *line, ends[1]], labelled_rule(labels, width, Span(" "))]
 
 
-def _clear(label: tuple[int, str], others: Sequence[tuple[int, Span]], width: int) -> bool:
+def _is_clear(label: tuple[int, str], others: Sequence[tuple[int, Span]], width: int) -> bool:
+    """Whether a label keeps its distance from the others."""
     start, text = label
     placed = ((max(0, min(at, width - len(span.text))), len(span.text)) for at, span in others)
     return all(start + len(text) + 2 < at or at + size + 2 < start for at, size in placed)
@@ -86,10 +94,3 @@ def length_scale(prompt: int, window: int | None) -> LogScale:
 def noise_scale(marks: Mapping[str, int]) -> LogScale:
     most = max(4_096, *marks.values())
     return LogScale(sorted({0, *(2**power for power in range((most - 1).bit_length() + 1)), *marks.values()}), marks)
-
-
-def axis(marks: Sequence[tuple[int, str]], cursor: int | None, width: int, palette: Palette) -> Line:
-    """The foot of a chart that is `width` wide with its axis."""
-    labels = [] if cursor is None else [(cursor, Span("▲", palette.text, effect="bold"))]
-    labels += [(cell, Span(text, palette.muted)) for cell, text in marks]
-    return labelled_rule(labels, width - AXIS_CELLS, Span("─", palette.border))

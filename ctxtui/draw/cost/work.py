@@ -1,24 +1,14 @@
 """Attention's share of the arithmetic, and the time to read a prompt."""
 
 from ctxtui.analysis.cost.flops import Rate, crossover, prefill_seconds, stated_rates, work
-from ctxtui.draw.cost.charts import (
-    AXIS_CELLS,
-    area,
-    beside,
-    chart,
-    figure_row,
-    halves,
-    heading,
-    prose,
-    squeezed,
-    with_axes,
-)
+from ctxtui.draw.cost.charts import AXIS_CELLS, area, plot
 from ctxtui.draw.cost.format import duration, operations
 from ctxtui.draw.cost.page import PageInput, whose_layers
 from ctxtui.draw.cost.reference_models import for_scale, unpublished
-from ctxtui.draw.cost.scale import LogScale, axis
-from ctxtui.draw.format import share, short
+from ctxtui.draw.cost.scale import LogScale
+from ctxtui.draw.format import share
 from ctxtui.draw.palette import Palette
+from ctxtui.draw.rows import beside, figure_row, halves, heading, prose, squeezed
 from ctxtui.draw.spans import Box, Line, Span, spread
 from ctxtui.models.architecture import Architecture
 from ctxtui.units import amount
@@ -26,30 +16,30 @@ from ctxtui.units import amount
 ROUND_RATES = (100, 1_000, 10_000)
 
 
-def time_page(subject: PageInput, scale: LogScale, width: int, height: int, palette: Palette) -> Box:
+def time_page(page: PageInput, scale: LogScale, width: int, height: int, palette: Palette) -> Box:
     left, gap, right = halves(width)
-    architecture = subject.architecture
-    prefill = _prefill(subject, right, height >= 18, palette)
-    lines = beside(_arithmetic(subject, left, palette), squeezed(prefill, height), left + gap)
+    architecture = page.architecture
+    prefill = _prefill(page, right, height >= 18, palette)
+    lines = beside(_arithmetic(page, left, palette), squeezed(prefill, height), left + gap)
     if architecture is None:
         lines += for_scale(
             "attention's share",
-            lambda shape: work(shape, subject.tokens).attention_share,
-            lambda part: "~" + share(part, 1),
+            lambda other: work(other, page.tokens).attention_share,
+            lambda fraction: "~" + share(fraction, 1),
             width,
             height - len(lines),
             palette,
         )
     elif work(architecture, 1).weights and (rows := height - len(lines) - 3) >= 3:
-        lines += [[], *_share_chart(subject, architecture, scale, width, rows, palette)]
-    return Box(lines, footer=whose_layers(subject, palette))
+        lines += [[], *_share_chart(page, architecture, scale, width, rows, palette)]
+    return Box(lines, footer=whose_layers(page, palette))
 
 
-def _arithmetic(subject: PageInput, width: int, palette: Palette) -> list[Line]:
-    architecture = subject.architecture
+def _arithmetic(page: PageInput, width: int, palette: Palette) -> list[Line]:
+    architecture = page.architecture
     if architecture is None:
-        return unpublished("Arithmetic", subject, width, palette)
-    done = work(architecture, subject.tokens)
+        return unpublished("Arithmetic", page, width, palette)
+    done = work(architecture, page.tokens)
     lines = [
         heading(["Arithmetic to read it", "Arithmetic"], "", width, palette),
         figure_row("attention", operations(done.attention), width, palette),
@@ -57,39 +47,38 @@ def _arithmetic(subject: PageInput, width: int, palette: Palette) -> list[Line]:
     names = ["the rest: the weights", "the rest"]
     if done.weights is None or done.attention_share is None:
         return [*lines, figure_row(names, "size not known", width, palette, known=False)]
-    part = Span("~" + share(done.attention_share, 1), palette.reply, effect="bold")
+    percent = Span("~" + share(done.attention_share, 1), palette.reply, effect="bold")
     length = crossover(architecture)
     passes = [amount(float(f"{length:.3g}"), True) + unit for unit in (" tokens", "")] if length else "never"
     return [
         *lines,
         figure_row(names, operations(done.weights), width, palette),
-        spread([Span("attention's share", palette.muted)], [part], width),
+        spread([Span("attention's share", palette.muted)], [percent], width),
         figure_row(["it passes the rest at", "overtakes at"], passes, width, palette),
     ]
 
 
-def _prefill(subject: PageInput, width: int, explained: bool, palette: Palette) -> list[Line]:
-    stated = stated_rates(subject.model.name)
+def _prefill(page: PageInput, width: int, explained: bool, palette: Palette) -> list[Line]:
+    stated = stated_rates(page.model.name)
     lines = [heading(["Prefill time", "Prefill"], "a lower bound", width, palette)]
     for rate in (*stated, *(Rate(rate, "") for rate in ROUND_RATES)):
         speed = amount(rate.tokens_per_second)
         names = [f"{rate.where}, {speed} tokens/s", f"{rate.where}, {speed}/s", rate.where]
-        seconds = duration(prefill_seconds(subject.tokens, rate.tokens_per_second))
+        seconds = duration(prefill_seconds(page.tokens, rate.tokens_per_second))
         lines.append(figure_row(names if rate.where else f"if {speed} tokens/s", f"≥ {seconds}", width, palette))
-    source = f" Phone rates: {stated[0].source}." if stated else ""
-    return lines + [[], *prose(f"A rate falls as the prompt grows.{source}", width, palette)] * explained
+    if explained:
+        source = f" Phone rates: {stated[0].source}." if stated else ""
+        lines += [[], *prose(f"A rate falls as the prompt grows.{source}", width, palette)]
+    return lines
 
 
 def _share_chart(
-    subject: PageInput, architecture: Architecture, scale: LogScale, width: int, rows: int, palette: Palette
+    page: PageInput, architecture: Architecture, scale: LogScale, width: int, rows: int, palette: Palette
 ) -> list[Line]:
     cells = width - AXIS_CELLS
-    shares = (work(architecture, round(tokens)).attention_share or 0 for tokens in scale.across(cells))
-    cursor, length = scale.cell(subject.tokens, cells), crossover(architecture)
+    shares = [[work(architecture, round(tokens)).attention_share or 0] for tokens in scale.across(cells)]
+    cursor, length = scale.cell(page.tokens, cells), crossover(architecture)
     marks = [(scale.cell(length, cells), "╵half")] if length and length <= scale.stops[-1] else []
-    marks += [(scale.cell(10**power, cells), short(10**power)) for power in range(1, len(str(scale.stops[-1])))]
-    drawn = chart([[part] for part in shares], [area(palette.reply, palette)], rows, palette, cursor + 1)
-    return [
-        heading("Attention's share against length", "", width, palette),
-        *with_axes(drawn, "100%", "0", axis(marks, cursor, width, palette), palette),
-    ]
+    marks += scale.powers_of_ten(cells)
+    drawn = plot(shares, [area(palette.reply, palette)], rows, palette, top="100%", marks=marks, cursor=cursor)
+    return [heading("Attention's share against length", "", width, palette), *drawn]

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from ctxtui.bundled import bundled
-from ctxtui.draw.cost.charts import chart, ink
+from ctxtui.draw.cost.charts import chart, solid_fill
 from ctxtui.draw.cost.format import data_size, dollars
 from ctxtui.draw.cost.scale import length_scale
 from ctxtui.draw.palette import load_palette
@@ -93,7 +93,7 @@ def test_the_slider_runs_from_ten_past_the_window_by_doublings():
 
 
 def test_a_column_is_as_high_as_its_sum():
-    rows = chart([[0, 0], [0.001, 0], [0.25, 0.5], [0.5, 0.5]], [ink(DARK.reply, DARK)] * 2, 2, DARK)
+    rows = chart([[0, 0], [0.001, 0], [0.25, 0.5], [0.5, 0.5]], [solid_fill(DARK.reply, DARK)] * 2, 2, DARK)
     assert [text_of(row) for row in rows] == ["  ▄█", " ▁▄█"]
 
 
