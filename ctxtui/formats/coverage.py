@@ -100,6 +100,8 @@ class Survey:
                 # One figure for each conversation may be a total.
                 if len(sizes) > len(conversations) or "=assistant" in field:
                     return Loss(f"its token usage, under {_name(field)!r}, is in no call", is_much=True)
+        if not has_usage and _has_stranded_results(threads):
+            return Loss("most of its tool results are in no call", is_much=True)
         if format in TRACE_FORMATS:
             return None
         fields = IN_A_TURN if format in AGENT_FORMATS else SPOKEN
@@ -201,6 +203,18 @@ class _BlockTexts:
     @cached_property
     def _joined(self) -> str:
         return "\n".join(self._texts)
+
+
+def _has_stranded_results(threads: Sequence[Thread]) -> bool:
+    """A tool's result is made to be sent. If most never were, the links between the records were misread."""
+    results = stranded = 0
+    for thread in threads:
+        if not any(call.compactions for call in thread.calls):
+            answers = {block.id: block.part.call_id for block in thread.blocks if block.kind == "tool_result"}
+            sent = {answers.get(id) for call in thread.calls for id in (*call.added, *call.reply)}
+            answered = set(answers.values())
+            results, stranded = results + len(answered), stranded + len(answered - sent)
+    return stranded > 1 and 2 * stranded > results
 
 
 def _spread(items: Sequence[Any], most: int) -> Sequence[Any]:

@@ -56,6 +56,16 @@ def test_text_that_is_lost_only_late_in_a_long_log_is_found():
         read(lines(*early, *late))
 
 
+def test_a_log_whose_tool_results_all_look_abandoned_is_refused():
+    records = [logged(0, user("When?"))]
+    for number in (1, 3):
+        call = {"type": "tool_use", "id": f"t{number}", "name": "look", "input": {}}
+        result = {"type": "tool_result", "tool_use_id": f"t{number}", "content": LONG}
+        records += [logged(number, assistant([call]), parentUuid="u0"), logged(number + 1, user([result]))]
+    with pytest.raises(InputError, match="most of its tool results are in no call"):
+        read(lines(*records, logged(5, assistant("At nine."), parentUuid="u0")))
+
+
 def test_a_named_format_is_read_all_the_same_with_a_warning():
     transcript = read(json.dumps(LOOKALIKE), format="anthropic")
     assert said(transcript.conversations[0])[0] == ("user", "When is it?")
