@@ -10,11 +10,12 @@ from ctxtui.export.outgoing import Json, OutgoingMessage, outgoing
 from ctxtui.export.settings import write_system, write_tools
 from ctxtui.formats.wire.common import as_name, as_object, joined_text
 from ctxtui.ledger.profile import CallProfile, Profile
-from ctxtui.transcript import Request
+from ctxtui.transcript import Request, Thread
 from ctxtui.units import counted
 
 # A stored completion has its response beside its request.
 RESPONSE_KEYS = ("choices", "usage", "object", "id", "created", "request_id", "system_fingerprint")
+CHAINED = "previous_response_id"
 OPENING = "…"
 
 
@@ -29,6 +30,8 @@ def request_body(profile: Profile, call: CallProfile) -> tuple[Json, list[str]]:
     writer, body = API_WRITERS[api], dict(request.body) if native else {}
     if "choices" in body:
         body = {key: value for key, value in body.items() if key not in RESPONSE_KEYS and value is not None}
+    if body.get(CHAINED):
+        body = _unchained(body, profile.thread, call.number)
     destination = Destination(api, call.logged_model or profile.thread.model or profile.model.name, dict(body))
     messages = outgoing(profile, call.number, native)
     write_tools(body, [message for message in messages if message.of("tool_definition")], writer, profile.thread)
@@ -46,6 +49,20 @@ def request_body(profile: Profile, call: CallProfile) -> tuple[Json, list[str]]:
         return _mended(body, spoken, destination, profile)
     except CtxtuiError as error:
         raise CtxtuiError(f"call {call.number} under {profile.policy or 'no policy'}: {error}") from None
+
+
+def _unchained(body: Json, thread: Thread, number: int) -> Json:
+    """Where the file holds the earlier calls of a chain, the body spells them out, and must not also refer to them."""
+    first = number - 1
+    while first and thread.calls[first].request.body.get(CHAINED) and _follows(thread, first):
+        first -= 1
+    stored = thread.calls[first].request.body.get(CHAINED)
+    return {**body, CHAINED: stored} if stored else {key: value for key, value in body.items() if key != CHAINED}
+
+
+def _follows(thread: Thread, index: int) -> bool:
+    """Whether this call's prompt takes up the reply to the one before."""
+    return not set(thread.calls[index].added).isdisjoint(thread.calls[index - 1].reply)
 
 
 def _mended(

@@ -23,6 +23,7 @@ from ctxtui.profiling.billing import BilledThread, Billing, ReportedCall, Tariff
 from ctxtui.transcript import TOOL_KINDS, Block, Call, Message, Note, Part, Request, SideCall, Subagent, Thread
 
 NAME = "transcript"
+ADDED = "added"
 PRIVATE_MODEL = "a model"
 PRIVATE_TOKENIZER = "its own"
 PUBLIC_TOKENIZERS = (*NAMES, *CLAUDE_VOCABULARIES)
@@ -67,6 +68,8 @@ class _Redactor:
 
     def profile(self, full: Profile) -> RedactedProfile:
         blocks = list(map(self._block, full.sized.blocks))
+        for id in filter(full.sized.is_added, full.sized.rendered):
+            blocks[id] = blocks[id]._replace(name=ADDED)
         thread = self._thread(full.thread, blocks[: len(full.thread.blocks)])
         entries = list(map(_with_call, full.sized.entries, thread.calls))
         profile = RedactedProfile(

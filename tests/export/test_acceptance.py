@@ -227,3 +227,22 @@ def test_an_id_of_the_wrong_type_is_no_crash():
     reply = {"type": "message", "id": [None], "role": "assistant", "content": "Yes."}
     items = [*chat(0, system=0), item_for("openai-responses", "thought", "r"), reply, *chat(0, system=0)]
     assert reply["content"] in json.dumps(ctxtui.fit({"model": "gpt-5", "input": items}))
+
+
+@pytest.mark.parametrize("stored", [{}, {"previous_response_id": "r0"}])
+def test_a_chain_that_is_spelt_out_no_longer_refers_to_itself(stored):
+    call, result = (item_for("openai-responses", kind, "a") for kind in ("call", "result"))
+    first = {"model": "gpt-5", "input": chat(0, 0), **stored}
+    log = [
+        {"request": first, "response": {"object": "response", "id": "r1", "output": [call]}},
+        {"request": {"model": "gpt-5", "previous_response_id": "r1", "input": [result]}},
+    ]
+    assert ctxtui.fit(log) == {**first, "input": [*first["input"], call, result]}
+
+
+def test_a_placeholder_for_a_result_s_image_joins_that_result():
+    request = request_for("anthropic", SIGNED[2:])
+    picture = {"type": "image", "source": {"type": "url", "url": "https://example.com/a.png"}}
+    request["messages"][-1]["content"][0]["content"] = [{"type": "text", "text": "A map."}, picture]
+    (result,) = ctxtui.fit(request, policy="replace:kind=image:text=[photo]")["messages"][-1]["content"]
+    assert result["content"] == "A map.\n[photo]"
