@@ -144,6 +144,11 @@ def test_a_part_of_an_unknown_type_is_an_estimate_from_its_text(format):
     assert (block.kind, LONG in block.text, block.part.opaque) == ("user", True, True)
 
 
+def test_a_part_of_an_unknown_type_in_pis_log_is_an_estimate_too():
+    entry = {"type": "message", "id": "a", "message": user([{"type": "postcard", "words": "Sunny"}])}
+    assert said(only(lines({"type": "session", "id": "s", "cwd": "/"}, entry))) == [("user", "Sunny")]
+
+
 def test_a_part_of_an_unknown_type_that_names_media_is_media():
     content = [{"type": "image_file", "image_file": {"file_id": "f"}}, {"type": "audio_ref", "id": "a"}]
     assert said(only(request(user(content)))) == [("image", ""), ("document", "")]

@@ -229,8 +229,10 @@ def _each_part(content: Any, kind: Kind, call_id: str) -> Iterator[Part]:
             yield Part("thinking", as_text(item.get("thinking")), opaque=not item.get("thinking"))
         elif shape == "image":
             yield media.image(item.get("data"), item, call_id)
-        else:
+        elif shape == "text" or "text" in item:
             yield Part(kind, as_text(item.get("text")), call_id=call_id)
+        else:
+            yield media.unknown_part(item, kind, call_id)
 
 
 def _usage(raw: dict[str, Any], api: str) -> Usage:
