@@ -119,6 +119,17 @@ async def test_painting_changes_nothing_and_starts_no_work(view):
         assert (session.state, session.request, session.call.number) == before and not app.app.background.running
 
 
+async def test_a_view_catches_up_with_a_layout_that_sent_no_resize(monkeypatch):
+    async with Driver("trip.json").running() as app:
+        compositor = app.app.main._compositor
+        reflow = compositor.reflow
+        monkeypatch.setattr(compositor, "reflow", lambda *given: reflow(*given)._replace(shown=set(), resized=set()))
+        await app.do("2")
+        assert "this text:" in app.text
+        await app.do("3")
+        assert "latest message" in app.text
+
+
 async def test_a_download_shows_its_progress_and_keys_still_work(monkeypatch):
     may_finish = threading.Event()
 

@@ -66,14 +66,8 @@ class View(Widget, can_focus=True):
         if self.display and self.screen.focused is None:
             self.screen.set_focus(self, scroll_visible=False)
 
-    def on_resize(self) -> None:
-        self._sync_if_open()
-
     def on_scrolling_list_moved(self, message: ScrollingList.Moved) -> None:
         message.stop()
-        self._sync_if_open()
-
-    def _sync_if_open(self) -> None:
         if self.session.ready and self.display:
             self.sync()
 

@@ -7,7 +7,7 @@ from rich.segment import Segment
 from rich.style import Style
 from textual import events
 from textual.content import Content
-from textual.geometry import Region
+from textual.geometry import Region, Size
 from textual.selection import Selection
 from textual.strip import Strip
 from textual.style import Style as ContentStyle
@@ -53,6 +53,7 @@ class Canvas(Widget):
         self._labels: tuple[Line, Line] = [], []
         self._painted_for: tuple[object, ...] | None = None
         self._row_width = 0
+        self._known_size = Size()
 
     @property
     def allow_select(self) -> bool:
@@ -70,6 +71,19 @@ class Canvas(Widget):
     @property
     def has_border(self) -> bool:
         return bool(self.styles.border_left[0])
+
+    def on_mount(self) -> None:
+        # Textual sends no Resize if any widget was asked for its size between a change and the layout.
+        self.screen.screen_layout_refresh_signal.subscribe(self, self._check_size, immediate=True)
+        self._check_size()
+
+    def _check_size(self, *_: object) -> None:
+        if self.size != self._known_size:
+            self._known_size = self.size
+            self.call_later(self.size_changed)
+
+    def size_changed(self) -> None:
+        """For a canvas that must do more at a new size than be painted again."""
 
     def redraw(self) -> None:
         if self._painted_for != self._viewport():

@@ -114,7 +114,7 @@ class Readout(Canvas):
             self._spent.request(self.session.profile, partial(spend, self.session.profile))
         super().redraw()
 
-    def on_resize(self) -> None:
+    def size_changed(self) -> None:
         self.redraw()
 
     def _paint(self, width: int, height: int) -> Box:

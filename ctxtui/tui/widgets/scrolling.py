@@ -57,6 +57,7 @@ class ScrollingList(Canvas, ScrollView, can_focus=False, inherit_bindings=False)
             double_click=double_click,
             selectable=selectable,
         )
+        self._owner_is_scrolling = False
         self._place: Placer | None = None
         self._placed_for: tuple[object, int] | None = None
 
@@ -95,8 +96,10 @@ class ScrollingList(Canvas, ScrollView, can_focus=False, inherit_bindings=False)
         self.redraw()
 
     def scroll_to_row(self, row: int) -> None:
-        with self.prevent(self.Moved):
-            self.scroll_to(y=row, animate=False, force=True)
+        # Not `prevent`, which would pass on to the layout that follows, and so silence its resize too.
+        self._owner_is_scrolling = True
+        self.scroll_to(y=row, animate=False, force=True)
+        self._owner_is_scrolling = False
 
     def clear(self) -> None:
         self._place = self._placed_for = None
@@ -110,7 +113,7 @@ class ScrollingList(Canvas, ScrollView, can_focus=False, inherit_bindings=False)
                 self.vertical_scrollbar.window_virtual_size = rows
             self.scroll_to_row(round(self.scroll_y))
 
-    def on_resize(self) -> None:
+    def size_changed(self) -> None:
         self.post_message(self.Moved())
 
     def watch_scroll_y(self, old_value: float, new_value: float) -> None:
@@ -118,7 +121,8 @@ class ScrollingList(Canvas, ScrollView, can_focus=False, inherit_bindings=False)
         if round(old_value) != round(new_value):
             # The border may say how many rows are out of sight.
             self.refresh()
-            self.post_message(self.Moved())
+            if not self._owner_is_scrolling:
+                self.post_message(self.Moved())
 
 
 class TextPane(ScrollingList):
@@ -156,7 +160,7 @@ class TextPane(ScrollingList):
     def clear(self) -> None:
         self.show_text(None, lambda width: ())
 
-    def on_resize(self) -> None:
+    def size_changed(self) -> None:
         self.rewrap()
 
     def get_selection(self, selection: Selection) -> tuple[str, str] | None:

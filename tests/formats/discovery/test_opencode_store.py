@@ -114,7 +114,7 @@ def test_last_into_a_pipe_reports_the_newest_session(scratch_home, tmp_path, com
     path = store(scratch_home / ".local/share/opencode/opencode.db", SESSIONS[:2])
     with closing(sqlite3.connect(path)) as database, database:
         database.execute("update session set directory = ?, time_updated = time_created", (str(tmp_path),))
-        # The older session has lost its last call, which tells the two apart.
+        # The older session has lost its last reply, which tells the two apart.
         database.execute("delete from message where session_id = 'first' and time_created > 1")
     monkeypatch.chdir(tmp_path)
-    assert "call 2 of 2" in command("--last").stdout and "call 2 of 2" not in command("report", path).stdout
+    assert "1,060 tokens" in command("--last").stdout and "1,060 tokens" not in command("report", path).stdout
