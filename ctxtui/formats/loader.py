@@ -1,14 +1,15 @@
 """Where a conversation comes from, and the one way to load it."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
+from ctxtui.errors import InputError
 from ctxtui.formats.override_files import OverrideOptions, read_overrides
 from ctxtui.formats.parser import Parser
 from ctxtui.source.files import file_chunks, pipe_chunks
-from ctxtui.transcript import Transcript
+from ctxtui.transcript import Thread, Transcript
 
 if TYPE_CHECKING:
     from ctxtui.source.discovery import FoundLog
@@ -74,7 +75,18 @@ class Input(NamedTuple):
 
     def parser(self) -> Parser:
         """A new parser for this input. The files of the overrides are read now."""
-        return Parser(self.name, self.path, read_overrides(self.overrides, self.encoding), self.format, self.encoding)
+        overrides = read_overrides(self.overrides, self.encoding, self._as_recorded)
+        return Parser(self.name, self.path, overrides, self.format, self.encoding)
+
+    def _as_recorded(self) -> Sequence[Thread]:
+        """Its conversations without the overrides. A pipe gives none, as it cannot be read twice."""
+        if self.path is None or not self.path.is_file():
+            return ()
+        try:
+            return load(self._replace(overrides=OverrideOptions())).conversations
+        except InputError:
+            # The reading proper reports it, and a followed file may still be empty.
+            return ()
 
 
 def load(source: Input, message: str | None = None) -> Transcript:

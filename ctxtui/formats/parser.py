@@ -120,7 +120,7 @@ class Parser:
                 self._take_bytes(piece)
             self._take_bytes(b"", final=True)
             if self._unpacker.cut_off:
-                self._reading.warn("the gzip data is cut off: what came before was read")
+                self._reading.warn("the compressed data is cut off: what came before was read")
             if self._texts is not None and not any(map(str.strip, self._texts)):
                 if may_be_empty:
                     return

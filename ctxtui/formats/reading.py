@@ -7,9 +7,10 @@ from typing import Any, Protocol, TypeVar
 
 from ctxtui.errors import InputError
 from ctxtui.formats.builder import Splitter, ThreadBuilder
+from ctxtui.formats.overrides import GivenParts
 from ctxtui.formats.wire.common import one_or_many, parsed
 from ctxtui.source.limits import NESTING
-from ctxtui.transcript import Message, Note, Part
+from ctxtui.transcript import Message, Note
 
 Result = TypeVar("Result")
 
@@ -37,7 +38,7 @@ class Reading:
         self.format: str | None = None
         """A reader may correct this as it learns more."""
         self.split, self._given = split, given
-        self._given_parts = {_identity(part) for message in given for part in message.parts}
+        self._given_parts = GivenParts(given)
         self.overridden: set[str] = set()
         """The file's texts that were left out for those."""
         self._damaged: list[Note] = []
@@ -70,8 +71,8 @@ class Reading:
         """The message without the instructions and tools that the command line has already put in."""
         if not self._given or message.role not in ("system", "developer"):
             return message
-        parts = [part for part in message.parts if _identity(part) not in self._given_parts]
-        self.overridden.update(part.text for part in message.parts if _identity(part) in self._given_parts)
+        parts = [part for part in message.parts if not self._given_parts.include(part)]
+        self.overridden.update(part.text for part in message.parts if self._given_parts.include(part))
         return message if len(parts) == len(message.parts) else message._replace(parts=parts)
 
     def damaged(self, line: int, cause: str) -> None:
@@ -152,10 +153,6 @@ def _is_too_deep(record: Any) -> bool:
         if isinstance(value, list | tuple):
             to_visit += [(item, depth + 1) for item in value]
     return False
-
-
-def _identity(part: Part) -> str:
-    return f"tool {part.name}" if part.kind == "tool_definition" else f"text {part.text.strip()}"
 
 
 class JsonFormat(Protocol):

@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from ctxtui import load
 from ctxtui.errors import InputError
 from ctxtui.formats.override_files import OverrideOptions, read_overrides
 from tests.formats.loading import FOLDER, assistant, lines, only, request, system, user, windows
@@ -72,3 +73,35 @@ def test_what_the_file_already_has_is_not_counted_twice(tmp_path):
         ["rules\n", "a"],
         ["rules\n", "a", "b", "c"],
     ]
+
+
+TIDES = "Give tide times in local time.\nName the harbour in each answer.\nWarn of spring tides."
+
+
+@pytest.mark.parametrize(
+    ("own", "is_copy"),
+    [
+        (f"{TIDES}\nToday is Monday.", True),
+        (TIDES.replace("spring", "neap").replace("\n", "\r\n"), True),
+        (TIDES.partition("\n")[2], True),
+        ("Warn of spring tides.\nYou are a cook, and answer only about fish.", False),
+    ],
+    ids=["a line more", "a line changed", "a section", "another prompt"],
+)
+def test_a_system_prompt_that_differs_by_a_line_is_the_same_prompt(tmp_path, own, is_copy):
+    (path := tmp_path / "rules.txt").write_text(TIDES)
+    thread = only(lines(system(own), user("a")), overrides=read_overrides(OverrideOptions(path)))
+    assert windows(thread) == [[TIDES, "a"] if is_copy else [TIDES, own, "a"]]
+
+
+@pytest.mark.parametrize("option", ["request", "system"])
+@pytest.mark.parametrize(("question", "rules"), [("When is high water?", RULES), ("Look up Dover.", TIDES)])
+def test_of_a_captured_series_the_conversation_that_matches_the_log_is_taken(tmp_path, option, question, rules):
+    series = [
+        request(system(RULES), user("When is high water?")),
+        request(system(TIDES), user("Look up Dover.")),
+        request(system(RULES), user("When is high water?"), assistant("At six."), user("Thanks.")),
+    ]
+    (capture := tmp_path / "capture.jsonl").write_text(lines(*series))
+    (log := tmp_path / "log.jsonl").write_text(lines(user(question), assistant("At six.")))
+    assert [block.text for block in load(log, offline=True, **{option: capture}).window(1)] == [rules, question]

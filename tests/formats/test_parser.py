@@ -98,7 +98,7 @@ def test_a_bug_in_a_reader_propagates(monkeypatch, data):
 def test_a_log_whose_gzip_is_cut_off_loads_as_far_as_it_goes():
     transcript = read(gzip.compress(LOG.encode(), 0)[:-20])
     assert len(transcript.conversations[0].blocks) == 2
-    assert "gzip data is cut off" in transcript.warnings[-1].text
+    assert "compressed data is cut off" in transcript.warnings[-1].text
 
 
 def test_each_line_shows_as_it_completes_and_half_a_line_waits():
