@@ -2,7 +2,8 @@
 
 from ctxtui.models.framing.chat import Turn, chat_tool, ollama_function, thinking_setting
 from ctxtui.models.framing.dialects.writer import PromptWriter
-from ctxtui.models.framing.protocol import APP_SYSTEM, TEMPLATE_SYSTEM, TEMPLATE_TOOLS, Addition
+from ctxtui.models.framing.fragments import Fragment
+from ctxtui.models.framing.protocol import APP_SYSTEM, TAIL, TEMPLATE_SYSTEM, TEMPLATE_TOOLS, Addition
 from ctxtui.models.request_fields import argument_texts, arguments_of, compact_json, to_json
 from ctxtui.transcript import Block
 
@@ -121,7 +122,8 @@ class Qwen25OnOllama(OnOllama, Qwen25):
 class Qwen3OnOllama(OnOllama, Qwen3):
     def write(self) -> None:
         super().write()
-        self.added(Addition("Ollama's switch for thinking"), 3 if thinking_setting(self.request) is False else 2)
+        tokens = 3 if thinking_setting(self.request) is False else 2
+        self.fragments.append(Fragment(TAIL, "Ollama's switch for thinking", "unseen", tokens))
 
 
 class SmolLM2(ChatML):
