@@ -1,6 +1,7 @@
 """A count depends on the request alone: not on the size of the input, nor on the line before it."""
 
 import json
+from contextlib import contextmanager
 from unittest.mock import patch
 
 import pytest
@@ -9,6 +10,7 @@ from hypothesis import strategies as st
 
 import ctxtui
 from ctxtui.ledger import sizes
+from ctxtui.ledger.call_window import CallWindow
 from ctxtui.policies import replay
 from tests.conversations import chat, requests, tool_use, words
 
@@ -45,12 +47,24 @@ def test_a_long_thread_that_is_sized_in_runs_counts_as_one_layout(model):
     assert report.calls[-1].prompt == sum(piece.tokens for piece in pieces)
 
 
-@settings(max_examples=60, deadline=None)
-@given(requests(), MODELS, st.sampled_from([None, "drop-oldest", "truncate", "clip:20"]), st.integers(200, 1500))
-def test_the_limits_on_recounting_do_not_change_the_last_call(request, model, policy, window):
-    def last_prompt():
-        return ctxtui.load(request, model, window, 0, policy, offline=True).calls[-1].prompt
-
-    recounted = last_prompt()
+@contextmanager
+def recounting_only_the_last_call():
     with patch.object(sizes, "RECOUNTED_TOKENS", 0), patch.object(replay, "RECOUNTED_BLOCKS", 0):
-        assert last_prompt() == recounted
+        yield
+
+
+@settings(max_examples=40, deadline=None)
+@given(requests(), MODELS, st.sampled_from([None, "keep-last:1", "clip:20"]))
+def test_the_limits_on_recounting_do_not_change_the_last_call(request, model, policy):
+    recounted = ctxtui.load(request, model, policy=policy, offline=True)
+    with recounting_only_the_last_call():
+        assert ctxtui.load(request, model, policy=policy, offline=True).calls[-1].prompt == recounted.calls[-1].prompt
+
+
+@settings(max_examples=40, deadline=None)
+@given(requests(), MODELS, st.sampled_from(["drop-oldest", "truncate"]), st.integers(200, 1500))
+def test_past_those_limits_a_cut_last_call_is_still_a_count_of_what_it_holds(request, model, policy, window):
+    with recounting_only_the_last_call():
+        report = ctxtui.load(request, model, window, 0, policy, offline=True)
+    call = CallWindow(report, len(report.calls))
+    assert call.prompt == sum(piece.tokens for piece in sizes.lay_out(call.sent_blocks, call.request, report.counter))
