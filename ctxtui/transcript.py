@@ -10,7 +10,7 @@ from ctxtui.errors import CtxtuiError
 
 Kind = Literal[
     "system", "tool_definition", "user", "assistant", "thinking", "tool_call", "tool_result", "document", "image",
-    "summary",
+    "summary", "tool_prompt",
 ]  # fmt: skip
 Role = Literal["system", "developer", "user", "assistant", "tool"]
 Reason = Literal[

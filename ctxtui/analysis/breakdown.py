@@ -8,20 +8,21 @@ from ctxtui.analysis.diff import Changes
 from ctxtui.analysis.json_sizes import field_sizes, fields_of, parsed
 from ctxtui.analysis.labels import ToolCalls, opening, server_of
 from ctxtui.ledger.call_window import BAR_ORDER, CallWindow
-from ctxtui.ledger.profile import BlockProfile, PartName, Profile, cached_on_profile
+from ctxtui.ledger.profile import BlockProfile, Category, Profile, cached_on_profile
 from ctxtui.ledger.sizes import apportion
 from ctxtui.transcript import TOOL_KINDS
 
 Grouping = Literal["source", "tool", "turn", "field"]
 GROUPINGS: tuple[Grouping, ...] = ("source", "tool", "turn", "field")
 
-PART_NAMES: dict[PartName, str] = {
+PART_NAMES: dict[Category, str] = {
     "hidden": "not in the log", "system": "system", "tools": "tool definitions", "history": "history",
     "documents": "documents", "tool_results": "tool results", "message": "latest message",
 }  # fmt: skip
 KIND_GROUPS = {
     "system": "instructions", "user": "user", "assistant": "assistant", "thinking": "thinking", "summary": "summaries",
     "tool_definition": "tool definitions", "tool_call": "tool calls", "tool_result": "tool results",
+    "tool_prompt": "tool prompt",
     "document": "documents", "image": "images",
 }  # fmt: skip
 LABEL_CHARACTERS = 80
@@ -31,10 +32,10 @@ class BlockShare(NamedTuple):
     block: BlockProfile
     tokens: int
     """Its size, or in a tree of changes what it added to the prompt."""
-    part: PartName
+    part: Category
 
 
-class Node:
+class BreakdownNode:
     """A row of the breakdown: a group of blocks, a block or a JSON field. `grow` builds its children."""
 
     carried: "Carried | None" = None
@@ -45,10 +46,10 @@ class Node:
         key: Hashable,
         label: str,
         items: Sequence[BlockShare] = (),
-        grow: Callable[[], list["Node"]] | None = None,
+        grow: Callable[[], list["BreakdownNode"]] | None = None,
         *,
         tokens: int | None = None,
-        part: PartName | None = None,
+        part: Category | None = None,
         estimated: bool = False,
         kind: Literal["root", "group", "block", "field", "hidden", "framing"] = "group",
     ) -> None:
@@ -66,7 +67,7 @@ class Node:
         return self._grow is not None
 
     @cached_property
-    def children(self) -> list["Node"]:
+    def children(self) -> list["BreakdownNode"]:
         return self._grow() if self._grow else []
 
     @cached_property
@@ -74,7 +75,7 @@ class Node:
         return max(self.items, key=lambda item: abs(item.tokens), default=None)
 
     @cached_property
-    def parts(self) -> dict[PartName, int]:
+    def parts(self) -> dict[Category, int]:
         """Its weight by category, in the bar's order."""
         weights = dict.fromkeys(BAR_ORDER, 0)
         for item in self.items:
@@ -113,7 +114,7 @@ class Accounts:
     def priced(self) -> bool:
         return self._costs is not None
 
-    def of(self, node: Node) -> Carried | None:
+    def of(self, node: BreakdownNode) -> Carried | None:
         if node.kind == "hidden":
             return self._hidden if node.tokens > 0 else None
         if not node.items:
@@ -135,22 +136,22 @@ def accounts(profile: Profile) -> Accounts:
     return Accounts(profile)
 
 
-def prompt_tree(call: CallWindow, grouping: Grouping) -> Node:
+def prompt_tree(call: CallWindow, grouping: Grouping) -> BreakdownNode:
     """The root's children sum to the prompt."""
     builder = _TreeBuilder(call.profile)
-    items = [BlockShare(block, block.tokens, call.part_of(block.block)) for block in call.blocks]
+    items = [BlockShare(block, block.tokens, call.category_of(block.block)) for block in call.blocks]
     children = [*_hidden(call.parts["hidden"], call.parts_estimated), *builder.grouped(items, grouping)]
     if framing := call.entry.framing:
-        children.append(Node("framing", "the reply's opening", tokens=framing, part="message", kind="framing"))
+        children.append(BreakdownNode("framing", "the reply's opening", tokens=framing, part="message", kind="framing"))
     if call.parts["hidden"] < 0:
         children[0].label, children[0].weight = "logged, but not billed", 0
-    root = Node("", "prompt", items, lambda: children, tokens=call.prompt, kind="root")
+    root = BreakdownNode("", "prompt", items, lambda: children, tokens=call.prompt, kind="root")
     root.weight, root.estimated = sum(child.weight for child in children), call.quality == "estimated"
     root.parts = {part: call.parts[part] for part in BAR_ORDER if call.parts[part] > 0}
     return root
 
 
-def changes_tree(changes: Changes, grouping: Grouping) -> Node:
+def changes_tree(changes: Changes, grouping: Grouping) -> BreakdownNode:
     """The root's children sum to the growth of the prompt."""
     before, after, builder = changes.before, changes.after, _TreeBuilder(changes.after.profile)
     items: dict[str, list[BlockShare]] = {}
@@ -160,22 +161,26 @@ def changes_tree(changes: Changes, grouping: Grouping) -> Node:
         if change.before:
             reasons = (stay.reason for stay in change.before.stays if stay.last >= before.number)
             verb = f"{'changed' if change.after else 'left'}: {next(reasons, None) or 'rewritten'}"
-        part = (after if change.after else before).part_of(block.block)
+        part = (after if change.after else before).category_of(block.block)
         items.setdefault(verb, []).append(BlockShare(block, change.tokens, part))
     children = _hidden(changes.hidden, before.parts_estimated or after.parts_estimated)
     children += [_group(verb, verb, some, partial(builder.grouped, grouping=grouping)) for verb, some in items.items()]
     if changes.recounted:
-        children.append(Node("framing", "framing", tokens=changes.recounted, part="message", kind="framing"))
+        children.append(BreakdownNode("framing", "framing", tokens=changes.recounted, part="message", kind="framing"))
     every = [item for some in items.values() for item in some]
-    root = Node("", f"call {before.number:,} → {after.number:,}", every, lambda: children, kind="root")
+    root = BreakdownNode("", f"call {before.number:,} → {after.number:,}", every, lambda: children, kind="root")
     root.tokens, root.weight = changes.tokens, sum(child.weight for child in children)
     root.estimated = "estimated" in (before.quality, after.quality)
     return root
 
 
-def _hidden(tokens: int, estimated: bool) -> list[Node]:
+def _hidden(tokens: int, estimated: bool) -> list[BreakdownNode]:
     name = PART_NAMES["hidden"]
-    return [Node("hidden", name, tokens=tokens, part="hidden", estimated=estimated, kind="hidden")] if tokens else []
+    return (
+        [BreakdownNode("hidden", name, tokens=tokens, part="hidden", estimated=estimated, kind="hidden")]
+        if tokens
+        else []
+    )
 
 
 def _groups(items: Sequence[BlockShare], key_of: Callable[[BlockShare], Any]) -> dict[Any, list[BlockShare]]:
@@ -185,14 +190,14 @@ def _groups(items: Sequence[BlockShare], key_of: Callable[[BlockShare], Any]) ->
     return groups
 
 
-Grow = Callable[[Sequence[BlockShare]], list[Node]]
+Grow = Callable[[Sequence[BlockShare]], list[BreakdownNode]]
 
 
 class _TreeBuilder:
     def __init__(self, profile: Profile) -> None:
         self._tool_calls, self._tokenizer = ToolCalls(profile.sized.blocks), profile.counter.count.tokenizer
 
-    def grouped(self, items: Sequence[BlockShare], grouping: Grouping) -> list[Node]:
+    def grouped(self, items: Sequence[BlockShare], grouping: Grouping) -> list[BreakdownNode]:
         if grouping == "turn":
             turns = _groups(items, lambda item: 0 if item.block.block.standing else item.block.block.turn)
             return [_group(turn, _turn_name(turn, some), some, self._mixed_blocks) for turn, some in turns.items()]
@@ -216,29 +221,29 @@ class _TreeBuilder:
             return KIND_GROUPS[block.kind]
         return f"{self._tool_calls.tool(block) or 'tool'} {'arguments' if block.kind == 'tool_call' else 'results'}"
 
-    def _sources(self, items: Sequence[BlockShare]) -> list[Node]:
+    def _sources(self, items: Sequence[BlockShare]) -> list[BreakdownNode]:
         """The children of one category's row."""
         if all(item.block.kind in TOOL_KINDS for item in items):
             return self._tools(items, self._blocks)
         return self._blocks(items) if len(set(map(_kind_of, items))) == 1 else self._by_kind(items)
 
-    def _by_kind(self, items: Sequence[BlockShare]) -> list[Node]:
+    def _by_kind(self, items: Sequence[BlockShare]) -> list[BreakdownNode]:
         return [_group(name, name, some, self._sources) for name, some in _groups(items, _kind_of).items()]
 
-    def _kinds(self, items: Sequence[BlockShare]) -> list[Node]:
+    def _kinds(self, items: Sequence[BlockShare]) -> list[BreakdownNode]:
         """The children of one tool's row."""
         kinds = _groups(items, _kind_of).items()
         return [_group(name, name.removeprefix("tool "), some, self._blocks) for name, some in kinds]
 
-    def _tools(self, items: Sequence[BlockShare], then: Grow) -> list[Node]:
+    def _tools(self, items: Sequence[BlockShare], then: Grow) -> list[BreakdownNode]:
         """A row for each tool, with those of an MCP server under one row."""
 
-        def node(name: str, some: list[BlockShare], prefix: str) -> Node:
+        def node(name: str, some: list[BlockShare], prefix: str) -> BreakdownNode:
             if then == self._blocks and len(some) == 1 and some[0].block.kind == "tool_definition":
                 return self._blocks(some)[0]
             return _group(name, name.removeprefix(prefix) or "unnamed tool", some, then)
 
-        def nodes(tools: dict[str, list[BlockShare]], prefix: str) -> list[Node]:
+        def nodes(tools: dict[str, list[BlockShare]], prefix: str) -> list[BreakdownNode]:
             return [node(name, some, prefix) for name, some in tools.items()]
 
         servers: dict[str, dict[str, list[BlockShare]]] = {}
@@ -248,14 +253,14 @@ class _TreeBuilder:
         for server, tools in servers.items():
             every = [item for some in tools.values() for item in some]
             found.append(
-                Node(("mcp", server), f"MCP server {server}", every, partial(nodes, tools, f"mcp__{server}__"))
+                BreakdownNode(("mcp", server), f"MCP server {server}", every, partial(nodes, tools, f"mcp__{server}__"))
             )
         return found
 
-    def _blocks(self, items: Sequence[BlockShare]) -> list[Node]:
+    def _blocks(self, items: Sequence[BlockShare]) -> list[BreakdownNode]:
         return [_BlockNode(item, self._label, self._fields) for item in items]
 
-    def _mixed_blocks(self, items: Sequence[BlockShare]) -> list[Node]:
+    def _mixed_blocks(self, items: Sequence[BlockShare]) -> list[BreakdownNode]:
         return [_BlockNode(item, self._full_label, self._fields) for item in items]
 
     def _label(self, item: BlockShare) -> str:
@@ -268,11 +273,11 @@ class _TreeBuilder:
         tool = self._tool_calls.tool(block) if block.kind in ("tool_call", "tool_result") else ""
         return " ".join(filter(None, (block.kind.removeprefix("tool_"), tool, self._label(item))))
 
-    def _fields(self, items: Sequence[BlockShare]) -> list[Node]:
+    def _fields(self, items: Sequence[BlockShare]) -> list[BreakdownNode]:
         held = [(item, parsed(item.block.text)) for item in items]
         return self._fields_within(held, sum(item.tokens for item in items))
 
-    def _fields_within(self, held: Sequence[tuple[BlockShare, Any]], tokens: int) -> list[Node]:
+    def _fields_within(self, held: Sequence[tuple[BlockShare, Any]], tokens: int) -> list[BreakdownNode]:
         """The parent's tokens are shared out, so brackets, spacing and framing go to the fields by their size."""
         fields = fields_of(held)
         sizes = apportion(tokens, field_sizes(fields, self._tokenizer))
@@ -282,11 +287,11 @@ class _TreeBuilder:
             deeper = any(isinstance(value, dict | list) for _, value in values) and bool(fields_of(values))
             grow = partial(self._fields_within, values, size) if deeper else None
             label = _with_count(opening(name, LABEL_CHARACTERS), len(values))
-            nodes.append(Node(name, label, items, grow, tokens=size, estimated=True, kind="field"))
+            nodes.append(BreakdownNode(name, label, items, grow, tokens=size, estimated=True, kind="field"))
         return nodes
 
 
-class _BlockNode(Node):
+class _BlockNode(BreakdownNode):
     """There can be tens of thousands, so a label is written and the text parsed only for one that is shown."""
 
     def __init__(self, item: BlockShare, label: Callable[[BlockShare], str], fields: Grow) -> None:
@@ -308,8 +313,8 @@ def _has_fields(text: str) -> bool:
     return bool(fields_of([(None, parsed(text))]))
 
 
-def _group(key: Hashable, label: str, items: Sequence[BlockShare], grow: Grow) -> Node:
-    return Node(key, _with_count(label, len(items)), items, partial(grow, items))
+def _group(key: Hashable, label: str, items: Sequence[BlockShare], grow: Grow) -> BreakdownNode:
+    return BreakdownNode(key, _with_count(label, len(items)), items, partial(grow, items))
 
 
 def _with_count(label: str, count: int) -> str:

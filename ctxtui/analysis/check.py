@@ -9,7 +9,7 @@ from ctxtui.ledger.profile import CallProfile, Profile
 from ctxtui.units import amount
 
 
-class Limits(NamedTuple):
+class CheckLimits(NamedTuple):
     """What to check, besides overflow."""
 
     tokens: int | None = None
@@ -27,13 +27,13 @@ class CheckFailure(NamedTuple):
 
 
 def failures(
-    inspector: Inspector, calls: Sequence[CallProfile], limits: Limits, excused: Collection[str] = ()
+    inspector: Inspector, calls: Sequence[CallProfile], limits: CheckLimits, excused: Collection[str] = ()
 ) -> list[CheckFailure]:
     """One for each check that any of these calls fails. The `excused` phrases need not be in this thread."""
     profile = inspector.profile
     if (
         profile.model.window is None
-        and limits == Limits()
+        and limits == CheckLimits()
         and not any(call.reported or call.rejected for call in calls)
     ):
         raise _no_window(profile, "nothing can be checked")
@@ -71,7 +71,7 @@ def _overflow(calls: Sequence[CallProfile]) -> Iterator[CheckFailure]:
         yield CheckFailure("overflow", [call.number for call in over], message)
 
 
-def _budget(profile: Profile, calls: Sequence[CallProfile], limits: Limits) -> Iterator[CheckFailure]:
+def _budget(profile: Profile, calls: Sequence[CallProfile], limits: CheckLimits) -> Iterator[CheckFailure]:
     budget, window, derived = limits.tokens, profile.model.window, ""
     if limits.percent is not None:
         if window is None:

@@ -7,7 +7,7 @@ from ctxtui.ledger.profile import Profile
 RECENT_CALLS = 10
 
 
-class Pace(NamedTuple):
+class Forecast(NamedTuple):
     tokens: int
     """Added by each of the recent calls, on average."""
     more: int
@@ -16,7 +16,7 @@ class Pace(NamedTuple):
     """A chat makes one call a turn; an agent makes many."""
 
 
-def pace(profile: Profile, number: int) -> Pace | None:
+def forecast(profile: Profile, number: int) -> Forecast | None:
     """None at the first call, which gives no rate, and where the window is unknown."""
     calls = profile.calls[max(0, number - RECENT_CALLS - 1) : number]
     growths = [call.grew for call in calls[1:] if not call.compactions]
@@ -25,4 +25,4 @@ def pace(profile: Profile, number: int) -> Pace | None:
         return None
     tokens = max(1, round(sum(growths) / len(growths)))
     is_chat = calls[-1].turn - calls[0].turn >= len(calls) - 1
-    return Pace(tokens, free // tokens, "turn" if is_chat else "call")
+    return Forecast(tokens, free // tokens, "turn" if is_chat else "call")

@@ -5,11 +5,11 @@ from heapq import heapify, heappop, heappush
 from itertools import count
 from typing import Literal, NamedTuple
 
-from ctxtui.analysis.breakdown import Accounts, Node
+from ctxtui.analysis.breakdown import Accounts, BreakdownNode
 
-Order = Literal["size", "cost", "position", "name"]
-ORDERS: tuple[Order, ...] = ("size", "cost", "position", "name")
-Path = tuple[Hashable, ...]
+SortOrder = Literal["size", "cost", "position", "name"]
+ORDERS: tuple[SortOrder, ...] = ("size", "cost", "position", "name")
+NodePath = tuple[Hashable, ...]
 
 # Below the first level, a row has to be this share of the whole to be shown unasked.
 SHOWN_SHARE = 0.005
@@ -18,13 +18,13 @@ MORE = "more"
 
 
 class OutlineRow(NamedTuple):
-    path: Path
-    node: Node
+    path: NodePath
+    node: BreakdownNode
     start: int
     """The weight that comes before it, so that its bar lies under its parent's."""
     last: tuple[bool, ...]
     """For it and each ancestor below the top row, from the top: whether that is the last of its siblings."""
-    unfolded: Sequence[Node] = ()
+    unfolded: Sequence[BreakdownNode] = ()
     """The tips of the branches that are shown under it."""
 
     @property
@@ -33,7 +33,7 @@ class OutlineRow(NamedTuple):
         return self.path[-1:] == ((MORE,),)
 
 
-def descend(root: Node, path: Path) -> list[Node]:
+def descend(root: BreakdownNode, path: NodePath) -> list[BreakdownNode]:
     """The nodes along a path, as far as this tree has it."""
     trail = [root]
     for key in path:
@@ -44,7 +44,7 @@ def descend(root: Node, path: Path) -> list[Node]:
     return trail
 
 
-def outline(trail: Sequence[Node], order: Order, accounts: Accounts, height: int) -> list[OutlineRow]:
+def outline(trail: Sequence[BreakdownNode], order: SortOrder, accounts: Accounts, height: int) -> list[OutlineRow]:
     """The rows under the last node of `trail`: all its children, and as many below them as `height` allows."""
     top = trail[-1]
     shown, sort_key = _chosen(top, height - 1 - len(top.children)), _sort_key(order, accounts)
@@ -72,21 +72,21 @@ def outline(trail: Sequence[Node], order: Order, accounts: Accounts, height: int
     return list(rows(OutlineRow(tuple(node.key for node in trail[1:]), top, 0, ())))
 
 
-def _rest(nodes: Sequence[Node]) -> Node:
+def _rest(nodes: Sequence[BreakdownNode]) -> BreakdownNode:
     fields = nodes[0].kind == "field"
     items = list({item.block.id: item for node in nodes for item in node.items}.values())
     tokens = sum(node.tokens for node in nodes) if fields else None
-    return Node(
+    return BreakdownNode(
         (MORE,), f"{len(nodes):,} more", items, tokens=tokens, estimated=fields, kind="field" if fields else "group"
     )
 
 
-def _chosen(top: Node, spare: int) -> dict[int, set[int]]:
+def _chosen(top: BreakdownNode, spare: int) -> dict[int, set[int]]:
     """Which children to show of which nodes, both by identity: the heaviest, until the spare rows are used."""
     shown = {id(top): set(map(id, top.children))}
     ties = count()
 
-    def offers(parent: Node, depth: int) -> list[tuple[int, int, int, Node, Node]]:
+    def offers(parent: BreakdownNode, depth: int) -> list[tuple[int, int, int, BreakdownNode, BreakdownNode]]:
         # A block's fields, and the row "everything else", stay folded until the user opens them.
         if parent.kind == "block" or parent.key is None:
             return []
@@ -113,14 +113,14 @@ def _chosen(top: Node, spare: int) -> dict[int, set[int]]:
     return shown
 
 
-def _sort_key(order: Order, accounts: Accounts) -> Callable[[Node], tuple[float, str]]:
-    def cost(node: Node) -> float:
+def _sort_key(order: SortOrder, accounts: Accounts) -> Callable[[BreakdownNode], tuple[float, str]]:
+    def cost(node: BreakdownNode) -> float:
         carried = accounts.of(node)
         if carried is None:
             return 0
         return carried.tokens if carried.usd is None else carried.usd
 
-    keys: dict[Order, Callable[[Node], tuple[float, str]]] = {
+    keys: dict[SortOrder, Callable[[BreakdownNode], tuple[float, str]]] = {
         "size": lambda node: (-node.weight, ""),
         "cost": lambda node: (-cost(node), ""),
         "position": lambda node: (0, ""),

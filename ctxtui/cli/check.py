@@ -11,7 +11,7 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from ctxtui.analysis.check import CheckFailure, Limits, failures
+from ctxtui.analysis.check import CheckFailure, CheckLimits, failures
 from ctxtui.analysis.findings import RULES
 from ctxtui.analysis.inspector import Inspector
 from ctxtui.api import pick_call
@@ -84,14 +84,14 @@ def run(options: Namespace) -> int:
     return 1 if failed else 0
 
 
-def _limits(options: Namespace) -> Limits:
+def _limits(options: Namespace) -> CheckLimits:
     if any(not phrase.strip() for phrase in options.keep):
         raise CtxtuiError("a phrase to keep is empty. Give some words to look for.")
     rules = [name.strip() for names in options.fail_on for name in names.split(",")]
     for name in rules:
         if name != "all" and name not in RULES:
             raise CtxtuiError(f"unknown rule {name!r}.{suggestion(name, RULES)} Rules: {', '.join(RULES)}.")
-    limits = Limits(keep=tuple(options.keep), rules=tuple(RULES if "all" in rules else rules))
+    limits = CheckLimits(keep=tuple(options.keep), rules=tuple(RULES if "all" in rules else rules))
     if options.budget is None:
         return limits
     if "%" not in options.budget:
@@ -102,7 +102,7 @@ def _limits(options: Namespace) -> Limits:
     return limits._replace(percent=float(match[1]))
 
 
-def _check_file(options: Namespace, limits: Limits) -> Iterator[tuple[Result, bool]]:
+def _check_file(options: Namespace, limits: CheckLimits) -> Iterator[tuple[Result, bool]]:
     """Each conversation's result, and whether the file has others."""
     transcript, profiler = load(command_input(options), options.message), Profiler()
     with_calls = [number for number, thread in enumerate(transcript.conversations, 1) if thread.calls] or [1]

@@ -171,7 +171,7 @@ def _facts(listed: BlockListing, id: int, frame: Frame) -> _Row:
         fate = [f"left at call {calls}", f"left {calls}", calls]
         return _Row("", "▸ folded", f"{len(run):,} more: enter shows them", tokens, estimated, "", fate)
     block = blocks[id]
-    category: str = call.part_of(block.block)
+    category: str = call.category_of(block.block)
     if id in call.held or (id in call.leaving and frame.stage == "arriving"):
         since = max((stay.first for stay in block.stays if stay.first <= call.number), default=call.number)
         fate = ["new"] if since == call.number else [f"since call {since}", f"since {since}", f"{since}–"]

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from itertools import groupby
 from typing import NamedTuple
 
-from ctxtui.analysis.breakdown import Accounts, Node
+from ctxtui.analysis.breakdown import Accounts, BreakdownNode
 from ctxtui.analysis.labels import shortened
 from ctxtui.analysis.outline import OutlineRow
 from ctxtui.draw import captions
@@ -22,7 +22,7 @@ CARRIED_CELLS = 9
 
 
 class Table(NamedTuple):
-    trail: Sequence[Node]
+    trail: Sequence[BreakdownNode]
     """From the root to the node that fills the table."""
     rows: Sequence[OutlineRow]
     accounts: Accounts

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from ctxtui.analysis.find import Match, Position
-from ctxtui.analysis.forecast import pace
+from ctxtui.analysis.forecast import forecast
 from ctxtui.draw.format import runs, short
 from ctxtui.draw.text import plain
 from ctxtui.ledger.call_window import CallWindow
@@ -12,7 +12,12 @@ from ctxtui.ledger.profile import BlockProfile, CallProfile, Profile, Stay
 from ctxtui.transcript import Reason
 from ctxtui.units import amount, counted
 
-KIND_NAMES = {"tool_definition": "tool def", "tool_call": "tool call", "tool_result": "tool result"}
+KIND_NAMES = {
+    "tool_definition": "tool def",
+    "tool_call": "tool call",
+    "tool_result": "tool result",
+    "tool_prompt": "tool prompt",
+}
 
 
 def kind_name(block: BlockProfile) -> str:
@@ -96,7 +101,7 @@ def outlook(profile: Profile, call: CallProfile) -> list[str]:
         return ["window unknown"]
     room = f"room for history {amount(call.history_room, call.parts_estimated)}"
     brief = f"history room {short(call.history_room, call.parts_estimated)}"
-    rate = pace(profile, call.call)
+    rate = forecast(profile, call.call)
     if rate is None:
         return [room]
     fit = f"{rate.more:,} more {rate.unit}{' fits' if rate.more == 1 else 's fit'}"

@@ -19,7 +19,7 @@ from ctxtui.units import amount, counted
 NAME_CELLS = 20
 
 
-class Rival(NamedTuple):
+class ComparedScenario(NamedTuple):
     """One of the scenarios compared."""
 
     name: str
@@ -27,7 +27,9 @@ class Rival(NamedTuple):
     call: CallWindow
 
 
-def rival_rows(scenario: Rival, scale: Scale, width: int, height: int, chosen: bool, palette: Palette) -> list[Line]:
+def scenario_rows(
+    scenario: ComparedScenario, scale: Scale, width: int, height: int, chosen: bool, palette: Palette
+) -> list[Line]:
     """Its name and bar, what it loses and spends, and if there is room the calls at which it loses."""
     call, result = scenario.call, scenario.outcome
     frame = still(call)
@@ -52,7 +54,7 @@ def rival_rows(scenario: Rival, scale: Scale, width: int, height: int, chosen: b
     return [fit(row, width) for row in rows]
 
 
-def common_scale(scenarios: Sequence[Rival], width: int) -> Scale:
+def common_scale(scenarios: Sequence[ComparedScenario], width: int) -> Scale:
     """Scale to the largest window, unless it is so far above the prompts that every bar would be tiny."""
     peak = max(scenario.outcome.profile.longest for scenario in scenarios)
     windows = [window for scenario in scenarios if (window := scenario.call.window)]
@@ -62,7 +64,7 @@ def common_scale(scenarios: Sequence[Rival], width: int) -> Scale:
     return Scale(max(1, tokens), max(2, room - max(9, room // 9)), room, walled=True)
 
 
-def _losses(scenario: Rival, palette: Palette) -> Line:
+def _losses(scenario: ComparedScenario, palette: Palette) -> Line:
     call, loss, failed = scenario.call, scenario.outcome.losses[scenario.call.number - 1], scenario.outcome.failed_calls
     verb = "does" if failed == 1 else "do"
     line = [Span(f"{counted(failed, 'call')} {verb} not fit  ", palette.overflow)] if failed else []

@@ -70,7 +70,7 @@ def explanation(finding: Finding, width: int, height: int, palette: Palette) -> 
 
 def block_row(call: CallWindow, id: int, names: ToolCalls, width: int, palette: Palette) -> Line:
     block = call.profile.blocks[id]
-    category, held = call.part_of(block.block), id in call.held
+    category, held = call.category_of(block.block), id in call.held
     colour = palette.colour(category) if held else palette.muted
     when = "not held"
     if held:

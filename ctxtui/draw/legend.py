@@ -10,7 +10,7 @@ from ctxtui.draw.rows import bold
 from ctxtui.draw.spans import Line, Span, first_fitting, pad
 from ctxtui.draw.stack import fill_of
 from ctxtui.ledger.call_window import BAR_ORDER
-from ctxtui.ledger.profile import PartName, Profile, cached_on_profile
+from ctxtui.ledger.profile import Category, Profile, cached_on_profile
 from ctxtui.playback.motion import Figures
 from ctxtui.units import amount
 
@@ -20,14 +20,14 @@ NAMES = {
     "tool_results": ("D", "tool results", "results"), "message": ("M", "latest message", "message"),
     "reserve": ("R", "reply reserve", "reply"), "free": (" ", "free"), "over": (" ", "over"),
 }  # fmt: skip
-TERMS: dict[str, tuple[PartName, ...]] = {
+TERMS: dict[str, tuple[Category, ...]] = {
     "S": ("system", "tools", "hidden"), "H": ("history",), "D": ("documents", "tool_results"), "M": ("message",),
 }  # fmt: skip
 ENTRY_CELLS = 24
 
 
 @cached_on_profile
-def parts_shown(profile: Profile) -> tuple[PartName, ...]:
+def categories_shown(profile: Profile) -> tuple[Category, ...]:
     """The categories that any call has, and one for each letter, so that the legend is the same at every call."""
     used = {category for category in BAR_ORDER if any(call.parts[category] for call in profile.calls)}
     used |= {parts[0] for parts in TERMS.values() if used.isdisjoint(parts)}
@@ -36,15 +36,15 @@ def parts_shown(profile: Profile) -> tuple[PartName, ...]:
 
 def legend_shape(profile: Profile, width: int) -> tuple[int, int]:
     """Its rows and columns."""
-    entries = len(parts_shown(profile)) + 2
-    cells = ENTRY_CELLS + 2 if width < 100 else ENTRY_CELLS + (12 if "hidden" in parts_shown(profile) else 4)
+    entries = len(categories_shown(profile)) + 2
+    cells = ENTRY_CELLS + 2 if width < 100 else ENTRY_CELLS + (12 if "hidden" in categories_shown(profile) else 4)
     rows = math.ceil(entries / max(1, (width + 2) // cells))
     return rows, math.ceil(entries / rows)
 
 
 def legend(profile: Profile, figures: Figures, width: int, palette: Palette) -> list[Line]:
     """Each category's tokens and share, in columns, then the reserve and what is free."""
-    entries = [(str(category), figures.parts[category], figures.estimated) for category in parts_shown(profile)]
+    entries = [(str(category), figures.parts[category], figures.estimated) for category in categories_shown(profile)]
     entries.append(("reserve", figures.reserve, False))
     if figures.window is not None:
         entries.append(("free" if figures.free >= 0 else "over", abs(figures.free), figures.total_estimated))

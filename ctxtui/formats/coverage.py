@@ -60,7 +60,7 @@ WITHOUT_USAGE = Tolerance(characters=60, warned_share=0.1, refused_share=0.3)
 WITH_USAGE = Tolerance(characters=1000, warned_share=0.4, refused_share=0.7)
 
 
-class Loss(NamedTuple):
+class Unread(NamedTuple):
     description: str
     is_much: bool
 
@@ -90,7 +90,7 @@ class Survey:
         self._records_to_skip = step - 1
         self._visit(record, (), step, FEWEST_ITEMS_VISITED if step > 1 else ITEMS_VISITED)
 
-    def loss(self, conversations: Sequence[Thread], format: str | None, overridden: set[str]) -> Loss | None:
+    def loss(self, conversations: Sequence[Thread], format: str | None, overridden: set[str]) -> Unread | None:
         """What is missing from the `conversations` that were read as `format`, apart from `overridden` texts."""
         threads = list(_with_children(conversations))
         has_usage = any(call.usage for thread in threads for call in thread.calls)
@@ -99,16 +99,16 @@ class Survey:
             for field, sizes in self._prompt_sizes.items():
                 # One figure for each conversation may be a total.
                 if len(sizes) > len(conversations) or "=assistant" in field:
-                    return Loss(f"its token usage, under {_name(field)!r}, is in no call", is_much=True)
+                    return Unread(f"its token usage, under {_name(field)!r}, is in no call", is_much=True)
         if not has_usage and _has_stranded_results(threads):
-            return Loss("most of its tool results are in no call", is_much=True)
+            return Unread("most of its tool results are in no call", is_much=True)
         if format in TRACE_FORMATS:
             return None
         fields = IN_A_TURN if format in AGENT_FORMATS else SPOKEN
         blocks = _BlockTexts({block.part.text for thread in threads for block in thread.blocks} | overridden)
         return self._lost_text(fields, blocks, WITH_USAGE if has_usage else WITHOUT_USAGE)
 
-    def _lost_text(self, fields: str, blocks: "_BlockTexts", tolerance: Tolerance) -> Loss | None:
+    def _lost_text(self, fields: str, blocks: "_BlockTexts", tolerance: Tolerance) -> Unread | None:
         total, unread = 0, Counter[Field]()
         for field, texts in self._texts.items():
             if _matches(fields, field):
@@ -134,7 +134,7 @@ class Survey:
             return None
         where = _name(unread.most_common(1)[0][0])
         description = f"about {share():.0%} of its text, as under {where!r}, is in no block"
-        return Loss(description, is_much=share() > tolerance.refused_share)
+        return Unread(description, is_much=share() > tolerance.refused_share)
 
     def _visit(self, value: Any, field: Field, weight: float, items: int) -> None:
         """`weight` is how many like it the value stands for, and `items` how many of a list's are visited."""

@@ -5,10 +5,10 @@ from itertools import accumulate
 from operator import attrgetter
 from typing import NamedTuple
 
-from ctxtui.ledger.profile import BlockProfile, CallProfile, PartName, Profile
+from ctxtui.ledger.profile import BlockProfile, CallProfile, Category, Profile
 from ctxtui.transcript import Block
 
-BAR_ORDER: tuple[PartName, ...] = ("hidden", "system", "tools", "history", "documents", "tool_results", "message")
+BAR_ORDER: tuple[Category, ...] = ("hidden", "system", "tools", "history", "documents", "tool_results", "message")
 
 
 class Extent(NamedTuple):
@@ -77,7 +77,7 @@ class CallWindow(CallProfile):
             total += max(0, self.parts[part])
         extents = {}
         for block in self.blocks:
-            part = self.part_of(block.block)
+            part = self.category_of(block.block)
             extents[block.id] = Extent(starts[part] * scale, (starts[part] + block.tokens) * scale)
             starts[part] += block.tokens
         return extents

@@ -12,13 +12,13 @@ from ctxtui.transcript import Block, Failure, Kind, Note, Reason, Request, Threa
 
 Quality = Literal["reported", "counted", "estimated"]
 Origin = Literal["recorded", "what-if"]
-PartName = Literal["system", "tools", "hidden", "history", "message", "tool_results", "documents"]
+Category = Literal["system", "tools", "hidden", "history", "message", "tool_results", "documents"]
 
-PARTS: tuple[PartName, ...] = ("system", "tools", "hidden", "history", "message", "tool_results", "documents")
-PART_OF_KIND: dict[Kind, PartName] = {
+CATEGORIES: tuple[Category, ...] = ("system", "tools", "hidden", "history", "message", "tool_results", "documents")
+CATEGORY_OF_KIND: dict[Kind, Category] = {
     "system": "system", "tool_definition": "tools", "user": "history", "assistant": "history", "thinking": "history",
     "tool_call": "history", "summary": "history", "tool_result": "tool_results", "document": "documents",
-    "image": "documents",
+    "image": "documents", "tool_prompt": "tools",
 }  # fmt: skip
 LABEL_CHARACTERS = 80
 # A reported prompt this far under the visible text is not tokenizer error.
@@ -32,7 +32,7 @@ class CallProfile(NamedTuple):
     """Its number, from 1."""
     prompt: int
     quality: Quality
-    parts: dict[PartName, int]
+    parts: dict[Category, int]
     """Tokens by category. They sum to `prompt`, so `hidden` is negative where the blocks exceed a reported prompt."""
     parts_estimated: bool
     reserve: int
@@ -119,9 +119,9 @@ class CallProfile(NamedTuple):
     def sent(self) -> bool:
         return self.entry.call.sent
 
-    def part_of(self, block: Block) -> PartName:
+    def category_of(self, block: Block) -> Category:
         """The category of the bar that a block counts under at this call."""
-        return "message" if block.kind == "user" and block.turn == self.turn else PART_OF_KIND[block.kind]
+        return "message" if block.kind == "user" and block.turn == self.turn else CATEGORY_OF_KIND[block.kind]
 
 
 class Stay(NamedTuple):

@@ -11,7 +11,7 @@ from copy import copy
 from ctxtui.ledger.cuts import EXCESS_TOKENS, FALL_SHARE, likely_cut
 from ctxtui.ledger.sized_thread import Entry
 from ctxtui.ledger.sizes import Sizer, apportion
-from ctxtui.ledger.thinking import Evidence, ThinkingRule
+from ctxtui.ledger.thinking import ThinkingEvidence, ThinkingRule
 from ctxtui.transcript import NOTHING, Block, Call, Reason, Usage
 
 # How far a size may be off: a share of it, and some tokens of framing for each block.
@@ -138,10 +138,10 @@ class Reconciler:
                 self._release(latest)
         return dropped
 
-    def _evidence(self, thinking: Sequence[int], expected: int | None, new: Sequence[int]) -> Evidence | None:
+    def _evidence(self, thinking: Sequence[int], expected: int | None, new: Sequence[int]) -> ThinkingEvidence | None:
         if expected is None:
             return None
-        return Evidence(expected - self.visible, self._sum(thinking), self._tolerance(new))
+        return ThinkingEvidence(expected - self.visible, self._sum(thinking), self._tolerance(new))
 
     def _cut(self, call: Call, expected: int, added: Sequence[int]) -> list[int]:
         """Release the history that the bill has no room for, if it shows that an agent cut some."""

@@ -13,7 +13,7 @@ NOT_SENT_BACK = ("gemini-1", "gemini-2")
 CLEAR_MARGIN = 3
 
 
-class Evidence(NamedTuple):
+class ThinkingEvidence(NamedTuple):
     """What a reported prompt says about some thinking."""
 
     gap: int
@@ -50,13 +50,13 @@ class ThinkingRule(NamedTuple):
         """Whether the last reply's thinking counts. A recorded request shows for itself that it was sent back."""
         return (self.is_sent_back or bool(request.body)) if self.within_turn is None else self.within_turn
 
-    def at_new_turn(self, request: Request, evidence: Evidence | None) -> "ThinkingRule":
+    def at_new_turn(self, request: Request, evidence: ThinkingEvidence | None) -> "ThinkingRule":
         if evidence and evidence.can_tell:
             return self._replace(across_turns=evidence.favours_keeping)
         asked = _asks_to_keep(request)
         return self if asked is None else self._replace(across_turns=asked)
 
-    def after_reply(self, evidence: Evidence | None) -> "ThinkingRule":
+    def after_reply(self, evidence: ThinkingEvidence | None) -> "ThinkingRule":
         # Most providers need a turn's own thinking back, so a gap with some other cause must not pass for its loss.
         if evidence and evidence.is_clear:
             return self._replace(within_turn=evidence.favours_keeping)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from copy import copy
 
 from ctxtui.ledger.budget import Budget
-from ctxtui.ledger.profile import PART_OF_KIND, PARTS, CallProfile, Quality
+from ctxtui.ledger.profile import CATEGORIES, CATEGORY_OF_KIND, CallProfile, Quality
 from ctxtui.ledger.sized_thread import SizedThread, checkpoint_for
 
 
@@ -30,7 +30,7 @@ class _RunningTotals:
     def __init__(self, budget: Budget) -> None:
         self.budget = budget
         self.calls: list[CallProfile] = []
-        self.by_category = dict.fromkeys(PARTS, 0)
+        self.by_category = dict.fromkeys(CATEGORIES, 0)
         self.question_tokens: dict[int, int] = {}
         """By turn, the tokens of the user's own words that are held."""
         self.blocks_by_turn: dict[int, int] = {}
@@ -58,7 +58,7 @@ class _RunningTotals:
             for ids, sign in ((entry.removed, -1), (entry.added, 1)):
                 for id in ids:
                     block, size = blocks[id], tokens[id] * sign
-                    by_category[PART_OF_KIND[block.kind]] += size
+                    by_category[CATEGORY_OF_KIND[block.kind]] += size
                     estimated_blocks += estimated[id] * sign
                     blocks_by_turn[block.turn] = blocks_by_turn.get(block.turn, 0) + sign
                     if block.kind == "user":

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Literal, NamedTuple
 
 from ctxtui.ledger.call_window import BAR_ORDER, CallWindow, Extent, journeys, lost_between
-from ctxtui.ledger.profile import PartName
+from ctxtui.ledger.profile import Category
 
 # Beyond this many blocks a turn is thinner than a cell, and the bar is drawn from the running sums alone.
 TURN_SLICE_BLOCKS = 2_000
@@ -36,7 +36,7 @@ Slices = Mapping[SliceKey, float]
 class Figures(NamedTuple):
     """The numbers beside a frame. They jump, since a number in between would be untrue."""
 
-    parts: Mapping[PartName, int]
+    parts: Mapping[Category, int]
     reserve: int
     window: int | None
     estimated: bool
@@ -184,7 +184,7 @@ def _figures(call: CallWindow) -> Figures:
 
 def _key(call: CallWindow, id: int) -> SliceKey:
     block = call.profile.sized.blocks[id]
-    category = call.part_of(block)
+    category = call.category_of(block)
     if category not in ("history", "tool_results", "documents") or len(call.profile.sized.blocks) > TURN_SLICE_BLOCKS:
         return SliceKey(category)
     return SliceKey(category, SUMMARY if block.kind == "summary" else block.turn)
@@ -223,7 +223,7 @@ def _as_asked(call: CallWindow, settled: Slices) -> tuple[Slices, Figures]:
     for id, tokens in call.entry.asked.items():
         key = _key(call, id)
         slices[key._replace(staying=tokens < 0)] += tokens * call.scale
-        parts[call.part_of(call.profile.sized.blocks[id])] += tokens
+        parts[call.category_of(call.profile.sized.blocks[id])] += tokens
     return slices, figures._replace(parts=parts)
 
 

@@ -13,7 +13,7 @@ from ctxtui.draw.spans import Line, Span, clip
 from ctxtui.draw.text import plain
 from ctxtui.draw.wrap import wrapped
 from ctxtui.ledger.call_window import BAR_ORDER, CallWindow
-from ctxtui.ledger.profile import PARTS, BlockProfile
+from ctxtui.ledger.profile import CATEGORIES, BlockProfile
 from ctxtui.report.json import SCHEMA
 from ctxtui.units import amount, counted
 
@@ -107,7 +107,7 @@ def diff_json(changes: Changes) -> dict[str, Any]:
         "a": _side_json(changes.before),
         "b": _side_json(changes.after),
         "change": changes.tokens,
-        "parts": {part: after.parts[part] - before.parts[part] for part in PARTS},
+        "parts": {part: after.parts[part] - before.parts[part] for part in CATEGORIES},
         "blocks": [_change_json(change) for change in changes.blocks],
         "recounted": changes.recounted,
         "unchanged": changes.unchanged,

@@ -22,7 +22,7 @@ class Figure(NamedTuple):
     estimated: bool = False
 
 
-class Shown(NamedTuple):
+class StepContext(NamedTuple):
     """What a step has on screen."""
 
     call: CallWindow
@@ -53,53 +53,53 @@ class Shown(NamedTuple):
         return blocks[id]
 
 
-def _term(letter: str) -> Callable[[Shown], Figure]:
+def _term(letter: str) -> Callable[[StepContext], Figure]:
     return lambda step: step.part(sum(step.call.parts[part] for part in TERMS[letter]))
 
 
-def _kv(step: Shown, size: Callable[..., int]) -> Figure:
+def _kv(step: StepContext, size: Callable[..., int]) -> Figure:
     model = step.call.profile.model
     if model.architecture is None:
         raise CtxtuiError(f"the layers of {model.name} are not published. Choose an open model")
     return step.at_length(lambda tokens: size(model.architecture, tokens), "bytes")
 
 
-def _spent(step: Shown) -> Figure:
+def _spent(step: StepContext) -> Figure:
     spent, number = money.spend(step.call.profile), step.call.number
     if spent is None:
         raise CtxtuiError(f"{step.call.profile.model.name} has no known price")
     return Figure(spent.running[number - 1], "dollars", spent.estimated_at(number))
 
 
-def _turns(step: Shown) -> Figure:
+def _turns(step: StepContext) -> Figure:
     return Figure(len({block.block.turn for block in step.call.blocks} - {0, step.call.turn}))
 
 
-def _text_tokens(step: Shown, block: object, other: TokenCounter | None = None) -> Figure:
+def _text_tokens(step: StepContext, block: object, other: TokenCounter | None = None) -> Figure:
     is_exact = (other or step.call.profile.counter).exact
     return Figure(step.inspector.text_tokens(step.block(block).id, other), estimated=not is_exact)
 
 
-def _compared_tokens(step: Shown, block: object) -> Figure:
+def _compared_tokens(step: StepContext, block: object) -> Figure:
     if step.other is None:
         raise CtxtuiError("the step has no compare")
     return _text_tokens(step, block, step.other)
 
 
-def _story(step: Shown, phrase: object) -> str:
+def _story(step: StepContext, phrase: object) -> str:
     matches = step.inspector.find(str(phrase))
     if not matches:
         raise CtxtuiError(f"{phrase!r} is in no block")
     return captions.phrase_story(matches[0])
 
 
-def _noise(step: Shown) -> int:
+def _noise(step: StepContext) -> int:
     if step.noise is None:
         raise CtxtuiError("the step has no noise")
     return step.noise
 
 
-FIGURES: dict[str, Callable[[Shown], Figure | str]] = {
+FIGURES: dict[str, Callable[[StepContext], Figure | str]] = {
     "window": lambda step: step.total(step.call.window)._replace(estimated=False),
     "model_window": lambda step: step.total(step.call.profile.own_window)._replace(estimated=False),
     "prompt": lambda step: step.total(step.call.prompt),
@@ -133,7 +133,7 @@ FIGURES: dict[str, Callable[[Shown], Figure | str]] = {
     "policy": lambda step: step.call.profile.policy or "no policy",
     "event": lambda step: captions.departure(step.call) or captions.trouble(step.call) or "nothing leaves",
 }
-FUNCTIONS: dict[str, Callable[[Shown, object], Figure | str]] = {
+FUNCTIONS: dict[str, Callable[[StepContext, object], Figure | str]] = {
     "tokens": _text_tokens,
     "compared": _compared_tokens,
     "characters": lambda step, block: Figure(len(step.block(block).text)),

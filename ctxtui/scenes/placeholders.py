@@ -12,7 +12,7 @@ from ctxtui.draw.cost.format import data_size, dollars
 from ctxtui.draw.format import large, tilde, times
 from ctxtui.draw.narration import Phrase
 from ctxtui.errors import CtxtuiError, suggestion
-from ctxtui.scenes.figures import FIGURES, FUNCTIONS, Figure, Shown
+from ctxtui.scenes.figures import FIGURES, FUNCTIONS, Figure, StepContext
 
 WRITERS: dict[str, Callable[[float, bool], str]] = {
     "number": large,
@@ -33,7 +33,7 @@ def unknown(kind: str, name: object, choices: Iterable[str]) -> NoReturn:
     raise CtxtuiError(f"unknown {kind} {name!r}.{suggestion(str(name), names)} {valid}")
 
 
-def filled(caption: str, shown: Shown, named: Mapping[str, Shown]) -> list[Phrase]:
+def filled(caption: str, shown: StepContext, named: Mapping[str, StepContext]) -> list[Phrase]:
     """Fill in figures from `shown`, or from the `named` steps. They and words in backticks are stressed."""
     try:
         pieces = list(Formatter().parse(" ".join(caption.split())))
@@ -50,7 +50,7 @@ def filled(caption: str, shown: Shown, named: Mapping[str, Shown]) -> list[Phras
     return phrases
 
 
-def _written(expression: str, unit: str, shown: Shown, named: Mapping[str, Shown]) -> str:
+def _written(expression: str, unit: str, shown: StepContext, named: Mapping[str, StepContext]) -> str:
     if unit and unit not in WRITERS:
         unknown("unit", unit, WRITERS)
     try:
@@ -66,7 +66,7 @@ def _written(expression: str, unit: str, shown: Shown, named: Mapping[str, Shown
         raise CtxtuiError("write a figure, or figures and numbers joined by + - * /") from None
 
 
-def _value(node: ast.expr, shown: Shown, named: Mapping[str, Shown]) -> Figure | str:
+def _value(node: ast.expr, shown: StepContext, named: Mapping[str, StepContext]) -> Figure | str:
     """Evaluate an expression. Raises ValueError for any syntax but figures, numbers and the four operators."""
     match node:
         case ast.Constant(int() | float() as number):
@@ -91,7 +91,7 @@ def _value(node: ast.expr, shown: Shown, named: Mapping[str, Shown]) -> Figure |
     raise ValueError
 
 
-def _owner(node: ast.expr, shown: Shown, named: Mapping[str, Shown]) -> tuple[str, Shown]:
+def _owner(node: ast.expr, shown: StepContext, named: Mapping[str, StepContext]) -> tuple[str, StepContext]:
     """`before.prompt` is the prompt of the step named before."""
     match node:
         case ast.Name(name):

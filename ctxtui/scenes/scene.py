@@ -18,7 +18,7 @@ from ctxtui.policies.policy import parse_policy
 from ctxtui.profiling.engine import ProfileRequest, ProfileResult
 from ctxtui.profiling.profiler import Profiler
 from ctxtui.profiling.scenario import Scenario
-from ctxtui.scenes.figures import Shown
+from ctxtui.scenes.figures import StepContext
 from ctxtui.scenes.placeholders import filled
 from ctxtui.scenes.script import FOLDER, LASTING, PageName, Script, ViewName
 from ctxtui.transcript import Transcript
@@ -32,7 +32,7 @@ LONGEST_RUN_SECONDS = 12
 class SceneStep(NamedTuple):
     source: Input
     result: ProfileResult
-    shown: Shown
+    shown: StepContext
     after: int
     """The call that it plays on from. Its own, if it stands still."""
     run_seconds: float
@@ -137,9 +137,9 @@ class Rehearsal:
         )
         return self._last
 
-    def _shown(self, index: int, inspector: Inspector, number: int, given: Mapping[str, Any]) -> Shown:
+    def _shown(self, index: int, inspector: Inspector, number: int, given: Mapping[str, Any]) -> StepContext:
         call = CallWindow(inspector.profile, number)
-        shown = Shown(call, inspector, given.get("length"), given.get("noise"))
+        shown = StepContext(call, inspector, given.get("length"), given.get("noise"))
         with self._script.at(index, "block"):
             shown.block(given.get("block", 0))
         if "compare" not in given:

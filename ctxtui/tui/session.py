@@ -11,7 +11,7 @@ from typing import NamedTuple
 from ctxtui.analysis.inspector import Inspector
 from ctxtui.api import pick_call
 from ctxtui.draw.block_list import HIDDEN, first_calls
-from ctxtui.draw.legend import parts_shown
+from ctxtui.draw.legend import categories_shown
 from ctxtui.draw.palette import Palette
 from ctxtui.draw.timeline import outline
 from ctxtui.errors import CtxtuiError
@@ -172,7 +172,7 @@ class Session:
         inspector = None
         if isinstance(event, ProfileResult) and event.profile:
             inspector = Inspector(event.profile, redact=self.redacting)
-            for warm_cache in (first_calls, outline, parts_shown):
+            for warm_cache in (first_calls, outline, categories_shown):
                 warm_cache(inspector.profile)
             inspector.profile.window(1)
         self._post(partial(self._take_event, opening, event, inspector))
@@ -314,8 +314,10 @@ class Session:
     def recorded_selection(self) -> int:
         """The id of the selected block, or of the block that it is a policy's copy of."""
         id = self.profile.recorded_id(self.block.id) if self.block else None
-        if id is None or id >= len(self.profile.thread.blocks):
-            raise CtxtuiError("Select a block of the conversation first, with ↑ and ↓.")
+        if id is None:
+            raise CtxtuiError("Select a block first, with ↑ and ↓.")
+        if id >= len(self.profile.thread.blocks):
+            raise CtxtuiError("That block is not in the file: a template, the server or a policy added it.")
         return id
 
     def select(self, block: int | None) -> None:

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from ctxtui.analysis.breakdown import Grouping
-from ctxtui.analysis.outline import Order, Path
+from ctxtui.analysis.outline import NodePath, SortOrder
 from ctxtui.models.model import Model
 from ctxtui.models.token_counter import TokenCounter
 from ctxtui.policies.policy import Policy
@@ -42,12 +42,12 @@ class TokensState:
 @dataclass
 class BreakdownState:
     grouping: Grouping = "source"
-    order: Order = "size"
+    order: SortOrder = "size"
     marked: int | None = None
     """A call to show the changes from."""
-    root: Path = ()
+    root: NodePath = ()
     """The node that fills the table."""
-    cursor: Path = ()
+    cursor: NodePath = ()
 
 
 @dataclass

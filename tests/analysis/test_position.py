@@ -2,7 +2,7 @@ import pytest
 
 import ctxtui
 from ctxtui.analysis.cost.attention import pairs_causal
-from ctxtui.analysis.cost.position import CURVES, Order
+from ctxtui.analysis.cost.position import CURVES, ReadingOrder
 from ctxtui.bundled import bundled
 from ctxtui.ledger.call_window import CallWindow
 
@@ -10,7 +10,7 @@ from ctxtui.ledger.call_window import CallWindow
 @pytest.fixture
 def order():
     profile = ctxtui.load(bundled("samples") / "checkout.json", "gpt-4o", bare=True)
-    return Order(CallWindow(profile, len(profile.calls)))
+    return ReadingOrder(CallWindow(profile, len(profile.calls)))
 
 
 def test_a_curve_passes_through_the_published_points():

@@ -1,6 +1,6 @@
 import pytest
 
-from ctxtui.analysis.cost.flops import crossover, prefill_seconds, stated_rates, work
+from ctxtui.analysis.cost.flops import crossover, flops, prefill_seconds, stated_rates
 from ctxtui.models.architecture import architecture_of
 from ctxtui.models.catalogue.lookup import chosen_model
 
@@ -8,17 +8,17 @@ QWEN = chosen_model("qwen3-1.7b").architecture
 
 
 def test_operations_for_pairs_and_for_weights():
-    assert work(QWEN, 1_000) == (28 * 16 * 2 * 256 * 500_500, 2 * QWEN.parameters * 1_000)
+    assert flops(QWEN, 1_000) == (28 * 16 * 2 * 256 * 500_500, 2 * QWEN.parameters * 1_000)
 
 
 def test_attention_passes_the_rest_at_the_crossover():
     length = crossover(QWEN)
-    assert work(QWEN, length - 1).attention_share < 0.5 <= work(QWEN, length).attention_share
+    assert flops(QWEN, length - 1).attention_share < 0.5 <= flops(QWEN, length).attention_share
 
 
 def test_only_the_active_experts_work():
     shape = {"layers": 1, "heads": 1, "key_dim": 8, "parameters": 900, "active_parameters": 100}
-    assert work(architecture_of(shape), 10).weights == 2_000
+    assert flops(architecture_of(shape), 10).weights == 2_000
 
 
 def test_sliding_layers_alone_never_pass_the_weights():
@@ -26,7 +26,7 @@ def test_sliding_layers_alone_never_pass_the_weights():
 
 
 def test_no_share_is_made_up_without_the_parameters():
-    assert work(architecture_of({"layers": 2, "heads": 2, "key_dim": 8}), 100).attention_share is None
+    assert flops(architecture_of({"layers": 2, "heads": 2, "key_dim": 8}), 100).attention_share is None
 
 
 def test_prefill_at_the_rates_stated_for_a_phone():

@@ -4,7 +4,7 @@ import pytest
 
 import ctxtui
 from ctxtui import CtxtuiError
-from ctxtui.analysis.forecast import pace
+from ctxtui.analysis.forecast import forecast
 from ctxtui.units import parse_tokens
 from tests.conversations import chat, say, words
 
@@ -28,7 +28,7 @@ def test_four_turns_fit_and_the_fifth_evicts_the_first():
 
 def test_the_turns_that_still_fit_at_the_present_rate():
     report = budget(4)
-    assert [pace(report, number) for number in (1, 2, 5)] == [None, (250, 3, "turn"), (250, 0, "turn")]
+    assert [forecast(report, number) for number in (1, 2, 5)] == [None, (250, 3, "turn"), (250, 0, "turn")]
 
 
 @pytest.mark.parametrize(("reserve", "longest"), [(1200, 2896), (2048, 2048)])

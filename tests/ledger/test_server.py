@@ -3,7 +3,7 @@
 import pytest
 
 import ctxtui
-from ctxtui.analysis.check import Limits, failures
+from ctxtui.analysis.check import CheckLimits, failures
 from ctxtui.analysis.cost.money import total_usd
 from ctxtui.analysis.inspector import Inspector
 from ctxtui.report.json import report_json
@@ -38,7 +38,7 @@ def on_ollama(words, reported, **options):
 
 
 def failed_checks(report):
-    return [failure.check for failure in failures(Inspector(report), report.calls, Limits())]
+    return [failure.check for failure in failures(Inspector(report), report.calls, CheckLimits())]
 
 
 @pytest.mark.parametrize(

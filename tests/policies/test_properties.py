@@ -44,7 +44,7 @@ def test_own_steps_keep_what_matters_and_never_part_a_pair(request, steps, windo
     for was, call in zip(recorded.calls, report.calls, strict=True):
         now = held(report, call)
         for id, block in held(recorded, was).items():
-            if block.block.standing or id == pin or was.part_of(block.block) == "message":
+            if block.block.standing or id == pin or was.category_of(block.block) == "message":
                 assert now[id].text == block.text
         calls, results = (
             {b.block.part.call_id for b in now.values() if b.kind == kind} for kind in ("tool_call", "tool_result")

@@ -94,6 +94,9 @@ class Driver:
         async with asyncio.timeout(30):
             while quiet_rounds < 2 and self.app.is_running and not self.app._exit:
                 await self.pilot._wait_for_screen()
+                # Messages set off further messages.
+                while asyncio.get_running_loop()._ready:
+                    await asyncio.sleep(0)
                 drawn = [draw_now(screen) for screen in self.app.screen_stack if screen.is_current]
                 busy = self._is_busy()
                 quiet_rounds = 0 if busy or any(drawn) else quiet_rounds + 1

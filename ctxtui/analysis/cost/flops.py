@@ -11,7 +11,7 @@ from ctxtui.models.catalogue import names
 LONGEST = 1 << 30
 
 
-class Work(NamedTuple):
+class Flops(NamedTuple):
     """Floating-point operations, a multiply and an add counting two."""
 
     attention: int
@@ -35,16 +35,16 @@ PHONE = "4-bit file, timed by litert-community on 202 tokens"
 STATED_RATES = {"qwen3-1.7b": (Rate(568, "Galaxy S26 GPU", PHONE), Rate(76, "Galaxy S26 CPU", PHONE))}
 
 
-def work(architecture: Architecture, tokens: int) -> Work:
+def flops(architecture: Architecture, tokens: int) -> Flops:
     attention = sum(each * pairs_sliding(tokens, span) for span, each in _operations_per_pair(architecture).items())
     parameters = architecture.active_parameters or architecture.parameters
-    return Work(attention, 2 * parameters * tokens if parameters else None)
+    return Flops(attention, 2 * parameters * tokens if parameters else None)
 
 
 @lru_cache(maxsize=8)
 def crossover(architecture: Architecture) -> int | None:
     """The length from which attention is most of the arithmetic. None if it never is, or if that is not known."""
-    length = bisect_left(range(LONGEST), True, key=lambda n: (work(architecture, n).attention_share or 0) >= 0.5)
+    length = bisect_left(range(LONGEST), True, key=lambda n: (flops(architecture, n).attention_share or 0) >= 0.5)
     return length if length < LONGEST else None
 
 

@@ -53,7 +53,7 @@ class Length(NamedTuple):
 
     @property
     def attention_share(self) -> float | None:
-        return flops.work(self.architecture, self.tokens).attention_share if self.architecture else None
+        return flops.flops(self.architecture, self.tokens).attention_share if self.architecture else None
 
     @property
     def attention_crossover(self) -> int | None:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from ctxtui.analysis.cost.attention import pairs_between
 from ctxtui.ledger.call_window import CallWindow
-from ctxtui.ledger.profile import BlockProfile, PartName, Profile, cached_on_profile
+from ctxtui.ledger.profile import BlockProfile, Category, Profile, cached_on_profile
 
 # Liu et al., "Lost in the Middle" (2023): the place, among 20 passages, of the one that holds the answer.
 PASSAGES = (1, 5, 10, 15, 20)
@@ -37,12 +37,12 @@ CURVES = (
 )
 
 
-class Stretch(NamedTuple):
+class BlockPosition(NamedTuple):
     """The positions in a prompt that one block takes."""
 
     start: float
     end: float
-    part: PartName
+    part: Category
     block: BlockProfile | None
     """None for what the log does not show."""
 
@@ -51,29 +51,29 @@ class Stretch(NamedTuple):
         return pairs_between(self.start, self.end)
 
 
-class Order:
+class ReadingOrder:
     """A prompt in the order that the model reads it. The bar sorts it by category."""
 
     def __init__(self, call: CallWindow) -> None:
         blocks = [block for block in call.blocks if block.tokens]
         hidden = call.hidden
         self._ends = list(accumulate((block.tokens * call.scale for block in blocks), initial=float(hidden)))
-        self.stretches = [Stretch(0, hidden, "hidden", None)] + [
-            Stretch(start, end, call.part_of(block.block), block)
+        self.stretches = [BlockPosition(0, hidden, "hidden", None)] + [
+            BlockPosition(start, end, call.category_of(block.block), block)
             for start, end, block in zip(self._ends, self._ends[1:], blocks, strict=False)
         ]
         self.tokens = call.prompt
 
-    def at(self, position: float) -> Stretch | None:
+    def at(self, position: float) -> BlockPosition | None:
         """None past the prompt's end. The tokens that open the reply go with the last block."""
         if position >= self.tokens:
             return None
         return self.stretches[min(bisect_right(self._ends, position), len(self._ends) - 1)]
 
-    def of(self, block: BlockProfile | None) -> Stretch | None:
+    def of(self, block: BlockProfile | None) -> BlockPosition | None:
         return next((each for each in self.stretches if block and each.block and each.block.id == block.id), None)
 
-    def heaviest(self, tokens: int, count: int) -> list[Stretch]:
+    def heaviest(self, tokens: int, count: int) -> list[BlockPosition]:
         """Those that add most pairs to the first `tokens`, cut to that length."""
         found = list(islice((stretch for stretch in self._by_pairs if stretch.end <= tokens), count))
         if (last := self.at(tokens)) and last.start < tokens < last.end:
@@ -81,15 +81,15 @@ class Order:
         return sorted(found, key=lambda stretch: -stretch.pairs)[:count]
 
     @cached_property
-    def _by_pairs(self) -> list[Stretch]:
+    def _by_pairs(self) -> list[BlockPosition]:
         return sorted((stretch for stretch in self.stretches if stretch.end), key=lambda stretch: -stretch.pairs)
 
 
-def order_of(call: CallWindow) -> Order:
+def order_of(call: CallWindow) -> ReadingOrder:
     """The same as `Order(call)`, cached for the call on screen."""
     return _order_at(call.profile, call.number)
 
 
 @cached_on_profile
-def _order_at(profile: Profile, number: int) -> Order:
-    return Order(CallWindow(profile, number))
+def _order_at(profile: Profile, number: int) -> ReadingOrder:
+    return ReadingOrder(CallWindow(profile, number))

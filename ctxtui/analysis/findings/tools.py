@@ -45,9 +45,7 @@ def unused_tools(evidence: Evidence) -> Iterator[Finding]:
     freed = list(unused)
     if len(unused) == len(defined):
         sized = evidence.call.profile.sized
-        freed += [
-            block for block in evidence.call.blocks if sized.is_added(block.id) and block.kind == "tool_definition"
-        ]
+        freed += [block for block in evidence.of_kind["tool_prompt"]]
     yield Finding(
         "unused-tools",
         total(freed),

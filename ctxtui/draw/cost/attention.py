@@ -11,7 +11,7 @@ from ctxtui.analysis.cost.attention import (
     sliding_span,
 )
 from ctxtui.analysis.cost.money import prompt_usd
-from ctxtui.analysis.cost.position import Order, Stretch, order_of
+from ctxtui.analysis.cost.position import BlockPosition, ReadingOrder, order_of
 from ctxtui.draw import captions
 from ctxtui.draw.cost.charts import area, category_fill, gauge, meter, picture, solid_fill
 from ctxtui.draw.cost.format import dollars
@@ -66,7 +66,7 @@ def _figures(page: PageInput, price: Price | None, width: int, palette: Palette)
 
 
 def in_reading_order(
-    order: Order, tokens: int, cells: int, selection: BlockProfile | None, palette: Palette
+    order: ReadingOrder, tokens: int, cells: int, selection: BlockProfile | None, palette: Palette
 ) -> list[Fill]:
     """The first `tokens` as the category at the middle of each cell. Neighbouring blocks differ in shade."""
     fills: list[Fill] = []
@@ -87,7 +87,9 @@ def _beyond_prompt(palette: Palette) -> Fill:
     return solid_fill(palette.faded(palette.muted, 0.25), palette, "░")
 
 
-def _grid(page: PageInput, order: Order, selection: BlockProfile | None, rows: int, palette: Palette) -> list[Line]:
+def _grid(
+    page: PageInput, order: ReadingOrder, selection: BlockProfile | None, rows: int, palette: Palette
+) -> list[Line]:
     """The causal mask, with each row in the colour of its token's category."""
     side, span = 2 * rows, sliding_span(page.architecture)
     band = side if span is None else max(1, round(span * side / page.tokens))
@@ -104,7 +106,7 @@ def _grid(page: PageInput, order: Order, selection: BlockProfile | None, rows: i
 
 
 def _blocks(
-    page: PageInput, order: Order, selection: BlockProfile | None, width: int, count: int, palette: Palette
+    page: PageInput, order: ReadingOrder, selection: BlockProfile | None, width: int, count: int, palette: Palette
 ) -> list[Line]:
     """The blocks that add the most pairs, with their shares of the text and of the pairs."""
     tokens, pairs = page.tokens, pairs_causal(page.tokens)
@@ -133,5 +135,5 @@ def _blocks(
     return lines
 
 
-def _name(stretch: Stretch) -> str:
+def _name(stretch: BlockPosition) -> str:
     return f"{stretch.block.id} {captions.label_of(stretch.block)}" if stretch.block else "not in the log"

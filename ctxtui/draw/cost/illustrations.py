@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from ctxtui.analysis.cost.dilution import NOISE_SCORE, RELEVANT_SCORES, Density, diluted
-from ctxtui.analysis.cost.position import CURVES, PASSAGES, Order, Stretch, order_of
+from ctxtui.analysis.cost.position import CURVES, PASSAGES, BlockPosition, ReadingOrder, order_of
 from ctxtui.draw import captions
 from ctxtui.draw.cost.attention import in_reading_order
 from ctxtui.draw.cost.charts import (
@@ -105,7 +105,9 @@ def _weight(weight: float) -> str:
     return f"{weight:.3f}" if weight >= 0.0005 or not weight else "<0.001"
 
 
-def _prompt_bar(order: Order, selection: Stretch | None, cells: int, rows: int, palette: Palette) -> list[Line]:
+def _prompt_bar(
+    order: ReadingOrder, selection: BlockPosition | None, cells: int, rows: int, palette: Palette
+) -> list[Line]:
     fills = in_reading_order(order, order.tokens, cells, selection.block if selection else None, palette)
     bar = merged([fill.cell for fill in fills])
     pointer: Line = []
@@ -117,7 +119,7 @@ def _prompt_bar(order: Order, selection: Stretch | None, cells: int, rows: int, 
     return [*([Span(f"{label:>{AXIS_CELLS - 1}} ", palette.muted), *bar] for label in labels), pointer]
 
 
-def _selection_row(order: Order, stretch: Stretch | None, width: int, palette: Palette) -> Line:
+def _selection_row(order: ReadingOrder, stretch: BlockPosition | None, width: int, palette: Palette) -> Line:
     if stretch is None or stretch.block is None:
         return [Span("In reading order. h, l or a click picks a block.", palette.muted)]
     depth = (stretch.start + stretch.end) / 2 / order.tokens

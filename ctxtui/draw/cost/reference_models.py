@@ -11,7 +11,7 @@ from ctxtui.draw.rows import bold, heading, prose
 from ctxtui.draw.spans import Line, Span, clickable, pad
 from ctxtui.draw.text import plain
 from ctxtui.models.architecture import Architecture
-from ctxtui.models.catalogue.entries import open_shelf
+from ctxtui.models.catalogue.entries import open_models
 from ctxtui.models.model import Model
 
 # The first few cover every kind of layer, since a short screen shows no more.
@@ -24,7 +24,7 @@ NAME_CELLS, FIGURE_CELLS, LAYER_CELLS = 17, 15, 38
 
 @cache
 def offered() -> Sequence[Model]:
-    return [model for name in NAMES if (model := open_shelf().find(name))]
+    return [model for name in NAMES if (model := open_models().find(name))]
 
 
 def unpublished(title: str, page: PageInput, width: int, palette: Palette) -> list[Line]:

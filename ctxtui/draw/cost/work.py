@@ -1,6 +1,6 @@
 """Attention's share of the arithmetic, and the time to read a prompt."""
 
-from ctxtui.analysis.cost.flops import Rate, crossover, prefill_seconds, stated_rates, work
+from ctxtui.analysis.cost.flops import Rate, crossover, flops, prefill_seconds, stated_rates
 from ctxtui.draw.cost.charts import AXIS_CELLS, area, plot
 from ctxtui.draw.cost.format import duration, operations
 from ctxtui.draw.cost.page import PageInput, whose_layers
@@ -24,13 +24,13 @@ def time_page(page: PageInput, scale: LogScale, width: int, height: int, palette
     if architecture is None:
         lines += for_scale(
             "attention's share",
-            lambda other: work(other, page.tokens).attention_share,
+            lambda other: flops(other, page.tokens).attention_share,
             lambda fraction: "~" + share(fraction, 1),
             width,
             height - len(lines),
             palette,
         )
-    elif work(architecture, 1).weights and (rows := height - len(lines) - 3) >= 3:
+    elif flops(architecture, 1).weights and (rows := height - len(lines) - 3) >= 3:
         lines += [[], *_share_chart(page, architecture, scale, width, rows, palette)]
     return Box(lines, footer=whose_layers(page, palette))
 
@@ -39,7 +39,7 @@ def _arithmetic(page: PageInput, width: int, palette: Palette) -> list[Line]:
     architecture = page.architecture
     if architecture is None:
         return unpublished("Arithmetic", page, width, palette)
-    done = work(architecture, page.tokens)
+    done = flops(architecture, page.tokens)
     lines = [
         heading(["Arithmetic to read it", "Arithmetic"], "", width, palette),
         figure_row("attention", operations(done.attention), width, palette),
@@ -76,7 +76,7 @@ def _share_chart(
     page: PageInput, architecture: Architecture, scale: LogScale, width: int, rows: int, palette: Palette
 ) -> list[Line]:
     cells = width - AXIS_CELLS
-    shares = [[work(architecture, round(tokens)).attention_share or 0] for tokens in scale.across(cells)]
+    shares = [[flops(architecture, round(tokens)).attention_share or 0] for tokens in scale.across(cells)]
     cursor, length = scale.cell(page.tokens, cells), crossover(architecture)
     marks = [(scale.cell(length, cells), "╵half")] if length and length <= scale.stops[-1] else []
     marks += scale.powers_of_ten(cells)

@@ -16,7 +16,7 @@ SAME_WORDS_SHARE = 0.6
 FORCED_CHOICES = ("function", "tool", "none")
 
 
-class Setup:
+class RequestSetup:
     """A request's model, instructions and tools, which tell one agent or task from another."""
 
     def __init__(self, settings: Sequence[Unit], request: Request, model: str | None) -> None:
@@ -33,7 +33,7 @@ class Setup:
         parts = (unit.part for unit in self._settings if unit.part.kind == "system")
         return "\n".join(part.text for part in parts if part.name != "response schema")
 
-    def has_instructions_like(self, other: "Setup") -> bool:
+    def has_instructions_like(self, other: "RequestSetup") -> bool:
         if self.keys == other.keys or self.instructions == other.instructions:
             return True
         ours, theirs = self.instructions, other.instructions
@@ -42,7 +42,7 @@ class Setup:
         our_words, their_words = set(ours.split()), set(theirs.split())
         return len(our_words & their_words) >= SAME_WORDS_SHARE * max(len(our_words), len(their_words))
 
-    def is_same_agent(self, other: "Setup") -> bool:
+    def is_same_agent(self, other: "RequestSetup") -> bool:
         """An agent can change its model, gain a tool, or have the time in its instructions."""
         return self.has_tools == other.has_tools and self.has_instructions_like(other)
 
@@ -87,7 +87,7 @@ class LoggedRequest:
     def hold(self, units: Units) -> None:
         self.units = units
         """Its settings and its history. For one that `extends` a stored response, only the new history."""
-        self.setup = Setup(units.settings, self.request, self.model)
+        self.setup = RequestSetup(units.settings, self.request, self.model)
 
     @cached_property
     def resent(self) -> int:
@@ -98,11 +98,6 @@ class LoggedRequest:
     @property
     def failed(self) -> bool:
         return self.failure is not None
-
-    @failed.setter
-    def failed(self, failed: bool) -> None:
-        if failed and self.failure is None:
-            self.failure = Failure()
 
     @property
     def has_outcome(self) -> bool:

@@ -49,7 +49,7 @@ def hosted_models() -> ModelIndex:
 
 
 @cache
-def open_shelf() -> ModelIndex:
+def open_models() -> ModelIndex:
     index = ModelIndex({}, {})
     for name, entry in read_data("open.toml").items():
         index.add(partial(_open_entry, name, entry), name, *entry.get("aliases", ()))

@@ -10,7 +10,7 @@ from ctxtui.models.catalogue.entries import (
     MakeModel,
     hosted_models,
     ollama_models,
-    open_shelf,
+    open_models,
     served_by_ollama,
     with_go_template,
 )
@@ -98,7 +98,7 @@ def _user_model(name: str) -> UserModel | None:
 
 
 def _built_in_by_name() -> dict[str, MakeModel]:
-    return hosted_models().by_name | open_shelf().by_name | ollama_models().by_name
+    return hosted_models().by_name | open_models().by_name | ollama_models().by_name
 
 
 def _suggestion(name: str) -> str:
@@ -174,8 +174,8 @@ def _built_in(name: str, on_ollama: bool = False) -> Model | None:
         return model._replace(window=model.long_window or model.window) if long else model
     if on_ollama or _is_ollama_tag(name):
         tag = name if ":" in names.plain_id(name) else f"{name}:latest"
-        return ollama_models().find(tag) or open_shelf().find(name)
-    return open_shelf().find(name) or ollama_models().find(name)
+        return ollama_models().find(tag) or open_models().find(name)
+    return open_models().find(name) or ollama_models().find(name)
 
 
 def _is_ollama_tag(name: str) -> bool:

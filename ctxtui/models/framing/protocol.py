@@ -19,7 +19,7 @@ class Addition(NamedTuple):
 
 APP_SYSTEM = Addition("Ollama's default system prompt")
 TEMPLATE_SYSTEM = Addition("the template's system prompt")
-TEMPLATE_TOOLS = Addition("the template's tool prompt", "tool_definition")
+TEMPLATE_TOOLS = Addition("the template's tool prompt", "tool_prompt")
 
 
 class Piece(NamedTuple):

@@ -8,9 +8,9 @@ from textual.app import ComposeResult
 from textual.binding import BindingType
 from textual.containers import Horizontal
 
-from ctxtui.analysis.breakdown import GROUPINGS, Grouping, Node, accounts, changes_tree, prompt_tree
+from ctxtui.analysis.breakdown import GROUPINGS, BreakdownNode, Grouping, accounts, changes_tree, prompt_tree
 from ctxtui.analysis.inspector import Inspector
-from ctxtui.analysis.outline import ORDERS, Order, OutlineRow, Path, descend, outline
+from ctxtui.analysis.outline import ORDERS, NodePath, OutlineRow, SortOrder, descend, outline
 from ctxtui.draw.block_list import HIDDEN
 from ctxtui.draw.breakdown import Table, about, columns, heading, row_bar, table_row, trail_titles
 from ctxtui.draw.spans import Box, Span, first_fitting, out_of_sight, selected
@@ -31,17 +31,17 @@ class TreeKey(NamedTuple):
 
 class TableKey(NamedTuple):
     tree: TreeKey
-    order: Order
-    root: Path
+    order: SortOrder
+    root: NodePath
     height: int
     """Rows are unfolded until they fill it."""
 
 
 class Breakdown(NamedTuple):
     key: TableKey
-    tree: Node
+    tree: BreakdownNode
     table: Table
-    row_of: dict[Path, int]
+    row_of: dict[NodePath, int]
 
 
 class BreakdownView(View):

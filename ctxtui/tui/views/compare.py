@@ -8,7 +8,7 @@ from textual.app import ComposeResult
 from textual.binding import BindingType
 
 from ctxtui.analysis.outcome import Outcome, outcome
-from ctxtui.draw.comparison import NAME_CELLS, Rival, common_scale, rival_rows
+from ctxtui.draw.comparison import NAME_CELLS, ComparedScenario, common_scale, scenario_rows
 from ctxtui.draw.format import short
 from ctxtui.draw.spans import Box, Line, Span, fit_rows
 from ctxtui.draw.timeline import Columns
@@ -39,7 +39,7 @@ class CompareView(View):
     def __init__(self, background: Background) -> None:
         super().__init__(background)
         self._outcomes: dict[Variant, Latest[Profile, Outcome]] = {}
-        self._rivals: dict[Variant, Rival] = {}
+        self._compared: dict[Variant, ComparedScenario] = {}
         self._timeline = Timeline(self.session)
         self._list = ScrollingList(
             self.session, self._paint, classes="panel", on_press=self._press, double_click="use_row"
@@ -59,14 +59,16 @@ class CompareView(View):
                 latest.request(session.profile, partial(_outcome_of, session.replay(self._scenario(variant))))
                 break
         results = {variant: latest.get(session.profile) for variant, latest in self._outcomes.items()}
-        self._rivals = {variant: self._rival(variant, result) for variant, result in results.items() if result}
+        self._compared = {
+            variant: self._compared_scenario(variant, result) for variant, result in results.items() if result
+        }
         rows = self._row_height
         place = partial(keeping_in_sight, state.row * rows, (state.row + 1) * rows - 1 - (rows > 3))
         self._list.show(len(state.variants) * rows - (rows > 3), place, state.row)
         self._timeline.redraw()
 
     def forget(self) -> None:
-        self._outcomes, self._rivals = {}, {}
+        self._outcomes, self._compared = {}, {}
 
     def action_move(self, rows: int) -> None:
         state = self.session.state.compare
@@ -111,15 +113,15 @@ class CompareView(View):
         scenario = self.session.scenario
         return scenario._replace(model=variant.model or scenario.model, policy=variant.policy or self.session.policy)
 
-    def _rival(self, variant: Variant, result: Outcome) -> Rival:
-        profile, known = result.profile, self._rivals.get(variant)
+    def _compared_scenario(self, variant: Variant, result: Outcome) -> ComparedScenario:
+        profile, known = result.profile, self._compared.get(variant)
         number = min(self.session.call.number, len(profile.calls))
         if known and known.outcome is result and known.call.number == number:
             return known
         name = profile.model.name if variant.model else profile.policy or "no policy"
         if profile.model.window and profile.model.window != self.session.profile.model.window:
             name = f"{name} {short(profile.model.window)}"
-        return Rival(name, result, CallWindow(profile, number))
+        return ComparedScenario(name, result, CallWindow(profile, number))
 
     @property
     def _row_height(self) -> int:
@@ -129,8 +131,8 @@ class CompareView(View):
         """A click selects a row. On the row's own strip of calls, it moves the playhead too."""
         state, rows = self.session.state.compare, self._row_height
         state.row = clamp(y // rows, len(state.variants))
-        if self._rivals and rows > 2 and y % rows == max(2, rows - 2) and x > NAME_CELLS:
-            track = common_scale(list(self._rivals.values()), self._list.inner_size[0]).track
+        if self._compared and rows > 2 and y % rows == max(2, rows - 2) and x > NAME_CELLS:
+            track = common_scale(list(self._compared.values()), self._list.inner_size[0]).track
             self.session.go(Columns(len(self.session.profile.calls), track).call_at(x - NAME_CELLS - 1), animate=False)
 
     def _paint(self, top: int, width: int, height: int) -> Box:
@@ -148,9 +150,9 @@ class CompareView(View):
     def _paint_row(self, index: int, width: int) -> list[Line]:
         palette, state = self.session.palette, self.session.state.compare
         variant = state.variants[index]
-        if variant in self._rivals:
-            scale = common_scale(list(self._rivals.values()), width)
-            return rival_rows(self._rivals[variant], scale, width, self._row_height, index == state.row, palette)
+        if variant in self._compared:
+            scale = common_scale(list(self._compared.values()), width)
+            return scenario_rows(self._compared[variant], scale, width, self._row_height, index == state.row, palette)
         failed = variant in self._outcomes and self._outcomes[variant].is_done(self.session.profile)
         return [
             [

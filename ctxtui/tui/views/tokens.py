@@ -246,7 +246,7 @@ class TokensView(View):
             sheet.tokens(place.page),
             sheet.prompt.pages[place.page].block,
         )
-        colour = palette.colour(call.part_of(call.profile.blocks[id].block)) if id >= 0 else palette.muted
+        colour = palette.colour(call.category_of(call.profile.blocks[id].block)) if id >= 0 else palette.muted
         first = tokens[row.first]
         position = amount(first.position - first.size + 1, call.quality != "counted")
         ink = colour if place.row == 0 else palette.faded(palette.muted, 0.25)

@@ -41,7 +41,7 @@ class AnthropicLayout(HostedLayout):
         serial = value_at(self.request.body, "tool_choice", "disable_parallel_tool_use")
         prompts = self.rules["tool_prompt"] | (self.rules["serial_tool_prompt"] if serial else {})
         tokens = prompts["auto" if choice.mode == "none" else choice.mode] + self.count(choice.name)
-        self.added(TAIL, tokens, Addition("Anthropic's tool-use prompt", "tool_definition"))
+        self.added(TAIL, tokens, Addition("Anthropic's tool-use prompt", "tool_prompt"))
         found = {name for block in self.blocks if block.part.opaque for name in _referenced_tools(block.part.raw)}
         for block in self.tools:
             tool = tool_of(block)

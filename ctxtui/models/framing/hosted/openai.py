@@ -20,7 +20,7 @@ from ctxtui.models.request_fields import (
 )
 from ctxtui.transcript import Block
 
-TOOLS_PREAMBLE = Addition("OpenAI's tools preamble", "tool_definition")
+TOOLS_PREAMBLE = Addition("OpenAI's tools preamble", "tool_prompt")
 END = "<|im_end|>"
 # How far from a join tokens can merge, in characters.
 SEAM_CHARACTERS = 40
