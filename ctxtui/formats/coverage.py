@@ -164,7 +164,7 @@ class Survey:
             field = (*field, f"={kind[:40]}")
         pairs = _spread(list(value.items()), max(items, KEYS_VISITED))
         for key, inner in pairs:
-            if inner and (step := _step(str(key)[:40])) is not None:
+            if inner and key not in ("role", "type") and (step := _step(str(key)[:40])) is not None:
                 if _is_prompt_size(step) and (size := as_count(inner)):
                     self._prompt_sizes[field].add(size)
                 else:

@@ -27,6 +27,8 @@ class StepContext(NamedTuple):
 
     call: CallWindow
     inspector: Inspector
+    model_window: int | None
+    """The model's own, whatever the file's requests set."""
     length: int | None = None
     noise: int | None = None
     other: TokenCounter | None = None
@@ -101,7 +103,7 @@ def _noise(step: StepContext) -> int:
 
 FIGURES: dict[str, Callable[[StepContext], Figure | str]] = {
     "window": lambda step: step.total(step.call.window)._replace(estimated=False),
-    "model_window": lambda step: step.total(step.call.profile.own_window)._replace(estimated=False),
+    "model_window": lambda step: step.total(step.model_window)._replace(estimated=False),
     "prompt": lambda step: step.total(step.call.prompt),
     "system": _term("S"),
     "history": _term("H"),

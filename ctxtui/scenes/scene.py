@@ -12,6 +12,7 @@ from ctxtui.errors import CtxtuiError
 from ctxtui.formats.loader import Input, load
 from ctxtui.ledger.call_window import CallWindow, is_event
 from ctxtui.ledger.profile import Profile
+from ctxtui.models.catalogue.lookup import chosen_model
 from ctxtui.models.token_counter import token_counter_for
 from ctxtui.playback.timing import call_seconds
 from ctxtui.policies.policy import parse_policy
@@ -139,7 +140,7 @@ class Rehearsal:
 
     def _shown(self, index: int, inspector: Inspector, number: int, given: Mapping[str, Any]) -> StepContext:
         call = CallWindow(inspector.profile, number)
-        shown = StepContext(call, inspector, given.get("length"), given.get("noise"))
+        shown = StepContext(call, inspector, self._model_window(call.profile), given.get("length"), given.get("noise"))
         with self._script.at(index, "block"):
             shown.block(given.get("block", 0))
         if "compare" not in given:
@@ -147,6 +148,10 @@ class Rehearsal:
         with self._script.at(index, "compare"):
             other = token_counter_for(call.profile.model, given["compare"], bare=True, offline=self._base.offline)
         return shown._replace(other=other)
+
+    def _model_window(self, profile: Profile) -> int | None:
+        name = self._lasting.get("model")
+        return chosen_model(name, self._base.offline).window if name else profile.own_window
 
     def _conversation(self, name: str | None) -> tuple[Input, Transcript]:
         if name not in self._conversations:

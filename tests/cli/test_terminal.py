@@ -230,7 +230,7 @@ def test_quitting_does_not_wait_for_background_work(terminal, tmp_path):
 
 
 def test_a_bug_in_the_app_is_reported_as_ours_without_the_transcript(terminal, tmp_path):
-    (tmp_path / "sitecustomize.py").write_text("import ctxtui.draw.timeline\nctxtui.draw.timeline.columns_for = None\n")
+    (tmp_path / "sitecustomize.py").write_text("import ctxtui.draw.timeline\nctxtui.draw.timeline.timeline = None\n")
     paths = os.pathsep.join([str(tmp_path), *filter(None, sys.path)])
     app = terminal(SAMPLES / "trip.json", PYTHONPATH=paths)
     status, errors = app.ends()

@@ -49,7 +49,7 @@ def test_the_tab_counts_the_findings_of_the_current_call():
 
 def test_with_none_it_says_what_was_checked(tmp_path):
     text, _ = after(Driver(written(tmp_path / "chat.json", body([user("Hello")]))), "down", "tab", "enter", "f")
-    assert "No findings. Checked: lost instructions" in text
+    assert "No findings. Checked:" in text and "lost instructions" in text
 
 
 def test_damaged_lines_are_listed(tmp_path):

@@ -44,7 +44,7 @@ def unused_tools(evidence: Evidence) -> Iterator[Finding]:
     # With the last tool goes the prompt that introduces them.
     freed = list(unused)
     if len(unused) == len(defined):
-        freed += evidence.of_kind["tool_prompt"]
+        freed += [block for block in evidence.call.blocks if block.kind == "tool_prompt"]
     yield Finding(
         "unused-tools",
         total(freed),

@@ -30,7 +30,7 @@ def recognizes(record: Any) -> bool:
     first = first_object(record)
     # Other programs' lines have ids, or a role inside the message.
     is_bare = first.keys() <= {"role", "message", "timestamp"} and "role" not in as_object(first.get("message"))
-    return is_bare and first.get("role") in ("user", "assistant") and "content" in as_object(first.get("message"))
+    return is_bare and type_of(first, "role") in ("user", "assistant") and "content" in as_object(first.get("message"))
 
 
 def reader(reading: Reading) -> Callable[[Any], None]:
@@ -53,7 +53,7 @@ def _write(thread: ThreadBuilder, record: dict[str, Any]) -> None:
     for number, item in enumerate(content_items(raw.get("content"))):
         if type_of(item) == "tool_use":
             items.append({"id": f"call_{len(thread.blocks)}_{number}", **item})
-        elif type_of(item) != "text" or record.get("role") != "assistant":
+        elif type_of(item) != "text" or type_of(record, "role") != "assistant":
             items.append(item)
         elif text := as_text(item.get("text")).removesuffix(REDACTED).rstrip():
             items.append({**item, "text": text})

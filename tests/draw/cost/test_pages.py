@@ -30,7 +30,10 @@ class AtOnce:
 
 
 def view_of(model, file=bundled("samples") / "checkout.json", palette=DARK, **scenario):  # noqa: B008
-    return CostView(AtOnce(session_on(file, palette, model=model, **scenario)))
+    view = CostView(AtOnce(session_on(file, palette, model=model, **scenario)))
+    # There is no app to draw in, so the tests call the painter themselves.
+    view.redraw = lambda *canvases: None
+    return view
 
 
 def page_of(view, page, size):
