@@ -146,7 +146,7 @@ def recount(sized: SizedThread, counter: TokenCounter) -> SizedThread:
     framing only the last is laid out, so that its figure does not depend on how the thread was sized in runs.
     """
     additive = counter.framing.additive
-    if sized.has_usage or (additive and _was_one_run(sized)):
+    if sized.has_usage or (additive and _runs_add_up(sized, counter)):
         return sized
     held: set[int] = set()
     for entry in sized.entries:
@@ -168,9 +168,12 @@ def recount(sized: SizedThread, counter: TokenCounter) -> SizedThread:
     return sized._replace(entries=entries[::-1], renderings=renderings)
 
 
-def _was_one_run(sized: SizedThread) -> bool:
-    calls = (entry.call for entry in sized.entries[1:])
-    return len(sized.entries) <= CHECKPOINT_CALLS and not any(_breaks_the_run(call, sized.blocks) for call in calls)
+def _runs_add_up(sized: SizedThread, counter: TokenCounter) -> bool:
+    """Whether the last call's size is sure to be that of one whole layout already."""
+    if any(_breaks_the_run(entry.call, sized.blocks) for entry in sized.entries[1:]):
+        return False
+    # An open model's template can treat the first turn of each layout apart. A provider's framing does not.
+    return counter.hosted or len(sized.entries) <= CHECKPOINT_CALLS
 
 
 def apportion(total: int, weights: Sequence[int]) -> list[int]:

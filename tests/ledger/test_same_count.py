@@ -34,7 +34,7 @@ def test_no_line_changes_the_count_of_another(command):
         assert list(map(int, done.stdout.split())) == alone[::step]
 
 
-@pytest.mark.parametrize("model", ["gpt-4o", "claude-sonnet-4-5", "gemini-3-flash-preview", "qwen3-8b"])
+@pytest.mark.parametrize("model", ["gpt-4o", "claude-sonnet-4-5", "gemini-3-flash-preview", "qwen3-8b", "gemma-3-4b"])
 def test_a_long_thread_that_is_sized_in_runs_counts_as_one_layout(model):
     messages = []
     for turn in range(100):
