@@ -1,8 +1,9 @@
 """The blocks of a call in window order, with those that have left still in their places."""
 
 import math
+from bisect import bisect_right
 from collections.abc import Sequence, Set
-from itertools import compress, count, groupby
+from itertools import accumulate, compress, count, groupby, islice
 from typing import NamedTuple
 
 from ctxtui.draw.captions import kind_name, label_of
@@ -52,7 +53,9 @@ def listing(call: CallWindow, unfolded: Set[int]) -> BlockListing:
     copies, size = _copies(profile), sized.tokens.__getitem__
     superseded = copies.keys() | {copies[id] for id in copies.keys() & held}
     unlisted = (superseded - held).union(reply)
-    past = [id for id, first in first_calls(profile) if first <= number and id not in unlisted]
+    arrivals = first_calls(profile)
+    so_far = islice(arrivals.blocks, bisect_right(arrivals.earliest_from, number))
+    past = [id for id, first in so_far if first <= number and id not in unlisted]
     if places := call.places:
         past.sort(key=lambda id: places.get(id, sized.blocks[id].place))
     rows: list[int] = [HIDDEN] if call.parts["hidden"] > 0 else []
@@ -66,7 +69,7 @@ def listing(call: CallWindow, unfolded: Set[int]) -> BlockListing:
             run = run[:3] + run[-4:]
         rows += run
     largest = max(map(size, held), default=1)
-    most = sum(map(size, (*past, *reply))) if folds else max(sized.tokens, default=0)
+    most = sum(map(size, (*past, *reply))) if folds else _largest_block(profile)
     longest, gone = max(most, largest, call.parts["hidden"]), len(past) - len(held)
     return BlockListing(call, [*rows, *reply], folds, gone=gone, largest=max(1, largest), longest=longest)
 
@@ -98,18 +101,31 @@ def block_list(
     return Box(lines, [[bold("Blocks", palette.text)]], [[Span(aside, palette.muted)]], footer)
 
 
-@cached_on_profile
-def first_calls(profile: Profile) -> list[tuple[int, int]]:
+class FirstCalls(NamedTuple):
+    blocks: list[tuple[int, int]]
     """Each block that reached a call, in window order, with that call."""
+    earliest_from: list[int]
+    """The earliest of those calls from each block on, which tells a search where to stop."""
+
+
+@cached_on_profile
+def first_calls(profile: Profile) -> FirstCalls:
     reached = [block for block in profile.blocks if block.stays or block.turned_away]
     reached.sort(key=lambda block: block.block.place)
-    return [(block.id, _first_call(block)) for block in reached]
+    blocks = [(block.id, _first_call(block)) for block in reached]
+    earliest = list(accumulate((first for _, first in reversed(blocks)), min))
+    return FirstCalls(blocks, earliest[::-1])
 
 
 def _first_call(block: BlockProfile) -> int:
     if block.turned_away is None:
         return block.stays[0].first
     return min(block.turned_away[0], block.entered or block.turned_away[0])
+
+
+@cached_on_profile
+def _largest_block(profile: Profile) -> int:
+    return max(profile.sized.tokens, default=0)
 
 
 @cached_on_profile

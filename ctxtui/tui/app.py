@@ -77,9 +77,10 @@ class ContextApp(App[CtxtuiError | None]):
         # Our own motion is the only animation, so that a frame depends on nothing but the session.
         self.animation_level = "none"
         self.session = Session(palette, lambda apply: self.post_message(EngineReported(apply)), animated=animated)
+        self.session.real_time = real_time
         self.background = Background(self, self.session)
         self.main = ConversationScreen(self.background)
-        self._first_opening, self._terminal, self._real_time = opening, terminal, real_time
+        self._first_opening, self._terminal = opening, terminal
         self._line_filters = terminal.line_filters()
         self._folder: Path | None = None
         self._opened_from_list = False
@@ -136,7 +137,7 @@ class ContextApp(App[CtxtuiError | None]):
             self.screen.sync()
         session, player = self.session, self.main.player
         is_moving = (session.ready and session.playhead.moving) or (player is not None and player.needs_time)
-        if self._frame_timer and not (is_moving and self._real_time):
+        if self._frame_timer and not (is_moving and session.real_time):
             self._last_frame_at = None
             self._frame_timer.pause()
         elif self._frame_timer and self._last_frame_at is None:

@@ -63,6 +63,8 @@ class Session:
         self.state = State()
         self.status: StatusMessage | None = None
         self.progress: Progress | None = None
+        self.real_time = True
+        """The wall clock moves the playhead, so a frame has a deadline. A recording's frames have none."""
         self.scripted = False
         """A scene is in charge, until the user takes over."""
         self._post = post

@@ -224,3 +224,21 @@ async def test_a_what_if_is_answered_from_the_last_good_save_of_a_followed_file(
         await app.do("]")
         assert app.session.profile.model.window > 2000
         assert app.session.profile.thread is good
+
+
+@pytest.mark.parametrize(("real_time", "lists_drawn"), [(True, 2), (False, 8)])
+async def test_playback_that_skips_calls_thins_the_list_s_frames_except_in_a_recording(
+    tmp_path, real_time, lists_drawn
+):
+    (tmp_path / "long.json").write_text(json.dumps(chat(3000, question=3, answer=2)))
+    async with Driver(tmp_path / "long.json", call=1).running((120, 36)) as driver:
+        await driver.do("space", 1)
+        session, view = driver.app.session, driver.app.query_one("WindowView")
+        session.real_time = real_time
+        listed = set()
+        for _ in range(7):
+            listed.add(view._listing.call.number)
+            driver.app.advance(0.2)
+        assert len(listed | {view._listing.call.number}) == lists_drawn
+        await driver.do("space")
+        assert not session.playhead.playing and view._listing.call is session.call

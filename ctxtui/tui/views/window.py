@@ -16,6 +16,9 @@ from ctxtui.tui.views.view import View, clamp
 from ctxtui.tui.widgets.panels import BarPanel, BlockPreview, Readout, Timeline
 from ctxtui.tui.widgets.scrolling import ScrollingList, keeping_in_sight
 
+FRAMES_PER_READING = 4
+"""While playback skips calls, the panels under the bar are drawn on one frame in this many."""
+
 
 class WindowView(View):
     NAME = "window"
@@ -43,6 +46,8 @@ class WindowView(View):
             double_click="open_row",
         )
         self._preview = BlockPreview(session)
+        self._last_number = 0
+        self._frames_skipping = 0
 
     def compose(self) -> ComposeResult:
         yield self._bar
@@ -50,17 +55,30 @@ class WindowView(View):
         yield Horizontal(self._blocks, self._preview, self._readouts[1], classes="lower")
 
     def sync(self) -> None:
+        self._bar.fit_to(*self.room)
+        self.redraw(self._bar)
+        if not self._is_between_readings():
+            self._sync_blocks()
+            self.redraw(self._timeline, *self._readouts)
+
+    def _is_between_readings(self) -> bool:
+        """Nobody can read panels that fast, and on a huge log they would cost the bar its frame rate."""
+        number = self.session.call.number
+        skipping = self.session.playhead.playing and self.session.real_time and number > self._last_number + 1
+        self._last_number = number
+        self._frames_skipping = self._frames_skipping + 1 if skipping and self._listing else 0
+        return self._frames_skipping % FRAMES_PER_READING != 0
+
+    def _sync_blocks(self) -> None:
         session, state = self.session, self.session.state
         if self._listing is None or self._listing.call is not session.call or self._listed_unfolded != state.unfolded:
             self._listing, self._listed_unfolded = listing(session.call, state.unfolded), state.unfolded
         self._follow_selection(self._listing)
         self.set_class(session.scripted and state.selected is not None, "-selecting")
-        self._bar.fit_to(*self.room)
         anchor = id(session.profile), session.call.number, state.selected, session.playhead.playing
         self._blocks.show(len(self._listing.rows), self._place_blocks, anchor)
         if self._preview.display:
             self._preview.show_block(session.block or next(reversed(session.call.blocks), None))
-        self.redraw(self._bar, self._timeline, *self._readouts)
 
     def forget(self) -> None:
         self._listing = None
