@@ -97,16 +97,22 @@ def load_inspector(
     """
     transcript = load(source or command_input(options), options.message)
     count = len(transcript.conversations)
-    default, place = (count, "last") if newest else (1, "first")
+    default = count if newest else 1
     thread = transcript.conversation(default if options.conversation is None else options.conversation)
     if with_prefill:
         thread = as_sent(thread, transcript.format)
     profile = Profiler().profile(transcript, thread, scenario_of(options))
     inspector = Inspector(profile, redact=options.redact)
     print_warnings(inspector.profile)
-    if options.conversation is None and count > 1:
-        print_note(inspector.profile, f"this is the {place} of {count:,} conversations. Choose with --conversation.")
+    mention_other_conversations(inspector.profile, options, count, newest=newest)
     return inspector
+
+
+def mention_other_conversations(profile: Profile, options: Namespace, count: int, *, newest: bool = False) -> None:
+    """Say that the file has `count` conversations, unless it has one or the options chose."""
+    if options.conversation is None and count > 1:
+        place = "last" if newest else "first"
+        print_note(profile, f"this is the {place} of {count:,} conversations. Choose with --conversation.")
 
 
 def print_warnings(profile: Profile) -> None:

@@ -16,7 +16,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ctxtui.api import pick_call
-from ctxtui.cli.options import add_conversation_options, input_of, scenario_of
+from ctxtui.cli.options import (
+    add_conversation_options,
+    input_of,
+    mention_other_conversations,
+    print_warnings,
+    scenario_of,
+)
 from ctxtui.draw.chrome import SMALLEST
 from ctxtui.draw.palette import Palette
 from ctxtui.draw.text import plain
@@ -141,6 +147,8 @@ def _open_file(app: "ContextApp", options: Namespace) -> Film:
     first, last = (pick_call(profile, number).number for number in options.calls or (1, options.call))
     result = ProfileResult(request, transcript, profile, growing=False, complete=True)
     app.session.open(Opening(source, request, call=last), result)
+    print_warnings(app.session.profile)
+    mention_other_conversations(app.session.profile, options, len(transcript.conversations))
     state = app.session.state
     state.view = options.view or ("cost" if options.page else "window")
     state.cost.page, state.zoomed = options.page or PAGES[0], options.zoom

@@ -164,3 +164,20 @@ async def test_a_key_saves_the_screen_under_a_free_name(secret, folder):
     picture = (folder / "ctxtui-2.svg").read_text("utf-8")
     assert "Noted." in picture and "Zq7" not in picture and "Saved" not in picture
     assert (folder / "ctxtui-1.svg").read_text() == "old"
+
+
+@pytest.mark.parametrize(
+    ("options", "mentions_others", "names_the_file"),
+    [((), True, True), (("--conversation", "2"), False, True), (("--redact",), True, False)],
+)
+def test_it_says_what_of_the_file_is_not_recorded(folder, capsys, options, mentions_others, names_the_file):
+    chats = [
+        {"messages": [{"role": "user", "content": question}, {"role": "assistant", "content": "It depends."}]}
+        for question in ("How do I boil rice?", "What is a tort?")
+    ]
+    (folder / "private.jsonl").write_text(f"{json.dumps(chats[0])}\n{{broken\n{json.dumps(chats[1])}\n")
+    assert main(["record", "private.jsonl", "-o", "still.svg", *options]) == 0
+    said = capsys.readouterr().err
+    assert "line 2" in said
+    assert ("first of 2 conversations" in said) == mentions_others
+    assert ("private" in said) == names_the_file
