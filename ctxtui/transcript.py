@@ -13,6 +13,7 @@ Kind = Literal[
     "summary", "tool_prompt",
 ]  # fmt: skip
 Role = Literal["system", "developer", "user", "assistant", "tool"]
+STANDING_ROLES = ("system", "developer")
 Reason = Literal[
     "evicted", "clipped", "cleared", "compacted", "rewound", "dropped", "rewritten", "thinking dropped", "replaced",
     "not retrieved", "switched off", "edited", "restored", "dropped by the template", "deferred",
@@ -72,7 +73,7 @@ class Block(NamedTuple):
     @property
     def standing(self) -> bool:
         """Instructions and tool definitions, which outlive any turn."""
-        return self.message.role in ("system", "developer")
+        return self.message.role in STANDING_ROLES
 
     @property
     def injected(self) -> bool:
@@ -171,6 +172,11 @@ class Thread(NamedTuple):
     notes: Sequence[str] = ()
     """What the reader had to assume."""
     side_calls: Sequence[SideCall] = ()
+
+    @property
+    def children(self) -> list["Thread"]:
+        """The threads of its subagents, then those of its side calls."""
+        return [*(subagent.thread for subagent in self.subagents), *(side.thread for side in self.side_calls)]
 
 
 class Note(NamedTuple):

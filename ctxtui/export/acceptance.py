@@ -11,7 +11,7 @@ from ctxtui.formats.wire.detect import wire
 from ctxtui.formats.wire.tool_pairs import pair_tools, run_by_server
 from ctxtui.models.catalogue.lookup import logged_model
 from ctxtui.models.framing.hosted.rules import rules_for
-from ctxtui.transcript import Message, Part, Request
+from ctxtui.transcript import STANDING_ROLES, Message, Part, Request
 
 Parts = Sequence[tuple[Message, Part]]
 
@@ -42,6 +42,9 @@ class Destination(NamedTuple):
             return False
         return bool(rules_for("anthropic", logged_model(self.model).name)["binds_thinking"])
 
+    def recorded_parts(self) -> Parts:
+        return parts_of(self.original, self.api) if self.original else ()
+
 
 def faults(body: Json, destination: Destination) -> Iterator[str]:
     """Each reason for which the API would refuse this body."""
@@ -67,9 +70,7 @@ def is_blank(part: Part) -> bool:
 
 
 def opens_with_a_reply(parts: Parts) -> bool:
-    return (
-        next((message.role for message, _ in parts if message.role not in ("system", "developer")), "") == "assistant"
-    )
+    return next((message.role for message, _ in parts if message.role not in STANDING_ROLES), "") == "assistant"
 
 
 def needs_an_opening(body: Json, destination: Destination) -> bool:
@@ -108,7 +109,7 @@ def stale_thinking(body: Json, destination: Destination) -> list[Json]:
     if not destination.binds_thinking:
         return []
     parts = parts_of(body, destination.api)
-    recorded = parts_of(destination.original, destination.api) if destination.original else ()
+    recorded = destination.recorded_parts()
     alike = (_as_read(*ours) == _as_read(*theirs) for ours, theirs in zip(parts, recorded, strict=False))
     unchanged = next((index for index, same in enumerate(alike) if not same), len(recorded))
     if destination.api in CLAUDE_APIS:
@@ -139,13 +140,13 @@ def _role_faults(body: Json, parts: Parts, destination: Destination) -> Iterator
     api = destination.api
     if needs_an_opening(body, destination):
         yield "its first message is the assistant's"
-    spoken = [message for message, _ in parts if message.role not in ("system", "developer")]
+    spoken = [message for message, _ in parts if message.role not in STANDING_ROLES]
     if not (api in ALTERNATING_APIS or destination.provider == "anthropic"):
         return
     if not spoken:
         yield "it has no message but the system's"
     elif spoken[-1].role == "assistant":
         # A request that was answered although it ended so is a prefill, which its model takes.
-        recorded = parts_of(destination.original, api) if destination.original else ()
+        recorded = destination.recorded_parts()
         if not recorded or recorded[-1][0].raw != spoken[-1].raw:
             yield "its last message is the assistant's"

@@ -7,7 +7,7 @@ from typing import Any
 from ctxtui.errors import CtxtuiError
 from ctxtui.export.dialects import ApiWriter
 from ctxtui.export.outgoing import Json, OutgoingMessage, OutgoingPart
-from ctxtui.transcript import Thread
+from ctxtui.transcript import STANDING_ROLES, Thread
 
 CHOICE_KEYS = ("tool_choice", "function_call", "toolConfig", "tool_config")
 
@@ -70,7 +70,7 @@ def write_system(body: Json, messages: Sequence[OutgoingMessage], writer: ApiWri
     def is_setting(message: OutgoingMessage) -> bool:
         # In a series, a message keeps the JSON of the first request that had it, whose ids can differ.
         is_listed = message.raw.get("type") == "message" or (isinstance(listed, list) and message.raw in listed)
-        return message.role in ("system", "developer") and not is_listed
+        return message.role in STANDING_ROLES and not is_listed
 
     settings = [message for message in messages if is_setting(message)]
     if not (own and len(settings) == 1 and settings[0].intact and settings[0].raw):

@@ -247,5 +247,4 @@ def _name(field: Field) -> str:
 def _with_children(threads: Iterable[Thread]) -> Iterator[Thread]:
     for thread in threads:
         yield thread
-        yield from _with_children(child.thread for child in thread.subagents)
-        yield from _with_children(child.thread for child in thread.side_calls)
+        yield from _with_children(thread.children)

@@ -10,7 +10,7 @@ from ctxtui.formats.builder import Splitter, ThreadBuilder
 from ctxtui.formats.overrides import GivenParts
 from ctxtui.formats.wire.common import one_or_many, parsed
 from ctxtui.source.limits import NESTING
-from ctxtui.transcript import Message, Note
+from ctxtui.transcript import STANDING_ROLES, Message, Note
 
 Result = TypeVar("Result")
 
@@ -69,7 +69,7 @@ class Reading:
 
     def beyond_given(self, message: Message) -> Message:
         """The message without the instructions and tools that the command line has already put in."""
-        if not self._given or message.role not in ("system", "developer"):
+        if not self._given or message.role not in STANDING_ROLES:
             return message
         parts = [part for part in message.parts if not self._given_parts.include(part)]
         self.overridden.update(part.text for part in message.parts if self._given_parts.include(part))

@@ -80,7 +80,7 @@ def billing_of(profile: Profile) -> Billing:
 @cached_on_profile
 def subagent_billing_of(profile: Profile) -> Sequence[Sequence[BilledThread]]:
     """For each subagent, then each side call: its thread and all under it. Slow where their text has to be counted."""
-    return [list(_billed_threads(thread)) for thread in _threads_under(profile.thread)]
+    return [list(_billed_threads(thread)) for thread in profile.thread.children]
 
 
 def cache_rule(model: str) -> CacheRule:
@@ -95,10 +95,6 @@ def asks_for_caching(thread: Thread) -> bool:
     return any(_cache_markers(thread))
 
 
-def _threads_under(thread: Thread) -> list[Thread]:
-    return [*(subagent.thread for subagent in thread.subagents), *(side.thread for side in thread.side_calls)]
-
-
 def _billed_threads(thread: Thread) -> Iterator[BilledThread]:
     billed = [call for call in thread.calls if call.sent and not call.failure]
     if any(call.sent for call in thread.calls) and all(call.usage and call.usage.output is not None for call in billed):
@@ -109,7 +105,7 @@ def _billed_threads(thread: Thread) -> Iterator[BilledThread]:
     else:
         alone = thread._replace(subagents=(), side_calls=())
         yield Profiler().profile(Transcript("", "", [alone]), alone, Scenario(offline=True))
-    for other in _threads_under(thread):
+    for other in thread.children:
         yield from _billed_threads(other)
 
 

@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 from ctxtui.formats.series.logged import LoggedRequest
 from ctxtui.formats.series.quoting import quotable, quotes, samples
-from ctxtui.formats.series.units import STANDING_ROLES, Unit
+from ctxtui.formats.series.units import Unit
+from ctxtui.transcript import STANDING_ROLES
 
 LEAST_DROPPED_PARTS = 2
 # Where the log lacks the reply that wrote a summary, its text has to say what it is, this near its start.

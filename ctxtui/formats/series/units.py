@@ -8,13 +8,12 @@ from ctxtui.formats.injected import mark_injected
 from ctxtui.formats.reading import Reading
 from ctxtui.formats.series.alignment import Pair, align
 from ctxtui.formats.wire.common import as_object, as_text, parsed
-from ctxtui.transcript import Message, Part
+from ctxtui.transcript import STANDING_ROLES, Message, Part
 
 LEAST_SHARED_CHARACTERS = 20
 """Two requests that share less text than this, such as a greeting, may do so by chance."""
 ISSUED_IDS = ("call_", "toolu", "fc_", "chatcmpl-")
 """How a provider's tool call ids start. An id that a reader made from a position changes as the window slides."""
-STANDING_ROLES = ("system", "developer")
 
 
 class Unit(NamedTuple):

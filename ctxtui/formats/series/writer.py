@@ -8,9 +8,9 @@ from ctxtui.formats.builder import ThreadBuilder
 from ctxtui.formats.reading import Reading
 from ctxtui.formats.series.alignment import Pair, align
 from ctxtui.formats.series.logged import LoggedRequest
-from ctxtui.formats.series.units import STANDING_ROLES, Unit, Units, carried_over, key_of, reply_in, with_history
+from ctxtui.formats.series.units import Unit, Units, carried_over, key_of, reply_in, with_history
 from ctxtui.formats.wire.detect import HISTORY_KEYS
-from ctxtui.transcript import Block, Message, in_order, whole_characters
+from ctxtui.transcript import STANDING_ROLES, Block, Message, in_order, whole_characters
 
 PLACE_STEP = 1e-4
 

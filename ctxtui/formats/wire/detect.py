@@ -6,6 +6,7 @@ from importlib import import_module
 from typing import Any, Protocol, cast
 
 from ctxtui.formats.wire.common import Prompt, Reply, as_list, as_object, first_object, type_of
+from ctxtui.transcript import STANDING_ROLES
 
 APIS = ("openai-chat", "anthropic", "openai-responses", "gemini", "bedrock", "ollama", "vercel-ai")
 HISTORY_KEYS = ("messages", "input", "contents")
@@ -135,7 +136,7 @@ def _chat_api(body: dict[str, Any]) -> str:
         return "anthropic"
     if any("function" in as_object(tool) for tool in tools):
         return "openai-chat"
-    opens_with_system = type_of(first_object(messages), "role") in ("system", "developer")
+    opens_with_system = type_of(first_object(messages), "role") in STANDING_ROLES
     return "anthropic" if str(body.get("model")).startswith("claude") and not opens_with_system else "openai-chat"
 
 

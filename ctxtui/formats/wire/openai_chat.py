@@ -20,7 +20,7 @@ from ctxtui.formats.wire.common import (
     type_of,
 )
 from ctxtui.formats.wire.tools import response_schema, tool_definitions
-from ctxtui.transcript import Kind, Message, Part, Request, Usage
+from ctxtui.transcript import STANDING_ROLES, Kind, Message, Part, Request, Usage
 
 
 def prompt(body: dict[str, Any]) -> Prompt:
@@ -32,7 +32,7 @@ def prompt(body: dict[str, Any]) -> Prompt:
     if isinstance(shape, dict) and isinstance(spec := shape.get("json_schema"), dict):
         settings.append(response_schema(spec.get("schema"), as_text(spec.get("name")), shape))
     # The tools follow the opening system message.
-    after = 1 if messages and messages[0].role in ("system", "developer") else 0
+    after = 1 if messages and messages[0].role in STANDING_ROLES else 0
     messages[after:after] = settings
     cap = as_count(body.get("max_completion_tokens") or body.get("max_tokens"))
     return Prompt(messages, Request("openai-chat", body, cap), as_name(body.get("model")))
