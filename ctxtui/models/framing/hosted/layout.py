@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from ctxtui.models.count_cache import CountCache
 from ctxtui.models.framing.hosted.images import DEFAULT_PIXELS, image_tokens
-from ctxtui.models.framing.hosted.rules import Rules, overridden
+from ctxtui.models.framing.hosted.rules import Rules, for_request, is_checked
 from ctxtui.models.framing.protocol import Addition, Piece
 from ctxtui.models.request_fields import Tool, as_list, as_mapping, as_string, split_blocks, value_at
 from ctxtui.transcript import Block, Kind, Request
@@ -24,7 +24,9 @@ class HostedLayout(ABC):
     """The kinds of block that the provider rewrites before the model reads them."""
 
     def __init__(self, rules: Rules, blocks: Sequence[Block], request: Request, count: CountCache) -> None:
-        self.rules = overridden(overridden(rules, rules.get(request.api, {})), rules.get(request.server, {}))
+        self.rules = for_request(rules, request)
+        self.checked = is_checked(self.rules, request)
+        """Whether bills have confirmed the rules for such a request. A layout clears it to make all an estimate."""
         self.request = request
         self.count = count
         self.pieces: list[Piece] = []
@@ -80,7 +82,7 @@ class HostedLayout(ABC):
         for index, texts in self._uncounted.items():
             block, tokens, text, form, exact, addition = pieces[index]
             pieces[index] = Piece(block, max(0, tokens + sum(map(count, texts))), text, form, exact, addition)
-        return pieces
+        return pieces if self.checked else [piece._replace(exact=False) for piece in pieces]
 
     def frame(self, id: int, tokens: int, text: str) -> None:
         """Write framing of a known size. `text` is only for display."""

@@ -1,7 +1,12 @@
 """Which counting rules a hosted model follows, from its provider's file in data/.
 
 A file is a list of `[[rule]]` tables. Each one that fits a model overrides those before it. `since` is the first
-version that a rule fits, and `match` a pattern that the model's id must hold.
+version that a rule fits, and `match` a pattern that the model's id must hold. A table named for an API or a server,
+such as `[rule.vertex]`, applies on top to the requests of that API or server.
+
+Only what bills have confirmed is a count: the models with `model.exact`, on the servers in `checked.servers`, for
+requests with no fields but those in `checked.fields`. All else is an estimate. A provider with no `checked` table
+leaves it to `model.exact` alone.
 """
 
 import re
@@ -11,6 +16,7 @@ from pathlib import Path
 from typing import Any
 
 from ctxtui.models.model import Model
+from ctxtui.transcript import Request
 
 Rules = dict[str, Any]
 
@@ -50,6 +56,24 @@ def rules_for(provider: str, name: str) -> Rules:
         if version >= tuple(rule.get("since", ())) and re.search(rule.get("match", ""), name):
             rules = overridden(rules, rule)
     return rules
+
+
+def for_request(rules: Rules, request: Request) -> Rules:
+    """A model's rules, changed by its table for the API, then for the server, then for that API on that server."""
+    on_server = rules.get(request.server, {})
+    for changes in (rules.get(request.api, {}), on_server, on_server.get(request.api, {})):
+        rules = overridden(rules, changes)
+    return rules
+
+
+def is_checked(rules: Rules, request: Request) -> bool:
+    """A request that names no server is taken to go to the model's maker. Fields may be in camelCase."""
+    if "checked" not in rules:
+        return True
+    if request.server and request.server not in rules["checked"]["servers"]:
+        return False
+    known = {field.replace("_", "") for field in rules["checked"]["fields"]}
+    return all(str(field).replace("_", "").lower() in known for field, value in request.body.items() if value)
 
 
 def overridden(rules: Rules, changes: Rules) -> Rules:

@@ -1,8 +1,10 @@
 import pytest
 
-from ctxtui.models.framing.hosted.rules import framing_rules, hosted_model, rules_for
+from ctxtui.formats.wire import openai_chat
+from ctxtui.models.framing.hosted.rules import for_request, framing_rules, hosted_model, rules_for
 from ctxtui.models.model import Model
 from ctxtui.models.token_counter import token_counter_for
+from ctxtui.transcript import Request
 
 
 @pytest.mark.parametrize(
@@ -66,3 +68,23 @@ def test_a_model_of_no_known_provider_is_framed_as_gpt_4o_is(framing):
 
 def test_one_hosted_layout_serves_every_call():
     assert token_counter_for(hosted_model("gpt-4o")).framing.additive
+
+
+def greeting(server="", **fields):
+    prompt = openai_chat.prompt({"messages": [{"role": "user", "content": "Hello"}], **fields})
+    return prompt._replace(request=prompt.request._replace(server=server))
+
+
+def test_a_server_that_no_bill_has_confirmed_gives_an_estimate(counts):
+    assert counts("gpt-4o", greeting(), greeting("openai"), greeting("other"), greeting("groq")) == [8, 8, "~8", "~8"]
+
+
+def test_a_field_that_may_add_tokens_gives_an_estimate(counts):
+    prompts = [greeting(temperature=1), greeting(maxTokens=5), greeting(persona=None), greeting(persona="pirate")]
+    assert counts("gpt-4o", *prompts) == [8, 8, 8, "~8"]
+
+
+def test_the_most_particular_table_wins():
+    rules = {"a": 0, "b": 0, "c": 0, "api": {"a": 1, "b": 1, "c": 1}, "server": {"b": 2, "c": 2, "api": {"c": 3}}}
+    found = for_request(rules, Request("api", server="server"))
+    assert (found["a"], found["b"], found["c"]) == (1, 2, 3)
