@@ -93,6 +93,25 @@ class Usage(NamedTuple):
     cache_write: int = 0
     rounded: bool = False
     """The log gives it to two figures, so it is an estimate."""
+    cache_write_1h: int | None = None
+    """Of the cache writes, those that are kept for an hour. None where the log does not say."""
+    tier: str = ""
+    """How it was served: "standard", "batch", "flex", "priority", "fast" and so on. Empty if the log does not say."""
+    units: Mapping[str, int] = NOTHING
+    """What has a price of its own: uses of a tool, as "web_search", and tokens such as "input_audio"."""
+    passes: Sequence["Pass"] = ()
+    """What else was billed with the call. The other figures are those of its last pass, which is what a window held."""
+    usd: float | None = None
+    """What the server says that it charged, passes included."""
+
+
+class Pass(NamedTuple):
+    """A further run of a model within one call: an iteration, an advisor's, a compaction, or a tool's prompt."""
+
+    name: str
+    usage: Usage
+    model: str | None = None
+    """None for the call's own."""
 
 
 class Request(NamedTuple):
@@ -106,6 +125,8 @@ class Request(NamedTuple):
     """What served it, where that changes its window or its bill: "ollama" or "vertex"."""
     keeps_thinking: bool = False
     """A log that has no body shows that the request asked to keep the thinking of earlier turns."""
+    tier: str = ""
+    """The service tier that it asked for, where that is not in its body: "batch" for a line of a batch file."""
 
     @property
     def is_partial(self) -> bool:
@@ -139,6 +160,8 @@ class Call(NamedTuple):
     compactions: int = 0
     """How often the history was compacted since the call before."""
     failure: Failure | None = None
+    time: float | None = None
+    """When it was made, in seconds since 1970."""
 
 
 class Subagent(NamedTuple):

@@ -38,6 +38,8 @@ class ThreadBuilder:
         self.notes: list[str] = []
         self.request = Request()
         """The settings of the calls to come."""
+        self.time: float | None = None
+        """When the next call is made, in seconds since 1970."""
         self.blocks: list[Block] = []
         self.calls: list[Call] = []
         self.held: dict[int, None] = {}
@@ -81,7 +83,9 @@ class ThreadBuilder:
         self._added, self._removed, self._compactions = {}, {}, 0
         ids = self._store(message, None)
         usage = _reported(usage)
-        self.calls.append(Call(added, removed, tuple(ids), self.request, usage, self.model, compactions=compactions))
+        self.calls.append(
+            Call(added, removed, tuple(ids), self.request, usage, self.model, compactions=compactions, time=self.time)
+        )
         return ids
 
     def extend_reply(self, message: Message) -> list[int]:
@@ -165,7 +169,9 @@ class ThreadBuilder:
 
     def blank(self) -> "ThreadBuilder":
         """An empty thread, to become a subagent or a side call."""
-        return ThreadBuilder(self._split)
+        child = ThreadBuilder(self._split)
+        child.time = self.time
+        return child
 
     def subagent(self, name: str, call_id: str = "") -> "ThreadBuilder":
         """A thread with a window of its own, started by the tool call `call_id`."""
@@ -228,8 +234,8 @@ class ThreadBuilder:
         )
 
     def _unsent_call(self) -> Call:
-        added, removed = tuple(self._added), dict(self._removed)
-        return Call(added, removed, request=self.request, model=self.model, sent=False, compactions=self._compactions)
+        call = Call(tuple(self._added), dict(self._removed), request=self.request, model=self.model, time=self.time)
+        return call._replace(sent=False, compactions=self._compactions)
 
     def _unanswered(self) -> bool:
         """Whether anything has come since the last reply that would cause another call."""

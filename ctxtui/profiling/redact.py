@@ -127,8 +127,9 @@ class _Redactor:
             self._requests[key] = Request(api, output_cap=cap, server=server)
         request, model = self._requests[key], call.model and self._model_name(call.model)
         return Call(
-            call.added, call.removed, call.reply, request, call.usage, model, call.sent, call.compactions, call.failure
-        )
+            call.added, call.removed, call.reply, request, call.usage, model, call.sent, call.compactions, call.failure,
+            call.time,
+        )  # fmt: skip
 
     def _model(self, model: Model) -> Model:
         return Model(

@@ -2,11 +2,10 @@
 
 import re
 from collections.abc import Mapping
-from datetime import UTC, datetime
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from ctxtui.formats.wire.common import as_name, as_object, parsed
+from ctxtui.formats.wire.common import as_name, as_object, parsed, seconds
 
 # The time at which a request was sent is better than that of its record, or of its response.
 TIME_KEYS = (
@@ -14,8 +13,6 @@ TIME_KEYS = (
     "created_at", "createdAt", "created",
 )  # fmt: skip
 HOLDER_KEYS = ("metadata", "client_metadata", "headers", "request_headers", "extra_headers")
-# Seconds since 1970 stay below this for three thousand years, so a larger figure is in a smaller unit.
-MOST_SECONDS = 1e11
 # Field and header names, by how they end. A client puts its own name in front, as in x-codex-parent-thread-id.
 LABEL_NAMES = {
     "parent": r"parent.?(thread|session|agent).?id$",
@@ -62,25 +59,6 @@ def labels_of(body: Mapping[str, Any], beside: Any = None) -> Labels:
     holders = (record, body, response, as_object(response.get("body")))
     times = (seconds(holder[key]) for holder in holders for key in TIME_KEYS if key in holder)
     return Labels(next((time for time in times if time is not None), None), **found)
-
-
-def seconds(value: Any) -> float | None:
-    """A time in ISO 8601, or as a count of seconds or of any thousandth of them since 1970."""
-    if isinstance(value, str) and not value.replace(".", "", 1).isdecimal():
-        try:
-            moment = datetime.fromisoformat(value)
-        except ValueError:
-            return None
-        return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
-    if isinstance(value, bool) or not isinstance(value, str | int | float):
-        return None
-    time = float(value) if isinstance(value, str) else value
-    # A small figure is a duration or a placeholder.
-    if not 1e8 < time < 1e20:
-        return None
-    while time > MOST_SECONDS:
-        time /= 1000
-    return time
 
 
 def _collect(fields: Mapping[str, Any], found: dict[str, str]) -> None:

@@ -8,7 +8,7 @@ from ctxtui.formats.reading import Reading, refusing_deep_nesting
 from ctxtui.formats.series.grouping import Series
 from ctxtui.formats.traces.conventions import ModelCall
 from ctxtui.formats.wire import openai_chat
-from ctxtui.formats.wire.common import Reply, as_text, read_messages
+from ctxtui.formats.wire.common import Reply, as_text, read_messages, seconds
 from ctxtui.formats.wire.errors import failure_of
 from ctxtui.transcript import Message, Part
 
@@ -54,8 +54,8 @@ class TracedCalls:
         without_content: dict[str, ThreadBuilder] = {}
 
         def write(traced: TracedCall) -> None:
-            call = traced.call
-            answer = Reply(read_messages(call.reply, openai_chat.message), call.usage, call.answered_by)
+            call, time = traced.call, seconds(traced.start)
+            answer = Reply(read_messages(call.reply, openai_chat.message), call.usage, call.answered_by, time)
             if call.messages:
                 has_failed = bool(traced.error) and not call.usage
                 is_answered = bool(call.reply or call.usage) and not has_failed
@@ -67,6 +67,7 @@ class TracedCalls:
                 without_content[traced.trace] = self._reading.conversation()
                 without_content[traced.trace].notes.append(NO_CONTENT)
                 without_content[traced.trace].add(Message("user", [Part("user", opaque=True)]))
+            without_content[traced.trace].time = time
             without_content[traced.trace].reply(Message("assistant", ()), call.usage, call.answered_by or call.model)
 
         self._reading.each(self._distinct(), refusing_deep_nesting(write), "call")

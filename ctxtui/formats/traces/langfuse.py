@@ -6,10 +6,9 @@ from typing import Any
 
 from ctxtui.errors import InputError
 from ctxtui.formats.reading import Reading
-from ctxtui.formats.series.labels import seconds
 from ctxtui.formats.traces.calls import TracedCall, TracedCalls
 from ctxtui.formats.traces.logged import decoded, logged_call
-from ctxtui.formats.wire.common import as_object, as_text, as_tokens, checked_object, one_or_many, type_of
+from ctxtui.formats.wire.common import as_object, as_text, as_tokens, checked_object, one_or_many, seconds, type_of
 from ctxtui.transcript import Usage
 
 Raw = dict[str, Any]

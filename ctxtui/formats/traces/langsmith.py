@@ -5,11 +5,19 @@ from typing import Any
 
 from ctxtui.formats.chats import langchain
 from ctxtui.formats.reading import Reading
-from ctxtui.formats.series.labels import seconds
 from ctxtui.formats.traces.calls import TracedCall, TracedCalls
 from ctxtui.formats.traces.logged import decoded, logged_call
 from ctxtui.formats.wire import openai_chat
-from ctxtui.formats.wire.common import as_count, as_object, as_text, checked_object, first_object, one_or_many, type_of
+from ctxtui.formats.wire.common import (
+    as_count,
+    as_object,
+    as_text,
+    checked_object,
+    first_object,
+    one_or_many,
+    seconds,
+    type_of,
+)
 from ctxtui.transcript import Usage
 
 Raw = dict[str, Any]

@@ -11,6 +11,7 @@ from ctxtui.formats.wire.common import (
     list_field,
     object_field,
     objects_field,
+    seconds,
 )
 
 CONTAINERS = (
@@ -70,9 +71,9 @@ def _first(raw: dict[str, Any], *keys: str) -> Any:
 
 
 def _time(value: Any) -> int:
-    """A number that sorts as the time does. For an ISO time, that is its digits."""
+    """In the log's own unit, or in nanoseconds for an ISO time."""
     if isinstance(value, str) and "T" in value:
-        return as_count("".join(filter(str.isdigit, value.partition("+")[0])).ljust(23, "0")) or 0
+        return round((seconds(value) or 0) * 1e9)
     return as_count(value) or 0
 
 

@@ -7,6 +7,7 @@ Any other exception from a reader is a bug in ctxtui.
 
 import json
 from collections.abc import Callable, Iterable, Sequence
+from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
 from ctxtui.errors import InputError
@@ -19,6 +20,8 @@ ROLES: dict[str, Role] = {
 TEXT_KINDS: dict[Role, Kind] = {
     "system": "system", "developer": "system", "user": "user", "assistant": "assistant", "tool": "tool_result",
 }  # fmt: skip
+# Seconds since 1970 stay below this for three thousand years, so a larger figure is in a smaller unit.
+MOST_SECONDS = 1e11
 
 
 class Prompt(NamedTuple):
@@ -35,6 +38,7 @@ class Reply(NamedTuple):
     messages: Sequence[Message]
     usage: Usage | None = None
     model: str | None = None
+    time: float | None = None
 
 
 def checked_object(value: Any, name: str) -> dict[str, Any]:
@@ -109,6 +113,25 @@ def as_count(value: Any) -> int | None:
 def as_tokens(value: Any) -> int:
     """A count that is 0 where the log has none."""
     return as_count(value) or 0
+
+
+def seconds(value: Any) -> float | None:
+    """A time in ISO 8601, or as a count of seconds or of any thousandth of them since 1970."""
+    if isinstance(value, str) and not value.replace(".", "", 1).isdecimal():
+        try:
+            moment = datetime.fromisoformat(value)
+        except ValueError:
+            return None
+        return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
+    if isinstance(value, bool) or not isinstance(value, str | int | float):
+        return None
+    time = float(value) if isinstance(value, str) else value
+    # A small figure is a duration or a placeholder.
+    if not 1e8 < time < 1e20:
+        return None
+    while time > MOST_SECONDS:
+        time /= 1000
+    return time
 
 
 def as_object(value: Any) -> dict[str, Any]:
