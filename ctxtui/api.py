@@ -14,6 +14,7 @@ from ctxtui.ledger.profile import CallProfile, Profile
 from ctxtui.policies.policy import parse_policy
 from ctxtui.profiling.profiler import Profiler
 from ctxtui.profiling.scenario import Scenario
+from ctxtui.servers import parse_server
 from ctxtui.units import parse_tokens
 
 if TYPE_CHECKING:
@@ -67,6 +68,7 @@ def load(
     reserve: int | str | None = None,
     policy: str | None = None,
     *,
+    server: str | None = None,
     tokenizer: str | None = None,
     system: File | None = None,
     tools: File | None = None,
@@ -95,6 +97,7 @@ def load(
         transcript = parser.transcript(message)
     scenario = Scenario(
         model=model,
+        server=None if server is None else parse_server(server),
         tokenizer=tokenizer,
         window=None if window is None else parse_tokens(window),
         reserve=None if reserve is None else parse_tokens(reserve),

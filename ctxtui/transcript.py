@@ -122,7 +122,7 @@ class Request(NamedTuple):
     body: Mapping[str, Any] = NOTHING
     output_cap: int | None = None
     server: str = ""
-    """What served it, where that changes its window or its bill: "ollama" or "vertex"."""
+    """Who it was sent to, by a name in servers.toml. Empty if the file does not say."""
     keeps_thinking: bool = False
     """A log that has no body shows that the request asked to keep the thinking of earlier turns."""
     tier: str = ""

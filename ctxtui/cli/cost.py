@@ -49,13 +49,13 @@ def _length(options: Namespace) -> Length:
     """Without --tokens, the length is a file's prompt, or else the model's window."""
     is_estimate = False
     if options.file or (options.tokens is None and _is_piped()):
-        # `_is_piped` has read the first bytes into Python's buffer, so the rest has to come this_estimate it too.
+        # `_is_piped` has read the first bytes into Python's buffer, so the rest has to come through it too.
         source = None if options.file else input_of(options, pipe=0)._replace(stored=sys.stdin.buffer.read)
         profile = load_inspector(options, source).profile
         call = pick_call(profile, options.call)
         model, tokens, is_estimate = profile.model, call.prompt, call.quality == "estimated"
     elif options.model:
-        model = chosen_model(options.model, options.offline)
+        model = chosen_model(options.model, options.offline, options.server or "")
         model = model._replace(window=options.window or model.window)
         if options.tokens is None and model.window is None:
             raise CtxtuiError(f"the window of {model.name} is unknown. Give a length with --tokens.")

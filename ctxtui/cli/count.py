@@ -2,6 +2,7 @@
 
 A request body that ends on an assistant message counts with it, as the provider would bill it."""
 
+import json
 import sys
 from argparse import ArgumentParser, Namespace
 
@@ -12,7 +13,9 @@ from ctxtui.errors import CtxtuiError, InputError
 from ctxtui.formats.override_files import read_overrides
 from ctxtui.formats.overrides import Overrides
 from ctxtui.formats.parser import Parser
+from ctxtui.ledger.profile import CallProfile, Profile
 from ctxtui.profiling.profiler import Profiler
+from ctxtui.profiling.scenario import Scenario
 from ctxtui.source.records import json_lines
 
 USAGE = "[FILE] [options]"
@@ -20,6 +23,7 @@ USAGE = "[FILE] [options]"
 
 def configure(parser: ArgumentParser) -> None:
     parser.add_argument("--lines", action="store_true", help="each line is a request body: print a count for each")
+    parser.add_argument("--json", action="store_true", help="print each count with its quality, as JSON")
     add_conversation_options(parser)
 
 
@@ -28,8 +32,8 @@ def run(options: Namespace) -> int:
         return _count_lines(options)
     profile = load_inspector(options, with_prefill=options.call is None).profile
     call = pick_call(profile, options.call)
-    print(call.prompt)
-    if call.quality == "estimated" and sys.stderr.isatty():
+    print(_text_of(call, as_json=options.json))
+    if call.quality == "estimated" and not options.json and sys.stderr.isatty():
         print(plain(f"ctxtui: an estimate for {profile.model.name}, not a count"), file=sys.stderr)
     return 0
 
@@ -39,25 +43,39 @@ def _count_lines(options: Namespace) -> int:
     if source.path is None and source.pipe is None:
         raise CtxtuiError("no input. Name a file of request bodies, or pipe one in.")
     profiler, overrides = Profiler(), read_overrides(source.overrides, source.encoding)
-    status = 0
+    scenario, status = scenario_of(options), 0
+    said: set[str] = set()
     for line, body in json_lines(source.chunks(), source.encoding):
         try:
-            print(_count_request(body, profiler, overrides, options), flush=source.pipe is not None)
+            profile = _profile_of(body, profiler, overrides, scenario, options)
         except CtxtuiError as error:
             status = 2
-            print("-", flush=True)
+            print(_text_of(None, as_json=options.json), flush=True)
             cause = error.cause if isinstance(error, InputError) else str(error)
             print("ctxtui:", error_message(InputError(cause, line, file=source.name), options), file=sys.stderr)
+            continue
+        print(_text_of(profile.calls[-1], as_json=options.json), flush=source.pipe is not None)
+        # An integer cannot say that its model is unknown, so that is said once for each model.
+        if profile.own_window is None and profile.model.name not in said and not options.json:
+            said.add(profile.model.name)
+            for note in profile.model.notes:
+                print("ctxtui:", error_message(InputError(note, line, file=source.name), options), file=sys.stderr)
     return status
 
 
-def _count_request(body: object, profiler: Profiler, overrides: Overrides, options: Namespace) -> int:
+def _profile_of(
+    body: object, profiler: Profiler, overrides: Overrides, scenario: Scenario, options: Namespace
+) -> Profile:
     if isinstance(body, InputError):
         raise body
     parser = Parser("this line", None, overrides, options.format)
     parser.feed_value(body)
     transcript = parser.transcript(options.message, whole=True)
-    thread = transcript.conversation(1)
-    # An integer cannot say what was assumed, so a model that the line names must be known.
-    scenario = scenario_of(options)._replace(model=options.model or thread.model)
-    return profiler.profile(transcript, thread, scenario).calls[-1].prompt
+    return profiler.profile(transcript, transcript.conversation(1), scenario)
+
+
+def _text_of(call: CallProfile | None, *, as_json: bool) -> str:
+    """None is a line that cannot be counted."""
+    if as_json:
+        return json.dumps({"tokens": call and call.prompt, "quality": call and call.quality})
+    return str(call.prompt) if call else "-"

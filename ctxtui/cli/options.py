@@ -14,6 +14,7 @@ from ctxtui.policies.policy import Policy, parse_policy
 from ctxtui.profiling.prefill import as_sent
 from ctxtui.profiling.profiler import Profiler
 from ctxtui.profiling.scenario import Scenario
+from ctxtui.servers import parse_server
 from ctxtui.units import parse_tokens
 
 
@@ -23,6 +24,7 @@ def add_conversation_options(parser: ArgumentParser, *, file: bool = True) -> No
         parser.add_argument("file", nargs="?", metavar="FILE", help="a transcript, or - for a pipe (the default)")
     add = parser.add_argument_group("model and budget").add_argument
     add("-m", "--model", help="default: the model that the file names")
+    add("--server", type=parse_server, metavar="NAME", help="who serves it, such as vertex, bedrock, groq or ollama")
     add("--tokenizer", metavar="NAME", help="a built-in name, hub id, tokenizer.json or .tiktoken file")
     add("-w", "--window", type=_tokens, metavar="N", help="tokens: 8k is 8,000 and 8ki 8,192")
     add("-r", "--reserve", type=_tokens, metavar="N", help="tokens set aside for the reply")

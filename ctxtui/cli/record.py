@@ -46,7 +46,8 @@ KINDS = (".cast", ".gif", ".svg")
 LARGEST = (400, 150)
 LONGEST_SECONDS = 600
 SET_BY_A_SCENE = (
-    "file", "model", "tokenizer", "window", "reserve", "policy", "bare", "system", "tools", "request", "doc", "message",
+    "file", "model", "server", "tokenizer", "window", "reserve", "policy", "bare", "system", "tools", "request", "doc",
+    "message",
     "split", "conversation", "call", "format", "calls", "view", "page", "zoom",
 )  # fmt: skip
 

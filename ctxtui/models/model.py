@@ -58,6 +58,8 @@ class Model(NamedTuple):
     """Whether its owner chose the window, in a Modelfile or in models.toml, so that no server's default applies."""
     counts_like: str = ""
     """The model whose counting rules it follows, if it goes by another name."""
+    server: str = ""
+    """Who serves it, by a name in servers.toml. Empty if nothing says: its maker, or its own files, are assumed."""
 
 
 def differing_limits(*limits: tuple[str, int | None]) -> tuple[WindowLimit, ...]:

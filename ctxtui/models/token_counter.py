@@ -87,4 +87,4 @@ def _framing(model: Model) -> Framing:
     if family == "bare":
         return BareFraming()
     provider, rules = framing_rules(model)
-    return HostedFraming(import_module(f"ctxtui.models.framing.hosted.{provider}").LAYOUT, rules)
+    return HostedFraming(import_module(f"ctxtui.models.framing.hosted.{provider}").LAYOUT, rules, model.server)

@@ -14,14 +14,14 @@ from ctxtui.ledger.sized_thread import SizedThread
 from ctxtui.ledger.sizes import recount
 from ctxtui.ledger.thinking import first_rule
 from ctxtui.ledger.totals import Totals
-from ctxtui.models.catalogue.entries import as_served
+from ctxtui.models.catalogue.entries import with_ollamas_default
 from ctxtui.models.catalogue.lookup import chosen_model, logged_model, shape_of
 from ctxtui.models.model import Model, WindowLimit
 from ctxtui.models.token_counter import TokenCounter, token_counter_for
 from ctxtui.policies.policy import NO_POLICY, parse_policy
 from ctxtui.profiling.prefill import ends_on_prefill, prefill_tokens
 from ctxtui.profiling.scenario import Scenario
-from ctxtui.transcript import Note, Thread, Transcript
+from ctxtui.transcript import Note, Request, Thread, Transcript
 from ctxtui.units import amount
 
 if TYPE_CHECKING:
@@ -29,9 +29,9 @@ if TYPE_CHECKING:
 
 DEFAULT_POLICY = parse_policy("drop-oldest")
 
-CounterKey = tuple[str, str, str, str | None, bool]
-"""The model's name, its framing and vocabulary, which can follow from a request's shape, then the chosen tokenizer
-and whether the text is bare."""
+CounterKey = tuple[str, str, str, str, str | None, bool]
+"""The model's name and server, its framing and vocabulary, which can follow from a request's shape, then the chosen
+tokenizer and whether the text is bare."""
 
 
 class Profiler:
@@ -50,14 +50,8 @@ class Profiler:
         """Raises CtxtuiError if the scenario cannot be applied, as with an unknown model or step."""
         # Choose the policy, the model and the window.
         plan = _plan(scenario)
-        logged = logged_model(thread.model, shape_of(thread.calls[-1].request) if thread.calls else "")
-        model = chosen_model(scenario.model, scenario.offline) if scenario.model else logged
+        logged, model = _models(thread, scenario)
         same_model = thread.model is None or model.name == logged.name
-        if same_model:
-            model = _with_recorded_window(as_served(model, thread), thread)
-        elif thread.window and thread.calls and thread.calls[-1].request.server == "ollama":
-            # Ollama gives any model the window that the request asks for.
-            model = _with_recorded_window(model, thread)
         window = _window(scenario, thread, model, plan)
         as_recorded = same_model and model.window in (None, window)
         budget = _budget(model, window, scenario, plan, as_recorded=as_recorded)
@@ -113,7 +107,7 @@ class Profiler:
 
     def _counter(self, model: Model, thread: Thread, scenario: Scenario) -> TokenCounter:
         bare = scenario.bare or thread.bare
-        key = (model.name, model.framing, model.tokenizer, scenario.tokenizer, bare)
+        key = (model.name, model.server, model.framing, model.tokenizer, scenario.tokenizer, bare)
         with self._loading.setdefault(key, Lock()):
             if key not in self._counters:
                 counter = token_counter_for(model, scenario.tokenizer, bare=bare, offline=scenario.offline)
@@ -127,6 +121,22 @@ class Profiler:
     def _sized(self, thread: Thread, model: Model, counter: TokenCounter, *, use_usage: bool) -> SizedThread:
         ledger = Ledger(counter, thinking_rule=first_rule(model), use_usage=use_usage)
         return self._ledgers.setdefault((id(counter), use_usage), ledger).sized(thread)
+
+
+def _models(thread: Thread, scenario: Scenario) -> tuple[Model, Model]:
+    """The model that the file names, and the one to profile for, with the window that the file gives it."""
+    request = thread.calls[-1].request if thread.calls else Request()
+    server = scenario.server or request.server
+    model = logged = logged_model(thread.model, shape_of(request), server)
+    if scenario.model:
+        model = chosen_model(scenario.model, scenario.offline, scenario.server or "")
+    if thread.model is None or model.name == logged.name:
+        model = model._replace(server=model.server or logged.server)
+        if server == "ollama" and not thread.window:
+            model = with_ollamas_default(model)
+        return logged, _with_recorded_window(model, thread)
+    # Ollama gives any model the window that the request asks for.
+    return logged, _with_recorded_window(model, thread) if server == "ollama" and thread.window else model
 
 
 def _plan(scenario: Scenario) -> "Plan | None":

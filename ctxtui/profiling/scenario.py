@@ -9,6 +9,7 @@ class Scenario(NamedTuple):
     """None leaves a setting as the file has it."""
 
     model: str | None = None
+    server: str | None = None
     tokenizer: str | None = None
     window: int | None = None
     reserve: int | None = None
@@ -24,13 +25,19 @@ class Scenario(NamedTuple):
     def as_recorded(self) -> "Scenario":
         """The same conversation, with every what-if taken away."""
         return Scenario(
-            policy=NO_POLICY, message=self.message, bare=self.bare, offline=self.offline, redact=self.redact
+            server=self.server,
+            policy=NO_POLICY,
+            message=self.message,
+            bare=self.bare,
+            offline=self.offline,
+            redact=self.redact,
         )
 
     def command_line(self) -> list[str]:
         """The options that repeat this scenario. There is none for `edits`."""
         values = {
             "-m": self.model,
+            "--server": self.server,
             "--tokenizer": self.tokenizer,
             "-w": self.window,
             "-r": self.reserve,

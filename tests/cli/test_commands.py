@@ -67,8 +67,8 @@ def test_count_lines_gives_one_line_for_each(command):
         "--lines",
         stdin="\n".join([json.dumps(body), "{oops", json.dumps(body | {"model": "gpt-4oo"}), json.dumps(body)]),
     )
-    assert done.stdout.split() == ["8", "-", "-", "8"]
-    assert "stdin:2: broken JSON" in done.stderr and "stdin:3: unknown model" in done.stderr
+    assert done.stdout.split() == ["8", "-", "8", "8"]
+    assert "stdin:2: broken JSON" in done.stderr and "stdin:3: gpt-4oo is not in the catalogue" in done.stderr
 
 
 def test_options_alone_make_a_conversation(command, tmp_path):

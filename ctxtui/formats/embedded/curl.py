@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from ctxtui.errors import InputError
-from ctxtui.formats.wire.exchanges import with_model
+from ctxtui.formats.wire.detect import request_api
 from ctxtui.source.records import Record, values
 
 COMMAND = (
@@ -40,10 +40,14 @@ def records(text: str, *, forced: bool) -> list[Record]:
             raise InputError("this curl command sends no JSON. Copy it again with its -d part.")
         return []
     return [
-        Record(place, with_model(value, None, own_url or url) if isinstance(value, dict) else value)
+        Record(place, {"url": own_url or url, "request": value} if _is_request(value) else value)
         for own_url, line, body in found
         for place, value in values(body, line)
     ]
+
+
+def _is_request(value: object) -> bool:
+    return isinstance(value, dict) and request_api(value) is not None
 
 
 def _body(word: str, line: int, text: str) -> tuple[int, str]:

@@ -10,9 +10,10 @@ from ctxtui.formats.series.grouping import Series
 from ctxtui.formats.series.labels import Labels, labels_of
 from ctxtui.formats.series.logged import LoggedRequest
 from ctxtui.formats.wire.common import as_count, as_name, as_object, as_text, type_of
-from ctxtui.formats.wire.detect import as_body, is_message, messages_api, names_an_ollama_model, response_api, wire
+from ctxtui.formats.wire.detect import as_body, is_message, messages_api, response_api, wire
 from ctxtui.formats.wire.errors import FAILURE_KEYS, find_failure
 from ctxtui.formats.wire.exchanges import Exchange, Response, find_exchange, find_response
+from ctxtui.servers import OTHER, server_at, server_of
 from ctxtui.transcript import Failure, Request
 
 CALL_ID_KEYS = ("request_id", "requestId", "call_id", "custom_id", "id")
@@ -69,9 +70,8 @@ class RequestReader:
         """Add one request and its response or error. `labels` is for a log that keeps those apart from both."""
         api = self._forced or exchange.api
         prompt = wire(api).prompt(exchange.body)
-        on_ollama = (api == "ollama" or names_an_ollama_model(prompt.model)) and not str(prompt.model).endswith("cloud")
-        if on_ollama:
-            prompt = prompt._replace(request=prompt.request._replace(server="ollama"))
+        if server := _server(exchange.url, api, prompt.model):
+            prompt = prompt._replace(request=prompt.request._replace(server=server))
         # A gateway's record keeps an error among the request's own fields.
         outcome = _outcome(exchange.response) if exchange.response else None
         if outcome is None and not exchange.body.keys().isdisjoint(FAILURE_KEYS):
@@ -81,7 +81,7 @@ class RequestReader:
         request = self._series.add(prompt, answer, response_id, labels)
         if isinstance(outcome, Failure):
             request.failure = outcome
-        if on_ollama:
+        if server == "ollama":
             request.window = as_count(as_object(exchange.body.get("options")).get("num_ctx")) or None
         self._unanswered = None if outcome else request
         return request
@@ -114,6 +114,16 @@ class RequestReader:
             self._replying = message.role == "assistant"
         if self._replying and record.get("usage") and (response := find_response({"usage": record["usage"]})):
             thread.report(response.reply.usage)
+
+
+def _server(url: str, api: str, model: str | None) -> str:
+    addressed, spelt = server_at(url), server_of(model)
+    # A local Ollama passes such a model on, and sets no window for it.
+    if spelt == "ollama-cloud":
+        return spelt
+    if addressed in ("", OTHER) and api in ("ollama", "bedrock") and not spelt:
+        return api
+    return server_of(model, addressed)
 
 
 def _call_id(record: Any) -> str:

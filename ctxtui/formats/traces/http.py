@@ -30,7 +30,7 @@ def add_call(requests: RequestReader, url: str, request: Any, status: int, respo
     answer = _unpacked(response)
     api = "ollama" if url.endswith("/api/chat") and ":11434/" in url else exchange.api
     body = with_model(exchange.body, None, url)
-    exchange = exchange._replace(api=api, body=body, response=None if status >= 400 else answer)
+    exchange = exchange._replace(api=api, body=body, response=None if status >= 400 else answer, url=url)
     logged = requests.exchange(exchange, labels_of(body, about))
     if status >= 400:
         logged.failure = failure_of(as_text(answer), status)

@@ -17,6 +17,7 @@ RESPONSE_KEYS = (
     "response", "response_body", "responseBody", "res", "body", "body_raw", "outputBodyJson", "result", "completion",
     "output", "outputs", "message", "data",
 )  # fmt: skip
+ADDRESS_KEYS = ("url", "uri", "endpoint", "api_base", "base_url", "baseURL")
 DEPTH = 3
 MODEL_IN_URL = r"/models?/([^/?]+?)(?::(?:stream)?(?:[gG]enerateContent|[rR]awPredict)|/(?:converse|invoke))"
 
@@ -27,6 +28,7 @@ class Exchange(NamedTuple):
     api: str
     body: dict[str, Any]
     response: Any = None
+    url: str = ""
 
 
 class Response(NamedTuple):
@@ -49,19 +51,20 @@ def find_exchange(record: Any, depth: int = DEPTH) -> Exchange | None:
         return None
     for key in REQUEST_KEYS:
         if key in record and (inner := find_exchange(parsed(record[key]), depth - 1)):
-            body = with_model(inner.body, record.get("model") or record.get("modelId"), record.get("url"))
+            url = inner.url or _address(record)
+            body = with_model(inner.body, record.get("model") or record.get("modelId"), url)
             beside = {name: value for name, value in record.items() if name != key}
             if isinstance(record[key], list):
                 body = {**body, **{name: beside[name] for name in ("tools", "system") if name in beside}}
-            return Exchange(inner.api, body, {**as_object(inner.response), **beside})
+            return Exchange(inner.api, body, {**as_object(inner.response), **beside}, url)
     return None
 
 
-def with_model(body: dict[str, Any], model: Any, url: Any) -> dict[str, Any]:
+def with_model(body: dict[str, Any], model: Any, url: str) -> dict[str, Any]:
     """The body, with a model if it has none: the one given, or the one that Gemini and Bedrock put in the URL."""
     if body.get("model") or body.get("modelId"):
         return body
-    if not as_name(model) and isinstance(url, str) and (match := re.search(MODEL_IN_URL, url)):
+    if not as_name(model) and (match := re.search(MODEL_IN_URL, url)):
         from urllib.parse import unquote
 
         model = unquote(match[1])
@@ -90,13 +93,17 @@ def find_response(value: Any, depth: int = DEPTH) -> Response | None:
     return _logged_reply(value) if depth == DEPTH else None
 
 
+def _address(record: dict[str, Any]) -> str:
+    return next((record[key] for key in ADDRESS_KEYS if isinstance(record.get(key), str) and record[key]), "")
+
+
 def _unwrapped(api: str, record: dict[str, Any]) -> Exchange:
     """A stored completion, or a gateway's record, keeps the response among the request's own fields."""
     beside = {key: record[key] for key in (*RESPONSE_KEYS, "choices", "usage", "prompt_tokens") if record.get(key)}
     if not beside:
-        return Exchange(api, record)
+        return Exchange(api, record, url=_address(record))
     body = {**as_object(record.get("model_parameters")), **{k: v for k, v in record.items() if k not in beside}}
-    return Exchange(api, body, {**beside, "id": record.get("id")})
+    return Exchange(api, body, {**beside, "id": record.get("id")}, _address(record))
 
 
 def _logged_reply(record: dict[str, Any]) -> Response | None:

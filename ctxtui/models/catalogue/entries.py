@@ -11,7 +11,6 @@ from ctxtui.models.catalogue import names
 from ctxtui.models.catalogue.families import family_model, generic_model, guess_family
 from ctxtui.models.framing.hosted.rules import hosted_model
 from ctxtui.models.model import Model, differing_limits
-from ctxtui.transcript import Thread
 
 DATA = Path(__file__).parent / "data"
 OLLAMA = "@ollama"
@@ -117,10 +116,9 @@ def with_go_template(model: Model) -> Model:
     return model._replace(framing=framing, template=None, keeps_thinking=False, exact=False, notes=(note,))
 
 
-def as_served(model: Model, thread: Thread) -> Model:
-    """A request to Ollama gets the default window, unless it or the installed model sets one."""
-    on_ollama = bool(thread.calls) and thread.calls[-1].request.server == "ollama"
-    if not on_ollama or thread.window or model.window_is_set or (model.window or inf) <= OLLAMA_DEFAULT_WINDOW:
+def with_ollamas_default(model: Model) -> Model:
+    """A request to Ollama gets the default window, unless the installed model sets one."""
+    if model.window_is_set or (model.window or inf) <= OLLAMA_DEFAULT_WINDOW:
         return model
     note = (
         f"No num_ctx, so Ollama's default window of {OLLAMA_DEFAULT_WINDOW:,} is assumed. "

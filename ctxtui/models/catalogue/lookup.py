@@ -20,6 +20,7 @@ from ctxtui.models.catalogue.user import UserModel, user_models
 from ctxtui.models.framing.hosted.rules import hosted_model
 from ctxtui.models.model import Model, differing_limits
 from ctxtui.models.paths import HUB_PREFIX, existing_path, is_hub_id, is_path
+from ctxtui.servers import server_of
 from ctxtui.transcript import Request
 
 # The model assumed for a file that names none: by its API, or by the first marker of a rendered prompt.
@@ -50,25 +51,28 @@ def search_models(query: str) -> list[Model]:
     return [named, *(model for model in found if model.name != named.name)] if named else found
 
 
-def chosen_model(name: str, offline: bool = False) -> Model:
+def chosen_model(name: str, offline: bool = False, server: str = "") -> Model:
     """The model that the user asked for. An unknown name is an error, never a substitute."""
-    if custom := _user_model(name):
-        return custom.model(lambda like: _find_model(like, offline))
-    return _find_model(name, offline)
+    custom = _user_model(name)
+    if custom:
+        model = custom.model(lambda like: _find_model(like, offline))
+    else:
+        model = (server == "ollama" and _find_locally(name, on_ollama=True)) or _find_model(name, offline)
+    return model._replace(server=server_of(name, server))
 
 
-def logged_model(name: str | None, api: str = "") -> Model:
+def logged_model(name: str | None, api: str = "", server: str = "") -> Model:
     """The model that a file names, or the default for its API. Never fails, and never uses the network."""
     default = DEFAULT_MODELS.get(api, DEFAULT_MODEL)
     wanted, faults = name or default, []
     try:
         custom = _user_model(wanted)
-        model = custom.model(_offline_model) if custom else _find_locally(wanted, api == "ollama")
+        model = custom.model(_offline_model) if custom else _find_locally(wanted, "ollama" in (api, server))
     except CtxtuiError as error:
         model, faults = _built_in(wanted), [str(error)]
     model = model or _unknown_model(wanted, default)
     assumed = [] if name else [f"The file names no model: {default} is assumed."]
-    return model._replace(notes=(*assumed, *model.notes, *faults))
+    return model._replace(notes=(*assumed, *model.notes, *faults), server=server_of(name, server))
 
 
 def shape_of(request: Request) -> str:

@@ -50,7 +50,7 @@ def test_a_snapshot_with_other_limits_is_another_model():
 
 
 def test_every_listed_model_is_found_by_its_own_name():
-    assert all(chosen_model(name, offline=True) == model for name, model in catalogue().items())
+    assert all(chosen_model(name, offline=True)._replace(server="") == model for name, model in catalogue().items())
 
 
 @pytest.mark.parametrize("name", ["gpt-4oo", "gpt-99", "gpt-4o-turbo", "claude-sonnet-4-55", "qwen3:9000b"])

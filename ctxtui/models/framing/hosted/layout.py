@@ -168,12 +168,14 @@ class HostedFraming(NamedTuple):
 
     layout: type[HostedLayout]
     rules: Rules
+    server: str
+    """The model's, which `--server` or another model can make differ from a logged request's."""
     additive: bool = True
 
     def counts_text_alone(self, block: Block) -> bool:
         return block.kind not in self.layout.rewritten_kinds
 
     def lay_out(self, blocks: Sequence[Block], request: Request, count: CountCache) -> list[Piece]:
-        layout = self.layout(self.rules, blocks, request, count)
+        layout = self.layout(self.rules, blocks, request._replace(server=self.server), count)
         layout.write()
         return layout.counted()

@@ -12,14 +12,13 @@ def lay_out():
     """Lays a prompt out for a model, and returns its blocks and pieces."""
 
     @cache
-    def counter(name):
-        # So much text selects Claude's calibrated vocabulary, which every Python has.
-        return token_counter_for(hosted_model(name))
+    def counter(name, server):
+        return token_counter_for(hosted_model(name)._replace(server=server))
 
     def run(name, prompt):
         builder = ThreadBuilder(lambda message, part: [(part.kind, part.text, part.name)])
         builder.converse(prompt.messages)
-        return builder.blocks, counter(name).lay_out(builder.blocks, prompt.request)
+        return builder.blocks, counter(name, prompt.request.server).lay_out(builder.blocks, prompt.request)
 
     return run
 

@@ -1,0 +1,92 @@
+"""Who serves a request is read from its address, its model's spelling or --server."""
+
+import json
+
+import pytest
+
+import ctxtui
+from ctxtui.servers import server_at, server_of
+
+BODY = {"model": "gemini-2.5-flash", "contents": [{"role": "user", "parts": [{"text": "When is high tide?"}]}]}
+VERTEX = "https://europe-west4-aiplatform.googleapis.com/v1/projects/p/publishers/google/models/m:generateContent"
+
+
+@pytest.mark.parametrize(
+    ("url", "server"),
+    [
+        (VERTEX, "vertex"),
+        ("https://harbour.openai.azure.com/openai/deployments/d/chat/completions?api-version=1", "azure"),
+        ("https://bedrock-runtime.eu-west-1.amazonaws.com/model/m/converse", "bedrock"),
+        ("HTTPS://API.OPENAI.COM:443/v1/responses", "openai"),
+        ("https://user:word@api.groq.com", "groq"),
+        ("http://192.168.1.9:11434/v1/chat/completions", "ollama"),
+        ("http://localhost:8080/v1/chat/completions", "other"),
+        ("https://api.openai.com.example.org/v1/responses", "other"),
+        ("https://example.org/api.openai.com/v1/responses", "other"),
+        ("/v1/chat/completions", ""),
+    ],
+)
+def test_an_address_names_its_server(url, server):
+    assert server_at(url) == server
+
+
+@pytest.mark.parametrize(
+    ("model", "server"),
+    [
+        ("claude-sonnet-4-5@20250929", "vertex"),
+        ("eu.anthropic.claude-sonnet-4-5-20250929-v1:0", "bedrock"),
+        ("azure/gpt-4o", "azure"),
+        ("groq:llama-3.3-70b", "groq"),
+        ("llama-3.3-70b-versatile", "groq"),
+        ("openrouter/qwen/qwen3-coder", "openrouter"),
+        ("qwen/qwen3-coder:free", "openrouter"),
+        ("qwen3:8b", "ollama"),
+        ("gpt-oss:120b-cloud", "ollama-cloud"),
+        ("openai/gpt-4o", ""),
+        ("gemini", ""),
+        ("gpt-4.1", ""),
+        ("qwen2.5-7b", ""),
+    ],
+)
+def test_a_spelling_names_its_server(model, server):
+    assert server_of(model) == server
+
+
+def test_a_known_address_wins_over_a_spelling_and_a_spelling_over_a_gateway():
+    assert server_of("qwen/qwen3:8b", "openrouter") == "openrouter"
+    assert server_of("groq/llama-3.3-70b", "other") == "groq"
+    assert server_of("llama-3.3-70b", "other") == "other"
+
+
+def test_address_spelling_and_option_give_the_same_count(command):
+    curl = f"curl {VERTEX} -H 'Content-Type: application/json' -d '{json.dumps(BODY)}'"
+    counts = [
+        command("count", stdin=json.dumps({"url": VERTEX, "request": BODY})),
+        command("count", stdin=curl),
+        command("count", stdin=json.dumps(BODY | {"model": "vertex_ai/gemini-2.5-flash"})),
+        command("count", "--server", "Vertex", stdin=json.dumps(BODY)),
+    ]
+    on_vertex = ctxtui.load(BODY, server="vertex").calls[-1].prompt
+    assert [int(done.stdout) for done in counts] == [on_vertex] * 4
+    assert on_vertex == ctxtui.load(BODY).calls[-1].prompt - 1
+
+
+def test_another_model_is_not_taken_to_be_on_the_files_server():
+    record = {"url": VERTEX, "request": BODY}
+    assert ctxtui.load(record, model="gemini-2.5-flash").model.server == "vertex"
+    assert ctxtui.load(record, model="gpt-4o").model.server == ""
+
+
+def test_an_unknown_server_is_refused_with_the_choices(command):
+    done = command("count", "--server", "vertx", stdin=json.dumps(BODY))
+    assert done.returncode == 2 and "unknown server 'vertx'" in done.stderr and "vertex" in done.stderr
+
+
+def test_count_lines_as_json_has_nulls_for_a_line_that_cannot_be_counted(command):
+    body = {"model": "gpt-4o", "messages": [{"role": "user", "content": "hi"}]}
+    lines = [json.dumps(body), "{oops", json.dumps(body | {"model": "harbour-1"})]
+    assert list(map(json.loads, command("count", "--lines", "--json", stdin="\n".join(lines)).stdout.splitlines())) == [
+        {"tokens": 8, "quality": "counted"},
+        {"tokens": None, "quality": None},
+        {"tokens": 8, "quality": "estimated"},
+    ]
