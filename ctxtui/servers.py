@@ -47,6 +47,13 @@ def server_of(model: str | None, stated: str = "") -> str:
     return next((name for name, spelling in spellings if re.search(spelling, model)), stated)
 
 
+@lru_cache(256)
+def server_called(provider: str) -> str:
+    """The server behind the name that an agent or a library has for a provider."""
+    name = {"google": "gemini"}.get(provider, provider)
+    return name if not name or name in _servers() else server_of(f"{name}/", OTHER)
+
+
 @cache
 def _servers() -> dict[str, dict[str, Any]]:
     import tomllib

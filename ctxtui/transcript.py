@@ -92,7 +92,7 @@ class Usage(NamedTuple):
     cache_read: int = 0
     cache_write: int = 0
     rounded: bool = False
-    """The log gives it to two figures, so it is an estimate."""
+    """The log gives it to two figures, or gives what cannot be true, so it is an estimate."""
     cache_write_1h: int | None = None
     """Of the cache writes, those that are kept for an hour. None where the log does not say."""
     tier: str = ""
@@ -103,6 +103,20 @@ class Usage(NamedTuple):
     """What else was billed with the call. The other figures are those of its last pass, which is what a window held."""
     usd: float | None = None
     """What the server says that it charged, passes included."""
+    in_us: bool = False
+    """It was kept to servers in the United States, which costs more."""
+
+    def narrowed(self, prompt: int, name: str) -> "Usage":
+        """A sum over several passes, as a last pass with this prompt and one with this name for the rest."""
+        if not 0 < prompt < self.prompt:
+            return self
+        read = min(self.cache_read, prompt)
+        written = min(self.cache_write, prompt - read)
+        hourly = self.cache_write_1h and min(self.cache_write_1h, written)
+        rest = Usage(self.prompt - prompt, 0, cache_read=self.cache_read - read, cache_write=self.cache_write - written)
+        rest = rest._replace(cache_write_1h=self.cache_write_1h and self.cache_write_1h - (hourly or 0))
+        passes = (*self.passes, Pass(name, rest))
+        return self._replace(prompt=prompt, cache_read=read, cache_write=written, cache_write_1h=hourly, passes=passes)
 
 
 class Pass(NamedTuple):
@@ -111,7 +125,7 @@ class Pass(NamedTuple):
     name: str
     usage: Usage
     model: str | None = None
-    """None for the call's own."""
+    """None for the call's own, and empty for another that the log does not name."""
 
 
 class Request(NamedTuple):
@@ -195,6 +209,8 @@ class Thread(NamedTuple):
     notes: Sequence[str] = ()
     """What the reader had to assume."""
     side_calls: Sequence[SideCall] = ()
+    totals: Mapping[str, Usage] = NOTHING
+    """By model, what the log says that the whole conversation used, calls that it does not list included."""
 
     @property
     def children(self) -> list["Thread"]:

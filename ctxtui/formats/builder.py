@@ -1,9 +1,10 @@
 """Readers say what happened, in order; the builder turns that into blocks and calls."""
 
-from collections.abc import Callable, Container, Iterable, Sequence
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from copy import copy
 
 from ctxtui.transcript import (
+    NOTHING,
     Block,
     Call,
     Failure,
@@ -40,6 +41,7 @@ class ThreadBuilder:
         """The settings of the calls to come."""
         self.time: float | None = None
         """When the next call is made, in seconds since 1970."""
+        self.totals: Mapping[str, Usage] = NOTHING
         self.blocks: list[Block] = []
         self.calls: list[Call] = []
         self.held: dict[int, None] = {}
@@ -231,6 +233,7 @@ class ThreadBuilder:
                 for child, (name, after) in self._side_calls.items()
                 if (thread := child.thread()).calls
             ),
+            totals=self.totals,
         )
 
     def _unsent_call(self) -> Call:

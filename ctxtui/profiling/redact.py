@@ -126,8 +126,10 @@ class _Redactor:
         if key not in self._requests:
             self._requests[key] = Request(api, output_cap=cap, server=server)
         request, model = self._requests[key], call.model and self._model_name(call.model)
+        # A pass can name a model.
+        usage = call.usage._replace(passes=()) if call.usage and call.usage.passes else call.usage
         return Call(
-            call.added, call.removed, call.reply, request, call.usage, model, call.sent, call.compactions, call.failure,
+            call.added, call.removed, call.reply, request, usage, model, call.sent, call.compactions, call.failure,
             call.time,
         )  # fmt: skip
 

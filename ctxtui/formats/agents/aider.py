@@ -8,6 +8,7 @@ from typing import Literal
 from ctxtui.formats.builder import ThreadBuilder
 from ctxtui.formats.injected import injected
 from ctxtui.formats.reading import Reading
+from ctxtui.formats.wire.common import seconds
 from ctxtui.transcript import Message, Part, Usage
 
 Speaker = Literal["user", "program", "model"]
@@ -32,7 +33,7 @@ def read(text: str, reading: Reading) -> None:
     for chat in f"\n{text}".split(f"\n{HEADING}"):
         thread = reading.conversation()
         started, _, body = chat.partition("\n")
-        complaint = ""
+        thread.time, complaint = seconds(started.strip()), ""
         for speaker, run in groupby(_lines(body), key=lambda line: line[0]):
             passage = "\n".join(line for _, line in run).strip("\n")
             if speaker == "user":

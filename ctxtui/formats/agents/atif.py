@@ -14,14 +14,15 @@ from ctxtui.formats.wire.common import (
     as_name,
     as_object,
     as_text,
-    as_tokens,
     checked_object,
     content_items,
     objects_field,
+    seconds,
     tool_call,
     type_of,
 )
 from ctxtui.formats.wire.tools import tool_definitions
+from ctxtui.formats.wire.usage import read_usage
 from ctxtui.transcript import Kind, Message, Part, Request, Usage
 
 
@@ -90,6 +91,7 @@ class Trajectory:
 
     def _agent(self, step: dict[str, Any]) -> None:
         thread, parts = self.thread, _parts(step.get("message"), "assistant")
+        thread.time = seconds(step.get("timestamp"))
         if thought := as_text(step.get("reasoning_content")):
             parts.insert(0, Part("thinking", thought))
         for call in objects_field(step, "tool_calls"):
@@ -131,7 +133,5 @@ def _parts(content: Any, kind: Kind, call_id: str = "") -> list[Part]:
 
 
 def _usage(metrics: dict[str, Any]) -> Usage | None:
-    prompt, extra = as_tokens(metrics.get("prompt_tokens")), as_object(metrics.get("extra"))
-    output, thinking = as_count(metrics.get("completion_tokens")), as_count(extra.get("reasoning_tokens"))
-    read, written = as_tokens(metrics.get("cached_tokens")), as_tokens(extra.get("cache_creation_input_tokens"))
-    return Usage(prompt, output, thinking, cache_read=read, cache_write=written) if prompt else None
+    usage = read_usage(metrics, metrics.get("extra"))
+    return usage if usage and usage.prompt else None

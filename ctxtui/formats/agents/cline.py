@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ctxtui.errors import InputError
-from ctxtui.formats.agents.cline_sdk import model_of, read_folder
+from ctxtui.formats.agents.cline_sdk import model_of, note_call, read_folder
 from ctxtui.formats.agents.sidecar import json_file, json_object
 from ctxtui.formats.builder import ThreadBuilder
 from ctxtui.formats.injected import mark_injected
@@ -41,7 +41,7 @@ class ShownRequest(NamedTuple):
     usage: Usage
     deleted: range
     """The positions in the API history that had been cut from the window."""
-    model: str | None
+    entry: dict[str, Any]
 
 
 def recognizes(record: Any) -> bool:
@@ -110,7 +110,7 @@ def _shown_request(entry: dict[str, Any]) -> ShownRequest:
     ends = list_field(entry, "conversationHistoryDeletedRange") or (0, -1)
     if len(ends) != 2 or not all(isinstance(end, int) for end in ends):
         raise InputError("'conversationHistoryDeletedRange' must be two whole numbers.")
-    return ShownRequest(usage, range(ends[0], ends[1] + 1), model_of(entry))
+    return ShownRequest(usage, range(ends[0], ends[1] + 1), entry)
 
 
 def _cut(thread: ThreadBuilder, history: dict[int, list[int]], deleted: range) -> None:
@@ -131,9 +131,10 @@ def _read_history(messages: Sequence[dict[str, Any]], thread: ThreadBuilder, req
         tokens = as_object(as_object(raw.get("metrics")).get("tokens"))
         prompt = as_tokens(tokens.get("prompt")) + as_tokens(tokens.get("cached"))
         own = Usage(prompt, as_count(tokens.get("completion")))
-        sent = requests.get(position) or ShownRequest(own, range(0), None)
+        sent = requests.get(position) or ShownRequest(own, range(0), raw)
         _cut(thread, history, sent.deleted)
-        history[position] = thread.reply(message, sent.usage, model_of(raw) or sent.model)
+        note_call(thread, sent.entry)
+        history[position] = thread.reply(message, sent.usage, model_of(raw) or model_of(sent.entry))
 
 
 def _with_results_marked(message: Message) -> Message:
@@ -165,7 +166,8 @@ def _read_screen(entries: Sequence[dict[str, Any]], thread: ThreadBuilder) -> No
             request = as_text(_details(entry).get("request")) or "\n".join(typed)
             asked = Part("user", request) if request else Part("tool_result", opaque=True)
             history[position] = thread.add(_with_results_marked(Message("user", [asked])))
-            history[position + 1] = thread.reply(Message("assistant", ()), sent.usage, sent.model)
+            note_call(thread, entry)
+            history[position + 1] = thread.reply(Message("assistant", ()), sent.usage, model_of(entry))
             typed = []
         elif position < 0 or kind == "user_feedback":
             if text and kind in ("text", "task", "user_feedback"):

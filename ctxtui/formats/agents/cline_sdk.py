@@ -20,8 +20,10 @@ from ctxtui.formats.wire.common import (
     content_items,
     objects_field,
     parsed,
+    seconds,
     type_of,
 )
+from ctxtui.servers import server_called
 from ctxtui.transcript import Message, Part, Usage
 
 # The log holds a result whole. Each string in it is sent with at most this many characters.
@@ -46,6 +48,13 @@ def read_folder(record: dict[str, Any], thread: ThreadBuilder, path: Path | None
                 _read_session(session, child, file)
                 task = next((block.part.text for block in child.blocks if block.kind == "user"), "")
                 thread.adopt(child, name, starters.get(task, "") if task else "")
+
+
+def note_call(thread: ThreadBuilder, entry: dict[str, Any]) -> None:
+    """Set the next call's time and server, as far as an entry gives them."""
+    thread.time, info = seconds(entry.get("ts")) or thread.time, as_object(entry.get("modelInfo"))
+    if provider := as_name(info.get("provider") or info.get("providerId")):
+        thread.request = thread.request._replace(server=server_called(provider))
 
 
 def model_of(entry: dict[str, Any]) -> str | None:
@@ -73,6 +82,7 @@ def _read_session(record: dict[str, Any], thread: ThreadBuilder, path: Path | No
         if message.role == "assistant":
             if is_limited and (replaced := reads.blank_outdated()):
                 stored = {key: [replaced.get(id, id) for id in ids] for key, ids in stored.items()}
+            note_call(thread, raw)
             ids = thread.reply(message, _usage(as_object(raw.get("metrics"))), model_of(raw))
         elif message.parts[0].text.startswith("[SYSTEM] "):
             ids = thread.add(all_injected(message, "reminder"))

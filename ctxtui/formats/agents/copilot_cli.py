@@ -19,6 +19,7 @@ from ctxtui.formats.wire.common import (
     as_tokens,
     object_field,
     objects_field,
+    seconds,
     tool_call,
     type_of,
 )
@@ -62,10 +63,11 @@ class CopilotLog:
         data = object_field(event, "data")
         if kind == "subagent.started":
             self._start(as_text(data.get("toolCallId")), as_text(event.get("agentId")), data)
-        elif owner := as_text(event.get("agentId") or data.get("parentToolCallId")):
-            (self.subagents.get(owner) or self._start(owner, "", {})).read(kind, data)
-        else:
-            self.main.read(kind, data)
+            return
+        owner = as_text(event.get("agentId") or data.get("parentToolCallId"))
+        agent = (self.subagents.get(owner) or self._start(owner, "", {})) if owner else self.main
+        agent.thread.time = seconds(event.get("timestamp"))
+        agent.read(kind, data)
 
     def _start(self, call_id: str, agent_id: str, data: dict[str, Any]) -> "CopilotAgent":
         agent = self.subagents.get(agent_id) or self.subagents.get(call_id)

@@ -20,11 +20,12 @@ from ctxtui.formats.wire.common import (
     is_plain_name,
     object_field,
     objects_field,
+    seconds,
     texts_field,
     tool_call,
     type_of,
 )
-from ctxtui.transcript import Message, Part, Request, Usage
+from ctxtui.transcript import Message, Part, Pass, Request, Usage
 
 UNSENT = ("info", "warning", "error")
 # How far apart a summary, its acknowledgement and the history that follows are placed.
@@ -167,6 +168,7 @@ class GeminiLog:
 
     def _reply(self, id: str, record: dict[str, Any], said: list[Part], known: bool) -> None:
         thread, usage = self.thread, _usage(record.get("tokens"))
+        thread.time = seconds(record.get("timestamp"))
         keyed = {_key(id, part): part for part in said}
         if known and id != self.last_reply:
             keyed = {key: part for key, part in keyed.items() if key in self.blocks}
@@ -260,4 +262,6 @@ def _usage(tokens: Any) -> Usage | None:
         return None
     thinking, shown = as_tokens(tokens.get("thoughts")), as_count(tokens.get("output"))
     output = None if shown is None else shown + thinking
-    return Usage(as_tokens(tokens.get("input")), output, thinking, cache_read=as_tokens(tokens.get("cached")))
+    for_tools = as_tokens(tokens.get("tool"))
+    passes = (Pass("tool prompt", Usage(for_tools, 0)),) if for_tools else ()
+    return Usage(as_tokens(tokens.get("input")), output, thinking, as_tokens(tokens.get("cached")), passes=passes)

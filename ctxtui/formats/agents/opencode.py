@@ -21,9 +21,11 @@ from ctxtui.formats.wire.common import (
     object_field,
     objects_field,
     role_of,
+    seconds,
     tool_call,
     type_of,
 )
+from ctxtui.servers import server_called
 from ctxtui.transcript import Message, Part, Request, Usage
 
 KNOWN_PARTS = (
@@ -76,6 +78,7 @@ class OpencodeLog:
             while self.unfinished:
                 self.thread.add(Message("tool", [Part("tool_result", INTERRUPTED, call_id=self.unfinished.pop(0))]))
             self.first_blocks[as_text(info.get("id"))] = len(self.thread.blocks)
+            self.thread.time = seconds(_created(info))
             for part in parts:
                 if type_of(part) not in KNOWN_PARTS:
                     self.reading.unknown(type_of(part))
@@ -109,7 +112,8 @@ class OpencodeLog:
     def _assistant(self, info: dict[str, Any], parts: list[dict[str, Any]]) -> None:
         thread, error = self.thread, as_object(info.get("error"))
         self._prune(_created(info))
-        thread.request = Request(APIS.get(as_text(info.get("providerID")), "openai-chat"))
+        provider = as_text(info.get("providerID"))
+        thread.request = Request(APIS.get(provider, "openai-chat"), server=server_called(provider))
         steps, first = _steps(parts), len(thread.blocks)
         # The program runs a subtask that the user asked for without calling the model.
         is_subtask = first > 0 and thread.blocks[-1].text == STAND_INS["subtask"]

@@ -20,10 +20,12 @@ from ctxtui.formats.wire.common import (
     joined_text,
     object_field,
     objects_field,
+    seconds,
     tool_call,
     type_of,
 )
 from ctxtui.formats.wire.tools import tool_definitions
+from ctxtui.servers import server_called
 from ctxtui.transcript import Kind, Message, Part, Request, Usage
 
 UNSENT = ("thinking_level_change", "custom", "label", "leaf", "active_tools_change", "queue_update")
@@ -98,6 +100,7 @@ class PiLog:
             return
         self.first_blocks[id] = self.first_blocks[self.entries] = len(self.thread.blocks)
         self.entries += 1
+        self.thread.time = seconds(entry.get("timestamp") or as_object(entry.get("message")).get("timestamp"))
         self.is_copy = "" < as_text(entry.get("timestamp")) < self.forked_at
         parent = entry.get("parentId", "")
         if parent is None:
@@ -205,7 +208,8 @@ class PiLog:
         usage = _usage(as_object(raw.get("usage")), api)
         if failed and not usage.prompt and not raw.get("content"):
             return []
-        thread.request = Request(next((shape for word, shape in APIS.items() if word in api), "openai-chat"))
+        shape = next((shape for word, shape in APIS.items() if word in api), "openai-chat")
+        thread.request = Request(shape, server=server_called(as_text(raw.get("provider"))))
         message = Message("assistant", _parts(raw.get("content"), "assistant"), raw)
         if self.is_copy:
             return [] if failed else thread.add(message)
@@ -241,4 +245,5 @@ def _usage(raw: dict[str, Any], api: str) -> Usage:
     # Some versions left Google's cached tokens inside `input`. The total shows whether this one did.
     inside = "google" in api and read <= fresh and (not total or total < fresh + read + (output or 0))
     prompt = fresh + written + (0 if inside else read)
-    return Usage(prompt, output, as_count(raw.get("reasoning")) or None, cache_read=read, cache_write=written)
+    thinking, hourly = as_count(raw.get("reasoning")) or None, as_count(raw.get("cacheWrite1h"))
+    return Usage(prompt, output, thinking, cache_read=read, cache_write=written, cache_write_1h=hourly)

@@ -24,6 +24,7 @@ from ctxtui.formats.wire.common import (
     is_plain_name,
     object_field,
     objects_field,
+    seconds,
     type_of,
 )
 from ctxtui.transcript import Message, Part, Request, Usage
@@ -75,6 +76,7 @@ class QwenLog:
             self.reading.unknown(kind)
             return
         self.session = as_text(record.get("sessionId")) or self.session
+        self.thread.time = seconds(record.get("timestamp"))
         # Early versions wrote one message as several records with the same id.
         is_fragment = id in self.segments
         if not is_fragment:
@@ -153,6 +155,7 @@ class QwenLog:
             return
         if agent not in self.billed_subagents:
             self.billed_subagents[agent] = self.thread.subagent(name or "subagent")
+        self.billed_subagents[agent].time = self.thread.time
         self.billed_subagents[agent].reply(Message("assistant", ()), usage, model)
 
     def _compact(self, payload: dict[str, Any], is_copy: bool) -> None:

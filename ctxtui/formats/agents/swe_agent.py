@@ -18,10 +18,12 @@ from ctxtui.formats.wire.common import (
     list_field,
     objects_field,
     parsed,
+    seconds,
     texts_field,
     type_of,
 )
 from ctxtui.formats.wire.media import with_inline_images
+from ctxtui.formats.wire.usage import read_usage
 from ctxtui.transcript import Message, Request
 
 SENT_FIELDS = ("role", "content", "tool_calls", "tool_call_id", "reasoning_content")
@@ -109,7 +111,8 @@ def _read_mini(record: dict[str, Any], thread: ThreadBuilder) -> None:
     thread.model = as_name(as_object(config.get("model")).get("model_name"))
     for entry in objects_field(record, "messages", required=True):
         response = as_object(as_object(entry.get("extra")).get("response"))
-        usage = openai_chat.usage(response.get("usage"))
+        usage = read_usage(response.get("usage"), response)
+        thread.time = seconds(response.get("created") or entry.get("created_at"))
         if "output" in entry and "role" not in entry and type_of(entry) != "function_call_output":
             thread.request = Request("openai-responses")
             answer = openai_responses.answer(entry)

@@ -18,6 +18,7 @@ from ctxtui.formats.wire.common import (
     object_field,
     objects_field,
     role_of,
+    seconds,
     tool_call,
     type_of,
 )
@@ -81,7 +82,8 @@ def _node(name: str, mapping: dict[str, Any]) -> ChatNode:
         ]
         parts = [media.attachment(None, as_text(file.get("name"))) for file in files]
         parts += _parts(content, TEXT_KINDS[role])
-    return ChatNode(parent, [Message(role, parts, raw)] if parts else (), _model(details.get("model_slug")))
+    model, time = _model(details.get("model_slug")), seconds(raw.get("create_time"))
+    return ChatNode(parent, [Message(role, parts, raw)] if parts else (), model, time=time)
 
 
 def _call_answered(name: str | None, mapping: dict[str, Any]) -> str:

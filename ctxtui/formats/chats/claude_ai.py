@@ -19,6 +19,7 @@ from ctxtui.formats.wire.common import (
     first_object,
     objects_field,
     role_of,
+    seconds,
     type_of,
 )
 from ctxtui.transcript import Message, Part, Request
@@ -40,7 +41,7 @@ def reader(reading: Reading) -> Callable[[Any], None]:
             if parent not in nodes and not (parent or "").startswith("00000000-"):
                 parent = next(reversed(nodes), None)
             name = name if name and name not in nodes else str(number)
-            nodes[name] = ChatNode(parent, list(_messages(raw, name)))
+            nodes[name] = ChatNode(parent, list(_messages(raw, name)), time=seconds(raw.get("created_at")))
         thread = reading.conversation()
         thread.title, thread.model = as_text(record.get("name")), as_name(record.get("model"))
         thread.request = Request("anthropic")

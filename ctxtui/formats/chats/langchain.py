@@ -8,12 +8,10 @@ from ctxtui.formats.reading import Reading
 from ctxtui.formats.wire import anthropic, media, openai_chat
 from ctxtui.formats.wire.common import (
     TEXT_KINDS,
-    as_count,
     as_list,
     as_name,
     as_object,
     as_text,
-    as_tokens,
     checked_object,
     content_items,
     joined_text,
@@ -21,9 +19,12 @@ from ctxtui.formats.wire.common import (
     objects_field,
     read_messages,
     role_of,
+    seconds,
     tool_call,
     type_of,
 )
+from ctxtui.formats.wire.exchanges import any_usage
+from ctxtui.formats.wire.usage import fuller, read_usage
 from ctxtui.transcript import Kind, Message, Part, Usage
 
 CLASSES = ("human", "ai", "system", "tool", "function", "chat", "remove")
@@ -56,6 +57,7 @@ def reader(reading: Reading) -> Callable[[Any], None]:
             if message.role == "assistant":
                 fields = _fields(raw)
                 details = as_object(fields.get("response_metadata"))
+                thread.time = seconds(details.get("created_at") or details.get("created"))
                 thread.reply(message, usage(raw), as_name(details.get("model_name") or details.get("model")))
             else:
                 thread.add(message)
@@ -129,14 +131,6 @@ def _parts(item: dict[str, Any], kind: Kind, call_id: str) -> Iterator[Part]:
 
 def usage(message: dict[str, Any]) -> Usage | None:
     fields = _fields(message)
-    raw, details = as_object(fields.get("usage_metadata")), as_object(fields.get("response_metadata"))
-    if not raw:
-        return openai_chat.usage(details.get("token_usage")) or anthropic.usage(details.get("usage"))
-    cache = as_object(raw.get("input_token_details"))
-    return Usage(
-        prompt=as_tokens(raw.get("input_tokens")),
-        output=as_count(raw.get("output_tokens")),
-        thinking=as_count(as_object(raw.get("output_token_details")).get("reasoning")),
-        cache_read=as_tokens(cache.get("cache_read")),
-        cache_write=as_tokens(cache.get("cache_creation")),
-    )
+    details = as_object(fields.get("response_metadata"))
+    own = any_usage(details.get("token_usage") or details.get("usage"), details)
+    return fuller(own, read_usage(fields.get("usage_metadata"), details))

@@ -20,9 +20,11 @@ from ctxtui.formats.wire.common import (
     object_field,
     objects_field,
     role_of,
+    seconds,
     tool_call,
     type_of,
 )
+from ctxtui.formats.wire.usage import read_usage
 from ctxtui.transcript import Message, Part, Request, Usage
 
 NOTE = (
@@ -94,10 +96,10 @@ def _nodes(raw: dict[str, Any]) -> list[ChatNode]:
     model, output = as_name(raw.get("model")), objects_field(raw, "output")
     # Newer versions keep the reply as Responses items, and `content` is only their rendering.
     messages = list(map(openai_responses.message, output)) or list(_rendered(as_text(raw.get("content"))))
-    nodes = [ChatNode(parent, ())]
+    nodes, time = [ChatNode(parent, ())], seconds(raw.get("timestamp"))
     for message in messages:
         is_stripped = not output and message.parts[0].kind == "thinking"
-        nodes.append(ChatNode(None, [message], model, is_sent_again=not is_stripped))
+        nodes.append(ChatNode(None, [message], model, is_sent_again=not is_stripped, time=time))
     has_several_calls = any(message.role == "tool" for message in messages)
     usage = _usage(as_object(raw.get("usage") or raw.get("info")), has_several_calls)
     return [*nodes, ChatNode(None, (), model, usage)]
@@ -140,8 +142,6 @@ def _usage(raw: dict[str, Any], has_several_calls: bool) -> Usage | None:
         # `input_tokens` and the details add up the reply's calls. If `prompt_tokens` differs, it is the last call's.
         prompt = as_count(raw.get("prompt_tokens"))
         return Usage(prompt) if prompt and prompt != raw.get("input_tokens") else None
-    if raw.get("prompt_tokens"):
-        return openai_chat.usage(raw)
-    if prompt := as_count(raw.get("prompt_eval_count")):
+    if not raw.get("prompt_tokens") and (prompt := as_count(raw.get("prompt_eval_count"))):
         return Usage(prompt, as_count(raw.get("eval_count")))
-    return openai_responses.usage(raw or None)
+    return read_usage(raw or None)

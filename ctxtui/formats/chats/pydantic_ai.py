@@ -6,9 +6,8 @@ from typing import Any
 from ctxtui.errors import InputError
 from ctxtui.formats.builder import ThreadBuilder
 from ctxtui.formats.reading import Reading
-from ctxtui.formats.wire import media
+from ctxtui.formats.wire import anthropic, media
 from ctxtui.formats.wire.common import (
-    as_count,
     as_name,
     as_object,
     as_text,
@@ -19,9 +18,12 @@ from ctxtui.formats.wire.common import (
     list_field,
     objects_field,
     one_or_many,
+    seconds,
     tool_call,
 )
-from ctxtui.transcript import Kind, Message, Part, Usage
+from ctxtui.formats.wire.usage import read_usage, stated_usd
+from ctxtui.servers import server_at
+from ctxtui.transcript import Kind, Message, Part, Pass, Usage
 
 # These change the agent's settings, or record them, and are no text for the model.
 SETTINGS = ("tool-availability-delta", "capability-load-delta", "model-settings-delta", "instruction-digest",
@@ -101,7 +103,8 @@ class _History:
                 parts += _content(item.get("content"), "assistant")
             else:
                 self._reading.unknown(shape)
-        usage = _usage(as_object(raw.get("usage")))
+        usage, thread.time = _usage(raw), seconds(raw.get("timestamp"))
+        thread.request = thread.request._replace(server=server_at(as_text(raw.get("provider_url"))))
         thread.reply(Message("assistant", parts, raw), usage, as_name(raw.get("model_name")))
 
 
@@ -137,11 +140,20 @@ def _content(content: Any, kind: Kind, call_id: str = "") -> Iterator[Part]:
             yield Part(kind, as_text(item.get("text", item.get("content"))), call_id=call_id)
 
 
-def _usage(raw: dict[str, Any]) -> Usage:
-    return Usage(
-        prompt=as_tokens(raw.get("input_tokens") or raw.get("request_tokens")),
-        output=as_count(raw.get("output_tokens") or raw.get("response_tokens")),
-        thinking=as_count(raw.get("output_reasoning_tokens") or as_object(raw.get("details")).get("reasoning_tokens")),
-        cache_read=as_tokens(raw.get("cache_read_tokens")),
-        cache_write=as_tokens(raw.get("cache_write_tokens")),
+def _usage(response: dict[str, Any]) -> Usage | None:
+    """Its figures add up the passes of a call, but for an advisor's, which are among the details."""
+    raw, provider = as_object(response.get("usage")), as_object(response.get("provider_details"))
+    usage, details = read_usage(raw, provider), as_object(raw.get("details"))
+    if usage is None:
+        return None
+    compaction, advisor = (
+        anthropic.usage({key.removeprefix(prefix): count for key, count in details.items() if key.startswith(prefix)})
+        for prefix in ("compaction_", "advisor_")
     )
+    for_tools = as_tokens(details.get("tool_use_prompt_tokens"))
+    marks = as_object(as_object(response.get("metadata")).get("__pydantic_ai__"))
+    last = as_tokens(marks.get("context_input_tokens")) or usage.prompt - for_tools - (compaction or Usage(0)).prompt
+    usage = usage.narrowed(last, "tool prompt" if for_tools else "iteration")
+    if advisor and advisor.prompt:
+        usage = usage._replace(passes=(*usage.passes, Pass("advisor", advisor, "")))
+    return usage._replace(usd=stated_usd(provider))

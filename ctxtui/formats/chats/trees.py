@@ -16,6 +16,7 @@ class ChatNode(NamedTuple):
     """Of the last call in `messages`, which ends with this node."""
     is_sent_again: bool = True
     """False for what the app shows and leaves out of later prompts."""
+    time: float | None = None
 
 
 def add_chain(nodes: dict[str, ChatNode], name: str, pieces: Sequence[ChatNode]) -> None:
@@ -48,6 +49,7 @@ def write_tree(thread: ThreadBuilder, nodes: dict[str, ChatNode], current: str |
             replying = False
             continue
         node, ids = nodes[task], []
+        thread.time = node.time or thread.time
         for message in node.messages:
             ids += thread.write(message, replying=replying, model=node.model)
             replying = message.role == "assistant"

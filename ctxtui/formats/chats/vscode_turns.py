@@ -21,6 +21,7 @@ from ctxtui.formats.wire.common import (
     list_field,
     merged_result,
     objects_field,
+    seconds,
     tool_call,
 )
 from ctxtui.transcript import Message, Part, Usage
@@ -65,6 +66,7 @@ class _Turns:
         if "message" not in request:
             raise InputError("it has no 'message'.")
         thread.model = _model(request, metadata) or thread.model
+        thread.time = seconds(request.get("timestamp"))
         if not self._environment and (text := joined_text(metadata.get("renderedGlobalContext"), "")):
             self._environment = thread.add(Message("user", [Part("system", text, "environment")]))
         thread.add(Message("user", list(_question(request, metadata))))

@@ -9,7 +9,7 @@ from ctxtui.formats.reading import Reading
 from ctxtui.formats.series.grouping import Series
 from ctxtui.formats.series.labels import Labels, labels_of
 from ctxtui.formats.series.logged import LoggedRequest
-from ctxtui.formats.wire.common import as_count, as_name, as_object, as_text, type_of
+from ctxtui.formats.wire.common import as_count, as_name, as_object, as_text, seconds, type_of
 from ctxtui.formats.wire.detect import as_body, is_message, messages_api, response_api, wire
 from ctxtui.formats.wire.errors import FAILURE_KEYS, find_failure
 from ctxtui.formats.wire.exchanges import Exchange, Response, find_exchange, find_response
@@ -72,6 +72,8 @@ class RequestReader:
         prompt = wire(api).prompt(exchange.body)
         if server := _server(exchange.url, api, prompt.model):
             prompt = prompt._replace(request=prompt.request._replace(server=server))
+        if _is_batch_line(api, as_object(exchange.response)):
+            prompt = prompt._replace(request=prompt.request._replace(tier="batch"))
         # A gateway's record keeps an error among the request's own fields.
         outcome = _outcome(exchange.response) if exchange.response else None
         if outcome is None and not exchange.body.keys().isdisjoint(FAILURE_KEYS):
@@ -109,6 +111,7 @@ class RequestReader:
             if self._reading.format == "openai-chat":
                 self._reading.format = api
         thread.model = as_name(record.get("model")) or thread.model
+        thread.time = seconds(record.get("timestamp") or record.get("created_at")) or thread.time
         for message in messages:
             thread.write(mark_injected(message), replying=self._replying)
             self._replying = message.role == "assistant"
@@ -124,6 +127,11 @@ def _server(url: str, api: str, model: str | None) -> str:
     if addressed in ("", OTHER) and api in ("ollama", "bedrock") and not spelt:
         return api
     return server_of(model, addressed)
+
+
+def _is_batch_line(api: str, beside: dict[str, Any]) -> bool:
+    """By the fields that OpenAI's and Anthropic's batch files, or Gemini's and Vertex's, put beside a request."""
+    return "custom_id" in beside or (api == "gemini" and ("key" in beside or "processed_time" in beside))
 
 
 def _call_id(record: Any) -> str:

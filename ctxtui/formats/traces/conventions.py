@@ -15,7 +15,6 @@ from ctxtui.formats.wire.common import (
     as_name,
     as_object,
     as_text,
-    as_tokens,
     checked_objects,
     content_items,
     list_field,
@@ -24,20 +23,14 @@ from ctxtui.formats.wire.common import (
     parsed,
     type_of,
 )
+from ctxtui.formats.wire.exchanges import any_usage
+from ctxtui.formats.wire.usage import read_usage
 from ctxtui.transcript import Usage
 
 Raw = dict[str, Any]
 OPERATIONS = (None, "chat", "text_completion", "completion", "generate_content")
-USAGE = {
-    "prompt": ("gen_ai.usage.input_tokens", "gen_ai.usage.prompt_tokens", "llm.token_count.prompt"),
-    "output": ("gen_ai.usage.output_tokens", "gen_ai.usage.completion_tokens", "llm.token_count.completion"),
-    "thinking": ("gen_ai.usage.reasoning.output_tokens", "gen_ai.usage.reasoning_tokens", "llm.usage.reasoning_tokens",
-                 "llm.token_count.completion_details.reasoning"),
-    "read": ("gen_ai.usage.cache_read.input_tokens", "gen_ai.usage.cache_read_input_tokens",
-             "llm.token_count.prompt_details.cache_read"),
-    "written": ("gen_ai.usage.cache_creation.input_tokens", "gen_ai.usage.cache_write.input_tokens",
-                "gen_ai.usage.cache_creation_input_tokens", "llm.token_count.prompt_details.cache_write"),
-}  # fmt: skip
+USAGE_PREFIXES = ("gen_ai.usage.", "llm.token_count.", "llm.usage.", "ai.usage.")
+TIER_KEYS = ("openai.response.service_tier", "gen_ai.openai.response.service_tier", "gen_ai.response.service_tier")
 # A key such as `llm.input_messages.0.message.role` is split into at most this many levels.
 KEY_LEVELS = 32
 # OpenInference puts these steps in its keys, and they add nothing.
@@ -145,15 +138,19 @@ def _tools(attributes: Raw) -> list[Any]:
 
 
 def _usage(attributes: Raw) -> Usage | None:
-    prompt, output, thinking, read, written = (_first_count(attributes, keys) for keys in USAGE.values())
+    figures = {
+        key.removeprefix(prefix): value
+        for prefix in reversed(USAGE_PREFIXES)
+        for key, value in attributes.items()
+        if key.startswith(prefix) and value
+    }
+    about = {"service_tier": next(filter(None, map(attributes.get, TIER_KEYS)), None)}
+    providers = parsed(attributes.get("ai.response.providerMetadata"))
+    usage = any_usage({}, {"providerMetadata": providers}) or read_usage(figures, about) or Usage(0)
     # The conventions put cached tokens inside the prompt, but some libraries pass on Anthropic's figure without them.
-    if read + written > prompt:
-        prompt += read + written
-    return Usage(prompt, output or None, thinking or None, cache_read=read, cache_write=written) if prompt else None
-
-
-def _first_count(attributes: Raw, keys: Iterable[str]) -> int:
-    return next(filter(None, (as_tokens(attributes.get(key)) for key in keys)), 0)
+    if (cached := usage.cache_read + usage.cache_write) > usage.prompt:
+        usage = usage._replace(prompt=usage.prompt + cached)
+    return usage if usage.prompt else None
 
 
 def _as_message(value: Any) -> Raw:

@@ -9,6 +9,7 @@ from ctxtui.formats.reading import Reading
 from ctxtui.formats.traces.calls import TracedCall, TracedCalls
 from ctxtui.formats.traces.logged import decoded, logged_call
 from ctxtui.formats.wire.common import as_object, as_text, as_tokens, checked_object, one_or_many, seconds, type_of
+from ctxtui.formats.wire.usage import PREFIXED_TIERS
 from ctxtui.transcript import Usage
 
 Raw = dict[str, Any]
@@ -72,5 +73,11 @@ def _usage(raw: Raw) -> Usage | None:
         prompt, output = counts.get("input", 0), counts.get("output", 0)
     # Where the provider gave no figures, Langfuse counts the text itself.
     is_estimate = raw.get("providedusagedetails") == {}
-    read, written = total("cached", "cache_read"), total("cache_creation", "cache_write")
-    return Usage(prompt, output or None, total("reasoning") or None, read, written, is_estimate) if prompt else None
+    hourly, by_life = total("1h"), total("1h", "5m")
+    read, written = total("cached", "cache_read"), by_life or total("cache_creation", "cache_write")
+    if by_life and prompt != counts.get("input"):
+        # The writes can stand both as a sum and by how long they are kept.
+        prompt = counts.get("input", 0) + read + written
+    tier = next((tier for tier in PREFIXED_TIERS if total(tier)), "")
+    usage = Usage(prompt, output or None, total("reasoning") or None, read, written, is_estimate)
+    return usage._replace(cache_write_1h=hourly if by_life else None, tier=tier) if prompt else None

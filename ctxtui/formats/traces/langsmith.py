@@ -7,7 +7,6 @@ from ctxtui.formats.chats import langchain
 from ctxtui.formats.reading import Reading
 from ctxtui.formats.traces.calls import TracedCall, TracedCalls
 from ctxtui.formats.traces.logged import decoded, logged_call
-from ctxtui.formats.wire import openai_chat
 from ctxtui.formats.wire.common import (
     as_count,
     as_object,
@@ -18,6 +17,7 @@ from ctxtui.formats.wire.common import (
     seconds,
     type_of,
 )
+from ctxtui.formats.wire.exchanges import any_usage
 from ctxtui.transcript import Usage
 
 Raw = dict[str, Any]
@@ -68,11 +68,12 @@ def _add(calls: TracedCalls, name: str, run: Raw) -> None:
 def _usage(run: Raw, outputs: Raw, metadata: Raw) -> Usage | None:
     generations = outputs.get("generations")
     generation = first_object(generations[0] if isinstance(generations, list) and generations else None)
+    output = as_object(outputs.get("llm_output"))
     stated = (
         langchain.usage(outputs),
         langchain.usage(as_object(generation.get("message"))),
         langchain.usage(metadata),
-        openai_chat.usage(as_object(outputs.get("llm_output")).get("token_usage")),
+        any_usage(output.get("token_usage") or output.get("usage"), output),
     )
     if usage := next((usage for usage in stated if usage and usage.prompt), None):
         return usage

@@ -22,6 +22,7 @@ from ctxtui.formats.wire.common import (
     type_of,
 )
 from ctxtui.formats.wire.exchanges import find_response
+from ctxtui.formats.wire.usage import fuller
 from ctxtui.transcript import Usage
 
 Raw = dict[str, Any]
@@ -53,8 +54,7 @@ def logged_call(given: Any, returned: Any, settings: Raw, model: Any, usage: Usa
         (),
     ) or ModelCall([], [], [], None, None, None, None)
     response = find_response(returned) if isinstance(returned, dict) else None
-    if response and response.reply.usage and response.reply.usage.prompt and (not usage or usage.rounded):
-        usage = response.reply.usage
+    usage = fuller(response.reply.usage if response else None, usage)
     call = call._replace(
         usage=usage,
         model=as_name(as_text(model or settings.get("model")).removeprefix("models/")),

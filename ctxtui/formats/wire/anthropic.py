@@ -1,6 +1,6 @@
 """Anthropic Messages."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from ctxtui.formats.wire import media
@@ -22,10 +22,13 @@ from ctxtui.formats.wire.common import (
     type_of,
 )
 from ctxtui.formats.wire.tools import response_schema, tool_definitions
-from ctxtui.transcript import Kind, Message, Part, Request, Usage
+from ctxtui.formats.wire.usage import stated_usd, tier_in
+from ctxtui.transcript import NOTHING, Kind, Message, Part, Pass, Request, Usage
 
 BILLING_HEADER = "x-anthropic-billing-header:"
 ATTACHMENTS = ("image", "document", "search_result")
+ANSWERING = ("", "message", "fallback_message")
+PASS_NAMES = {"advisor_message": "advisor", "compaction": "compaction"}
 
 
 def prompt(body: dict[str, Any]) -> Prompt:
@@ -50,13 +53,48 @@ def usage(raw: Any, final: bool = True) -> Usage | None:
     """`final` is false for the usage at the start of a stream, whose output count is not the reply's."""
     if not isinstance(raw, dict):
         return None
-    # With several iterations the outer figures are their sum, which no one prompt ever held.
-    for step in objects_field(raw, "iterations"):
-        if type_of(step) in ("", "message"):
-            raw = step
+    iterations = objects_field(raw, "iterations")
+    # The outer figures are the sum of the messages, which no one prompt ever held, and leave out all other passes.
+    last = next((step for step in reversed(iterations) if type_of(step) in ANSWERING), raw)
+    prompt, output, read, written, hourly = _tokens(last)
+    passes = _passes(iterations, last) if len(iterations) > (last is not raw) else ()
+    if passes and not prompt:
+        # The call stopped after its compaction.
+        return passes[-1].usage._replace(passes=passes[:-1], tier=tier_in(raw))
+    searches = as_tokens(as_object(raw.get("server_tool_use")).get("web_search_requests"))
+    return Usage(
+        prompt=prompt,
+        output=output if final else None,
+        cache_read=read,
+        cache_write=written,
+        cache_write_1h=_tokens(raw)[-1] if hourly is None and not passes else hourly,
+        tier=tier_in(raw),
+        units={"web_search": searches} if searches else NOTHING,
+        passes=passes,
+        usd=stated_usd(raw),
+        in_us=raw.get("inference_geo") == "us",
+    )
+
+
+def _tokens(raw: dict[str, Any]) -> tuple[int, int | None, int, int, int | None]:
+    """The whole prompt, the output, the cache's reads, its writes, and those of them that are kept for an hour."""
     read, written = as_tokens(raw.get("cache_read_input_tokens")), as_tokens(raw.get("cache_creation_input_tokens"))
-    output = as_count(raw.get("output_tokens")) if final else None
-    return Usage(as_tokens(raw.get("input_tokens")) + read + written, output, cache_read=read, cache_write=written)
+    hourly = as_count(as_object(raw.get("cache_creation")).get("ephemeral_1h_input_tokens"))
+    fresh, output = as_tokens(raw.get("input_tokens")), as_count(raw.get("output_tokens"))
+    return fresh + read + written, output, read, written, hourly
+
+
+def _passes(iterations: Sequence[dict[str, Any]], last: dict[str, Any]) -> tuple[Pass, ...]:
+    passes = []
+    for step in iterations:
+        prompt, output, read, written, hourly = _tokens(step)
+        # A model that declines before any output, and hands over to a fallback, is billed only for some causes.
+        has_declined = type_of(last) == "fallback_message" and type_of(step) == "message" and not output
+        if step is not last and not has_declined:
+            name, model = PASS_NAMES.get(type_of(step), "iteration"), as_name(step.get("model"))
+            used = Usage(prompt, output, cache_read=read, cache_write=written, cache_write_1h=hourly)
+            passes.append(Pass(name, used, "" if name == "advisor" and not model else model))
+    return tuple(passes)
 
 
 def message(raw: dict[str, Any]) -> Message:

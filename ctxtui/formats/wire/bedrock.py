@@ -11,7 +11,6 @@ from ctxtui.formats.wire.common import (
     as_name,
     as_object,
     as_text,
-    as_tokens,
     content_items,
     joined_text,
     merged_result,
@@ -22,7 +21,8 @@ from ctxtui.formats.wire.common import (
     tool_call,
 )
 from ctxtui.formats.wire.tools import tool_definitions
-from ctxtui.transcript import Kind, Message, Part, Request, Usage
+from ctxtui.formats.wire.usage import read_usage
+from ctxtui.transcript import Kind, Message, Part, Request
 
 TEXT_DOCUMENTS = ("txt", "md", "csv", "html")
 
@@ -47,9 +47,9 @@ def prompt(body: dict[str, Any]) -> Prompt:
 
 def answer(body: dict[str, Any]) -> Reply:
     raw = as_object(body.get("usage"))
-    read, written = as_tokens(raw.get("cacheReadInputTokens")), as_tokens(raw.get("cacheWriteInputTokens"))
-    whole = as_tokens(raw.get("inputTokens")) + read + written
-    usage = Usage(whole, as_count(raw.get("outputTokens")), cache_read=read, cache_write=written)
+    lives = objects_field(raw, "cacheDetails")
+    written = {f"ephemeral_{life.get('ttl')}_input_tokens": life.get("inputTokens") for life in lives}
+    usage = read_usage(raw | written, body, cached_apart=True)
     reply = object_field(object_field(body, "output"), "message", required=True)
     return Reply([message({**reply, "role": "assistant"})], usage)
 

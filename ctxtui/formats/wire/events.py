@@ -88,7 +88,7 @@ def _chat(events: Sequence[Event]) -> dict[str, Any]:
     reply, legacy = _Pieces(), _Pieces()
     calls: dict[str, tuple[Any, _Pieces]] = {}
     for event in events:
-        body.update({key: event[key] for key in ("id", "model", "usage") if event.get(key)})
+        body.update({key: event[key] for key in ("id", "model", "usage", "created", "service_tier") if event.get(key)})
         if usage := as_object(event.get("x_groq")).get("usage"):
             body["usage"] = usage
         for choice in objects_field(event, "choices"):
@@ -114,10 +114,11 @@ def _chat(events: Sequence[Event]) -> dict[str, Any]:
 def _gemini(events: Sequence[Event]) -> dict[str, Any]:
     body: dict[str, Any] = {}
     parts: list[_Pieces] = []
-    last_kind = ""
+    last_kind, grounding = "", None
     for event in events:
         body.update(event)
         for candidate in objects_field(event, "candidates")[:1]:
+            grounding = candidate.get("groundingMetadata") or grounding
             for part in objects_field(as_object(candidate.get("content")), "parts"):
                 if part.get("text") == "":
                     continue
@@ -127,7 +128,8 @@ def _gemini(events: Sequence[Event]) -> dict[str, Any]:
                     parts.append(_Pieces(part))
                 parts[-1].add(part, ("text",))
                 last_kind = kind if "text" in part else ""
-    return {**body, "candidates": [{"content": {"role": "model", "parts": [part.whole() for part in parts]}}]}
+    content = {"role": "model", "parts": [part.whole() for part in parts]}
+    return {**body, "candidates": [{"content": content, "groundingMetadata": grounding}]}
 
 
 def _ollama(events: Sequence[Event]) -> dict[str, Any]:
@@ -142,9 +144,9 @@ def _ollama(events: Sequence[Event]) -> dict[str, Any]:
 
 def _bedrock(events: Sequence[Event]) -> dict[str, Any]:
     blocks: dict[str, _Pieces] = {}
-    usage = None
+    metadata: dict[str, Any] = {}
     for event in events:
-        usage = as_object(event.get("metadata")).get("usage") or usage
+        metadata |= as_object(event.get("metadata"))
         if start := object_field(event, "contentBlockStart"):
             blocks[as_text(start.get("contentBlockIndex"))] = _Pieces(as_object(start.get("start")).get("toolUse"))
         elif change := object_field(event, "contentBlockDelta"):
@@ -160,4 +162,4 @@ def _bedrock(events: Sequence[Event]) -> dict[str, Any]:
             content.append({"reasoningContent": {"reasoningText": {"text": item["thought"]}}})
         else:
             content.append(item)
-    return {"output": {"message": {"content": content}}, "usage": usage}
+    return {**metadata, "output": {"message": {"content": content}}}

@@ -4,9 +4,10 @@ import re
 from typing import Any, NamedTuple
 
 from ctxtui.formats.wire import openai_chat
-from ctxtui.formats.wire.common import Reply, as_count, as_name, as_object, parsed, type_of
+from ctxtui.formats.wire.common import Reply, as_name, as_object, parsed, seconds, type_of
 from ctxtui.formats.wire.detect import as_body, is_message, messages_api, request_api, response_api, wire
-from ctxtui.transcript import Message, Part
+from ctxtui.formats.wire.usage import read_usage
+from ctxtui.transcript import Message, Part, Usage
 
 REQUEST_KEYS = (
     "request", "body", "params", "request_body", "requestBody", "req", "proxy_server_request", "kwargs", "json_data",
@@ -17,7 +18,10 @@ RESPONSE_KEYS = (
     "response", "response_body", "responseBody", "res", "body", "body_raw", "outputBodyJson", "result", "completion",
     "output", "outputs", "message", "data",
 )  # fmt: skip
+ANTHROPIC_USAGE_KEYS = ("cache_read_input_tokens", "cache_creation_input_tokens", "iterations", "speed")
+RESPONSE_FIELDS = ("choices", "usage", "prompt_tokens", "providerMetadata")
 ADDRESS_KEYS = ("url", "uri", "endpoint", "api_base", "base_url", "baseURL")
+TIME_KEYS = ("created", "created_at", "createTime", "create_time")
 DEPTH = 3
 MODEL_IN_URL = r"/models?/([^/?]+?)(?::(?:stream)?(?:[gG]enerateContent|[rR]awPredict)|/(?:converse|invoke))"
 
@@ -82,7 +86,8 @@ def find_response(value: Any, depth: int = DEPTH) -> Response | None:
     if not isinstance(value, dict):
         return None
     if api := response_api(value):
-        return Response(wire(api).answer(value), as_name(value.get("id")))
+        time = next(filter(None, (seconds(value[key]) for key in TIME_KEYS if key in value)), None)
+        return Response(wire(api).answer(value)._replace(time=time), as_name(value.get("id")))
     if type_of(value, "role") == "assistant":
         return Response(Reply([openai_chat.message(value)]))
     if depth == 0:
@@ -97,9 +102,31 @@ def _address(record: dict[str, Any]) -> str:
     return next((record[key] for key in ADDRESS_KEYS if isinstance(record.get(key), str) and record[key]), "")
 
 
+def any_usage(raw: Any, *about: Any) -> Usage | None:
+    """A usage object of whichever API or library, if it has a prompt. `about` are the objects around it."""
+    from ctxtui.formats.wire import anthropic, gemini
+
+    raw = as_object(raw)
+    # The Vercel AI SDK keeps the provider's own figures too, which say more.
+    providers = as_object(next((each.get("providerMetadata") for each in map(as_object, about)), None))
+    claude = as_object(providers.get("anthropic"))
+    if (own := raw.get("raw") or claude.get("usage")) and (usage := any_usage(own)):
+        return usage
+    if "input_tokens" in raw and not raw.keys().isdisjoint(ANTHROPIC_USAGE_KEYS):
+        usage = anthropic.usage(raw)
+    elif gemini.field(raw, "promptTokenCount"):
+        usage = gemini.usage(raw)
+    elif "cacheCreationInputTokens" in claude and "inputTokenDetails" not in raw:
+        # Before version 6, that SDK left Claude's cached tokens out of both the prompt and the total.
+        usage = read_usage({**raw, **claude, "totalTokens": None}, cached_apart=True)
+    else:
+        usage = read_usage(raw, *about, providers.get("openai"), cached_apart="cacheReadInputTokens" in raw)
+    return usage if usage and usage.prompt else None
+
+
 def _unwrapped(api: str, record: dict[str, Any]) -> Exchange:
     """A stored completion, or a gateway's record, keeps the response among the request's own fields."""
-    beside = {key: record[key] for key in (*RESPONSE_KEYS, "choices", "usage", "prompt_tokens") if record.get(key)}
+    beside = {key: record[key] for key in (*RESPONSE_KEYS, *RESPONSE_FIELDS) if record.get(key)}
     if not beside:
         return Exchange(api, record, url=_address(record))
     body = {**as_object(record.get("model_parameters")), **{k: v for k, v in record.items() if k not in beside}}
@@ -109,14 +136,7 @@ def _unwrapped(api: str, record: dict[str, Any]) -> Exchange:
 def _logged_reply(record: dict[str, Any]) -> Response | None:
     """A log of the app's own making may keep just the reply's text, or just the usage."""
     texts = [text for key in ("response", "completion", "output") if isinstance(text := record.get(key), str) and text]
-    raw = as_object(record.get("usage")) or record
-    if as_count(raw.get("prompt_tokens")):
-        usage = openai_chat.usage(raw)
-    elif as_count(raw.get("input_tokens")):
-        cache_apart = "cache_read_input_tokens" in raw or "cache_creation_input_tokens" in raw
-        usage = wire("anthropic" if cache_apart else "openai-responses").answer({"usage": raw}).usage
-    elif texts:
-        usage = None
-    else:
+    usage = any_usage(record.get("usage") or {k: v for k, v in record.items() if "token" in str(k).lower()}, record)
+    if not (usage or texts):
         return None
     return Response(Reply([Message("assistant", [Part("assistant", text)]) for text in texts[:1]], usage))

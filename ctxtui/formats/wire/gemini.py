@@ -13,8 +13,10 @@ from ctxtui.formats.wire.common import (
     Prompt,
     Reply,
     as_count,
+    as_list,
     as_name,
     as_text,
+    as_tokens,
     checked_object,
     content_items,
     object_field,
@@ -25,7 +27,16 @@ from ctxtui.formats.wire.common import (
     tool_call,
 )
 from ctxtui.formats.wire.tools import response_schema, tool_definitions
-from ctxtui.transcript import Kind, Message, Part, Request, Usage
+from ctxtui.formats.wire.usage import counted_units, tier_in
+from ctxtui.transcript import Kind, Message, Part, Pass, Request, Usage
+
+# Tokens with a price of their own: the list in the usage that has them, and their modality there.
+MODALITIES = {
+    "input_audio": ("promptTokensDetails", "AUDIO"),
+    "cached_audio": ("cacheTokensDetails", "AUDIO"),
+    "output_audio": ("candidatesTokensDetails", "AUDIO"),
+    "output_image": ("candidatesTokensDetails", "IMAGE"),
+}
 
 
 def field(record: Any, name: str) -> Any:
@@ -58,19 +69,38 @@ def prompt(body: dict[str, Any]) -> Prompt:
 
 
 def answer(body: dict[str, Any]) -> Reply:
-    chosen = [object_field(candidate, "content") for candidate in objects_field(body, "candidates")[:1]]
+    candidates, model = objects_field(body, "candidates")[:1], _model(field(body, "modelVersion"))
+    chosen = [object_field(candidate, "content") for candidate in candidates]
     replies = [message({**content, "role": "model"}) for content in chosen if content]
-    return Reply(replies, usage(field(body, "usageMetadata")), _model(field(body, "modelVersion")))
+    used = usage(field(body, "usageMetadata"))
+    if used and candidates and (searches := _searches(field(candidates[0], "groundingMetadata"), model or "")):
+        used = used._replace(units={**used.units, "web_search": searches})
+    return Reply(replies, used, model)
 
 
 def usage(raw: Any) -> Usage | None:
     if not isinstance(raw, dict):
         return None
-    prompt, shown, thinking, cached = (
-        as_count(field(raw, f"{name}TokenCount")) for name in ("prompt", "candidates", "thoughts", "cachedContent")
+    prompt, shown, thinking, cached, for_tools = (
+        as_count(field(raw, f"{name}TokenCount"))
+        for name in ("prompt", "candidates", "thoughts", "cachedContent", "toolUsePrompt")
     )
     output = None if shown is None and thinking is None else (shown or 0) + (thinking or 0)
-    return Usage(prompt or 0, output, thinking, cache_read=cached or 0)
+    units = counted_units({unit: _modality(field(raw, key), name) for unit, (key, name) in MODALITIES.items()})
+    passes = (Pass("tool prompt", Usage(for_tools, 0)),) if for_tools else ()
+    return Usage(prompt or 0, output, thinking, cached or 0, tier=tier_in(raw), units=units, passes=passes)
+
+
+def _modality(details: Any, name: str) -> int:
+    return sum(as_tokens(field(each, "tokenCount")) for each in as_list(details) if field(each, "modality") == name)
+
+
+def _searches(grounding: Any, model: str) -> int:
+    """Gemini 3 bills each distinct query. Earlier models bill the prompt once, if it found a source."""
+    queries = set(filter(None, map(as_name, as_list(field(grounding, "webSearchQueries")))))
+    if re.match(r"gemini-[12]\b", model):
+        return int(bool(queries and field(grounding, "groundingChunks")))
+    return len(queries)
 
 
 def contents(raws: Any) -> list[Message]:

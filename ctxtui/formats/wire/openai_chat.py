@@ -10,7 +10,6 @@ from ctxtui.formats.wire.common import (
     as_count,
     as_name,
     as_text,
-    as_tokens,
     content_items,
     object_field,
     objects_field,
@@ -20,7 +19,8 @@ from ctxtui.formats.wire.common import (
     type_of,
 )
 from ctxtui.formats.wire.tools import response_schema, tool_definitions
-from ctxtui.transcript import STANDING_ROLES, Kind, Message, Part, Request, Usage
+from ctxtui.formats.wire.usage import read_usage
+from ctxtui.transcript import STANDING_ROLES, Kind, Message, Part, Request
 
 
 def prompt(body: dict[str, Any]) -> Prompt:
@@ -41,18 +41,7 @@ def prompt(body: dict[str, Any]) -> Prompt:
 def answer(body: dict[str, Any]) -> Reply:
     chosen = [object_field(choice, "message", required=True) for choice in objects_field(body, "choices")[:1]]
     replies = [message({"role": "assistant", **raw}) for raw in chosen]
-    return Reply(replies, usage(body.get("usage")), as_name(body.get("model")))
-
-
-def usage(raw: Any) -> Usage | None:
-    if not isinstance(raw, dict):
-        return None
-    return Usage(
-        prompt=as_tokens(raw.get("prompt_tokens")),
-        output=as_count(raw.get("completion_tokens")),
-        thinking=as_count(object_field(raw, "completion_tokens_details").get("reasoning_tokens")),
-        cache_read=as_tokens(object_field(raw, "prompt_tokens_details").get("cached_tokens")),
-    )
+    return Reply(replies, read_usage(body.get("usage"), body), as_name(body.get("model")))
 
 
 def message(raw: dict[str, Any]) -> Message:

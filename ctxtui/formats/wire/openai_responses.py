@@ -1,5 +1,6 @@
 """OpenAI Responses, where a conversation is a list of items: messages, calls, outputs and reasoning."""
 
+from collections import Counter
 from typing import Any
 
 from ctxtui.errors import InputError
@@ -12,7 +13,6 @@ from ctxtui.formats.wire.common import (
     as_name,
     as_object,
     as_text,
-    as_tokens,
     content_items,
     joined_text,
     list_field,
@@ -23,12 +23,14 @@ from ctxtui.formats.wire.common import (
     type_of,
 )
 from ctxtui.formats.wire.tools import response_schema, tool_definitions
-from ctxtui.transcript import Kind, Message, Part, Request, Usage
+from ctxtui.formats.wire.usage import read_usage
+from ctxtui.transcript import Kind, Message, Part, Request
 
 PICTURES = ("input_image", "computer_screenshot")
 # The server runs these, and gives the model results that the item does not hold.
 SERVER_CALLS = ("web_search_call", "file_search_call", "image_generation_call")
 BOOKKEEPING = ("type", "id", "call_id", "status", "name", "server_label", "approval_request_id")
+PAID_TOOLS = ("web_search", "file_search", "code_interpreter", "image_generation")
 
 
 def prompt(body: dict[str, Any]) -> Prompt:
@@ -53,22 +55,19 @@ def prompt(body: dict[str, Any]) -> Prompt:
 
 
 def answer(body: dict[str, Any]) -> Reply:
-    return Reply(
-        read_messages(list_field(body, "output"), message), usage(body.get("usage")), as_name(body.get("model"))
-    )
+    output = list_field(body, "output")
+    usage = read_usage(body.get("usage"), body)
+    if usage and (uses := Counter(filter(None, map(_paid_tool, output)))):
+        usage = usage._replace(units={**uses, **usage.units})
+    return Reply(read_messages(output, message), usage, as_name(body.get("model")))
 
 
-def usage(raw: Any) -> Usage | None:
-    if not isinstance(raw, dict):
-        return None
-    inputs, outputs = as_object(raw.get("input_tokens_details")), as_object(raw.get("output_tokens_details"))
-    return Usage(
-        prompt=as_tokens(raw.get("input_tokens")),
-        output=as_count(raw.get("output_tokens")),
-        thinking=as_count(outputs.get("reasoning_tokens")),
-        cache_read=as_tokens(inputs.get("cached_tokens")),
-        cache_write=as_tokens(inputs.get("cache_write_tokens")),
-    )
+def _paid_tool(item: Any) -> str | None:
+    """The server's tool that an item of the output used, if each use has a fee. Opening a page has none."""
+    item = as_object(item)
+    name = type_of(item).removesuffix("_call")
+    is_paid = name in PAID_TOOLS and type_of(as_object(item.get("action"))) in ("", "search")
+    return name if is_paid and item.get("status") != "failed" else None
 
 
 def message(raw: dict[str, Any]) -> Message:

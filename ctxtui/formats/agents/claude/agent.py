@@ -19,6 +19,7 @@ from ctxtui.formats.wire.common import (
     checked_object,
     object_field,
     objects_field,
+    seconds,
     texts_field,
     type_of,
 )
@@ -122,7 +123,10 @@ class Agent:
     def finish_reply(self, usage: dict[str, Any]) -> None:
         """Take the last reply's final output count from a stream's closing event."""
         if self.thread.calls and (known := self.thread.calls[-1].usage):
-            self.thread.report(known._replace(output=as_count(usage.get("output_tokens"))))
+            final = anthropic.usage(usage) or known
+            if not final.passes:
+                final = known._replace(output=final.output, units=final.units)
+            self.thread.report(final._replace(tier=known.tier or final.tier))
 
     def _inherit(self, uuid: str) -> None:
         """A forked subagent starts with its parent's prompt as it was at a record."""
@@ -172,6 +176,7 @@ class Agent:
             segment = self._start_segment(record if record.get("parentUuid") else {})
             self._setup.apply()
             running = self._reply = RunningReply(id, segment, first_output)
+            thread.time = seconds(record.get("timestamp")) or thread.time
             ids = thread.reply(message, usage, as_name(raw.get("model")))
         if usage.prompt:
             self._billed.add((id, usage.prompt))

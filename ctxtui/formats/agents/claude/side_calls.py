@@ -11,7 +11,16 @@ from ctxtui.formats.builder import Splitter, ThreadBuilder
 from ctxtui.formats.injected import all_injected
 from ctxtui.formats.reading import Reading
 from ctxtui.formats.wire import anthropic
-from ctxtui.formats.wire.common import as_list, as_name, as_object, as_text, checked_object, object_field, type_of
+from ctxtui.formats.wire.common import (
+    as_list,
+    as_name,
+    as_object,
+    as_text,
+    checked_object,
+    object_field,
+    seconds,
+    type_of,
+)
 from ctxtui.transcript import Block, Call, Message, Usage
 
 FOLDER, FILE = "model-calls", "calls.jsonl.record"
@@ -26,6 +35,7 @@ class LoggedCall:
     messages: list[Message] = field(default_factory=list)
     """Its own, which follow that history."""
     usage: Usage | None = None
+    time: float | None = None
 
 
 class SideCalls:
@@ -65,7 +75,7 @@ class SideCalls:
         if call is None:
             return
         if came := object_field(attachment, "came"):
-            call.usage = anthropic.usage(came.get("usage"))
+            call.usage, call.time = anthropic.usage(came.get("usage")), seconds(record.get("timestamp"))
             if call.usage and call.usage.prompt:
                 self._unplaced.append(call)
             return
@@ -83,7 +93,7 @@ def _history_end(sent: dict[str, Any]) -> str:
 def _write(call: LoggedCall, agent: Agent, split: Splitter) -> None:
     name = "compaction" if call.purpose == "compact" else call.purpose or "side call"
     thread = ThreadBuilder(split)
-    thread.title, thread.request = name, agent.thread.request
+    thread.title, thread.request, thread.time = name, agent.thread.request, call.time
     thread.window = agent.thread.window if call.model == agent.thread.model else None
     history = agent.window_at(call.history_end) if call.history_end else []
     # Other side calls can follow every turn, and a copy of the history for each would make reading quadratic.

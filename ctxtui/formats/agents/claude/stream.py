@@ -7,6 +7,7 @@ from ctxtui.formats.agents.claude.subagents import Subagents
 from ctxtui.formats.agents.lines import any_line, each_line
 from ctxtui.formats.reading import Reading
 from ctxtui.formats.wire.common import as_count, as_name, as_object, as_text, object_field, type_of
+from ctxtui.formats.wire.usage import read_usage
 
 KINDS = frozenset({
     "system", "user", "assistant", "result", "stream_event", "rate_limit_event", "tool_progress", "tool_use_summary",
@@ -42,8 +43,10 @@ class StreamedLog:
         if kind not in KINDS:
             self.reading.unknown(kind)
         elif kind == "result":
-            for model, usage in object_field(record, "modelUsage").items():
-                self.windows[model] = as_count(as_object(usage).get("contextWindow"))
+            by_model = object_field(record, "modelUsage")
+            self.windows |= {model: as_count(as_object(used).get("contextWindow")) for model, used in by_model.items()}
+            totals = ((model, read_usage(used, cached_apart=True)) for model, used in by_model.items())
+            agents.main.thread.totals = {model: total for model, total in totals if total}
         elif kind == "stream_event":
             agent = agents.subagents.get(starter) if starter else agents.main
             event = object_field(record, "event", required=True)

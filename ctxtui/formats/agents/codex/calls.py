@@ -4,7 +4,8 @@ from typing import Any
 
 from ctxtui.formats.builder import ThreadBuilder
 from ctxtui.formats.wire.common import as_count, as_object
-from ctxtui.transcript import Failure, Message, Usage
+from ctxtui.formats.wire.usage import read_usage
+from ctxtui.transcript import Failure, Message
 
 
 class Calls:
@@ -58,11 +59,7 @@ class Calls:
         if earlier and earlier[0] != source and earlier[1] == prompt:
             self._unmatched = None
             return
-        output, thinking, read, written = (
-            as_count(last.get(f"{name}_tokens"))
-            for name in ("output", "reasoning_output", "cached_input", "cache_write_input")
-        )
-        usage = Usage(prompt, output, thinking, cache_read=read or 0, cache_write=written or 0)
+        usage = read_usage(last)
         if self._lacks_usage:
             self._thread.report(usage)
         else:

@@ -23,8 +23,10 @@ from ctxtui.formats.wire.common import (
     is_plain_name,
     object_field,
     objects_field,
+    seconds,
     type_of,
 )
+from ctxtui.formats.wire.usage import tier_in
 from ctxtui.source.follow import follow_sidecar
 from ctxtui.transcript import Message, Part, Request
 
@@ -76,12 +78,15 @@ class Rollout:
         payload = object_field(record, "payload", required=True) if kind in WITH_PAYLOAD else {}
         if self._copies and not self._copies.include(record):
             self._copies = None
+        self.thread.time = seconds(record.get("timestamp")) or self.thread.time
         if kind == "event_msg":
             self._event(payload)
         elif kind == "response_item":
             self._item(payload, record.get("metadata"))
         elif kind == "turn_context":
             self.thread.model = as_name(payload.get("model")) or self.thread.model
+            if "service_tier" in payload:
+                self.thread.request = self.thread.request._replace(tier=tier_in(payload))
             self._output_bytes = items.turn_limit_bytes(payload) or self._output_bytes
         elif kind == "session_meta":
             self._read_header(payload)
@@ -178,6 +183,8 @@ class Rollout:
         elif kind == "thread_rolled_back":
             self._calls.end_reply()
             self._history.roll_back(as_count(event.get("num_turns")) or 0)
+        elif kind == "thread_settings_applied":
+            thread.request = thread.request._replace(tier=tier_in(event.get("thread_settings"), event))
         elif kind == "thread_name_updated":
             thread.title = as_text(event.get("thread_name"))
         else:
