@@ -4,9 +4,9 @@ from ctxtui.errors import CtxtuiError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from ctxtui.api import Report, fit, load
+    from ctxtui.api import Report, check, fit, load
 
-__all__ = ["CtxtuiError", "Report", "fit", "load"]
+__all__ = ["CtxtuiError", "Report", "check", "fit", "load"]
 
 
 def __getattr__(name: str) -> object:

@@ -1,7 +1,7 @@
 """The Python interface."""
 
 from collections.abc import Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -15,9 +15,11 @@ from ctxtui.policies.policy import parse_policy
 from ctxtui.profiling.profiler import Profiler
 from ctxtui.profiling.scenario import Scenario
 from ctxtui.servers import parse_server
+from ctxtui.transcript import Transcript
 from ctxtui.units import parse_tokens
 
 if TYPE_CHECKING:
+    from ctxtui.analysis.check import Verdict
     from ctxtui.analysis.find import Match
     from ctxtui.analysis.findings import Finding
 
@@ -27,9 +29,9 @@ File = str | PathLike[str]
 class Report(Profile):
     """A profile, and what can be worked out from it."""
 
-    def __init__(self, profile: Profile, scenario: Scenario, profiler: Profiler) -> None:
+    def __init__(self, profile: Profile, transcript: Transcript, scenario: Scenario, profiler: Profiler) -> None:
         vars(self).update(vars(profile))
-        self._scenario, self._profiler = scenario, profiler
+        self._transcript, self._scenario, self._profiler = transcript, scenario, profiler
 
     @cached_property
     def findings(self) -> list["Finding"]:
@@ -52,6 +54,39 @@ class Report(Profile):
         from ctxtui.export.fitting import fit_call
 
         return fit_call(self, pick_call(self, call), self._scenario, self._profiler).body
+
+
+def check(
+    source: File | Mapping[str, Any] | Sequence[Any],
+    *choices: Any,
+    budget: int | str | None = None,
+    keep: str | Sequence[str] = (),
+    fail_on: str | Sequence[str] = (),
+    conversation: int | None = None,
+    call: int | None = None,
+    redact: bool = False,
+    **options: Any,
+) -> "Verdict":
+    """The gate of `ctxtui check`, on every call of every conversation and subagent. The other arguments are `load`'s.
+
+    Raises CtxtuiError where the command exits 2, as when there is no call to check.
+    """
+    from ctxtui.analysis.check import Verdict, check_transcript, parse_limits
+
+    keep, fail_on = ([given] if isinstance(given, str) else list(given) for given in (keep, fail_on))
+    limits = parse_limits(None if budget is None else str(budget), keep, fail_on)
+    report = load(source, *choices, conversation=1 if conversation is None else conversation, **options)
+    warnings: list[str] = []
+    results = check_transcript(
+        report._transcript,
+        report._scenario._replace(redact=redact),
+        limits,
+        report._profiler,
+        conversation=conversation,
+        pick=None if call is None else partial(pick_call, number=call),
+        warn=lambda profile: warnings.extend(profile.warnings),
+    )
+    return Verdict(list(results), warnings)
 
 
 def fit(
@@ -107,7 +142,8 @@ def load(
         offline=offline,
     )
     profiler = Profiler()
-    return Report(profiler.profile(transcript, transcript.conversation(conversation), scenario), scenario, profiler)
+    profile = profiler.profile(transcript, transcript.conversation(conversation), scenario)
+    return Report(profile, transcript, scenario, profiler)
 
 
 def pick_call(profile: Profile, number: int | None) -> CallProfile:

@@ -96,6 +96,7 @@ def check_transcript(
     transcript: Transcript,
     scenario: Scenario,
     limits: CheckLimits,
+    profiler: Profiler,
     *,
     conversation: int | None,
     pick: Callable[[Profile], CallProfile] | None,
@@ -105,7 +106,6 @@ def check_transcript(
 
     `warn` is given the first profile, whose warnings include those of the whole input.
     """
-    profiler = Profiler()
     numbers = with_calls(transcript) if conversation is None else [conversation]
     for number in numbers:
         thread = transcript.conversation(number)

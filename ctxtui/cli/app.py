@@ -3,6 +3,7 @@
 examples:
   cat chat.json | ctxtui
   ctxtui agent.jsonl --follow
+  ctxtui --last --follow      beside: ctxtui run -- python app.py
   ctxtui chat.json -w 2000 -r 400 -p drop-oldest --play
   ctxtui --system prompt.md --doc report.txt --message "Summarize it"
 
@@ -17,10 +18,8 @@ from typing import TYPE_CHECKING
 
 from ctxtui.cli.options import add_conversation_options, input_of, scenario_of
 from ctxtui.cli.terminal import drawing_on_the_terminal, take_pipe
-from ctxtui.errors import CtxtuiError
 
 if TYPE_CHECKING:
-    from ctxtui.formats.discovery import FoundLog
     from ctxtui.tui.app import ContextApp
     from ctxtui.tui.session import Opening
 
@@ -29,7 +28,6 @@ USAGE = "[FILE] [options]\n       ctxtui COMMAND --help"
 
 def configure(parser: ArgumentParser) -> None:
     parser.add_argument("-f", "--follow", action="store_true", help="keep reading as the files change")
-    parser.add_argument("--last", action="store_true", help="open the newest agent log of this project")
     parser.add_argument("--play", action="store_true", help="start playing from the first call")
     parser.add_argument(
         "--theme", help="such as dark, light, high-contrast or colour-blind; default: the last one used"
@@ -39,24 +37,29 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> int:
-    log = _latest(options) if options.last else None
     if not sys.stdout.isatty():
         from ctxtui.cli import report
 
-        return report.run(Namespace(**vars(options), json=False), input_of(options).at(log) if log else None)
+        return report.run(Namespace(**vars(options), json=False))
     from ctxtui.profiling.engine import ProfileRequest
     from ctxtui.tui.session import Opening
 
-    source = input_of(options, pipe=None if sys.stdin.isatty() else take_pipe(), follow=options.follow)
-    # The newest log opens on its last conversation, and any other file on its first.
-    conversation = options.conversation if options.conversation is not None else 0 if log else 1
+    pipe = None if sys.stdin.isatty() else take_pipe()
+    source = input_of(options, pipe=None if options.last else pipe, follow=options.follow)
+    # The newest log opens on its latest conversation, and any other file on its first.
+    conversation = options.conversation if options.conversation is not None else 0 if options.last else 1
+    is_chosen = options.conversation is not None or options.play or options.last
     opening = Opening(
-        source.at(log) if log else source,
+        source,
         ProfileRequest(scenario_of(options), conversation),
         call=options.call,
         play=options.play,
-        offer_conversations=options.conversation is None and source.path is not None and not (options.play or log),
+        offer_conversations=source.path is not None and not is_chosen,
     )
+    if options.last and options.follow:
+        from ctxtui.formats.discovery import CaptureWatcher
+
+        opening = opening._replace(next_capture=CaptureWatcher(Path.cwd()).poll)
     return run_in_terminal(app_for_terminal(options, opening))
 
 
@@ -87,15 +90,3 @@ def run_in_terminal(app: "ContextApp") -> int:
     if error:
         raise error
     return app.return_code or 0
-
-
-def _latest(options: Namespace) -> "FoundLog":
-    from ctxtui.formats.discovery import latest_log
-
-    if options.file:
-        raise CtxtuiError("--last finds a file itself. Give one or the other.")
-    log = latest_log(Path.cwd())
-    if log is None:
-        raise CtxtuiError(f"no agent has a log for {Path.cwd()}. Run ctxtui alone to list all logs.")
-    options.file = str(log.path)
-    return log

@@ -18,6 +18,7 @@ from ctxtui.draw.format import runs
 from ctxtui.draw.text import plain
 from ctxtui.errors import CtxtuiError
 from ctxtui.formats.loader import load
+from ctxtui.profiling.profiler import Profiler
 from ctxtui.report.json import SCHEMA
 from ctxtui.units import amount, counted
 
@@ -38,7 +39,7 @@ def run(options: Namespace) -> int:
     limits = parse_limits(options.budget, options.keep, options.fail_on)
     results: list[CheckResult] = []
     errors: list[str] = []
-    for file in dict.fromkeys(options.files) or [None]:
+    for file in dict.fromkeys(options.files) or [options.file]:
         options.file = file
         try:
             results.extend(_check_file(options, limits))
@@ -64,8 +65,9 @@ def _check_file(options: Namespace, limits: CheckLimits) -> Iterator[CheckResult
     transcript = load(command_input(options), options.message)
     several = len(with_calls(transcript)) > 1
     pick = None if options.call is None else partial(pick_call, number=options.call)
+    scenario = scenario_of(options)
     for result in check_transcript(
-        transcript, scenario_of(options), limits, conversation=options.conversation, pick=pick, warn=print_warnings
+        transcript, scenario, limits, Profiler(), conversation=options.conversation, pick=pick, warn=print_warnings
     ):
         if not options.json:
             print("\n".join(map(plain, _lines(result, several))), flush=True)

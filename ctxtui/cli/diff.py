@@ -3,27 +3,29 @@
 import json
 from argparse import ArgumentParser, Namespace
 
-from ctxtui.analysis.inspector import Inspector
 from ctxtui.api import pick_call
 from ctxtui.cli.options import add_conversation_options, load_inspector
 from ctxtui.cli.printing import output_width, print_lines
 from ctxtui.errors import CtxtuiError
 from ctxtui.report.diff import diff_json, diff_text
 
-USAGE = "A B [--json] [options]"
+USAGE = "A B|--last [--json] [options]"
 
 
 def configure(parser: ArgumentParser) -> None:
     parser.add_argument("a", metavar="A", help="the earlier transcript, or - for a pipe")
-    parser.add_argument("b", metavar="B", help="the later one; every option applies to both")
+    parser.add_argument("file", nargs="?", metavar="B", help="the later one; every option applies to both")
     parser.add_argument("--json", action="store_true", help="print every change as JSON")
     add_conversation_options(parser, file=False)
 
 
 def run(options: Namespace) -> int:
-    if options.a == options.b == "-":
+    if options.file is None:
+        raise CtxtuiError("two transcripts are needed. Name the later one too, or give --last.")
+    if options.a == options.file == "-":
         raise CtxtuiError("a pipe can be read only once. Name a file for A or for B.")
-    before, after = _load(options, options.a), _load(options, options.b)
+    before = load_inspector(Namespace(**{**vars(options), "file": options.a, "log": None}))
+    after = load_inspector(options)
     first, second = (pick_call(side.profile, options.call).number for side in (before, after))
     changed = before.changes(first, after, second)
     if options.json:
@@ -31,8 +33,3 @@ def run(options: Namespace) -> int:
     else:
         print_lines(diff_text(changed, output_width()))
     return 0
-
-
-def _load(options: Namespace, file: str) -> Inspector:
-    options.file = file
-    return load_inspector(options)

@@ -87,6 +87,10 @@ def _run_command(words: list[str]) -> int:
     # The app shows progress on its own screen.
     shows_progress = sys.stderr.isatty() and not (name in FULL_SCREEN_COMMANDS and sys.stdout.isatty())
     try:
+        if getattr(options, "last", False):
+            from ctxtui.cli.options import find_last
+
+            find_last(options)
         with _showing_downloads(redact="--redact" in words) if shows_progress else nullcontext():
             status: int = command.run(options)
     except CtxtuiError as error:

@@ -7,7 +7,7 @@ from pathlib import Path
 from ctxtui.analysis.inspector import Inspector
 from ctxtui.draw.text import plain
 from ctxtui.errors import CtxtuiError
-from ctxtui.formats.loader import Input, load
+from ctxtui.formats.loader import Input, latest_conversation, load
 from ctxtui.formats.override_files import OverrideOptions
 from ctxtui.ledger.profile import Profile
 from ctxtui.policies.policy import Policy, parse_policy
@@ -15,6 +15,7 @@ from ctxtui.profiling.prefill import as_sent
 from ctxtui.profiling.profiler import Profiler
 from ctxtui.profiling.scenario import Scenario
 from ctxtui.servers import parse_server
+from ctxtui.transcript import Transcript
 from ctxtui.units import parse_tokens
 
 
@@ -22,6 +23,8 @@ def add_conversation_options(parser: ArgumentParser, *, file: bool = True) -> No
     """With `file=False` the command declares its files itself, and sets `options.file` before each load."""
     if file:
         parser.add_argument("file", nargs="?", metavar="FILE", help="a transcript, or - for a pipe (the default)")
+    parser.add_argument("--last", action="store_true", help="read this project's newest capture or agent log")
+    parser.set_defaults(file=None, log=None)
     add = parser.add_argument_group("model and budget").add_argument
     add("-m", "--model", help="default: the model that the file names")
     add("--server", type=parse_server, metavar="NAME", help="who serves it, such as vertex, bedrock, groq or ollama")
@@ -50,6 +53,23 @@ def add_conversation_options(parser: ArgumentParser, *, file: bool = True) -> No
     add("--encoding", metavar="NAME", help="of any of these files that is not Unicode, such as latin-1")
 
 
+def find_last(options: Namespace) -> None:
+    """Put the log that `--last` means into the options. If it is to be followed, there may be none yet."""
+    from ctxtui.formats.discovery import latest_log
+
+    if options.file or getattr(options, "files", None):
+        raise CtxtuiError("--last finds a file itself. Give one or the other.")
+    is_followed = getattr(options, "follow", False) and sys.stdout.isatty()
+    options.log = latest_log(Path.cwd(), is_followed=is_followed)
+    if options.log:
+        options.file = str(options.log.path)
+    elif not is_followed:
+        raise CtxtuiError(
+            f"there is no capture or agent log for {Path.cwd()}. "
+            "Record a program with ctxtui run -- COMMAND, or run ctxtui alone to list all logs."
+        )
+
+
 def scenario_of(options: Namespace) -> Scenario:
     return Scenario(**{name: getattr(options, name) for name in Scenario._fields if name != "edits"})
 
@@ -71,7 +91,7 @@ def path_of(options: Namespace) -> Path | None:
 def input_of(options: Namespace, *, pipe: int | None = None, follow: bool = False) -> Input:
     """The input that the options describe. The file descriptor `pipe` is read if they name no file."""
     path = path_of(options)
-    return Input(
+    source = Input(
         path=path,
         pipe=None if path else pipe,
         follow=follow,
@@ -79,6 +99,7 @@ def input_of(options: Namespace, *, pipe: int | None = None, follow: bool = Fals
         overrides=overrides_of(options),
         encoding=options.encoding,
     )
+    return source.at(options.log) if options.log else source
 
 
 def command_input(options: Namespace) -> Input:
@@ -90,30 +111,30 @@ def command_input(options: Namespace) -> Input:
     return source
 
 
-def load_inspector(
-    options: Namespace, source: Input | None = None, *, with_prefill: bool = False, newest: bool = False
-) -> Inspector:
-    """Load and profile the conversation that the options choose, and print its warnings.
-
-    If they choose none, it is the file's first or, with `newest`, its last.
-    """
+def load_inspector(options: Namespace, source: Input | None = None, *, with_prefill: bool = False) -> Inspector:
+    """Load and profile the conversation that the options choose, and print its warnings."""
     transcript = load(source or command_input(options), options.message)
-    count = len(transcript.conversations)
-    default = count if newest else 1
-    thread = transcript.conversation(default if options.conversation is None else options.conversation)
+    thread = transcript.conversation(chosen_conversation(transcript, options))
     if with_prefill:
         thread = as_sent(thread, transcript.format)
     profile = Profiler().profile(transcript, thread, scenario_of(options))
     inspector = Inspector(profile, redact=options.redact)
     print_warnings(inspector.profile)
-    mention_other_conversations(inspector.profile, options, count, newest=newest)
+    mention_other_conversations(inspector.profile, transcript, options)
     return inspector
 
 
-def mention_other_conversations(profile: Profile, options: Namespace, count: int, *, newest: bool = False) -> None:
-    """Say that the file has `count` conversations, unless it has one or the options chose."""
-    if options.conversation is None and count > 1:
-        place = "last" if newest else "first"
+def chosen_conversation(transcript: Transcript, options: Namespace) -> int:
+    """By default a file's first, and the latest of a log that `--last` found."""
+    if options.conversation is not None:
+        return int(options.conversation)
+    return latest_conversation(transcript) if options.log else 1
+
+
+def mention_other_conversations(profile: Profile, transcript: Transcript, options: Namespace) -> None:
+    """Say how many conversations the file has, unless it has one or the options chose."""
+    if options.conversation is None and (count := len(transcript.conversations)) > 1:
+        place = "latest" if options.log else "first"
         print_note(profile, f"this is the {place} of {count:,} conversations. Choose with --conversation.")
 
 

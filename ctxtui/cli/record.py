@@ -18,6 +18,7 @@ from typing import TYPE_CHECKING
 from ctxtui.api import pick_call
 from ctxtui.cli.options import (
     add_conversation_options,
+    chosen_conversation,
     input_of,
     mention_other_conversations,
     print_warnings,
@@ -46,9 +47,8 @@ KINDS = (".cast", ".gif", ".svg")
 LARGEST = (400, 150)
 LONGEST_SECONDS = 600
 SET_BY_A_SCENE = (
-    "file", "model", "server", "tokenizer", "window", "reserve", "policy", "bare", "system", "tools", "request", "doc",
-    "message",
-    "split", "conversation", "call", "format", "calls", "view", "page", "zoom",
+    "last", "file", "model", "server", "tokenizer", "window", "reserve", "policy", "bare", "system", "tools",
+    "request", "doc", "message", "split", "conversation", "call", "format", "calls", "view", "page", "zoom",
 )  # fmt: skip
 
 
@@ -142,14 +142,14 @@ def _open_file(app: "ContextApp", options: Namespace) -> Film:
     source, scenario = input_of(options, pipe=0 if piped else None), scenario_of(options)
     if not (source.path or piped or source.overrides.files or scenario.message is not None):
         raise CtxtuiError("no input. Name a file, pipe one in, or give --scene.")
-    request = ProfileRequest(scenario, 1 if options.conversation is None else options.conversation)
     transcript = load(source, scenario.message)
+    request = ProfileRequest(scenario, chosen_conversation(transcript, options))
     profile = Profiler().showing(transcript, transcript.conversation(request.conversation), scenario)
     first, last = (pick_call(profile, number).number for number in options.calls or (1, options.call))
     result = ProfileResult(request, transcript, profile, growing=False, complete=True)
     app.session.open(Opening(source, request, call=last), result)
     print_warnings(app.session.profile)
-    mention_other_conversations(app.session.profile, options, len(transcript.conversations))
+    mention_other_conversations(app.session.profile, transcript, options)
     state = app.session.state
     state.view = options.view or ("cost" if options.page else "window")
     state.cost.page, state.zoomed = options.page or PAGES[0], options.zoom

@@ -6,7 +6,6 @@ from argparse import ArgumentParser, Namespace
 from ctxtui.api import pick_call
 from ctxtui.cli.options import add_conversation_options, load_inspector
 from ctxtui.cli.printing import output_palette, output_width, print_lines
-from ctxtui.formats.loader import Input
 from ctxtui.report.json import report_json
 from ctxtui.report.text import report_text
 
@@ -18,9 +17,8 @@ def configure(parser: ArgumentParser) -> None:
     add_conversation_options(parser)
 
 
-def run(options: Namespace, newest_log: Input | None = None) -> int:
-    """`newest_log` is what `--last` found, which may be one session of a database."""
-    inspector = load_inspector(options, newest_log, newest=newest_log is not None)
+def run(options: Namespace) -> int:
+    inspector = load_inspector(options)
     profile = inspector.profile
     call = pick_call(profile, options.call)
     if options.json:

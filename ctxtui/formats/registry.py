@@ -22,6 +22,7 @@ class Format(NamedTuple):
     """Input of the format has at least one of these. They spare importing the reader to ask it."""
 
 
+CAPTURE = "capture"
 # The marks are keys of a record, or of one of the first records in a list.
 AGENT_FORMATS = {
     "claude-code-stream": Format("agents.claude.stream", ("session_id",)),

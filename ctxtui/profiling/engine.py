@@ -6,7 +6,7 @@ from queue import SimpleQueue
 from threading import Event, Thread
 from typing import NamedTuple
 
-from ctxtui.formats.loader import Input
+from ctxtui.formats.loader import Input, latest_conversation
 from ctxtui.formats.parser import Parser
 from ctxtui.ledger.profile import Profile
 from ctxtui.profiling.profiler import Profiler
@@ -26,7 +26,7 @@ class ProfileRequest(NamedTuple):
 
     scenario: Scenario = Scenario()
     conversation: int = 1
-    """0 is the last."""
+    """0 is the latest."""
     subagents: tuple[int, ...] = ()
     """The way down from the main thread."""
 
@@ -90,7 +90,7 @@ class Engine:
 
     def profile(self, transcript: Transcript, request: ProfileRequest) -> Profile:
         """Profile on the calling thread."""
-        thread = transcript.conversation(request.conversation or len(transcript.conversations))
+        thread = transcript.conversation(request.conversation or latest_conversation(transcript))
         for index in request.subagents:
             if index < len(thread.subagents):
                 thread = thread.subagents[index].thread

@@ -44,6 +44,7 @@ if TYPE_CHECKING:
     from ctxtui.formats.discovery import FoundLog
 
 FRAME_SECONDS = 1 / 60
+NEXT_CAPTURE_SECONDS = 0.2
 LEAVE_A_SCENE_RUNNING = ("scene_", "app.", "help", "open", "toggle_redaction")
 """Any other action of the screen or a view stops the scene, so that the user can explore."""
 
@@ -299,11 +300,22 @@ class ContextApp(App[CtxtuiError | None]):
         if source.path and source.path.is_dir():
             self._folder = source.path
         has_input = source.path or source.pipe is not None or source.options() or opening.request.scenario.message
-        if self._folder or not has_input:
+        if opening.next_capture:
+            self.set_interval(NEXT_CAPTURE_SECONDS, self._open_next_capture)
+        if self._folder or not (has_input or opening.next_capture):
             self.action_choose_log()
         else:
             with self.session.changing():
                 self.session.open(opening)
+
+    def _open_next_capture(self) -> None:
+        """The view and the what-if stay, but for edits, which name the blocks of one conversation."""
+        session, opening = self.session, self.session.opening
+        if opening.next_capture and self.screen is self.main and (log := opening.next_capture()):
+            view, request = session.state.view, ProfileRequest(session.scenario._replace(edits=()), conversation=0)
+            with session.changing():
+                session.open(opening._replace(source=opening.source.at(log), request=request))
+                session.state.view = view
 
     def _open_log(self, log: "FoundLog") -> None:
         if log.format == TOUR:

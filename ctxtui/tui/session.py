@@ -25,6 +25,7 @@ from ctxtui.profiling.profiler import DEFAULT_POLICY
 from ctxtui.profiling.scenario import Scenario
 from ctxtui.progress import Progress
 from ctxtui.scenes.script import ViewName
+from ctxtui.source.discovery import FoundLog
 from ctxtui.tui.state import State
 
 
@@ -38,6 +39,8 @@ class Opening(NamedTuple):
     play: bool = False
     offer_conversations: bool = False
     """List the file's conversations, if it holds several."""
+    next_capture: Callable[[], FoundLog | None] | None = None
+    """Polled for a capture that has begun since, which then opens in this one's place."""
 
 
 class StatusMessage(NamedTuple):

@@ -6,6 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 from stat import S_ISREG
 
+from ctxtui.source.captures import captures_folder
 from ctxtui.source.discovery import FoundLog, opencode
 
 AIDER_HISTORY = ".aider.chat.history.md"
@@ -41,6 +42,11 @@ def project_folders(cwd: Path) -> list[Path]:
     folders = [cwd.absolute(), *cwd.absolute().parents]
     root = next((index for index, folder in enumerate(folders) if os.path.lexists(folder / ".git")), 0)
     return folders[: root + 1]
+
+
+def captures(wanted: Callable[[str], bool] = lambda name: True) -> list[FoundLog]:
+    """What `ctxtui run` has recorded, newest first. `wanted` chooses by the file's name."""
+    return _newest_first(_files(captures_folder(), "capture", wanted))
 
 
 def _claude_code() -> Iterator[FoundLog]:

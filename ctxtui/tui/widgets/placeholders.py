@@ -41,6 +41,10 @@ class Waiting(Canvas):
             return f"No messages in {plain(title_of(session))}. o opens another."
         if self._is_quiet and not session.result:
             return ""
+        if session.result and session.result.complete and session.result.transcript.format == "capture":
+            return "Recording. Waiting for the first call"
+        if session.opening.next_capture and source.path is None:
+            return "Waiting for a program: ctxtui run -- COMMAND, in this folder"
         if session.progress:
             return progress_words(session.progress)
         return "Waiting for input" if source.pipe is not None or source.follow else "Reading"
