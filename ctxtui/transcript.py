@@ -160,6 +160,14 @@ class Failure(NamedTuple):
     reserve: int | None = None
 
 
+class Timing(NamedTuple):
+    """Seconds from the request, as a recorder measured them. Both are None until the reply has ended."""
+
+    first_token: float | None = None
+    """None for a reply that was not streamed."""
+    duration: float | None = None
+
+
 class Call(NamedTuple):
     """One request to the model, as a change to the call before it."""
 
@@ -176,6 +184,12 @@ class Call(NamedTuple):
     failure: Failure | None = None
     time: float | None = None
     """When it was made, in seconds since 1970."""
+    timing: Timing | None = None
+
+    @property
+    def is_waiting(self) -> bool:
+        """Whether it was seen to leave, and has no reply yet. It is not billed, and so not `sent`, until it has."""
+        return self.timing is not None and not self.sent
 
 
 class Subagent(NamedTuple):
@@ -209,6 +223,8 @@ class Thread(NamedTuple):
     notes: Sequence[str] = ()
     """What the reader had to assume."""
     side_calls: Sequence[SideCall] = ()
+    is_stray: bool = False
+    """A lone question of another kind than the file's conversation, as a client's probe is."""
     totals: Mapping[str, Usage] = NOTHING
     """By model, what the log says that the whole conversation used, calls that it does not list included."""
 
@@ -240,11 +256,17 @@ class Transcript(NamedTuple):
     conversations: Sequence[Thread]
     warnings: Sequence[Note] = ()
 
+    @property
+    def latest(self) -> int:
+        """The number of the last conversation that is no stray."""
+        return max((number for number, thread in enumerate(self.conversations, 1) if not thread.is_stray), default=1)
+
     def conversation(self, number: int) -> Thread:
         """The conversation with this number, from 1."""
         count = len(self.conversations)
         if count == 0:
-            raise CtxtuiError(f"{self.name}: there are no messages in it.")
+            nothing = "no model call was recorded" if self.format == "capture" else "there are no messages"
+            raise CtxtuiError(f"{self.name}: {nothing} in it.")
         if not 1 <= number <= count:
             raise CtxtuiError(f"{self.name}: there is no conversation {number}. Choose from 1 to {count}.")
         return self.conversations[number - 1]

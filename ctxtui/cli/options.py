@@ -7,7 +7,7 @@ from pathlib import Path
 from ctxtui.analysis.inspector import Inspector
 from ctxtui.draw.text import plain
 from ctxtui.errors import CtxtuiError
-from ctxtui.formats.loader import Input, latest_conversation, load
+from ctxtui.formats.loader import Input, load
 from ctxtui.formats.override_files import OverrideOptions
 from ctxtui.ledger.profile import Profile
 from ctxtui.policies.policy import Policy, parse_policy
@@ -128,7 +128,7 @@ def chosen_conversation(transcript: Transcript, options: Namespace) -> int:
     """By default a file's first, and the latest of a log that `--last` found."""
     if options.conversation is not None:
         return int(options.conversation)
-    return latest_conversation(transcript) if options.log else 1
+    return transcript.latest if options.log else 1
 
 
 def mention_other_conversations(profile: Profile, transcript: Transcript, options: Namespace) -> None:

@@ -31,7 +31,7 @@ def label_of(block: BlockProfile) -> str:
 def badge(profile: Profile, call: CallProfile) -> str:
     if profile.origin == "what-if":
         return "◆ WHAT-IF"
-    return "● RECORDED" if call.sent else "● AS WRITTEN"
+    return "● RECORDED" if call.sent or call.entry.call.is_waiting else "● AS WRITTEN"
 
 
 def quality(call: CallProfile) -> list[str]:

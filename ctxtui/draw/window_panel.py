@@ -70,6 +70,8 @@ def _titles(frame: Frame, palette: Palette) -> list[Line]:
         return [[name, dot, size], [size]]
     full = Span(f" ({share(figures.prompt, figures.window)})", palette.muted)
     # The header calls a log a record even at a last call that was never made, so the title says that.
-    if not frame.call.sent and frame.call.number > 1 and frame.call.profile.calls[-2].usage:
-        return [[name, dot, size, full, Span(" · not sent", palette.muted)], [name, dot, size, full], [size]]
+    is_waiting = frame.call.entry.call.is_waiting
+    if is_waiting or (not frame.call.sent and frame.call.number > 1 and frame.call.profile.calls[-2].usage):
+        state = Span(" · no reply yet" if is_waiting else " · not sent", palette.muted)
+        return [[name, dot, size, full, state], [name, dot, size, full], [size]]
     return [[name, dot, size, full], [size]]

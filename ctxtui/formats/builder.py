@@ -16,6 +16,7 @@ from ctxtui.transcript import (
     SideCall,
     Subagent,
     Thread,
+    Timing,
     Usage,
     whole_characters,
 )
@@ -35,12 +36,14 @@ class ThreadBuilder:
         self.model: str | None = None
         self.window: int | None = None
         self.title = ""
-        self.bare = False
+        self.bare = self.is_stray = False
         self.notes: list[str] = []
         self.request = Request()
         """The settings of the calls to come."""
         self.time: float | None = None
         """When the next call is made, in seconds since 1970."""
+        self.timing: Timing | None = None
+        """Of the next call, once it has been seen to leave."""
         self.totals: Mapping[str, Usage] = NOTHING
         self.blocks: list[Block] = []
         self.calls: list[Call] = []
@@ -86,8 +89,12 @@ class ThreadBuilder:
         ids = self._store(message, None)
         usage = _reported(usage)
         self.calls.append(
-            Call(added, removed, tuple(ids), self.request, usage, self.model, compactions=compactions, time=self.time)
-        )
+            Call(
+                added, removed, tuple(ids), self.request, usage, self.model, compactions=compactions, time=self.time,
+                timing=self.timing,
+            )
+        )  # fmt: skip
+        self.timing = None
         return ids
 
     def extend_reply(self, message: Message) -> list[int]:
@@ -212,7 +219,7 @@ class ThreadBuilder:
     def thread(self, *, whole: bool = False) -> Thread:
         """The thread so far, with one call not yet sent if it ends unanswered, or if `whole` asks for one."""
         calls = tuple(self.calls)
-        if self.held and (whole or not calls or self._unanswered()):
+        if self.held and (whole or not calls or self.timing or self._unanswered()):
             calls += (self._unsent_call(),)
         subagents = []
         for child, (name, call_id) in self._subagents.items():
@@ -227,6 +234,7 @@ class ThreadBuilder:
             title=whole_characters(self.title),
             subagents=tuple(subagents),
             bare=self.bare,
+            is_stray=self.is_stray,
             notes=tuple(self.notes),
             side_calls=tuple(
                 SideCall(name, thread, after)
@@ -238,7 +246,7 @@ class ThreadBuilder:
 
     def _unsent_call(self) -> Call:
         call = Call(tuple(self._added), dict(self._removed), request=self.request, model=self.model, time=self.time)
-        return call._replace(sent=False, compactions=self._compactions)
+        return call._replace(sent=False, compactions=self._compactions, timing=self.timing)
 
     def _unanswered(self) -> bool:
         """Whether anything has come since the last reply that would cause another call."""

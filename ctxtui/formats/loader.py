@@ -89,11 +89,6 @@ class Input(NamedTuple):
             return ()
 
 
-def latest_conversation(transcript: Transcript) -> int:
-    """The number of the conversation that `--last` shows."""
-    return len(transcript.conversations)
-
-
 def load(source: Input, message: str | None = None) -> Transcript:
     """Read all of `source`, with `message` as the user's next. Raises CtxtuiError if it cannot be read."""
     parser = source.parser()

@@ -127,6 +127,9 @@ class Parser:
                 raise InputError("it is empty. Give a transcript, a request body or some text.")
             if self._sniffer.kind == "text":
                 self._read_text()
+            elif self.format == registry.CAPTURE and self._splitter.streaming:
+                # Half a line at its end is still being written, or was when the recorder died.
+                self._take_records(self._splitter.flush())
             else:
                 self._finish_json()
             self._texts = self._bytes = None
@@ -249,6 +252,8 @@ class Parser:
         reading.format = reading.format or registry.recognize_json(record.value)
         if reading.format:
             self._reader = registry.json_reader(reading.format, reading, forced=reading.format == self._forced)
+            if reading.format in registry.SERIES_FORMATS:
+                self._splitter.expect_repeats()
             while self._unrecognized:
                 self._read_record(self._reader, self._unrecognized.popleft())
 
@@ -284,7 +289,7 @@ class Parser:
             raise self._first_error
 
     def _check_coverage(self, fewest_calls: int = 0) -> None:
-        builders = self._conversations() if self._record_count else []
+        builders = self._conversations() if self._record_count and self.format != registry.CAPTURE else []
         if not builders or sum(len(builder.calls) for builder in builders) < fewest_calls:
             return
         self._records_checked = self._record_count

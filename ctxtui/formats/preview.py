@@ -8,14 +8,14 @@ from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import unquote
 
-from ctxtui.errors import InputError
+from ctxtui.errors import CtxtuiError, InputError
 from ctxtui.formats import registry
 from ctxtui.formats.agents import aider
 from ctxtui.formats.agents.sidecar import json_object
 from ctxtui.formats.overrides import Overrides
 from ctxtui.formats.parser import Parser
 from ctxtui.formats.reading import Reading
-from ctxtui.formats.wire.common import as_text, type_of
+from ctxtui.formats.wire.common import as_object, as_text, type_of
 from ctxtui.source.archives import unpacked_chunks
 from ctxtui.source.decoding import Decoder
 from ctxtui.source.discovery import FoundLog, opencode
@@ -30,6 +30,7 @@ WHOLE_BYTES = 1 << 18
 # The ends of these tell nothing, so they are read whole up to a larger size.
 CHAT_FORMATS = ("vscode-chat", "lm-studio")
 WHOLE_CHAT_BYTES = 1 << 22
+CAPTURE_END_BYTES = 1 << 22
 PACKED_SUFFIXES = (".gz", ".zst")
 TITLE_CHARACTERS = 200
 PROJECT = r'"(?:cwd|directory|folder)":\s*("(?:[^"\\]|\\.)*")|Current Working Directory \(([^\n"]*?)\) Files'
@@ -54,6 +55,8 @@ class Preview(NamedTuple):
     """Codex keeps a subagent's log among the others."""
     too_big: bool = False
     """It is one JSON document whose ends tell nothing. It may well be a log."""
+    program: str = ""
+    """The command that a capture recorded."""
 
     @property
     def is_conversation(self) -> bool:
@@ -65,7 +68,7 @@ def peek(log: FoundLog) -> Preview:
     """As much as the two ends of a log tell. A file that cannot be read gives an empty preview."""
     try:
         return _preview_stored(log) if log.session else _preview_file(log)
-    except (InputError, OSError):
+    except (CtxtuiError, OSError):
         return Preview(log.project, format=log.format)
 
 
@@ -88,6 +91,8 @@ def _preview_file(log: FoundLog) -> Preview:
     head = _read_end(path, END_BYTES[0])
     format = log.format or ("aider" if path.name.endswith(AIDER_HISTORY) else _format_of_lines(head))
     threads: list[Thread | None]
+    if format == registry.CAPTURE:
+        return _preview_capture(log, head)
     if format == "aider":
         threads = [_last_aider_chat(path)]
     elif format in CHAT_FORMATS:
@@ -105,6 +110,19 @@ def _preview_file(log: FoundLog) -> Preview:
         return Preview(_project(log, head), too_big=True)
     is_subagent = re.search(SUBAGENT, head.partition("\n")[0]) is not None
     return _merged(threads, Preview(_project(log, head), format=format, is_subagent=is_subagent))
+
+
+def _preview_capture(log: FoundLog, head: str) -> Preview:
+    """Each end has to hold several whole requests, since any one of them may be a side call."""
+    header = as_object(next(_records(head, "", by_line=True), None))
+    texts = [_read_end(log.path, CAPTURE_END_BYTES)]
+    if len(texts[0].encode()) >= CAPTURE_END_BYTES:
+        texts.append(_read_end(log.path, -CAPTURE_END_BYTES))
+    threads = [_read(registry.CAPTURE, _records(text, "", by_line=True)) for text in texts]
+    program = whole_characters(as_text(header.get("program")))
+    known = Preview(_project(log, head), format=registry.CAPTURE, program=program)
+    # One request may be larger than an end.
+    return _merged(threads, known._replace(too_big=len(texts) > 1 and not any(threads)))
 
 
 def _whole(path: Path, format: str) -> Transcript:
@@ -175,9 +193,10 @@ def _size(path: Path) -> float:
 def _read_end(path: Path, size: int) -> str:
     """The first `size` bytes, or the last if it is negative."""
     if path.suffix in PACKED_SUFFIXES:
-        end = b""
+        end = bytearray()
         for piece in unpacked_chunks(path):
-            end = (end + piece)[size:] if size < 0 else (end + piece)[:size]
+            end += piece
+            del end[slice(None, size) if size < 0 else slice(size, None)]
             if len(end) == size:
                 break
         return end.decode("utf-8-sig", "replace")
@@ -212,7 +231,7 @@ def _format_of_lines(head: str) -> str:
     """Only a log of one record a line can be read from its ends."""
     found = (registry.recognize_json(record) for record in _records(head, "", by_line=True))
     format = next(filter(None, found), "")
-    return format if format in LINE_FORMATS else ""
+    return format if format in (*LINE_FORMATS, registry.CAPTURE) else ""
 
 
 def _reading() -> Reading:
@@ -227,7 +246,7 @@ def _read(format: str, records: Iterable[Any]) -> Thread | None:
         with suppress(InputError):
             read(record)
     reading.on_snapshot()
-    return reading.threads[0].thread() if reading.threads else None
+    return next((builder.thread() for builder in reading.threads if not builder.is_stray), None)
 
 
 def _project(log: FoundLog, head: str) -> str:

@@ -39,6 +39,7 @@ AGENT_FORMATS = {
 }
 # The marks are keys of a record, of the first in a list of them, or of the first of its `messages` or `data`.
 OTHER_JSON_FORMATS = {
+    CAPTURE: Format("traces.capture", ("ctxtui_capture",)),
     "chatgpt": Format("chats.chatgpt", ("mapping",)),
     "claude-ai": Format("chats.claude_ai", ("chat_messages",)),
     "cursor": Format("chats.cursor", ("message",)),
@@ -90,6 +91,8 @@ READERS = {**AGENT_FORMATS, **OTHER_JSON_FORMATS, **TEXT_FORMATS}
 # A cassette is JSON or YAML. Named with `--format`, it is read as YAML, which takes both.
 JSON_FORMATS = tuple(name for name in (*AGENT_FORMATS, *OTHER_JSON_FORMATS, *APIS) if name not in TEXT_FORMATS)
 FORMATS = (*JSON_FORMATS, *CARRIERS, *TEXT_FORMATS)
+# Each record of these may hold the whole history again.
+SERIES_FORMATS = (CAPTURE, *APIS)
 HEAD_CHARACTERS = 1 << 16
 
 

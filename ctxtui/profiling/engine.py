@@ -6,7 +6,7 @@ from queue import SimpleQueue
 from threading import Event, Thread
 from typing import NamedTuple
 
-from ctxtui.formats.loader import Input, latest_conversation
+from ctxtui.formats.loader import Input
 from ctxtui.formats.parser import Parser
 from ctxtui.ledger.profile import Profile
 from ctxtui.profiling.profiler import Profiler
@@ -90,7 +90,7 @@ class Engine:
 
     def profile(self, transcript: Transcript, request: ProfileRequest) -> Profile:
         """Profile on the calling thread."""
-        thread = transcript.conversation(request.conversation or latest_conversation(transcript))
+        thread = transcript.conversation(request.conversation or transcript.latest)
         for index in request.subagents:
             if index < len(thread.subagents):
                 thread = thread.subagents[index].thread

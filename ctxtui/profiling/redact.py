@@ -130,7 +130,7 @@ class _Redactor:
         usage = call.usage._replace(passes=()) if call.usage and call.usage.passes else call.usage
         return Call(
             call.added, call.removed, call.reply, request, usage, model, call.sent, call.compactions, call.failure,
-            call.time,
+            call.time, call.timing,
         )  # fmt: skip
 
     def _model(self, model: Model) -> Model:

@@ -8,7 +8,7 @@ from io import BytesIO
 from pathlib import Path
 
 from ctxtui.errors import InputError
-from ctxtui.source import limits
+from ctxtui.source import captures, limits
 from ctxtui.source.files import CHUNK_BYTES, file_chunks
 
 GZIP, ZSTD, ZIP, XZ = b"\x1f\x8b", b"\x28\xb5\x2f\xfd", b"PK\x03\x04", b"\xfd7zX"
@@ -24,6 +24,8 @@ class Unpacker:
         self._path = path
         self._start = b""
         self._is_recognized = False
+        self._is_capture = False
+        """A capture unpacks to thousands of times its size, and has no end while it is written or after a kill."""
         self._packed = self._unpacked = 0
         self._stream: _Gzip | _Zstd | None = None
         self._zip: BytesIO | Path | None = None
@@ -31,7 +33,7 @@ class Unpacker:
     @property
     def cut_off(self) -> bool:
         """Whether the compressed data so far lacks its end."""
-        return self._stream is not None and not self._stream.decompressor.eof
+        return self._stream is not None and not self._stream.decompressor.eof and not self._is_capture
 
     def feed(self, data: bytes) -> Iterator[bytes]:
         if not self._is_recognized:
@@ -43,8 +45,11 @@ class Unpacker:
         limits.INPUT.check(self._packed)
         if self._stream:
             for piece, unread in self._stream.unpack(data):
+                self._is_capture = self._is_capture if self._unpacked else piece.startswith(captures.SIGNATURE)
                 self._unpacked += len(piece)
-                limits.check_expansion(self._packed - unread, self._unpacked)
+                limits.INPUT.check(self._unpacked)
+                if not self._is_capture:
+                    limits.check_expansion(self._packed - unread, self._unpacked)
                 yield piece
         elif isinstance(self._zip, BytesIO):
             self._zip.write(data)

@@ -9,6 +9,7 @@ from ctxtui.errors import InputError
 from ctxtui.source import limits
 from ctxtui.source.archives import Unpacker
 from ctxtui.source.decoding import Decoder
+from ctxtui.source.repeats import RepeatParser
 
 # Joined files leave byte-order marks between records, crashes leave NULs, and JSON text sequences put RS.
 BLANKS = " \t\r\n\0\x1e\ufeff"
@@ -72,6 +73,11 @@ class RecordSplitter:
         """The document that is open, as lines and runs of lines."""
         self._document_line = self._document_size = 0
         self._waits_for_end = False
+        self._repeats: RepeatParser | None = None
+
+    def expect_repeats(self) -> None:
+        """The lines to come are whole requests. Their records may then share objects, and must not be changed."""
+        self._repeats = RepeatParser()
 
     @property
     def streaming(self) -> bool:
@@ -194,6 +200,8 @@ class RecordSplitter:
 
     def _parse(self, text: str, line: int) -> list[Record]:
         self._decoder.check(text, line, may_be_cut_off=True)
+        if self._repeats and (record := self._repeats.parse(text)):
+            return [Record(line, record)]
         return list(values(text, line))
 
 

@@ -3,7 +3,6 @@
 import shlex
 
 from ctxtui.draw.what_if import stepped
-from ctxtui.formats.loader import latest_conversation
 from ctxtui.models.catalogue.lookup import catalogue
 from ctxtui.policies.policy import NO_POLICY, parse_policy, policy_of
 from ctxtui.profiling.scenario import option_words
@@ -74,7 +73,7 @@ def command_line(session: Session) -> str:
         )
     words += scenario.command_line()
     assert session.result
-    if (conversation := session.request.conversation or latest_conversation(session.result.transcript)) > 1:
+    if (conversation := session.request.conversation or session.result.transcript.latest) > 1:
         words += ["--conversation", str(conversation)]
     command = shlex.join(["ctxtui", *words])
     return command if source.pipe is None else f"… | {command}"

@@ -62,13 +62,11 @@ class Series:
 
     def answer(self, request: LoggedRequest, answer: Reply | Failure, response_id: Any = None) -> None:
         """Give a request the outcome that the log has in a later record."""
-        # Without a response, its last message was taken for the reply. Now that is a prefill.
-        has_prefill = bool(request.own) and request.own[-1].message.role == "assistant"
         if isinstance(answer, Failure):
             request.failure = answer
         else:
             request.answer, request.response_id = answer, response_id
-        if has_prefill or self._matcher.depends_on_outcome_of(request):
+        if self._matcher.depends_on_outcome_of(request):
             self._start_again()
         self._reading.defer(self._write)
 
@@ -114,7 +112,7 @@ class Series:
         skipped = set(retried)
         requests = [request for request in strand.requests if request not in skipped]
         # A log with outcomes has a record of each call. A bare body is all that there is of the calls before it.
-        whole_history = not strand.parent and (not first.has_outcome or len(self._requests) == 1)
+        whole_history = not (strand.parent or first.timing) and (not first.has_outcome or len(self._requests) == 1)
         writer = self._writers.get(first)
         can_resume = writer and writer.written and writer.written == requests[: len(writer.written)]
         if writer and can_resume and writer.whole_history == whole_history:
@@ -126,7 +124,7 @@ class Series:
             writer.write(request)
         thread = writer.thread
         thread.disown_all()
-        thread.window = _window(requests)
+        thread.window, thread.is_stray = _window(requests), strand.is_stray
         notes = [note for request in strand.requests for note in request.notes]
         if first.request.body.get("previous_response_id") and not first.has_stored_input:
             notes.append(STORED_ELSEWHERE)
@@ -149,7 +147,7 @@ def _in_order_of_time(requests: list[LoggedRequest]) -> list[LoggedRequest]:
 
 def _is_retried(request: LoggedRequest, after: LoggedRequest) -> bool:
     """Whether a request came to nothing and was sent again, so that it makes no call. One that was too long does."""
-    if request.answer or (request.failure.too_long if request.failure else not after.has_outcome):
+    if request.answer or (request.failure.too_long if request.failure else not after.was_sent):
         return False
     return request.units.history_keys == after.units.history_keys
 

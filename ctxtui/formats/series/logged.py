@@ -7,7 +7,7 @@ from typing import Any
 from ctxtui.formats.series.labels import Labels
 from ctxtui.formats.series.units import Unit, Units, units_of, with_history
 from ctxtui.formats.wire.common import Reply, as_list, as_object, type_of
-from ctxtui.transcript import Failure, Request
+from ctxtui.transcript import Failure, Request, Timing
 
 # Instructions whose first lines open alike, or that share this much of their words, are one prompt, filled in twice.
 SAME_OPENING_CHARACTERS = 60
@@ -59,6 +59,10 @@ class LoggedRequest:
         self.answer: Reply | None = None
         self.response_id: Any = None
         self.failure: Failure | None = None
+        self.timing: Timing | None = None
+        """Only of a request that was recorded as it left. Without an outcome, it is still waiting for one."""
+        self.was_cut_off = False
+        """Either side hung up before the reply's end."""
         self.window: int | None = None
         self.notes: list[str] = []
         self.reset()
@@ -104,9 +108,14 @@ class LoggedRequest:
         return self.answer is not None or self.failure is not None
 
     @property
+    def was_sent(self) -> bool:
+        """If this is not known, it may be a saved conversation, whose last message is then its reply."""
+        return self.has_outcome or self.timing is not None
+
+    @property
     def is_example(self) -> bool:
         """A finished exchange with no model is a line of a data set, however much it shares with another."""
-        return not self.model and not self.has_outcome and bool(self.own) and self.own[-1].message.role == "assistant"
+        return not self.model and not self.was_sent and bool(self.own) and self.own[-1].message.role == "assistant"
 
     @property
     def is_warm_up(self) -> bool:
@@ -160,6 +169,6 @@ class LoggedRequest:
             keys = [*units.history_keys, *(unit.key for unit in reply)]
             return Units([*units.all, *reply], units.start, keys), len(reply)
         end = len(units.all)
-        while end and not self.failure and units.all[end - 1].message.role == "assistant":
+        while end and not self.was_sent and units.all[end - 1].message.role == "assistant":
             end -= 1
         return units, len(units.all) - end

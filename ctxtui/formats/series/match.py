@@ -69,8 +69,11 @@ class Matcher:
         """Whether a response that comes only now can change what has been matched."""
         if request.number >= len(self.requests) or self.requests[request.number] is not request:
             return False
+        # Without a response, its last message was taken for the reply. Now that is a prefill.
+        if request.timing is None and request.own and request.own[-1].message.role == "assistant":
+            return True
         # With a response, it may be the retry of a request that has none.
-        return request is not self.requests[-1] or any(map(_is_unanswered, self._recent))
+        return request is not self.requests[-1] or any(map(_is_lost, self._recent))
 
     def _index(self, request: LoggedRequest) -> None:
         if isinstance(request.response_id, str):
@@ -166,8 +169,8 @@ class Matcher:
             )
         else:
             goes_on = has_reply
-            is_lost = request.has_outcome and _is_unanswered(earlier) and earlier in self._recent and not reply_length
-            is_retry = earlier.failed or (is_lost and earlier.setup.is_same_agent(request.setup))
+            is_lost = request.was_sent and _is_lost(earlier) and earlier in self._recent and not reply_length
+            is_retry = earlier.failed or earlier.was_cut_off or (is_lost and earlier.setup.is_same_agent(request.setup))
             related = goes_on or is_retry or earlier.before is not None
         inserted = last_new + 1 - new.start - len(pairs)
         if not related or inserted > 2 * len(pairs):
@@ -183,8 +186,9 @@ class Matcher:
         return RequestMatch(earlier, pairs, goes_on, reply, is_next, last_old >= asked, inserted, dropped)
 
 
-def _is_unanswered(request: LoggedRequest) -> bool:
-    return not request.has_outcome and not request.reply
+def _is_lost(request: LoggedRequest) -> bool:
+    """Whether the log shows nothing of what became of it."""
+    return not request.was_sent and not request.reply
 
 
 def _has_reply(units: Sequence[Unit]) -> bool:

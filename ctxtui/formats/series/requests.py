@@ -75,7 +75,7 @@ class RequestReader:
         if _is_batch_line(api, as_object(exchange.response)):
             prompt = prompt._replace(request=prompt.request._replace(tier="batch"))
         # A gateway's record keeps an error among the request's own fields.
-        outcome = _outcome(exchange.response) if exchange.response else None
+        outcome = outcome_of(exchange.response) if exchange.response else None
         if outcome is None and not exchange.body.keys().isdisjoint(FAILURE_KEYS):
             outcome = find_failure(exchange.body)
         answer, response_id = outcome if isinstance(outcome, Response) else (None, None)
@@ -88,15 +88,18 @@ class RequestReader:
         self._unanswered = None if outcome else request
         return request
 
-    def _answer(self, record: dict[str, Any]) -> bool:
-        """A response or an error on a line of its own answers the request with its id, or else the one before it."""
-        request = self._unanswered_by_id.get(_call_id(record)) or self._unanswered
-        if request is None or request.has_outcome or (outcome := _outcome(record)) is None:
-            return False
+    def answer(self, request: LoggedRequest, outcome: Response | Failure) -> None:
         if isinstance(outcome, Failure):
             self._series.answer(request, outcome)
         else:
             self._series.answer(request, *outcome)
+
+    def _answer(self, record: dict[str, Any]) -> bool:
+        """A response or an error on a line of its own answers the request with its id, or else the one before it."""
+        request = self._unanswered_by_id.get(_call_id(record)) or self._unanswered
+        if request is None or request.has_outcome or (outcome := outcome_of(record)) is None:
+            return False
+        self.answer(request, outcome)
         return True
 
     def _message(self, record: dict[str, Any]) -> None:
@@ -139,7 +142,7 @@ def _call_id(record: Any) -> str:
     return next((as_text(fields[key]) for key in CALL_ID_KEYS if key in fields), "")
 
 
-def _outcome(logged: Any) -> Response | Failure | None:
+def outcome_of(logged: Any) -> Response | Failure | None:
     """A call that reports its usage was billed, even if its stream then broke off."""
     response = find_response(logged)
     if response and response.reply.usage and response.reply.usage.prompt:

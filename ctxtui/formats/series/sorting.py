@@ -28,6 +28,8 @@ class Strand:
         self.requests: list[LoggedRequest] = []
         self.started_by: Unit | None = None
         """For a subagent, the parent's tool call."""
+        self.is_stray = False
+        """A lone question of another kind than the conversation beside it, as a client's probe is."""
 
     @property
     def is_one_question(self) -> bool:
@@ -320,22 +322,27 @@ def _serves_lone_question(request: LoggedRequest, host: LoggedRequest) -> bool:
 
 
 def _probes_last(strands: list[Strand]) -> list[Strand]:
-    """Move to the end the lone questions that would open in place of the first real conversation."""
+    """Mark the strays, and move to the end those that would open in place of the first real conversation."""
     conversations = [strand for strand in strands if strand.kind == "conversation"]
     real = next((strand for strand in conversations if not strand.is_one_question), None)
     real = real or next((strand for strand in conversations if not _is_probe(strand.requests[0])), None)
     if real is None:
         return strands
     opening, is_long = real.requests[0], len(real.requests) > 1
-    moved: dict[Strand, None] = {}
-    for strand in conversations[: conversations.index(real)]:
+    for strand in conversations:
         request = strand.requests[0]
+        if strand is real or not strand.is_one_question or request.is_example:
+            continue
+        is_before, is_logged = request.number < opening.number, is_long or opening.was_sent
         is_unlike = (request.model, request.setup.keys) != (opening.model, opening.setup.keys)
-        # The lines of a batch file or a data set keep their order.
-        is_logged = is_long or opening.has_outcome
-        is_stray = (is_logged or is_unlike) if _is_probe(request) else (is_long and is_unlike)
-        if is_stray and not request.is_example:
-            moved[strand] = None
+        is_unlike = is_unlike and (is_before or not request.setup.is_same_agent(opening.setup))
+        if _is_probe(request):
+            # A short question after the conversation, and like it, is the start of another.
+            strand.is_stray = is_unlike or (is_logged and is_before)
+        else:
+            strand.is_stray = is_unlike and (is_long or (is_logged and opening.setup.has_tools))
+    # The lines of a batch file or a data set keep their order.
+    moved = dict.fromkeys(strand for strand in conversations[: conversations.index(real)] if strand.is_stray)
     return [*(strand for strand in strands if strand not in moved), *moved]
 
 

@@ -50,7 +50,7 @@ class ThreadWriter:
         if not (self._waiting and request.has_outcome):
             return
         self._waiting, answer = False, request.answer
-        thread.time = request.labels.time or (answer.time if answer else None)
+        thread.time, thread.timing = request.labels.time or (answer.time if answer else None), request.timing
         thread.reply(Message("assistant", ()), answer.usage if answer else None, answer.model if answer else None)
         for message in answer.messages if answer else ():
             thread.extend_reply(message)
@@ -113,7 +113,7 @@ class ThreadWriter:
             _messages(units) if self.written else list({id(unit.message): unit.message for unit in units}.values())
         )
         thread.request, thread.model = request.request, request.model or thread.model
-        thread.time = request.labels.time
+        thread.time, thread.timing = request.labels.time, request.timing
         self._first_call = len(thread.calls)
         # Assistant text at the end is a prefill if the request was answered, and otherwise its reply.
         reply_start = len(messages)
@@ -125,12 +125,12 @@ class ThreadWriter:
         else:
             for message in history:
                 thread.add(message)
-        if request.has_outcome:
+        if request.was_sent:
             for message in ending:
                 thread.add(message)
         else:
             thread.converse(ending)
-        self._waiting = request.has_outcome or not ending
+        self._waiting = request.was_sent or not ending
 
     def _reply(self) -> Sequence[int]:
         """The blocks that answered the last request."""

@@ -5,37 +5,73 @@ from collections.abc import Iterator
 from typing import Any
 
 from ctxtui.formats.series.labels import labels_of
-from ctxtui.formats.series.requests import RequestReader
+from ctxtui.formats.series.logged import LoggedRequest
+from ctxtui.formats.series.requests import RequestReader, outcome_of
 from ctxtui.formats.wire import media
-from ctxtui.formats.wire.common import as_object, as_text, parsed
+from ctxtui.formats.wire.common import Reply, as_object, as_text, parsed
 from ctxtui.formats.wire.errors import failure_of
-from ctxtui.formats.wire.exchanges import find_exchange, with_model
+from ctxtui.formats.wire.exchanges import Exchange, Response, find_exchange, with_model
+from ctxtui.transcript import Failure
 
 # Endpoints whose bodies look like a model call's, and are not.
-NO_CALLS = ("/count_tokens", ":countTokens", "/input_tokens", "/embeddings", "/moderations", "/api/embed", "/audio/")
+NO_CALLS = (
+    "/count_tokens", "/count-tokens", ":countTokens", ":computeTokens", "/input_tokens", "/tokenize", "/apply-template",
+    "/embeddings", "/api/embed", "/moderations", "/audio/", "/cachedContents",
+)  # fmt: skip
+CHAT_APIS = {"/chat/completions": "openai-chat", "/v1/messages": "anthropic"}
 LARGEST_BODY = 1 << 28
 GZIP_OR_ZLIB = (b"\x1f\x8b", b"\x78\x01", b"\x78\x5e", b"\x78\x9c", b"\x78\xda")
 UNREADABLE = "A response is damaged, or is compressed other than with gzip, so its reply and usage are missing."
+NOT_UNDERSTOOD = "A response is in no shape that is known, so its reply and usage are missing."
 
 
 def add_call(requests: RequestReader, url: str, request: Any, status: int, response: Any, about: Any = None) -> None:
-    """Add one request and its response, if it is a model call. A body is bytes, text or a parsed value.
+    """Add one request and its response, if it is a model call. A body is bytes, text or a parsed value."""
+    if logged := add_request(requests, url, request, about):
+        add_response(requests, logged, status, response)
+
+
+def add_request(requests: RequestReader, url: str, request: Any, about: Any) -> LoggedRequest | None:
+    """None if it is no model call.
 
     `about` may have the request's time and `headers`, which are searched for the ids that say whose call it is.
     """
     url = url.partition("?")[0]
-    exchange = find_exchange(parsed(_unpacked(request)))
-    if exchange is None or any(path in url for path in NO_CALLS):
-        return
-    answer = _unpacked(response)
-    api = "ollama" if url.endswith("/api/chat") and ":11434/" in url else exchange.api
+    if any(path in url for path in NO_CALLS):
+        return None
+    exchange = _exchange(url, parsed(_unpacked(request)))
+    if exchange is None:
+        return None
     body = with_model(exchange.body, None, url)
-    exchange = exchange._replace(api=api, body=body, response=None if status >= 400 else answer, url=url)
-    logged = requests.exchange(exchange, labels_of(body, about))
+    return requests.exchange(Exchange(exchange.api, body, url=url), labels_of(body, about))
+
+
+def add_response(requests: RequestReader, request: LoggedRequest, status: int, response: Any) -> None:
+    body = _unpacked(response)
     if status >= 400:
-        logged.failure = failure_of(as_text(answer), status)
-    elif response and answer is None:
-        logged.note(UNREADABLE)
+        requests.answer(request, failure_of(as_text(body), status))
+    elif outcome := outcome_of(body):
+        requests.answer(request, outcome)
+    elif request.was_cut_off:
+        requests.answer(request, Failure())
+    elif request.timing:
+        requests.answer(request, Response(Reply(())))
+        request.note(NOT_UNDERSTOOD)
+    elif response and body is None:
+        request.note(UNREADABLE)
+
+
+def _exchange(url: str, request: Any) -> Exchange | None:
+    """The address tells the API more surely than the body's shape does, which for plain text is the same in several."""
+    body = as_object(request)
+    # Web apps have an /api/chat of their own.
+    if url.endswith(("/api/chat", "/api/generate")) and (":11434/" in url or {"model", "stream"} <= body.keys()):
+        # With nothing to read, it only loads or unloads the model.
+        return Exchange("ollama", body) if body.get("messages") or body.get("prompt") else None
+    exchange = find_exchange(request)
+    if exchange and "messages" in body:
+        return exchange._replace(api=next((api for end, api in CHAT_APIS.items() if url.endswith(end)), exchange.api))
+    return exchange
 
 
 def _unpacked(body: Any) -> Any:

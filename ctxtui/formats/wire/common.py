@@ -11,6 +11,7 @@ from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
 from ctxtui.errors import InputError
+from ctxtui.source.repeats import Repeated
 from ctxtui.transcript import Kind, Message, Part, Request, Role, Usage
 
 ROLES: dict[str, Role] = {
@@ -217,9 +218,14 @@ def read_messages(raws: Any, read: Callable[[dict[str, Any]], Message]) -> list[
     messages = []
     for number, raw in enumerate(raws, 1):
         try:
-            if not isinstance(raw, dict):
+            if type(raw) is Repeated:
+                if raw.read_by is not read:
+                    raw.reading, raw.read_by = read(raw), read
+                messages.append(raw.reading)
+            elif isinstance(raw, dict):
+                messages.append(read(raw))
+            else:
                 raise InputError("it is not an object with a role and content.")
-            messages.append(read(raw))
         except InputError as error:
             raise InputError(f"message {number}: {error.cause}") from None
     return messages

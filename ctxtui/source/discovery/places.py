@@ -24,7 +24,7 @@ def find_logs(cwd: Path | None = None) -> list[FoundLog]:
     agents = [_claude_code(), _codex(), _gemini_cli(), _qwen_code(), _copilot_cli(), _pi(), _cline(), _opencode()]
     agents.append(_aider(cwd or Path.cwd()))
     chats = (_cursor(), _vscode_chat(), _lm_studio())
-    return _newest_first(log for logs in (*agents, *chats) for log in logs)
+    return _newest_first(log for logs in (captures(), *agents, *chats) for log in logs)
 
 
 def logs_in(folder: Path) -> list[FoundLog]:

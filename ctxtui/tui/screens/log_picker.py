@@ -11,6 +11,7 @@ from ctxtui.draw.spans import Line, Span, pad, spread
 from ctxtui.draw.stack import RIGHTWARD
 from ctxtui.draw.text import plain
 from ctxtui.formats.discovery import FoundLog, Preview, find_logs, logs_in, peek
+from ctxtui.formats.registry import CAPTURE
 from ctxtui.models.catalogue.lookup import logged_model
 from ctxtui.profiling.redact import blanked
 from ctxtui.scenes.script import TOUR
@@ -87,8 +88,14 @@ class LogPicker(Chooser[FoundLog]):
             preview = self._previews[log][0]
             if preview.is_subagent or not (preview.is_conversation or preview.too_big):
                 return False
-            facts += [preview.project, preview.title, preview.model or ""]
+            facts += [preview.project, preview.title, preview.program, preview.model or ""]
         return has_words(" ".join(facts), query)
+
+    def _recorded(self, preview: Preview) -> str:
+        """What tells a capture from the agent's own log of the same conversation."""
+        if preview.format != CAPTURE:
+            return ""
+        return f"run {plain(preview.program)}: " if preview.program and not self.session.redacting else "run: "
 
     def _row(self, log: FoundLog, width: int) -> Line:
         palette, folder = self.session.palette, self._folder
@@ -100,6 +107,7 @@ class LogPicker(Chooser[FoundLog]):
             project, preview = "", preview._replace(title=blanked(preview.title), model=None)
         name = [
             Span(pad(plain(project), width // (3 if folder else 6)) + " ", palette.system),
+            Span(self._recorded(preview), palette.reply),
             Span(plain(preview.title)),
         ]
         has_room = width >= (100 if folder else 71)

@@ -14,7 +14,6 @@ from ctxtui.draw import captions, chrome
 from ctxtui.draw.spans import Box, Line, Span, clickable, spread, width_of
 from ctxtui.draw.text import plain
 from ctxtui.draw.wrap import wrapped
-from ctxtui.formats.loader import latest_conversation
 from ctxtui.profiling.redact import NAME
 from ctxtui.tui.session import Session
 from ctxtui.tui.widgets.canvas import Canvas
@@ -50,7 +49,7 @@ class TitleBar(Canvas):
         if result is None or result.profile is None:
             return ""
         count = len(result.transcript.conversations)
-        place = f" {result.request.conversation or latest_conversation(result.transcript)}/{count}" if count > 1 else ""
+        place = f" {result.request.conversation or result.transcript.latest}/{count}" if count > 1 else ""
         return f"{place} ↳ subagent" if result.request.subagents else place
 
     def _live(self) -> str:
