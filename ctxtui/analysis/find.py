@@ -95,7 +95,8 @@ def _starts(profile: Profile, calls: Collection[int]) -> Iterator[tuple[CallProf
     """For each of these calls, the tokens before a block."""
     sized = profile.sized
     if len(calls) == 1 or any(entry.moved for entry in sized.entries):
-        for call, window in profile.windows(sorted(calls)):
+        for number in sorted(calls):
+            call, window = profile.calls[number - 1], profile.window(number)
             ends = accumulate(block.tokens for block in window)
             yield call, {block.id: end - block.tokens for block, end in zip(window, ends, strict=True)}.__getitem__
         return

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from ctxtui.analysis.cost.money import spend, total_usd
 from ctxtui.ledger.profile import Profile
+from ctxtui.priority import giving_way
 
 
 class Loss(NamedTuple):
@@ -49,7 +50,7 @@ def _losses(profile: Profile) -> Iterator[Loss]:
     lost: dict[int, int] = {}
     oldest: list[int] = []
     total = 0
-    for call, entry in zip(profile.thread.calls, profile.sized.entries, strict=True):
+    for call, entry in giving_way(zip(profile.thread.calls, profile.sized.entries, strict=True)):
         recorded.difference_update(call.removed)
         recorded.update(call.added)
         gone, come = (

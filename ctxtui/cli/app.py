@@ -80,13 +80,17 @@ def app_for_terminal(options: Namespace, opening: "Opening | None" = None) -> "C
 
 
 def run_in_terminal(app: "ContextApp") -> int:
+    import asyncio
+
+    from ctxtui.tui.background import PrioritySelector
+
     # A key passes through three threads, and each waits this long for one that is counting.
     sys.setswitchinterval(0.001)
     for name in ("SIGTERM", "SIGHUP", "SIGINT"):
         if number := getattr(signal, name, None):
             signal.signal(number, lambda number, _: app.stop(128 + number))
     with drawing_on_the_terminal():
-        error = app.run() or app.crash
+        error = app.run(loop=asyncio.SelectorEventLoop(PrioritySelector())) or app.crash
     if error:
         raise error
     return app.return_code or 0

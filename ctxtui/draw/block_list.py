@@ -3,7 +3,7 @@
 import math
 from bisect import bisect_right
 from collections.abc import Sequence, Set
-from itertools import accumulate, compress, count, groupby, islice
+from itertools import accumulate, compress, count, filterfalse, groupby
 from typing import NamedTuple
 
 from ctxtui.draw.captions import kind_name, label_of
@@ -14,6 +14,7 @@ from ctxtui.draw.stack import RIGHTWARD, fill_of
 from ctxtui.ledger.call_window import CallWindow
 from ctxtui.ledger.profile import BlockProfile, Profile, cached_on_profile
 from ctxtui.playback.motion import Frame
+from ctxtui.priority import giving_way
 from ctxtui.units import amount
 
 HIDDEN = -1
@@ -53,9 +54,7 @@ def listing(call: CallWindow, unfolded: Set[int]) -> BlockListing:
     copies, size = _copies(profile), sized.tokens.__getitem__
     superseded = copies.keys() | {copies[id] for id in copies.keys() & held}
     unlisted = (superseded - held).union(reply)
-    arrivals = first_calls(profile)
-    so_far = islice(arrivals.blocks, bisect_right(arrivals.earliest_from, number))
-    past = [id for id, first in so_far if first <= number and id not in unlisted]
+    past = list(filterfalse(unlisted.__contains__, first_calls(profile).reached_by(number)))
     if places := call.places:
         past.sort(key=lambda id: places.get(id, sized.blocks[id].place))
     rows: list[int] = [HIDDEN] if call.parts["hidden"] > 0 else []
@@ -102,19 +101,26 @@ def block_list(
 
 
 class FirstCalls(NamedTuple):
-    blocks: list[tuple[int, int]]
     """Each block that reached a call, in window order, with that call."""
+
+    ids: list[int]
+    calls: list[int]
+    latest_so_far: list[int]
     earliest_from: list[int]
-    """The earliest of those calls from each block on, which tells a search where to stop."""
+
+    def reached_by(self, call: int) -> list[int]:
+        """Blocks mostly come in window order, so only those between the two bounds have to be looked at."""
+        start, end = bisect_right(self.latest_so_far, call), bisect_right(self.earliest_from, call)
+        return self.ids[:start] + [self.ids[index] for index in range(start, end) if self.calls[index] <= call]
 
 
 @cached_on_profile
 def first_calls(profile: Profile) -> FirstCalls:
     reached = [block for block in profile.blocks if block.stays or block.turned_away]
     reached.sort(key=lambda block: block.block.place)
-    blocks = [(block.id, _first_call(block)) for block in reached]
-    earliest = list(accumulate((first for _, first in reversed(blocks)), min))
-    return FirstCalls(blocks, earliest[::-1])
+    calls = [_first_call(block) for block in giving_way(reached)]
+    earliest = list(accumulate(reversed(calls), min))
+    return FirstCalls([block.id for block in reached], calls, list(accumulate(calls, max)), earliest[::-1])
 
 
 def _first_call(block: BlockProfile) -> int:

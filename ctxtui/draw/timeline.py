@@ -12,6 +12,7 @@ from ctxtui.draw.spans import Box, Line, Span, joined, write
 from ctxtui.draw.stack import UPWARD, Fill, edges, fill_of, stacked
 from ctxtui.ledger.call_window import BAR_ORDER, is_event
 from ctxtui.ledger.profile import CallProfile, Profile, cached_on_profile
+from ctxtui.priority import giving_way
 from ctxtui.units import amount, counted
 
 AXIS_CELLS = 6
@@ -146,7 +147,7 @@ def _axis(columns: Columns, chart: Chart, call: int, lifetime: Sequence[tuple[in
 def outline(profile: Profile) -> tuple[list[int], list[tuple[int, str]]]:
     """Each call's prompt, and the calls to mark, with their glyphs."""
     marked = []
-    for call in profile.calls:
+    for call in giving_way(profile.calls):
         entry = call.entry
         # Most calls fail this test, which is much faster than `is_event`.
         has_change = entry.removed or entry.turned_away or entry.call.compactions or call.overflow

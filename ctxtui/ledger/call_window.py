@@ -2,7 +2,6 @@
 
 from functools import cached_property
 from itertools import accumulate
-from operator import attrgetter
 from typing import NamedTuple
 
 from ctxtui.ledger.profile import BlockProfile, CallProfile, Category, Profile
@@ -43,14 +42,12 @@ class CallWindow(CallProfile):
 
     @cached_property
     def held(self) -> frozenset[int]:
-        return frozenset(map(attrgetter("id"), self.blocks))
+        return self.profile.held(self.number)
 
     @cached_property
     def places(self) -> dict[int, float]:
         """The new place of each block that a policy has moved."""
-        moves = (entry.moved for entry in self.profile.sized.entries[: self.number] if entry.moved)
-        places = {id: place for moved in moves for id, place in moved.items()}
-        return {id: place for id, place in places.items() if place != self.profile.sized.blocks[id].place}
+        return self.profile.moved(self.number)
 
     @property
     def sent_blocks(self) -> list[Block]:

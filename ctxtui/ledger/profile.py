@@ -1,6 +1,6 @@
 """The one object that the app, the report and the Python API all read."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property, wraps
 from pathlib import PurePath
 from typing import Any, Concatenate, Literal, NamedTuple, ParamSpec, TypeVar
@@ -8,6 +8,7 @@ from typing import Any, Concatenate, Literal, NamedTuple, ParamSpec, TypeVar
 from ctxtui.ledger.sized_thread import Entry, SizedThread
 from ctxtui.models.model import Model
 from ctxtui.models.token_counter import TokenCounter
+from ctxtui.priority import giving_way
 from ctxtui.transcript import Block, Failure, Kind, Note, Reason, Request, Thread, Usage
 
 Quality = Literal["reported", "counted", "estimated"]
@@ -243,6 +244,7 @@ class Profile:
         """Its warnings and notes, each with its kind."""
         self.cache: dict[object, Any] = {}
         """The results of functions marked `cached_on_profile`."""
+        self._last_held = 0, frozenset[int]()
 
     def __repr__(self) -> str:
         return f"<Profile of {self.source.name}: {len(self.calls)} calls on {self.model.name}, {self.origin}>"
@@ -272,7 +274,7 @@ class Profile:
         sized, last = self.sized, len(self.calls)
         stays: list[tuple[Stay, ...]] = [()] * len(sized.blocks)
         turned_away: dict[int, tuple[int, Reason]] = {}
-        for number, entry in enumerate(sized.entries, 1):
+        for number, entry in giving_way(enumerate(sized.entries, 1)):
             for id, reason in entry.removed.items():
                 stays[id] = (*stays[id][:-1], Stay(stays[id][-1].first, number - 1, reason))
             stay = (Stay(number, last, None),)
@@ -283,7 +285,7 @@ class Profile:
         columns = zip(sized.blocks, sized.tokens, sized.estimated, stays, strict=True)
         return [
             BlockProfile(block.id, tokens, estimated, held, turned_away.get(block.id), block)
-            for block, tokens, estimated, held in columns
+            for block, tokens, estimated, held in giving_way(columns)
         ]
 
     def recorded_id(self, id: int) -> int:
@@ -291,26 +293,34 @@ class Profile:
         origin = self.sized.blocks[id].origin
         return origin if origin is not None and id >= len(self.thread.blocks) else id
 
+    def held(self, call: int) -> frozenset[int]:
+        """The ids of the blocks that a call holds. It steps from the call last asked for, which is often the next."""
+        number, ids = self._last_held
+        held = set(ids)
+        for entry in self.sized.entries[number:call]:
+            held.difference_update(entry.removed)
+            held.update(entry.added)
+        for entry in reversed(self.sized.entries[call:number]):
+            held.difference_update(entry.added)
+            held.update(entry.removed)
+        ids = frozenset(held)
+        self._last_held = call, ids
+        return ids
+
+    def moved(self, call: int) -> dict[int, float]:
+        """The new place of each block that a policy has moved, as of a call."""
+        places = {id: place for number, moves in self._moves if number <= call for id, place in moves.items()}
+        return {id: place for id, place in places.items() if place != self._places[id]}
+
     def window(self, call: int) -> list[BlockProfile]:
         """The blocks that a call holds, in order."""
-        return next(self.windows([call]))[1]
+        places, moved = self._places, self.moved(call)
+        place_of = (lambda id: moved.get(id, places[id])) if moved else places.__getitem__
+        return list(map(self.blocks.__getitem__, sorted(sorted(self.held(call)), key=place_of)))
 
-    def windows(self, calls: Iterable[int]) -> Iterator[tuple[CallProfile, list[BlockProfile]]]:
-        """The same for several calls, given in rising order, in one pass."""
-        held: set[int] = set()
-        places = self._places
-        blocks, done = self.blocks, 0
-        for call in calls:
-            for entry in self.sized.entries[done:call]:
-                if entry.removed:
-                    held.difference_update(entry.removed)
-                held.update(entry.added)
-                if entry.moved:
-                    places = list(places) if places is self._places else places
-                    for id, place in entry.moved.items():
-                        places[id] = place
-            done = call
-            yield self.calls[call - 1], list(map(blocks.__getitem__, sorted(held, key=places.__getitem__)))
+    @cached_property
+    def _moves(self) -> list[tuple[int, Mapping[int, float]]]:
+        return [(number, entry.moved) for number, entry in enumerate(self.sized.entries, 1) if entry.moved]
 
     @cached_property
     def _places(self) -> list[float]:

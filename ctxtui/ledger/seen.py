@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 from ctxtui.ledger.rendering import AddedText, Rendering
 from ctxtui.ledger.sized_thread import Entry, SizedThread
+from ctxtui.priority import giving_way
 from ctxtui.transcript import NOTHING, Block, Message, Part, Reason
 
 
@@ -13,7 +14,7 @@ def as_seen(sized: SizedThread) -> SizedThread:
         return sized._replace(renderings=())
     window = _SeenWindow(sized)
     entries, unseen = [], []
-    for entry, rendering in zip(sized.entries, sized.renderings, strict=True):
+    for entry, rendering in giving_way(zip(sized.entries, sized.renderings, strict=True)):
         entries.append(window.enter(entry, rendering))
         unseen.append(window.unseen)
     return sized._replace(

@@ -6,6 +6,7 @@ from copy import copy
 from ctxtui.ledger.budget import Budget
 from ctxtui.ledger.profile import CATEGORIES, CATEGORY_OF_KIND, CallProfile, Quality
 from ctxtui.ledger.sized_thread import SizedThread, checkpoint_for
+from ctxtui.priority import giving_way
 
 
 class Totals:
@@ -53,7 +54,7 @@ class _RunningTotals:
         blocks, tokens, estimated, budget = sized.blocks, sized.tokens, sized.estimated, self.budget
         by_category, question_tokens, blocks_by_turn = self.by_category, self.question_tokens, self.blocks_by_turn
         calls, turn, estimated_blocks, largest_reply = self.calls, self.turn, self.estimated_blocks, self.largest_reply
-        for entry in sized.entries[len(calls) : end]:
+        for entry in giving_way(sized.entries[len(calls) : end]):
             grew = 0
             for ids, sign in ((entry.removed, -1), (entry.added, 1)):
                 for id in ids:

@@ -12,6 +12,7 @@ from ctxtui.policies.contents import LATEST_QUESTION, CallChanges, Contents
 from ctxtui.policies.plan import Plan
 from ctxtui.policies.steps.rewrite import edit
 from ctxtui.policies.window import PolicyWindow, StepFunction
+from ctxtui.priority import giving_way
 from ctxtui.transcript import Reason, phrase_pattern
 
 # Up to this many blocks × calls, every call is laid out whole once the steps have run. The last always is.
@@ -39,7 +40,7 @@ def replay(
     fitted = any(entry.call.usage or entry.hidden for entry in sized.entries)
     small = len(sized.entries) * len(sized.blocks) <= RECOUNTED_BLOCKS
     entries, renderings, largest_reply = [], [], 0
-    for entry, rendering in zip(sized.entries, sized.renderings, strict=True):
+    for entry, rendering in giving_way(zip(sized.entries, sized.renderings, strict=True)):
         _apply_recorded(entry, contents)
         additions.start_call(entry, rendering)
         window.start_call(entry.call.request, min(window.capacity, size - budget.demand(entry, largest_reply)))

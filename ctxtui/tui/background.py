@@ -1,6 +1,7 @@
 """Work that is too slow for the UI thread."""
 
 import asyncio
+import selectors
 from collections.abc import Callable
 from concurrent.futures import Future
 from functools import partial
@@ -10,11 +11,25 @@ from typing import Generic, TypeVar
 from textual.dom import DOMNode
 
 from ctxtui.errors import CtxtuiError
+from ctxtui.priority import main_thread_is_idle
 from ctxtui.progress import Progress, listening_to_progress
 from ctxtui.tui.session import Session
 
 Key = TypeVar("Key")
 Value = TypeVar("Value")
+
+
+class PrioritySelector(selectors.DefaultSelector):
+    """Lets background work run only while its event loop has nothing to do."""
+
+    def select(self, timeout: float | None = None) -> list[tuple[selectors.SelectorKey, int]]:
+        if timeout == 0:
+            return super().select(0)
+        main_thread_is_idle.set()
+        try:
+            return super().select(timeout)
+        finally:
+            main_thread_is_idle.clear()
 
 
 async def in_thread(work: Callable[[], Value]) -> Value:

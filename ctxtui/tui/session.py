@@ -179,7 +179,7 @@ class Session:
             inspector = Inspector(event.profile, redact=self.redacting)
             for warm_cache in (first_calls, outline, categories_shown):
                 warm_cache(inspector.profile)
-            inspector.profile.window(1)
+            inspector.profile.window(len(inspector.profile.calls))
         self._post(partial(self._take_event, opening, event, inspector))
 
     def _take_event(self, opening: int, event: EngineEvent, inspector: Inspector | None) -> None:

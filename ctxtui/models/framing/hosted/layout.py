@@ -11,6 +11,7 @@ from ctxtui.models.framing.hosted.images import DEFAULT_PIXELS, image_tokens
 from ctxtui.models.framing.hosted.rules import Rules, for_request, is_checked
 from ctxtui.models.framing.protocol import Addition, Piece
 from ctxtui.models.request_fields import Tool, as_list, as_mapping, as_string, split_blocks, value_at
+from ctxtui.priority import giving_way
 from ctxtui.transcript import Block, Kind, Request
 
 CHARACTERS_PER_TOKEN = 4
@@ -58,7 +59,7 @@ class HostedLayout(ABC):
             self.content(block)
 
     def messages(self) -> Iterator[list[Block]]:
-        return (list(run) for _, run in groupby(self.blocks, key=lambda block: id(block.message)))
+        return (list(run) for _, run in groupby(giving_way(self.blocks), key=lambda block: id(block.message)))
 
     def parallel_groups(self, kind: Kind) -> dict[int, list[Block]]:
         """By block id, the group of each call or result that is one of several made in parallel."""
