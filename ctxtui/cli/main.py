@@ -18,6 +18,7 @@ from ctxtui.errors import CtxtuiError, suggestion
 from ctxtui.progress import Progress, listening_to_progress
 
 COMMANDS = {
+    "run": "record the model calls of any program, such as an app or a coding agent",
     "report": "print one screen of text, or JSON",
     "count": "print the size of the last prompt",
     "find": "say when a phrase entered the window, when it left and why",
@@ -130,7 +131,8 @@ def _parse_options(name: str, command: ModuleType, words: list[str], is_completi
         from ctxtui.cli.completion import complete
 
         complete(parser, () if name else COMMANDS)
-    return parser.parse_intermixed_args(words)
+    # The words after `run`'s command are that command's own.
+    return parser.parse_args(words) if name == "run" else parser.parse_intermixed_args(words)
 
 
 @contextmanager

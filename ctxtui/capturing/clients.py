@@ -1,0 +1,215 @@
+"""How each SDK and agent is pointed at the proxy. Settings files are read, and never written.
+
+Where an address that the client would use may be hidden from us, its variable is left alone. Those calls then go
+unrecorded, which is better than sending them and their key to the wrong host.
+"""
+
+import json
+import re
+import tomllib
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, NamedTuple
+from urllib.parse import urlsplit
+
+from ctxtui.capturing.routes import LOOPBACK, Routes
+from ctxtui.errors import CtxtuiError
+
+
+class Api(NamedTuple):
+    name: str
+    variable: str
+    default: str = ""
+    """Empty if the variable is redirected only when the user has set it."""
+    rivals: tuple[str, ...] = ()
+    """Other variables for the same address. Setting `variable` beside one of them would override it in some clients."""
+    version: str = ""
+    """What the Vercel AI SDK takes to be in the variable, and the provider's own SDK does not."""
+
+
+OPENAI = Api("openai", "OPENAI_BASE_URL", "https://api.openai.com/v1", ("OPENAI_API_BASE", "AZURE_OPENAI_ENDPOINT"))
+ANTHROPIC = Api(
+    "anthropic", "ANTHROPIC_BASE_URL", "https://api.anthropic.com", ("ANTHROPIC_API_BASE", "ANTHROPIC_API_URL"), "/v1"
+)
+GEMINI = Api("gemini", "GOOGLE_GEMINI_BASE_URL", "https://generativelanguage.googleapis.com", ("GEMINI_API_BASE",))
+OLLAMA = Api("ollama", "OLLAMA_HOST", "http://127.0.0.1:11434", ("OLLAMA_API_BASE",))
+CODE_ASSIST = Api("code-assist", "CODE_ASSIST_ENDPOINT", "https://cloudcode-pa.googleapis.com")
+APIS = (
+    OPENAI,
+    ANTHROPIC,
+    GEMINI,
+    OLLAMA,
+    Api("vertex", "GOOGLE_VERTEX_BASE_URL"),
+    Api("vertex-anthropic", "ANTHROPIC_VERTEX_BASE_URL"),
+    Api("foundry", "ANTHROPIC_FOUNDRY_BASE_URL"),
+    Api("copilot", "COPILOT_PROVIDER_BASE_URL"),
+)
+CHATGPT_LOGIN = ("chatgpt-account-id", "https://chatgpt.com/backend-api/codex")
+DOTENV_FILES = (".env", ".env.local", ".env.development", ".env.production", ".env.test", ".gemini/.env")
+
+
+class Launch:
+    """A command, and the changes to its arguments and environment that send its calls through the proxy."""
+
+    def __init__(
+        self, routes: Routes, command: Sequence[str], environment: Mapping[str, str], upstream: str | None = None
+    ) -> None:
+        self.routes, self.environment, self.upstream = routes, dict(environment), upstream
+        self.command = list(command)
+        self.changes: dict[str, str] = {}
+        self.notes: list[str] = []
+        """What will not be recorded, and why."""
+        AGENTS.get(self.program, _any_program)(self)
+        self._bypass_users_proxy()
+
+    @property
+    def program(self) -> str:
+        return Path(self.command[0]).stem if self.command else ""
+
+    def redirect(self, api: Api, *, reads_dotenv: bool = True) -> None:
+        names = (api.variable, *api.rivals)
+        given = {name: self.environment[name].strip() for name in names if self.environment.get(name, "").strip()}
+        if self.upstream:
+            given = dict.fromkeys([*given, api.variable] if api.default else given, self.upstream_for(api))
+        for name, url in given.items():
+            is_bare_host = name == OLLAMA.variable and "://" not in url
+            self.set(name, self.address(api.name, _ollama_url(url) if is_bare_host else url, name))
+        if given or not api.default:
+            return
+        if reads_dotenv and (found := _set_in_dotenv(names, self.command)):
+            self.notes.append(f"{found[1]} sets {found[0]}, so those calls are not recorded. Export it to record them.")
+        else:
+            self.set(api.variable, self.address(api.name, api.default, api.default, version=api.version))
+
+    def upstream_for(self, api: Api) -> str:
+        """--upstream, with or without /v1 as this API's clients expect it."""
+        parts = urlsplit(self.upstream or "")
+        path = parts.path.rstrip("/")
+        return parts._replace(path=(path or "/v1") if api is OPENAI else path.removesuffix("/v1")).geturl()
+
+    def address(self, name: str, url: str, setting: str, **options: Any) -> str | None:
+        """The proxy's address for `url`. None, with a note on the setting, if the proxy cannot stand in for it."""
+        try:
+            return self.routes.add(name, url, **options)
+        except CtxtuiError as error:
+            self.notes.append(f"{setting} {error}. Its calls are not recorded.")
+            return None
+
+    def set(self, variable: str, value: str | None) -> None:
+        if value is not None:
+            self.changes[variable] = value
+
+    def folder(self, variable: str, under_home: str) -> Path:
+        return Path(self.environment.get(variable) or Path.home() / under_home)
+
+    def _bypass_users_proxy(self) -> None:
+        """The user's proxy cannot reach ours. Ours goes through it instead."""
+        named = {name.lower(): value for name, value in sorted(self.environment.items()) if value}
+        if named.keys() & {"http_proxy", "https_proxy", "all_proxy"} and named.get("no_proxy") != "*":
+            for name in ("no_proxy", "NO_PROXY"):
+                hosts = self.environment.get(name) or named.get("no_proxy")
+                self.changes[name] = f"{hosts},{LOOPBACK}" if hosts else LOOPBACK
+
+
+def _any_program(launch: Launch) -> None:
+    for api in APIS:
+        launch.redirect(api)
+
+
+def _own_defaults(launch: Launch) -> None:
+    """For an agent that reads the usual variables, and has other upstreams when they are not set."""
+    for api in APIS:
+        launch.redirect(api if launch.upstream else api._replace(default=""))
+
+
+def _claude(launch: Launch) -> None:
+    """`env` in Claude Code's settings overrides the variable, and --settings overrides both."""
+    variable = ANTHROPIC.variable
+    user = launch.folder("CLAUDE_CONFIG_DIR", ".claude") / "settings.json"
+    for file in (Path(".claude/settings.local.json"), Path(".claude/settings.json")):
+        # Whether a project's settings are trusted is for Claude Code to ask.
+        if file.absolute() != user and _setting(file, json.loads, "env", variable):
+            launch.notes.append(f"{file} sets {variable}, so its calls are not recorded. Export it instead.")
+            return
+    if saved := _setting(user, json.loads, "env", variable):
+        launch.environment[variable] = saved
+    if not launch.environment.get(variable) and not launch.upstream and "ENABLE_TOOL_SEARCH" not in launch.environment:
+        # Some versions turn this off behind any custom address, and send every MCP tool's schema.
+        launch.set("ENABLE_TOOL_SEARCH", "true")
+    launch.redirect(ANTHROPIC, reads_dotenv=False)
+    if saved and variable in launch.changes:
+        launch.command[1:1] = ["--settings", json.dumps({"env": {variable: launch.changes[variable]}})]
+
+
+def _codex(launch: Launch) -> None:
+    """Codex takes its address from config.toml or -c, where the last one given wins."""
+    config = launch.folder("CODEX_HOME", ".codex") / "config.toml"
+    words = launch.command
+    given = {
+        words[index].partition("=")[0].strip(): index
+        for index in range(1, len(words))
+        if words[index - 1] in ("-c", "--config")
+    }
+
+    def setting(key: str) -> str:
+        if key in given:
+            return words[given[key]].partition("=")[2].strip("\"' ")
+        return _setting(config, tomllib.loads, *key.split("."))
+
+    provider = setting("model_provider") or "openai"
+    key = "openai_base_url" if provider == "openai" else f"model_providers.{provider}.base_url"
+    if url := launch.upstream_for(OPENAI) if launch.upstream else setting(key):
+        address = launch.address("codex", url, key)
+    elif provider == "openai":
+        address = launch.address("codex", OPENAI.default, OPENAI.default, by_header=CHATGPT_LOGIN)
+    else:
+        return
+    if address and key in given:
+        words[given[key]] = f"{key}={json.dumps(address)}"
+    elif address:
+        words[1:1] = ["-c", f"{key}={json.dumps(address)}"]
+
+
+def _gemini(launch: Launch) -> None:
+    _any_program(launch)
+    launch.redirect(CODE_ASSIST)
+
+
+AGENTS: dict[str, Callable[[Launch], None]] = {
+    "claude": _claude,
+    "codex": _codex,
+    "gemini": _gemini,
+    "qwen": _own_defaults,
+}
+
+
+def _ollama_url(host: str) -> str:
+    """OLLAMA_HOST may leave out the scheme, and then the host or the port."""
+    host, slash, path = host.partition("/")
+    host = LOOPBACK + host if host.startswith(":") else host
+    port = "" if re.search(r":\d+$", host) else ":11434"
+    return f"http://{host}{port}{slash}{path}"
+
+
+def _setting(file: Path, parse: Callable[[str], Any], *keys: str) -> str:
+    """A text in a settings file. Empty if it is not there, or if the file is one that its program would refuse."""
+    with suppress(OSError, ValueError, KeyError, TypeError):
+        value = parse(file.read_text("utf-8-sig"))
+        for key in keys:
+            value = value[key]
+        if isinstance(value, str):
+            return value
+    return ""
+
+
+def _set_in_dotenv(names: Sequence[str], command: Sequence[str]) -> tuple[str, Path] | None:
+    """One of the variables, and the .env file that sets it. Loaders of such files let the environment win."""
+    starts = [Path.cwd(), *(Path(word).absolute().parent for word in command[1:] if re.search(r"\.\w{2,3}$", word))]
+    folders = dict.fromkeys(folder for start in starts for folder in (start, *start.parents))
+    pattern = rf"(?m)^[ \t]*(?:export +)?({'|'.join(names)})[ \t]*=[ \t]*[\"']?[^\s\"'#]"
+    for file in (folder / name for folder in folders for name in DOTENV_FILES):
+        with suppress(OSError):
+            if file.is_file() and (found := re.search(pattern, file.read_text("utf-8-sig", "replace"))):
+                return found[1], file
+    return None

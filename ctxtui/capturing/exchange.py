@@ -1,0 +1,191 @@
+"""One request and its reply as they passed the proxy, and the records that are made of them."""
+
+import json
+import re
+import sys
+import time
+import zlib
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any
+from urllib.parse import parse_qsl, urlsplit
+
+import brotli
+
+from ctxtui.capturing.routes import Upstream
+from ctxtui.source.captures import Fault, Received, Sent
+from ctxtui.source.limits import MB
+
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
+
+LARGEST_BODY = 256 * MB
+KEPT_HEADERS = (
+    "user-agent", "anthropic-beta", "x-stainless-retry-count", "x-claude-code-session-id", "x-claude-code-agent-id",
+    "x-claude-code-parent-agent-id", "session-id", "session_id", "thread-id", "x-codex-parent-thread-id",
+    "x-codex-turn-metadata", "x-openai-subagent", "x-session-id", "x-parent-session-id", "x-interaction-type",
+)  # fmt: skip
+SECRET_NAME = r"(?i)auth|key|token|secret|cookie|password|sig"
+# Local servers take any key, and a stand-in such as "placeholder" is also a word that a conversation may hold.
+SHORTEST_KEY = 12
+PROMPT_FIELDS = {"messages", "input", "contents", "prompt", "request", "generateContentRequest", "previous_response_id"}
+MODEL_PATH = r"(?i)(/completions|/responses|/messages|generateContent|/api/chat|/api/generate)$"
+OTHER_PATH = r"(?i)embed|/moderations|/audio/|/images/|/videos"
+# Events that come before the model has made anything. The first of them can repeat the request's own words.
+OPENING_EVENT = rb'"type": ?"response\.(created|queued|in_progress)"'
+TOKEN = (
+    rb'"(content|text|thinking|reasoning|reasoning_content|refusal|delta|partial_json|response)": ?"[^"]'
+    rb'|"tool_calls": ?\[\s*\{|"functionCall"|"type": ?"(tool_use|function_call|custom_tool_call)"'
+)
+LAST_EVENT = rb'(?m)^data: ?\[DONE\]|"type": ?"(message_stop|response\.completed)"|"done": ?true|"finishReason": ?"'
+
+
+class UnreadableBody(Exception):
+    pass
+
+
+class Exchange:
+    """The proxy fills this in, which costs it almost nothing. The writer's thread makes the records."""
+
+    def __init__(self, upstream: Upstream, url: str, headers: Mapping[str, str], body: bytes) -> None:
+        self._upstream, self._url, self._body = upstream, url, body
+        self._headers = {name.lower(): value for name, value in headers.items()}
+        self._time, self._start = time.time(), time.perf_counter()
+        self.status: int | None = None
+        self.reply_headers: Mapping[str, str] = {}
+        self._chunks: list[tuple[float, bytes]] = []
+        self._reply_size = 0
+        self.duration: float | None = None
+        self._fault: Fault | None = None
+
+    @property
+    def size(self) -> int:
+        return len(self._body) + min(self._reply_size, LARGEST_BODY)
+
+    def receive(self, chunk: bytes) -> None:
+        self._reply_size += len(chunk)
+        if self._reply_size <= LARGEST_BODY:
+            self._chunks.append((time.perf_counter() - self._start, chunk))
+
+    def end(self, fault: Fault | None) -> None:
+        self.duration, self._fault = time.perf_counter() - self._start, fault
+
+    def sent_line(self, call: int) -> bytes | None:
+        """None if this is no model call. Raises UnreadableBody if it is one by its address, and not by its body."""
+        path = urlsplit(self._url).path
+        try:
+            body = b"".join(_unpacked([self._body], self._headers.get("content-encoding", "")))
+        except UnreadableBody:
+            body = b""
+        request = _parsed(body)
+        if not isinstance(request, dict):
+            if re.search(MODEL_PATH, path):
+                raise UnreadableBody
+            return None
+        if not re.search(MODEL_PATH, path) and (PROMPT_FIELDS.isdisjoint(request) or re.search(OTHER_PATH, path)):
+            return None
+        # Codex's metadata has the addresses of git remotes, which can hold a password.
+        kept = {name: re.sub(r"//[^/@\s\"]*@", "//", self._headers.get(name, "")) for name in KEPT_HEADERS}
+        headers = {name: value for name, value in kept.items() if value}
+        url = self._upstream.without_keys(self._url)
+        sent = Sent(call=call, time=round(self._time, 4), url=url, headers=headers, request=request)
+        return self._line(sent, "request", body)
+
+    def received_line(self, call: int) -> tuple[bytes, bool]:
+        """The line, and whether it has the reply's body."""
+        duration = round(self.duration or 0, 4)
+        received = Received(call=call, status=self.status, first_token=None, duration=duration, response=None)
+        if self._fault:
+            received["fault"] = self._fault
+        packed = [chunk for _, chunk in self._chunks]
+        try:
+            if self._reply_size > LARGEST_BODY:
+                raise UnreadableBody
+            pieces = list(_unpacked(packed, self.reply_headers.get("Content-Encoding", "")))
+        except UnreadableBody:
+            return self._line(received, "response", b"null"), False
+        body = b"".join(pieces)
+        value = _parsed(body)
+        is_stream = "stream" in self.reply_headers.get("Content-Type", "") or not isinstance(value, dict)
+        if is_stream and self.status == 200:
+            received["first_token"] = self._first_token(pieces)
+            # Some clients hang up as soon as they have the last event.
+            if self._fault == "cancelled" and re.search(LAST_EVENT, body):
+                del received["fault"]
+        if not isinstance(value, dict | list):
+            body = json.dumps(body.decode(errors="replace"), ensure_ascii=False).encode()
+        return self._line(received, "response", body), True
+
+    def _first_token(self, pieces: list[bytes]) -> float | None:
+        unfinished = b""
+        for (seconds, _), piece in zip(self._chunks, pieces, strict=True):
+            *lines, unfinished = (unfinished + piece).split(b"\n")
+            if any(re.search(TOKEN, line) and not re.search(OPENING_EVENT, line) for line in lines):
+                return round(seconds, 4)
+        return None
+
+    def _line(self, record: Mapping[str, Any], field: str, body: bytes) -> bytes:
+        """The record with `body`, which is JSON, as its last field. So the body's own spelling is kept."""
+        start = json.dumps({name: value for name, value in record.items() if name != field}, separators=(",", ":"))
+        # In JSON, a line can break only between values.
+        line = b'%s,"%s":%s}\n' % (start[:-1].encode(), field.encode(), body.replace(b"\n", b"").replace(b"\r", b""))
+        # An upstream's error may quote the key, and so may a file that an agent has read.
+        for key in self._keys():
+            line = line.replace(key.encode(), b"[key]")
+        return line
+
+    def _keys(self) -> set[str]:
+        fields = [*self._headers.items(), *parse_qsl(urlsplit(self._url).query), *self.reply_headers.items()]
+        values = [value for name, value in fields if re.search(SECRET_NAME, name) and "ratelimit" not in name.lower()]
+        # A bare number or word is no key, and replacing one could damage the JSON around it.
+        words = re.findall(r"[\w.~+/-]+", " ".join([*values, *self._upstream.keys]), re.ASCII)
+        return {
+            word for word in words if len(word) >= SHORTEST_KEY and re.search(r"[A-Za-z].*[\d_-]|\d.*[A-Za-z]", word)
+        }
+
+
+def _parsed(body: bytes) -> Any:
+    try:
+        return json.loads(body.decode())
+    except (ValueError, RecursionError):
+        return None
+
+
+def _unpacked(chunks: list[bytes], encoding: str) -> Iterator[bytes]:
+    """What each chunk adds to the body."""
+    unpack = _unpacker(encoding.strip().lower())
+    room = LARGEST_BODY
+    for chunk in chunks:
+        try:
+            piece = unpack(chunk, room)
+        except (zlib.error, zstd.ZstdError, brotli.error, EOFError):
+            raise UnreadableBody from None
+        if (room := room - len(piece)) <= 0:
+            raise UnreadableBody
+        yield piece
+
+
+def _unpacker(encoding: str) -> Callable[[bytes, int], bytes]:
+    """A function of the next chunk, and of the most that it may give."""
+    if encoding in ("", "identity"):
+        return lambda chunk, _: chunk
+    if encoding == "br":
+        stream = brotli.Decompressor()
+        return lambda chunk, most: bytes(stream.process(chunk, output_buffer_limit=most))
+    if encoding not in ("gzip", "x-gzip", "deflate", "zstd"):
+        raise UnreadableBody
+    start: Callable[[], Any] = zstd.ZstdDecompressor if encoding == "zstd" else lambda: zlib.decompressobj(wbits=47)
+    frame = start()
+
+    def unpack(chunk: bytes, most: int) -> bytes:
+        nonlocal frame
+        piece = b""
+        # A server may pack each event by itself.
+        while chunk and len(piece) < most:
+            frame = start() if frame.eof else frame
+            piece += frame.decompress(chunk, most - len(piece))
+            chunk = frame.unused_data
+        return piece
+
+    return unpack

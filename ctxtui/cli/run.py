@@ -1,0 +1,146 @@
+"""Run a command with its model calls recorded, and exit with its status.
+
+With no command, serve until Ctrl-C for a program whose address you set yourself.
+"""
+
+import os
+import shlex
+import signal
+import subprocess
+import sys
+from argparse import REMAINDER, ArgumentParser, ArgumentTypeError, Namespace
+from contextlib import suppress
+from pathlib import Path
+from threading import Event
+from urllib.parse import urlsplit
+
+from ctxtui.capturing.child import Child, die_of
+from ctxtui.capturing.clients import Launch
+from ctxtui.capturing.recorder import Recorder, check_upstream
+from ctxtui.capturing.routes import Route, upstream_at, user_of
+from ctxtui.capturing.writer import Writer
+from ctxtui.draw.text import plain
+from ctxtui.errors import CtxtuiError
+
+USAGE = "[-o FILE] [--upstream URL] [--port N] [--pane] [-- COMMAND...]"
+CTXTUI = (sys.executable, "-P", "-m", "ctxtui")
+NOT_FOUND_STATUS, NOT_RUNNABLE_STATUS = 127, 126
+WHAT_TO_TRY = """\
+If the program sets its own address, as with base_url=, try one of these:
+- Have it read OPENAI_BASE_URL, ANTHROPIC_BASE_URL, GOOGLE_GEMINI_BASE_URL or
+  OLLAMA_HOST, and export the real address in that variable.
+- Start `ctxtui run --upstream URL --port 8400`, and change the program's
+  address to http://127.0.0.1:8400.
+A program in a container, under sudo or already running is not redirected."""
+
+
+def configure(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("-o", "--output", type=Path, metavar="FILE", help="the capture: plain JSON lines, or packed if it ends in .zst")
+    add("--upstream", metavar="URL", help="send every call here (default: the base URL that is set, or the provider)")
+    add("--port", type=_port, default=0, metavar="N", help="listen on this port of 127.0.0.1 (default: any free one)")
+    add("--pane", action="store_true", help="inside tmux, follow the calls in a new pane")
+    add("child", nargs=REMAINDER, metavar="COMMAND", help="such as: python app.py, claude, codex, gemini, opencode")
+
+
+def run(options: Namespace) -> int:
+    command = options.child[1:] if options.child[:1] == ["--"] else options.child
+    if options.upstream is not None:
+        check_upstream(options.upstream)
+    if options.pane and not os.environ.get("TMUX"):
+        raise CtxtuiError("--pane works inside tmux. Elsewhere, run `ctxtui --last --follow` in another terminal.")
+    recorder = Recorder(options.port, has_prefix=bool(command))
+    writer = Writer(options.output, Path(command[0]).stem if command else "", _say)
+    recorder.writers.append(writer)
+    if options.pane:
+        _open_pane(writer.path)
+    try:
+        status = _run_child(recorder, command, options.upstream) if command else _serve(recorder, options.upstream)
+    finally:
+        writer.close()
+    if writer.calls:
+        _summarize(writer)
+    elif not writer.losses and status not in (NOT_FOUND_STATUS, NOT_RUNNABLE_STATUS):
+        _say("no model call was seen.", *(WHAT_TO_TRY.splitlines() if command else ()))
+    if status < 0:
+        die_of(-status)
+    return status
+
+
+def _run_child(recorder: Recorder, command: list[str], upstream: str | None) -> int:
+    launch = Launch(recorder.routes, command, os.environ, upstream)
+    for note in launch.notes:
+        _say(note)
+    try:
+        child = Child(launch.command, {**os.environ, **launch.changes})
+    except FileNotFoundError:
+        _say(f"{command[0]}: command not found.")
+        return NOT_FOUND_STATUS
+    except OSError as error:
+        _say(f"{command[0]}: {(error.strerror or 'it cannot be run').lower()}.")
+        return NOT_RUNNABLE_STATUS
+    recorder.start()
+    status = child.wait()
+    recorder.stop()
+    return status
+
+
+def _serve(recorder: Recorder, upstream: str | None) -> int:
+    stopped = Event()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: stopped.set())
+    routes = recorder.routes
+    if upstream:
+        if user_of(upstream) or urlsplit(upstream).query:
+            _say("the upstream's user, password and query are not sent. Give them to the program.")
+        routes.table[""] = Route(only := upstream_at(upstream))
+        advice = f"in place of {only.without_keys()}, use:"
+        lines = [routes.origin]
+    else:
+        launch = Launch(routes, [], os.environ)
+        advice = "give the program these:"
+        # A route adds its upstream's path where a request lacks it, and that path may hold a key.
+        starts = {name: urlsplit(url).path.split("/")[1] for name, url in launch.changes.items() if "://" in url}
+        lines = [f"export {name}={routes.origin}/{start}" for name, start in starts.items()]
+        for note in launch.notes:
+            _say(note)
+    recorder.start()
+    _say(f"recording until Ctrl-C; {advice}")
+    print(*lines, sep="\n", flush=True)
+    # Windows delivers Ctrl-C only between waits.
+    while not stopped.wait(1):
+        pass
+    recorder.stop()
+    return 0
+
+
+def _open_pane(capture: Path) -> None:
+    viewer = shlex.join([*CTXTUI, str(capture), "--follow"])
+    beside = ["-t", os.environ["TMUX_PANE"]] if "TMUX_PANE" in os.environ else []
+    try:
+        subprocess.run(["tmux", "split-window", "-d", "-h", *beside, viewer], check=True, stdin=subprocess.DEVNULL)
+    except (OSError, subprocess.CalledProcessError):
+        _say("tmux did not open a pane. Run `ctxtui --last --follow` in another terminal.")
+
+
+def _summarize(writer: Writer) -> None:
+    """The report is a process of its own, so that a fault or a Ctrl-C there cannot change the exit status."""
+    if writer.path.is_file():
+        with suppress(OSError, KeyboardInterrupt):
+            for number in (signal.SIGINT, signal.SIGTERM):
+                signal.signal(number, signal.default_int_handler)
+            report = [*CTXTUI, "report", str(writer.path), "--offline"]
+            subprocess.run(report, stdin=subprocess.DEVNULL, stdout=sys.stderr, check=False)
+    count = f"{writer.calls:,} request{'' if writer.calls == 1 else 's'} recorded{', not all' if writer.losses else ''}"
+    _say(f"{count}. To open: ctxtui {shlex.quote(str(writer.path))}")
+
+
+def _say(message: str, *more_lines: str) -> None:
+    with suppress(OSError):
+        print(f"ctxtui: {plain(message)}", *more_lines, sep="\n", file=sys.stderr, flush=True)
+
+
+def _port(typed: str) -> int:
+    if not typed.isdecimal() or int(typed) > 65535:
+        raise ArgumentTypeError("a port is a number up to 65535")
+    return int(typed)
