@@ -10,7 +10,7 @@ Pair = tuple[int, int]
 def align(old: list[int], new: list[int]) -> list[Pair]:
     """Pairs of positions, in order, at which `old` and `new` hold the same key."""
     if new[: len(old)] == old:
-        return [(index, index) for index in range(len(old))]
+        return list(enumerate(range(len(old))))
     pairs: list[Pair] = []
     # The last part of a request is new, even if the same text came long before.
     for i, j in _anchors(old, new if new[-1:] == old[-1:] else new[:-1]):

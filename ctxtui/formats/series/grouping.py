@@ -66,14 +66,14 @@ class Series:
             request.failure = answer
         else:
             request.answer, request.response_id = answer, response_id
-        if self._matcher.depends_on_outcome_of(request):
+        if not self._matcher.take_outcome(request):
             self._start_again()
         self._reading.defer(self._write)
 
     def _shared(self, key: str, value: Any, stored_json: dict[int, object]) -> Any:
         """A field of a body, with what earlier bodies have too stored only once."""
         if key in HISTORY_KEYS and isinstance(value, list):
-            return [stored_json.get(id(item), item) for item in value]
+            return list(map(stored_json.get, map(id, value), value))
         if id(value) in stored_json:
             return stored_json[id(value)]
         if key not in self._settings or self._settings[key] != value:

@@ -17,6 +17,8 @@ KEYS_ASKED = 48
 FAMILIES_TRIED = 4
 REQUESTS_TRIED = 5
 RECENT_REQUESTS = 16
+# A client can act on a reply this long before the recorder has seen its end. An earlier request cannot hold the reply.
+HANDOVER_SECONDS = 0.25
 
 
 class RequestMatch(NamedTuple):
@@ -62,33 +64,47 @@ class Matcher:
             self._extend(request, self._by_response[stored])
         if self._recent and not (request.extends or request.is_example or request.is_warm_up):
             self._link(request)
-        if request.before in self._endings:
-            del self._open_ends[self._endings.pop(request.before)][request.before]
+        self._close_end(request.before)
 
-    def depends_on_outcome_of(self, request: LoggedRequest) -> bool:
-        """Whether a response that comes only now can change what has been matched."""
+    def take_outcome(self, request: LoggedRequest) -> bool:
+        """Take in an outcome that has only just come. False if it can change what has been matched."""
         if request.number >= len(self.requests) or self.requests[request.number] is not request:
-            return False
-        # Without a response, its last message was taken for the reply. Now that is a prefill.
-        if request.timing is None and request.own and request.own[-1].message.role == "assistant":
             return True
-        # With a response, it may be the retry of a request that has none.
-        return request is not self.requests[-1] or any(map(_is_lost, self._recent))
+        later = self.requests[request.number + 1 :]
+        if request.timing is None:
+            # Its last message may have been taken for the reply, and it may be the retry of a request that has none.
+            has_prefill = bool(request.own) and request.own[-1].message.role == "assistant"
+            return not (has_prefill or later or any(map(_is_lost, self._recent)))
+        ended = (request.labels.time or 0) + (request.timing.duration or 0) - HANDOVER_SECONDS
+        if any(other.first is request.first or (other.labels.time or ended) >= ended for other in later):
+            return False
+        if later:
+            self._index_reply(request, request.reply)
+        return True
 
     def _index(self, request: LoggedRequest) -> None:
+        if not (request.is_example or request.is_warm_up):
+            self._recent.append(request)
+            self._latest[request.first] = request
+        self._index_reply(request, [*request.new_units, *request.reply])
+
+    def _index_reply(self, request: LoggedRequest, brought: Sequence[Unit]) -> None:
+        """`brought` is its reply, after any new parts of its prompt that are not in the index yet."""
         if isinstance(request.response_id, str):
             self._by_response[request.response_id] = request
         if request.is_example or request.is_warm_up:
             return
-        self._recent.append(request)
-        self._latest[request.first] = request
         self._replies[request.first].update(unit.key for unit in request.reply)
-        brought = [*request.new_units, *request.reply]
         for unit in brought:
             self._holders[unit.key].append(request)
         if brought:
+            self._close_end(request)
             self._endings[request] = brought[-1].key
             self._open_ends[brought[-1].key][request] = None
+
+    def _close_end(self, request: LoggedRequest | None) -> None:
+        if request in self._endings:
+            del self._open_ends[self._endings.pop(request)][request]
 
     def _extend(self, request: LoggedRequest, stored: LoggedRequest) -> None:
         """The server keeps a response's input items, but not its `instructions` or `tools`."""

@@ -1,7 +1,10 @@
 """The parts of a request, each with a key that is equal for the same part in another request."""
 
 import json
+from collections import deque
 from collections.abc import Iterable, Sequence
+from itertools import chain
+from operator import attrgetter
 from typing import NamedTuple
 
 from ctxtui.formats.injected import mark_injected
@@ -12,6 +15,7 @@ from ctxtui.transcript import STANDING_ROLES, Message, Part
 
 LEAST_SHARED_CHARACTERS = 20
 """Two requests that share less text than this, such as a greeting, may do so by chance."""
+HISTORIES_KEPT = 4
 ISSUED_IDS = ("call_", "toolu", "fc_", "chatcmpl-")
 """How a provider's tool call ids start. An id that a reader made from a position changes as the window slides."""
 
@@ -42,34 +46,69 @@ class Units(NamedTuple):
         return self.all[self.start :]
 
 
+class _Stored(NamedTuple):
+    message: Message
+    units: list[Unit]
+
+
+KEY, MESSAGE, UNITS, RAW = map(attrgetter, ("key", "message", "units", "raw"))
+
+
 class UnitStore:
     """Keeps one copy of each message and its units, however many requests repeat it."""
 
     def __init__(self, reading: Reading) -> None:
         self._reading = reading
-        self._known: dict[object, tuple[Message, list[Unit]]] = {}
+        self._known: dict[object, _Stored] = {}
+        self._histories: deque[list[_Stored]] = deque(maxlen=HISTORIES_KEPT)
+        """Of the latest requests, one of which the next most likely starts with."""
 
-    def units(self, messages: Iterable[Message]) -> tuple[list[Unit], dict[int, object]]:
+    def units(self, messages: Sequence[Message]) -> tuple[list[Unit], dict[int, object]]:
         """The messages' units, and the stored JSON that equals each message's own, by the `id` of its own."""
-        units: list[Unit] = []
-        stored_json: dict[int, object] = {}
-        used = set()
-        for message in messages:
-            parts = message.parts
-            key = (message.role, len(parts), parts[0].text, parts[-1].text, parts[-1].call_id) if parts else None
-            known = self._known.get(key)
-            # Two equal messages of one request stay two objects, since a message is told by its identity.
-            if known is None or key in used or known[0] != message:
-                known = self._known[key] = message, units_of(self._reading.beyond_given(mark_injected(message)))
-            used.add(key)
-            units += known[1]
-            stored_json[id(message.raw)] = known[0].raw
-        return units, stored_json
+        # Instructions may change at each call, so only what follows them is compared.
+        start = next((index for index, each in enumerate(messages) if each.role not in STANDING_ROLES), len(messages))
+        history = self._repeated(messages[start:])
+        used = set(map(id, history))
+        settings = [self._stored(message, used) for message in messages[:start]]
+        history += [self._stored(message, used) for message in messages[start + len(history) :]]
+        self._histories.appendleft(history)
+        # These run over the whole history at every call, so they are left to built-in functions.
+        stored = settings + history
+        stored_json = dict(zip(map(id, map(RAW, messages)), map(RAW, map(MESSAGE, stored)), strict=True))
+        return list(chain.from_iterable(map(UNITS, stored))), stored_json
+
+    def _repeated(self, messages: Sequence[Message]) -> list[_Stored]:
+        """The longest start that the messages share with a recent history."""
+        longest: list[_Stored] = []
+        for history in self._histories:
+            if len(history) > len(longest):
+                shared = history[: _shared_length(list(map(MESSAGE, history)), list(messages))]
+                longest = max(longest, shared, key=len)
+        return longest
+
+    def _stored(self, message: Message, used: set[int]) -> _Stored:
+        parts = message.parts
+        key = (message.role, len(parts), parts[0].text, parts[-1].text, parts[-1].call_id) if parts else None
+        known = self._known.get(key)
+        # Two equal messages of one request stay two objects, since a message is told by its identity.
+        if known is None or id(known) in used or known.message != message:
+            known = self._known[key] = _Stored(message, units_of(self._reading.beyond_given(mark_injected(message))))
+        used.add(id(known))
+        return known
 
     def without_keys(self, messages: Iterable[Message]) -> list[Unit]:
         """For a request that is compared with no other, since keys take longer to make than all the rest."""
         marked = (self._reading.beyond_given(mark_injected(message)) for message in messages)
         return [Unit(0, part, message) for message in marked for part in message.parts]
+
+
+def _shared_length(old: list[Message], new: list[Message]) -> int:
+    """How many first items are equal. Comparing lists spares a step of Python for each."""
+    low, high = 0, min(len(old), len(new))
+    while low < high:
+        middle = (low + high + 1) // 2
+        low, high = (middle, high) if old[low:middle] == new[low:middle] else (low, middle - 1)
+    return low
 
 
 def units_of(message: Message) -> list[Unit]:
@@ -80,7 +119,7 @@ def with_history(units: list[Unit], start: int | None = None) -> Units:
     if start is None:
         history = (index for index, unit in enumerate(units) if unit.message.role not in STANDING_ROLES)
         start = next(history, len(units))
-    return Units(units, start, [unit.key for unit in units[start:]])
+    return Units(units, start, list(map(KEY, units[start:])))
 
 
 def key_of(message: Message, part: Part) -> int:
