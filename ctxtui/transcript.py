@@ -161,11 +161,13 @@ class Failure(NamedTuple):
 
 
 class Timing(NamedTuple):
-    """Seconds from the request, as a recorder measured them. Both are None until the reply has ended."""
+    """Seconds from the request, as a recorder measured them. The times are None until the reply has ended."""
 
     first_token: float | None = None
     """None for a reply that was not streamed."""
     duration: float | None = None
+    hides_thinking: bool = False
+    """The model wrote tokens that were not streamed, or only as a summary."""
 
 
 class Call(NamedTuple):

@@ -6,6 +6,7 @@ from pathlib import PurePath
 from typing import Any, Concatenate, Literal, NamedTuple, ParamSpec, TypeVar
 
 from ctxtui.ledger.sized_thread import Entry, SizedThread
+from ctxtui.ledger.speed import Speed, speed_of
 from ctxtui.models.model import Model
 from ctxtui.models.token_counter import TokenCounter
 from ctxtui.priority import giving_way
@@ -84,6 +85,11 @@ class CallProfile(NamedTuple):
     @property
     def failure(self) -> Failure | None:
         return self.entry.call.failure
+
+    @property
+    def speed(self) -> Speed | None:
+        """Of the call as it was recorded."""
+        return speed_of(self.entry)
 
     @property
     def free(self) -> int | None:
@@ -325,6 +331,11 @@ class Profile:
     @cached_property
     def _places(self) -> list[float]:
         return [block.place for block in self.sized.blocks]
+
+
+def measured(profile: Profile, call: CallProfile) -> Speed | None:
+    """A what-if's calls were never made, and so were not timed."""
+    return call.speed if profile.origin == "recorded" else None
 
 
 CACHED_RESULTS = 4

@@ -18,6 +18,8 @@ from ctxtui.transcript import NOTHING, Block, Call, Reason, Usage
 ESTIMATE_ERROR = 0.4
 COUNT_ERROR = 0.02
 FRAMING_ERROR = 24
+# The same for all of a captured request. A larger gap is text that the server added or cut.
+WHOLE_REQUEST_ERROR = 0.15
 # The scale of estimates starts at 1, with the weight of this many tokens of evidence.
 PRIOR_TOKENS = 300
 INFERRED = "the cut is inferred from the bill"
@@ -93,6 +95,8 @@ class Reconciler:
                 removed = {**removed, **dict.fromkeys(cut, "dropped")}
             else:
                 self._absorb(expected - self.visible, new)
+        elif usage and call.timing and not call.request.is_partial:
+            self._absorb_first(usage.prompt - tail - self.visible, new)
         if usage:
             self.hidden = usage.prompt - self.visible - tail
             self.has_usage, self.model, self.last_cut = True, call.model, cut
@@ -188,6 +192,13 @@ class Reconciler:
         elif new and abs(gap) <= self._tolerance(new) and gap > -sum(self.tokens[id] for id in new):
             self.visible += self._resize(new, gap)
             self._learn(new)
+
+    def _absorb_first(self, gap: int, new: Sequence[int]) -> None:
+        """A capture leaves nothing out, so a small gap at its first bill is the error of our estimates."""
+        estimates = [id for id in new if self.measured.estimated[id]]
+        if abs(gap) <= WHOLE_REQUEST_ERROR * self._sum(estimates):
+            self.visible += self._resize(estimates, gap)
+            self._learn(estimates)
 
     def _size_reply(self, reply: Sequence[int], usage: Usage | None) -> int:
         """The size of a reply. Where its output count is final, its blocks are adjusted to that."""

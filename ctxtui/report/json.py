@@ -3,7 +3,8 @@
 from typing import Any
 
 from ctxtui.analysis.inspector import Inspector
-from ctxtui.ledger.profile import BlockProfile, CallProfile
+from ctxtui.ledger.profile import BlockProfile, CallProfile, measured
+from ctxtui.ledger.speed import Speed
 from ctxtui.transcript import Thread
 
 SCHEMA = 1
@@ -21,7 +22,7 @@ def report_json(inspector: Inspector, number: int) -> dict[str, Any]:
         "policy": profile.policy,
         "compactions": profile.compactions,
         **_other_threads(profile.thread),
-        "calls": [_call(call) for call in profile.calls],
+        "calls": [_call(call, measured(profile, call)) for call in profile.calls],
         "blocks": [_block(block, added=profile.sized.is_added(block.id)) for block in profile.blocks],
         "findings": [finding._asdict() for finding in inspector.findings(number)],
         "warnings": list(profile.warnings),
@@ -41,7 +42,7 @@ def _sizes(thread: Thread) -> dict[str, Any]:
     return {"model": thread.model, "reported": reported}
 
 
-def _call(call: CallProfile) -> dict[str, Any]:
+def _call(call: CallProfile, speed: Speed | None) -> dict[str, Any]:
     return {
         "call": call.number,
         "prompt": call.prompt,
@@ -57,6 +58,7 @@ def _call(call: CallProfile) -> dict[str, Any]:
         "sent": call.sent,
         "rejected": call.rejected,
         **({"error": call.failure._asdict()} if call.failure else {}),
+        **({"speed": speed._asdict()} if speed else {}),
     }
 
 

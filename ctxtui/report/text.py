@@ -13,7 +13,7 @@ from ctxtui.draw.spans import Line, Span, clip, first_fitting
 from ctxtui.draw.text import plain
 from ctxtui.draw.wrap import wrapped
 from ctxtui.ledger.call_window import CallWindow
-from ctxtui.ledger.profile import Profile
+from ctxtui.ledger.profile import Profile, measured
 from ctxtui.playback.motion import still
 from ctxtui.units import amount, counted
 
@@ -37,6 +37,7 @@ def report_text(inspector: Inspector, number: int, width: int, palette: Palette)
         "Trouble": list(wrapped(captions.trouble(call), room)),
         "Room": [first_fitting(outlook, room)[0].text],
         "Next": [readout_line(frame, room + 6, palette)[1].text],
+        "Speed": _speed(call, room),
         "Biggest": _biggest(call, room),
         "Left": _departures(profile, number, room),
         "Findings": _findings(inspector, number, room),
@@ -67,6 +68,20 @@ def _side_calls(profile: Profile, width: int) -> list[str]:
     return (
         [clip(f"{counted(count, 'side call')}, as for a title or a summary: see ctxtui cost", width)] if count else []
     )
+
+
+def _speed(call: CallWindow, width: int) -> list[str]:
+    """This call's, and for comparison that of the shortest prompt or, if that is this one, the longest."""
+    if (speed := measured(call.profile, call)) is None:
+        return ["no reply yet"] if call.entry.call.is_waiting else []
+    from ctxtui.draw.cost.measured import speed_words, timed_calls
+
+    by_size = sorted(timed_calls(call.profile), key=lambda timed: timed[0].prompt)
+    other, its = by_size[-1 if by_size[0][0].prompt == call.prompt else 0]
+    rows = [speed_words(speed)]
+    if other.prompt != call.prompt:
+        rows.append(f"call {other.number}, of {captions.prompt_size(other)} tokens: {speed_words(its)}")
+    return [row for words in rows for row in wrapped(words, width)]
 
 
 def _biggest(call: CallWindow, width: int) -> list[str]:

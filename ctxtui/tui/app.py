@@ -275,7 +275,7 @@ class ContextApp(App[CtxtuiError | None]):
             if self._opened_from_list:
                 session.close()
                 self.action_choose_log("That could not be read." if session.redacting else plain(str(error)))
-            else:
+            elif not self._is_capture_gone():
                 self.exit(error)
         if session.opening.offer_conversations and session.result and session.result.complete:
             session.opening = session.opening._replace(offer_conversations=False)
@@ -311,11 +311,24 @@ class ContextApp(App[CtxtuiError | None]):
     def _open_next_capture(self) -> None:
         """The view and the what-if stay, but for edits, which name the blocks of one conversation."""
         session, opening = self.session, self.session.opening
-        if opening.next_capture and self.screen is self.main and (log := opening.next_capture()):
-            view, request = session.state.view, ProfileRequest(session.scenario._replace(edits=()), conversation=0)
-            with session.changing():
-                session.open(opening._replace(source=opening.source.at(log), request=request))
-                session.state.view = view
+        if opening.next_capture is None or self.screen is not self.main:
+            return
+        if log := opening.next_capture():
+            source = opening.source.at(log)
+        elif self._is_capture_gone():
+            source = opening.source._replace(path=None)
+        else:
+            return
+        view, page = session.state.view, session.state.cost.page
+        request = ProfileRequest(session.scenario._replace(edits=()), conversation=0)
+        with session.changing():
+            session.open(opening._replace(source=source, request=request))
+            session.state.view, session.state.cost.page = view, page
+
+    def _is_capture_gone(self) -> bool:
+        """`ctxtui run` deletes a capture in which it saw no call."""
+        opening, path = self.session.opening, self.session.opening.source.path
+        return bool(opening.next_capture and path and not self.session.ready and not path.exists())
 
     def _open_log(self, log: "FoundLog") -> None:
         if log.format == TOUR:

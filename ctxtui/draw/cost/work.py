@@ -1,8 +1,9 @@
-"""Attention's share of the arithmetic, and the time to read a prompt."""
+"""Attention's share of the arithmetic, and the time to read a prompt: computed and, for a capture, measured."""
 
 from ctxtui.analysis.cost.flops import Rate, crossover, flops, prefill_seconds, stated_rates
 from ctxtui.draw.cost.charts import AXIS_CELLS, area, plot
 from ctxtui.draw.cost.format import duration, operations
+from ctxtui.draw.cost.measured import speed_charts, speed_key, timed_calls
 from ctxtui.draw.cost.page import PageInput, whose_layers
 from ctxtui.draw.cost.reference_models import for_scale, unpublished
 from ctxtui.draw.cost.scale import LogScale
@@ -14,6 +15,7 @@ from ctxtui.models.architecture import Architecture
 from ctxtui.units import amount
 
 ROUND_RATES = (100, 1_000, 10_000)
+MEASURED_ROWS = 5
 
 
 def time_page(page: PageInput, scale: LogScale, width: int, height: int, palette: Palette) -> Box:
@@ -21,6 +23,11 @@ def time_page(page: PageInput, scale: LogScale, width: int, height: int, palette
     architecture = page.architecture
     prefill = _prefill(page, right, height >= 18, palette)
     lines = beside(_arithmetic(page, left, palette), squeezed(prefill, height), left + gap)
+    if timed_calls(page.call.profile) and height >= MEASURED_ROWS:
+        # What was measured comes first, so on a short screen the computed figures give way.
+        above = [*squeezed(lines, len(lines) if height >= 24 else 5), []] if height >= MEASURED_ROWS + 6 else []
+        charts = speed_charts(page.call, width, height - len(above), palette)
+        return Box([*above, *charts], footer=speed_key(page.call.profile, palette))
     if architecture is None:
         lines += for_scale(
             "attention's share",

@@ -41,6 +41,7 @@ def reader(reading: Reading) -> Callable[[Any], None]:
             request.was_cut_off = bool(record.get("fault"))
             request.timing = Timing(_seconds(record.get("first_token")), _seconds(record.get("duration")))
             add_response(requests, request, as_tokens(record.get("status")), record["response"])
+            request.timing = request.timing._replace(hides_thinking=_hides_thinking(request))
 
     return read
 
@@ -52,6 +53,12 @@ def _check_version(version: Any, name: str) -> None:
     if version > VERSION:
         cause = f"this capture's format is version {version}, and this ctxtui reads up to version {VERSION}"
         raise CtxtuiError(f"{name}: {cause}. Upgrade ctxtui to open it.")
+
+
+def _hides_thinking(request: LoggedRequest) -> bool:
+    thoughts = [unit.part for unit in request.reply if unit.part.kind == "thinking"]
+    usage = request.answer.usage if request.answer else None
+    return any(part.opaque for part in thoughts) or bool(usage and usage.thinking and not thoughts)
 
 
 def _seconds(value: Any) -> float | None:
