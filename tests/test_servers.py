@@ -8,6 +8,7 @@ import ctxtui
 from ctxtui.servers import server_at, server_of
 
 BODY = {"model": "gemini-2.5-flash", "contents": [{"role": "user", "parts": [{"text": "When is high tide?"}]}]}
+HELLO = {"role": "user", "content": "Hello"}
 VERTEX = "https://europe-west4-aiplatform.googleapis.com/v1/projects/p/publishers/google/models/m:generateContent"
 
 
@@ -90,3 +91,24 @@ def test_count_lines_as_json_has_nulls_for_a_line_that_cannot_be_counted(command
         {"tokens": None, "quality": None},
         {"tokens": 8, "quality": "estimated"},
     ]
+
+
+@pytest.mark.parametrize(
+    ("record", "options", "basis"),
+    [
+        (BODY, [], "server gemini, assumed"),
+        ({"url": VERTEX, "request": BODY}, [], "server vertex"),
+        ({"url": "http://localhost:4000/v1", "request": BODY}, ["--redact"], "server unknown"),
+        (
+            BODY,
+            ["--server", "vertex", "--tokenizer", "llama3", "-w", "8k"],
+            "tokenizer llama3, given · server vertex, given · window 8,000, in place of 1,048,576",
+        ),
+        ([HELLO], [], "tokenizer o200k_base, assumed · server openai, assumed · window 128,000, assumed"),
+        ({"model": "harbour-1", "messages": [HELLO]}, [], "tokenizer o200k_base, assumed · server not stated"),
+        ({"model": "llama3.1:8b", "messages": [HELLO]}, [], "server ollama · window 4,096, assumed"),
+    ],
+)
+def test_the_report_names_what_was_assumed_or_given(command, record, options, basis):
+    report = " ".join(command("report", *options, stdin=json.dumps(record)).stdout.split())
+    assert report.partition(" Basis ")[2].partition(" Room ")[0].endswith(basis)

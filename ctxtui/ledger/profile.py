@@ -1,6 +1,6 @@
 """The one object that the app, the report and the Python API all read."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import cached_property, wraps
 from pathlib import PurePath
 from typing import Any, Concatenate, Literal, NamedTuple, ParamSpec, TypeVar
@@ -236,6 +236,7 @@ class Profile:
         calls: Sequence[CallProfile],
         origin: Origin,
         policy: str | None,
+        chosen: Collection[str],
         remarks: Sequence[Note],
     ) -> None:
         self.source, self.thread, self.sized = source, thread, sized
@@ -246,6 +247,8 @@ class Profile:
         self.counter, self.calls = counter, calls
         self.tokenizer = counter.count.tokenizer.name
         self.origin, self.policy = origin, policy
+        self.chosen = chosen
+        """Which of "model", "server" and "tokenizer" the user has named."""
         self.remarks = remarks
         """Its warnings and notes, each with its kind."""
         self.cache: dict[object, Any] = {}

@@ -56,6 +56,8 @@ class Model(NamedTuple):
     """The system prompt that its app sends when the request has none."""
     window_is_set: bool = False
     """Whether its owner chose the window, in a Modelfile or in models.toml, so that no server's default applies."""
+    window_is_assumed: bool = False
+    """Whether the window is a server's default, or was inferred from the usage."""
     counts_like: str = ""
     """The model whose counting rules it follows, if it goes by another name."""
     server: str = ""

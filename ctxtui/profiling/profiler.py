@@ -88,6 +88,7 @@ class Profiler:
             calls=calls,
             origin="recorded" if as_recorded and not plan else "what-if",
             policy=scenario.policy.text if scenario.policy and scenario.policy.steps else None,
+            chosen=[name for name in ("model", "server", "tokenizer") if getattr(scenario, name)],
             remarks=[
                 *_warnings(transcript, model, budget, calls),
                 *inferred_cuts,
@@ -218,7 +219,7 @@ def _with_recorded_window(model: Model, thread: Thread) -> Model:
     larger = min((size for size in (model.window, model.long_window) if size and size >= peak), default=None)
     outcome = f"{larger:,} is assumed" if larger else "the true one is unknown"
     note = f"A prompt of {peak:,} was accepted, more than the usual window of {window:,}: {outcome}."
-    return model._replace(window=larger, notes=(*model.notes, note))
+    return model._replace(window=larger, window_is_assumed=True, notes=(*model.notes, note))
 
 
 def _limits(model: Model, window: int) -> list[str]:

@@ -82,6 +82,7 @@ class _Redactor:
             calls=[CallProfile._make((*call[:-1], entry)) for call, entry in zip(full.calls, entries, strict=True)],
             origin=full.origin,
             policy=full.policy and public_policy(parse_policy(full.policy)),
+            chosen=full.chosen,
             remarks=[_public_note(note) for note in full.remarks if note.kind != "assumption"],
         )
         billing = billing_of(full)
@@ -147,6 +148,8 @@ class _Redactor:
             input_cap=model.input_cap,
             limits=model.limits,
             architecture=model.architecture,
+            server=model.server,
+            window_is_assumed=model.window_is_assumed,
         )
 
     def _model_name(self, name: str) -> str:

@@ -17,7 +17,12 @@ def report_json(inspector: Inspector, number: int) -> dict[str, Any]:
     return {
         "schema": SCHEMA,
         "source": {"format": profile.source.format, "conversations": profile.source.conversations},
-        "model": {"name": model.name, "window": model.window, "tokenizer": profile.tokenizer},
+        "model": {
+            "name": model.name,
+            "window": model.window,
+            "tokenizer": profile.tokenizer,
+            "server": model.server or None,
+        },
         "origin": profile.origin,
         "policy": profile.policy,
         "compactions": profile.compactions,

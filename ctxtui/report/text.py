@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from ctxtui.analysis.inspector import Inspector
 from ctxtui.draw import captions
 from ctxtui.draw.bar import bar, ruler, scale_for
+from ctxtui.draw.basis import basis
 from ctxtui.draw.format import runs
 from ctxtui.draw.legend import equation, legend
 from ctxtui.draw.palette import Palette
@@ -34,6 +35,7 @@ def report_text(inspector: Inspector, number: int, width: int, palette: Palette)
     outlook = [[Span(words)] for words in captions.outlook(profile, call)]
     sections = {
         "Prompt": [f"{captions.prompt_size(call)} tokens, {captions.quality(call)[0].replace('~', '')}"],
+        "Basis": list(wrapped(" · ".join(basis(profile)), room)),
         "Trouble": list(wrapped(captions.trouble(call), room)),
         "Room": [first_fitting(outlook, room)[0].text],
         "Next": [readout_line(frame, room + 6, palette)[1].text],

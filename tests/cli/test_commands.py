@@ -28,7 +28,7 @@ def test_report_json_has_the_documented_shape(command):
         "what-if",
         {"format": "openai-chat", "conversations": 1},
     )
-    assert report["model"] == {"name": "gpt-4o", "window": 2000, "tokenizer": "o200k_base"}
+    assert report["model"] == {"name": "gpt-4o", "window": 2000, "tokenizer": "o200k_base", "server": None}
     parts = {"system": 400, "tools": 0, "hidden": 0, "history": 1000, "message": 200, "tool_results": 0, "documents": 0}
     call = {
         "call": 6,

@@ -124,4 +124,6 @@ def with_ollamas_default(model: Model) -> Model:
         f"No num_ctx, so Ollama's default window of {OLLAMA_DEFAULT_WINDOW:,} is assumed. "
         "A Modelfile, OLLAMA_CONTEXT_LENGTH or 24 GB of GPU memory raises it: give yours with -w."
     )
-    return model._replace(window=OLLAMA_DEFAULT_WINDOW, long_window=model.window, notes=(note, *model.notes))
+    return model._replace(
+        window=OLLAMA_DEFAULT_WINDOW, window_is_assumed=True, long_window=model.window, notes=(note, *model.notes)
+    )

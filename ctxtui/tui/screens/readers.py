@@ -5,6 +5,7 @@ from functools import partial
 from itertools import zip_longest
 
 from ctxtui.draw import captions
+from ctxtui.draw.basis import basis
 from ctxtui.draw.block_list import HIDDEN
 from ctxtui.draw.palette import Palette
 from ctxtui.draw.spans import Line, Span, fit
@@ -65,7 +66,9 @@ def block_reader(session: Session) -> Reader | None:
 def notes_reader(session: Session) -> Reader:
     profile = session.profile
     facts = f"Read as {profile.source.format}, and sized with {profile.tokenizer}."
-    return Reader(session, "Notes", partial(text_rows, "\n\n".join([facts, *profile.warnings, *profile.notes])))
+    rests_on = [f"Basis: {' · '.join(phrases)}."] if (phrases := basis(profile)) else []
+    paragraphs = [facts, *rests_on, *profile.warnings, *profile.notes]
+    return Reader(session, "Notes", partial(text_rows, "\n\n".join(paragraphs)))
 
 
 def help_reader(session: Session, groups: Mapping[str, Sequence[Command]]) -> Reader:
