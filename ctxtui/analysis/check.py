@@ -134,7 +134,7 @@ def check_transcript(
                 quality=largest.quality,
                 window=largest.window,
                 origin=profile.origin,
-                failures=_failures(inspector, calls, limits, excused),
+                failures=failures(inspector, calls, limits, excused),
             )
 
 
@@ -158,7 +158,7 @@ def _for_subagents(scenario: Scenario) -> Scenario:
     return scenario._replace(policy=policy_of(steps))
 
 
-def _failures(
+def failures(
     inspector: Inspector, calls: Sequence[CallProfile], limits: CheckLimits, excused: Collection[str]
 ) -> list[CheckFailure]:
     """One for each check that any of these calls fails. The `excused` phrases need not be in this thread."""

@@ -13,6 +13,7 @@ from pathlib import Path
 import pyte
 import pytest
 
+from tests.captures import MadeUpCapture, answering, asking
 from tests.conversations import SAMPLES, chat, claude_log
 
 pty, fcntl, termios = (pytest.importorskip(name) for name in ("pty", "fcntl", "termios"))
@@ -188,6 +189,31 @@ def test_the_picker_filters_the_agents_logs_and_last_opens_the_newest(terminal, 
     app.press("\r")
     app.shows("prompt 8,000")
     terminal("--last", cwd=tmp_path).shows("prompt 7,000")
+
+
+def test_last_with_follow_waits_for_a_capture_shows_each_request_as_it_leaves_and_moves_on(terminal, tmp_path):
+    app = terminal("--last", "--follow", cwd=tmp_path)
+    app.shows("Waiting for a program")
+    unused = MadeUpCapture.in_project(tmp_path, "unused")
+    app.shows("Waiting for the first call")
+    unused.path.unlink()
+    app.shows("Waiting for a program")
+    capture = MadeUpCapture.in_project(tmp_path)
+    capture.send({"model": "gpt-4o-mini", "messages": [{"role": "user", "content": "ping"}]})
+    app.shows("ping")
+    number = capture.send(asking("When is high tide?"))
+    app.shows("When is high tide?")
+    app.shows("no reply yet")
+    capture.receive(number, answering("Soon.", 1234, 41), first_token=0.5)
+    app.shows("1,234")
+    app.press("4\x1b[B\x1b[B\x1b[B")
+    app.shows("◆ 500 ms")
+    MadeUpCapture.in_project(tmp_path, "next").call(
+        asking("And low tide?"), answering("Later.", 40, 9), first_token=0.25
+    )
+    app.shows("◆ 250 ms")
+    app.press("o")
+    app.shows("run tides: When is high tide?")
 
 
 def test_ctrl_c_quits_from_a_dialog(terminal):

@@ -17,7 +17,7 @@ each_fixture = pytest.mark.parametrize("path", FIXTURES, ids=lambda path: path.n
 thorough = settings(max_examples=300, deadline=None, suppress_health_check=list(HealthCheck))
 WITHOUT_TOOLS = ("ai-studio.json", "csv.csv", "markdown.md", "text.txt")
 WITHOUT_SYSTEM = ("claude-ai.json", "cursor.jsonl", "vscode-chat.json")
-WITH_USAGE = ("har", "lang", "lm-studio", "openai-chat.series", "otel", "pydantic-ai", "vcr")
+WITH_USAGE = ("capture", "har", "lang", "lm-studio", "openai-chat.series", "otel", "pydantic-ai", "vcr")
 WITH_LAST_USAGE = ("open-webui.json", "vscode-chat.json")
 
 

@@ -38,7 +38,7 @@ def on_ollama(words, reported, **options):
 
 
 def failed_checks(report):
-    return [failure.check for failure in failures(Inspector(report), report.calls, CheckLimits())]
+    return [failure.check for failure in failures(Inspector(report), report.calls, CheckLimits(), ())]
 
 
 @pytest.mark.parametrize(

@@ -18,6 +18,7 @@ from ctxtui.formats.series.writer import ThreadWriter
 from ctxtui.formats.wire.common import Prompt, Reply, as_name, as_object, parsed
 from ctxtui.formats.wire.detect import HISTORY_KEYS
 from ctxtui.transcript import Failure, Message
+from ctxtui.units import counted
 
 STORED_ELSEWHERE = "The request continues a response stored on the server, whose history is not here."
 NAME_CHARACTERS = 60
@@ -128,7 +129,7 @@ class Series:
         notes = [note for request in strand.requests for note in request.notes]
         if first.request.body.get("previous_response_id") and not first.has_stored_input:
             notes.append(STORED_ELSEWHERE)
-        thread.notes = list(dict.fromkeys([*notes, *_retry_notes(retried)]))
+        thread.notes = list(dict.fromkeys([*notes, *_retry_notes(retried), *_cut_off_notes(requests)]))
         return writer
 
 
@@ -147,9 +148,11 @@ def _in_order_of_time(requests: list[LoggedRequest]) -> list[LoggedRequest]:
 
 def _is_retried(request: LoggedRequest, after: LoggedRequest) -> bool:
     """Whether a request came to nothing and was sent again, so that it makes no call. One that was too long does."""
-    if request.answer or (request.failure.too_long if request.failure else not after.was_sent):
-        return False
-    return request.units.history_keys == after.units.history_keys
+    if request.answer:
+        is_void = bool(request.fault) and not (request.answer.usage and request.answer.usage.prompt)
+    else:
+        is_void = not request.failure.too_long if request.failure else after.was_sent
+    return is_void and request.units.history_keys == after.units.history_keys
 
 
 def _retry_notes(retried: list[LoggedRequest]) -> list[str]:
@@ -160,6 +163,15 @@ def _retry_notes(retried: list[LoggedRequest]) -> list[str]:
         cause = f"failed with HTTP {status}" if status else "failed"
         notes.append(f"Not counted: {subject} that {cause} and {'was' if count == 1 else 'were'} sent again.")
     return notes
+
+
+def _cut_off_notes(requests: list[LoggedRequest]) -> list[str]:
+    faults = Counter(request.fault == "cancelled" for request in requests if request.fault and request.answer)
+    return [
+        f"{counted(count, 'call')} {'cancelled by the client' if is_cancelled else 'broken off by the server'}: "
+        "the reply is what had come by then."
+        for is_cancelled, count in faults.items()
+    ]
 
 
 def _window(requests: list[LoggedRequest]) -> int | None:

@@ -61,8 +61,8 @@ class LoggedRequest:
         self.failure: Failure | None = None
         self.timing: Timing | None = None
         """Only of a request that was recorded as it left. Without an outcome, it is still waiting for one."""
-        self.was_cut_off = False
-        """Either side hung up before the reply's end."""
+        self.fault = ""
+        """Why its reply did not end, as a capture names it."""
         self.window: int | None = None
         self.notes: list[str] = []
         self.reset()

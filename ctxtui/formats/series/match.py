@@ -186,7 +186,7 @@ class Matcher:
         else:
             goes_on = has_reply
             is_lost = request.was_sent and _is_lost(earlier) and earlier in self._recent and not reply_length
-            is_retry = earlier.failed or earlier.was_cut_off or (is_lost and earlier.setup.is_same_agent(request.setup))
+            is_retry = earlier.failed or bool(earlier.fault) or (is_lost and earlier.setup.is_same_agent(request.setup))
             related = goes_on or is_retry or earlier.before is not None
         inserted = last_new + 1 - new.start - len(pairs)
         if not related or inserted > 2 * len(pairs):

@@ -38,7 +38,7 @@ def reader(reading: Reading) -> Callable[[Any], None]:
         elif "response" not in record:
             reading.unknown("neither a request nor a reply")
         elif request := waiting.pop(as_count(record.get("call")), None):
-            request.was_cut_off = bool(record.get("fault"))
+            request.fault = as_text(record.get("fault"))
             request.timing = Timing(_seconds(record.get("first_token")), _seconds(record.get("duration")))
             add_response(requests, request, as_tokens(record.get("status")), record["response"])
             request.timing = request.timing._replace(hides_thinking=_hides_thinking(request))

@@ -52,11 +52,13 @@ def add_response(requests: RequestReader, request: LoggedRequest, status: int, r
         requests.answer(request, failure_of(as_text(body), status))
     elif outcome := outcome_of(body):
         requests.answer(request, outcome)
-    elif request.was_cut_off:
+    elif request.fault not in ("", "cancelled"):
         requests.answer(request, Failure())
     elif request.timing:
+        # It is over, and the server may well have billed it.
         requests.answer(request, Response(Reply(())))
-        request.note(NOT_UNDERSTOOD)
+        if not request.fault:
+            request.note(NOT_UNDERSTOOD)
     elif response and body is None:
         request.note(UNREADABLE)
 
@@ -65,7 +67,8 @@ def _exchange(url: str, request: Any) -> Exchange | None:
     """The address tells the API more surely than the body's shape does, which for plain text is the same in several."""
     body = as_object(request)
     # Web apps have an /api/chat of their own.
-    if url.endswith(("/api/chat", "/api/generate")) and (":11434/" in url or {"model", "stream"} <= body.keys()):
+    is_chat = url.endswith("/api/chat") and (":11434/" in url or {"model", "stream"} <= body.keys())
+    if is_chat or (url.endswith("/api/generate") and "model" in body):
         # With nothing to read, it only loads or unloads the model.
         return Exchange("ollama", body) if body.get("messages") or body.get("prompt") else None
     exchange = find_exchange(request)
