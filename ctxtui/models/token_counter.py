@@ -4,8 +4,7 @@ from collections.abc import Iterable, Sequence
 from importlib import import_module
 from typing import NamedTuple
 
-from ctxtui.models.catalogue.entries import OLLAMA
-from ctxtui.models.catalogue.families import FAMILIES
+from ctxtui.models.catalogue import names
 from ctxtui.models.count_cache import CountCache
 from ctxtui.models.framing.bare import BareFraming, lay_out_rendered
 from ctxtui.models.framing.hosted.layout import HostedFraming
@@ -77,14 +76,13 @@ def _framing(model: Model) -> Framing:
     if model.template:
         from ctxtui.models.framing.template import TemplateFraming
 
-        return TemplateFraming(model.name, model.template, model.system)
-    family = model.framing.removesuffix(OLLAMA)
-    if family in FAMILIES:
+        return TemplateFraming(model.name, model.template, model.system, is_served=bool(model.server))
+    if model.framing == "bare":
+        return BareFraming()
+    if model.framing not in PROVIDERS:
         from ctxtui.models.framing.dialects.writer import DialectFraming
 
-        dialects = import_module(f"ctxtui.models.framing.dialects.{FAMILIES[family].dialects}").DIALECTS
-        return DialectFraming(dialects.get(model.framing) or dialects[family], model.system)
-    if family == "bare":
-        return BareFraming()
+        family, _, server = model.framing.partition("@")
+        return DialectFraming(family, names.key(model.name), server or model.server, model.system)
     provider, rules = framing_rules(model)
     return HostedFraming(import_module(f"ctxtui.models.framing.hosted.{provider}").LAYOUT, rules, model.server)

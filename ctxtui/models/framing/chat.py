@@ -4,12 +4,11 @@ from collections.abc import Sequence
 from itertools import groupby
 from typing import Any, NamedTuple
 
-from ctxtui.models.request_fields import as_mapping, split_blocks
+from ctxtui.models.request_fields import as_mapping, as_string, split_blocks, value_at
 from ctxtui.transcript import Block, Request
 
 # Ollama's estimate. An image's true size depends on the vision encoder, which no template or header describes.
 IMAGE_TOKENS = 768
-OLLAMA_PROPERTY_KEYS = ("anyOf", "type", "items", "description", "enum", "properties")
 
 
 class Turn(NamedTuple):
@@ -68,30 +67,24 @@ def chat_tool(block: Block) -> dict[str, Any]:
     return {"type": "function", "function": function}
 
 
-def ollama_function(block: Block) -> dict[str, Any]:
-    """A tool's definition with only the keys that Ollama keeps."""
-    function = chat_tool(block)["function"]
-    schema = as_mapping(function.get("parameters"))
-    kept = {key: schema[key] for key in ("type", "$defs", "items", "required") if key in schema}
-    kept["properties"] = {
-        name: {key: value for key, value in as_mapping(member).items() if key in OLLAMA_PROPERTY_KEYS}
-        for name, member in as_mapping(schema.get("properties")).items()
-    }
-    return {"name": block.name, "description": function.get("description") or "", "parameters": kept}
-
-
 def thinking_setting(request: Request) -> bool | None:
     """Whether the request turns thinking on, in any server's spelling. None if it does not say."""
     body = request.body
-    options, thinking = body.get("chat_template_kwargs"), body.get("thinking")
+    options = as_mapping(body.get("chat_template_kwargs"))
     settings = (
-        options.get("enable_thinking", options.get("thinking")) if isinstance(options, dict) else None,
+        options.get("enable_thinking", options.get("thinking")),
         body.get("enable_thinking"),
         body.get("think"),
-        thinking.get("type") if isinstance(thinking, dict) else None,
-        body.get("reasoning_effort"),
+        value_at(body, "thinking", "type"),
+        value_at(body, "reasoning", "enabled"),
+        effort_setting(request) or None,
     )
     return next((value not in (False, "none", "disabled") for value in settings if value is not None), None)
+
+
+def effort_setting(request: Request) -> str:
+    """How hard the request asks the model to think. Empty if it does not say."""
+    return as_string(request.body.get("reasoning_effort") or value_at(request.body, "reasoning", "effort"))
 
 
 def _should_merge(first: Turn, second: Turn, request: Request) -> bool:

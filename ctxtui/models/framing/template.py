@@ -9,7 +9,7 @@ from ctxtui.errors import CtxtuiError
 from ctxtui.models.count_cache import CountCache
 from ctxtui.models.framing import attribution
 from ctxtui.models.framing.attribution import BlockRange
-from ctxtui.models.framing.chat import IMAGE_TOKENS, ChatPrompt, Turn, chat_prompt, chat_tool, thinking_setting
+from ctxtui.models.framing.chat import IMAGE_TOKENS, ChatPrompt, Turn, chat_prompt, chat_tool, effort_setting, thinking_setting
 from ctxtui.models.framing.fragments import Fragment, FragmentCounter
 from ctxtui.models.framing.own_wording import Wording, own_wording, with_additions
 from ctxtui.models.framing.protocol import TAIL, Piece
@@ -31,8 +31,9 @@ class TemplateFraming:
 
     additive = False
 
-    def __init__(self, name: str, template: ChatTemplate, system: str = "") -> None:
-        self._name, self._template, self._system = name, template, system
+    def __init__(self, name: str, template: ChatTemplate, system: str = "", *, is_served: bool = False) -> None:
+        """A server may use another template, so with `is_served` every size is an estimate."""
+        self._name, self._template, self._system, self._is_served = name, template, system, is_served
         self._count_fragments = FragmentCounter()
         self._wordings: dict[str, Wording] = {}
         self._markers: re.Pattern[str] | None = None
@@ -62,7 +63,7 @@ class TemplateFraming:
         if bos and self._template.adds_bos and not prompt.startswith(bos):
             fragments.insert(0, Fragment(TAIL, bos, "marker"))
         pieces = self._count_fragments(fragments, count)
-        estimated = {block.id for block in blocks if repairs or block.part.opaque}
+        estimated = {block.id for block in blocks if repairs or self._is_served or block.part.opaque}
         pieces = [piece._replace(exact=False) if piece.block in estimated else piece for piece in pieces]
         return [*self._with_unrendered(pieces, blocks), *unplaced]
 
@@ -181,7 +182,7 @@ def _template_options(request: Request) -> JsonObject:
     options: JsonObject = {}
     if (thinking := thinking_setting(request)) is not None:
         options["enable_thinking"] = thinking
-    if effort := request.body.get("reasoning_effort"):
+    if effort := effort_setting(request):
         options["reasoning_effort"] = effort
     return {**options, **as_mapping(request.body.get("chat_template_kwargs"))}
 

@@ -1,1 +1,1 @@
-"""A dialect is the chat format of a family of open models, written in Python so that it needs no download."""
+"""Frames prompts for open models, and for closed ones that are served like them, from the rules in data/."""

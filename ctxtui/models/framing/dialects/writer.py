@@ -1,114 +1,295 @@
-"""The base class of the dialects, which write a prompt fragment by fragment."""
+"""Writes a prompt fragment by fragment, as its rules say. data/families.toml explains each of them."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import lru_cache
 from itertools import groupby
 
 from ctxtui.errors import CtxtuiError
 from ctxtui.models.count_cache import CountCache
-from ctxtui.models.framing.chat import IMAGE_TOKENS, ChatPrompt, Turn, chat_prompt
+from ctxtui.models.framing.chat import ChatPrompt, Turn, chat_prompt
+from ctxtui.models.framing.dialects.definitions import definition, styled_json
+from ctxtui.models.framing.dialects.features import settings_of
+from ctxtui.models.framing.dialects.images import image_tokens
+from ctxtui.models.framing.dialects.rules import Rules, rules_for
 from ctxtui.models.framing.fragments import Fragment, FragmentCounter
-from ctxtui.models.framing.protocol import APP_SYSTEM, TAIL, TEMPLATE_TOOLS, Addition, Piece
-from ctxtui.models.request_fields import arguments_of, to_json, value_at
+from ctxtui.models.framing.hosted.gemini_tools import QUOTE, literal
+from ctxtui.models.framing.hosted.typescript import response_format
+from ctxtui.models.framing.protocol import APP_SYSTEM, TAIL, TEMPLATE_SYSTEM, TEMPLATE_TOOLS, Addition, Piece
+from ctxtui.models.request_fields import arguments_of, as_string, parse_json, schema_of, to_json, tool_choice_of
 from ctxtui.transcript import Block, Request
+
+SERVER_ADDITIONS = {
+    "server_prompt": Addition("the server's system prompt"),
+    "server_tools": Addition("the server's tool prompt", "tool_prompt"),
+    "json_prompt": Addition("the API's instruction to answer in JSON"),
+}
+# What must have been checked for a block of each kind to be counted. For any other kind it is "text".
+CHECK_OF_KIND = {"tool_definition": "tools", "tool_call": "calls", "tool_result": "calls", "thinking": "thoughts"}
+END_OF_THOUGHT = "</think>"
+
+
+class DialectFraming:
+    """Frames the prompts of one model on one server. `system` is the system prompt for a request that has none."""
+
+    def __init__(self, family: str, key: str, server: str, system: str = "") -> None:
+        self._model, self._system = (family, key, server), system
+        self._count_fragments = FragmentCounter()
+        self.additive: bool = rules_for(*self._model)["additive"]
+
+    def counts_text_alone(self, block: Block) -> bool:
+        return False
+
+    def lay_out(self, blocks: Sequence[Block], request: Request, count: CountCache) -> list[Piece]:
+        chat = chat_prompt(blocks, request)
+        rules = self._rules(chat, request)
+        if rules["shows_chosen_tool"] and (chosen := tool_choice_of(request).name):
+            chat = chat._replace(tools=[block for block in chat.tools if block.name == chosen])
+        writer = PromptWriter(chat, rules, self._system)
+        try:
+            writer.write()
+        except RecursionError:
+            raise CtxtuiError("a tool or a call is nested too deeply to count.") from None
+        return self._count_fragments(writer.fragments, count)
+
+    def _rules(self, chat: ChatPrompt, request: Request) -> Rules:
+        settings = settings_of(chat, request)
+        has_system = self._system or (chat.turns and chat.turns[0].role == "system")
+        features = {*settings, "system" if has_system else "no system", "tools" if chat.tools else "no tools"}
+        if chat.turns and chat.turns[-1].role == "tool":
+            features.add("after results")
+        if not settings & {"thinking", "no thinking"}:
+            features.add("thinking" if rules_for(*self._model)["thinks"] else "no thinking")
+        rules = rules_for(*self._model, frozenset(features))
+        return rules if settings.issubset(rules["checked"]) else {**rules, "checked": []}
 
 
 class PromptWriter:
-    """Writes one prompt into `fragments`. A dialect subclasses it, and defines `write`."""
+    """Writes one prompt into `fragments`."""
 
-    markers = r"<\|\w+\|>"
-    """Matches the special tokens in framing."""
-    trims = False
-    """Whether white space comes off both ends of a message."""
-    joiner = "\n"
-    """What goes between the parts of a message."""
-    image_tokens = IMAGE_TOKENS
-    exact_tools = False
-    """Whether tools, calls and results are known to be written as the model's own template writes them."""
-    json_prompt = 0
-    """The size of what an API adds when it is asked for a JSON object."""
-    additive = True
-
-    def __init__(self, chat: ChatPrompt, request: Request, system: str) -> None:
-        self.request = request
-        self.tools, self.schemas = chat.tools, chat.schemas
+    def __init__(self, chat: ChatPrompt, rules: Rules, system: str) -> None:
+        self.rules = rules
+        self.tools = chat.tools if rules["tools"] else []
+        self.schemas = chat.schemas if rules["schema"] else []
         opening = next((index for index, turn in enumerate(chat.turns) if turn.role != "system"), len(chat.turns))
         self.system = [block for turn in chat.turns[:opening] for block in turn.texts]
         self.turns = chat.turns[opening:]
         self.app_system = "" if self.system else system
+        self.has_system = bool(self.system or self.app_system)
+        self.questions = [turn for turn in self.turns if turn.role == "user"]
         self.fragments: list[Fragment] = []
+        self._addition: Addition | None = None
+        self._checked = frozenset(rules["checked"])
+        self._unusual = set() if "unusual turns" in self._checked else _unusual_blocks(chat.turns)
 
     def write(self) -> None:
-        raise NotImplementedError
+        rules = self.rules
+        self.frame(None, rules["start"])
+        with self.adding(TEMPLATE_SYSTEM):
+            self.frame(None, rules["lead"])
+        for key, addition in SERVER_ADDITIONS.items():
+            if rules[key]:
+                with self.adding(addition):
+                    self.frame(None, f"«{rules[key]}»")
+        tools_turn, system_turn = self._question_at(rules["tools_at"]), self._question_at(rules["system_at"])
+        if tools_turn is None and rules["tools_at"] != "system":
+            self._tools()
+        if system_turn is None:
+            self._system_message()
+        after_results = False
+        for _, group in groupby(self.turns, key=lambda turn: turn.role == "tool" or id(turn)):
+            run = list(group)
+            turn = run[0]
+            if turn is tools_turn:
+                self._tools()
+            if turn.role == "tool":
+                self._results(run)
+            elif turn.role == "assistant":
+                self._reply(turn, after_results)
+            else:
+                self._message(turn, with_system=turn is system_turn)
+            after_results = turn.role == "tool"
+        if not (after_results and rules["reply_goes_on"]):
+            self.frame(None, rules["assistant"][0] + rules["reply"])
 
-    @property
-    def has_system(self) -> bool:
-        return bool(self.system or self.app_system)
+    def _question_at(self, place: str) -> Turn | None:
+        if not (self.questions and place.endswith("question")):
+            return None
+        return self.questions[0 if place == "first question" else -1]
 
-    @property
-    def system_owner(self) -> Block | None:
-        """The block charged for framing the system message. With none, the call itself is."""
-        return next(iter((*self.system, *self.tools)), None)
+    def _system_message(self) -> None:
+        rules = self.rules
+        default = "" if self.has_system else rules["default_system"]
+        holds_tools = bool(self.tools) and rules["tools_at"] == "system"
+        only_for: Addition | None = None
+        if self.app_system:
+            only_for = APP_SYSTEM
+        elif rules["preamble"] or default or (rules["always_system"] and not self.system):
+            only_for = TEMPLATE_SYSTEM
+        elif holds_tools and not self.system:
+            only_for = TEMPLATE_TOOLS
+        elif not (self.system or self.schemas):
+            return
+        owner = None if only_for else (*self.system, *self.schemas)[0]
+        with self.adding(only_for):
+            self.frame(owner, rules["system"][0] + rules["preamble"] + default)
+        self._system_text()
+        if holds_tools:
+            with self.adding(TEMPLATE_TOOLS):
+                self.frame(None, rules["before_tools"] if self.has_system else "")
+            self._tools()
+        for block in self.schemas:
+            self._schema(block)
+        with self.adding(only_for):
+            self.frame(owner, rules["system"][1])
 
-    def frame(self, owner: Block | None, text: str) -> None:
-        """Write framing, charged to `owner` or else to the call."""
-        id = owner.id if owner else TAIL
-        for index, part in enumerate(re.split(f"({self.markers})", text)):
-            if part:
-                self.fragments.append(
-                    Fragment(id, part, "marker" if index % 2 else "framing", exact=self._exact(owner))
-                )
+    def _system_text(self) -> None:
+        self.texts(self.system, "\n\n")
+        self.fragments.append(Fragment(TAIL, self.app_system, "framing", addition=APP_SYSTEM))
 
-    def content(self, block: Block, text: str | None = None) -> None:
-        """Write a block's text, or `text` in its place."""
-        if block.kind == "image" and not self.image_tokens:
-            self.omit([block])
-        elif block.kind == "image":
-            self.fragments.append(Fragment(block.id, "an image", "unseen", self.image_tokens, False))
+    def _tools(self) -> None:
+        if not self.tools:
+            return
+        before, between, after = self.rules["tools"]
+        is_worded = "«" in before + after or self.rules["tools_at"] == "system"
+        with self.adding(TEMPLATE_TOOLS if is_worded else None):
+            self.frame(None if is_worded else self.tools[0], before)
+        for block in self.tools:
+            self.wrapped(block, self.rules["tool"], definition(block, self.rules))
+            self.frame(block, "" if block is self.tools[-1] else between)
+        with self.adding(TEMPLATE_TOOLS if is_worded else None):
+            self.frame(None if is_worded else self.tools[-1], after)
+
+    def _schema(self, block: Block) -> None:
+        data, style = schema_of(block), self.rules["schema"]
+        if style == "harmony":
+            self.content(block, response_format(as_string(data.get("name")), data.get("schema")))
         else:
-            self.fragments.append(
-                Fragment(block.id, block.text if text is None else text, "content", exact=self._exact(block))
-            )
+            self.content(block, styled_json(data.get("schema"), style))
 
-    def framed_content(self, block: Block, before: str, text: str | None, after: str = "") -> None:
-        self.frame(block, before)
-        self.content(block, text)
-        self.frame(block, after)
+    def _message(self, turn: Turn, with_system: bool) -> None:
+        before, after = self.rules["user" if turn.role == "user" else "system"]
+        self.frame(turn.texts[0], before)
+        if with_system and self.has_system:
+            self._system_text()
+            self.frame(self.system[0] if self.system else None, "\n\n")
+        self.texts(turn.texts)
+        self.frame(turn.texts[-1], after)
 
-    def added(self, addition: Addition, tokens: int, exact: bool = True) -> None:
-        """Write wording that the template or the server puts in, of which only the size is known."""
-        self.fragments.append(Fragment(TAIL, addition.name, "unseen", tokens, exact, addition))
+    def _reply(self, turn: Turn, after_results: bool) -> None:
+        rules, first = self.rules, turn.owners[0]
+        is_current = not self.questions or first.place > self.questions[-1].texts[0].place
+        self.frame(first, "" if after_results and rules["reply_goes_on"] else rules["assistant"][0])
+        if turn.thinking and rules["thought"]:
+            self.frame(turn.thinking[0], rules["thought"][0])
+            self.texts(turn.thinking, trims=True)
+            self.frame(turn.thinking[-1], rules["thought"][1])
+        else:
+            self.omit(turn.thinking)
+            self.frame(first, rules["no_thought"][is_current])
+        has_text = any(block.text.strip() for block in turn.texts)
+        if has_text or (turn.texts and not turn.calls):
+            self.frame(turn.texts[0], rules["answer"][0])
+            self._answer(turn, is_current)
+            self.frame(turn.texts[-1], rules["answer"][1])
+        else:
+            self.omit(turn.texts)
+        if turn.calls:
+            before, between, after = rules["calls"]
+            self.frame(turn.calls[0], (rules["before_calls"] if has_text else "") + before)
+            for block in turn.calls:
+                self._call(block)
+                self.frame(block, after if block is turn.calls[-1] else between)
+        if not turn.calls or rules["calls_end_reply"]:
+            self.frame(turn.owners[-1], rules["assistant"][1])
 
-    def tool_instructions(self, tokens: int) -> None:
-        self.added(TEMPLATE_TOOLS, tokens, self.exact_tools)
+    def _answer(self, turn: Turn, is_current: bool) -> None:
+        """Most templates cut from an earlier reply the thinking that its text holds."""
+        cuts = self.rules["cuts_thoughts"]
+        if not (cuts == "always" or (cuts == "earlier" and not is_current)) or not any(
+            END_OF_THOUGHT in block.text for block in turn.texts
+        ):
+            self.texts(turn.texts)
+            return
+        last = max(index for index, block in enumerate(turn.texts) if END_OF_THOUGHT in block.text)
+        self.omit(turn.texts[:last])
+        self.content(turn.texts[last], turn.texts[last].text.rpartition(END_OF_THOUGHT)[2].lstrip("\n"))
+        # The calls made during this turn still held the thinking, so one size cannot fit every call.
+        if turn.calls:
+            self.fragments[-1] = self.fragments[-1]._replace(exact=False)
+        self.texts(turn.texts[last + 1 :])
 
-    @contextmanager
-    def adding(self, addition: Addition | None) -> Iterator[None]:
-        """The framing that is written inside this is there only for the addition's sake. None leaves it as framing."""
-        start = len(self.fragments)
-        yield
-        self.fragments[start:] = [
-            fragment._replace(addition=fragment.addition or addition) for fragment in self.fragments[start:]
-        ]
+    def _call(self, block: Block) -> None:
+        rules, style = self.rules, self.rules["arguments"]
+        if style != "tags":
+            arguments = arguments_of(block)
+            if style == "as sent":
+                text = block.text
+            else:
+                text = literal(arguments) if style == "declaration" else styled_json(arguments, style)
+            self.wrapped(block, rules["call"], text)
+            return
+        self.frame(block, rules["call"][0])
+        for key, value in arguments_of(block).items():
+            self.frame(block, rules["argument"][0], key)
+            self.content(block, value if isinstance(value, str) else to_json(value))
+            self.frame(block, rules["argument"][1], key)
+        self.frame(block, rules["call"][1])
+        # A call with no arguments is still seen.
+        self.fragments.append(Fragment(block.id, "a call", "unseen", exact=self._is_exact(block)))
 
-    def json_mode(self) -> None:
-        if value_at(self.request.body, "response_format", "type") == "json_object":
-            self.added(Addition("the API's instruction to answer in JSON"), self.json_prompt, exact=False)
+    def _results(self, run: Sequence[Turn]) -> None:
+        before, between, after = self.rules["results"]
+        self.frame(run[0].texts[0], before)
+        for turn in run:
+            first, *attached = turn.texts
+            self.frame(first, self.rules["result"][0])
+            if self.rules["quotes_results"] and first.kind != "image":
+                self.content(first, to_json(parse_json(first.text)))
+                self.texts(attached)
+            else:
+                self.texts(turn.texts)
+            self.frame(first, self.rules["result"][1] + (after if turn is run[-1] else between))
 
-    def reply_text(self, turn: Turn) -> None:
-        """Write an earlier reply, without any thinking that its text holds before `</think>`."""
-        for block in turn.texts:
-            _, tag, rest = block.text.rpartition("</think>")
-            self.frame(block, "" if block is turn.texts[0] else self.joiner)
-            self.content(block, rest.lstrip("\n") if tag else None)
-            # The calls made during this turn still held the thinking, so one size cannot fit every call.
-            if tag and turn.calls:
-                self.fragments[-1] = self.fragments[-1]._replace(exact=False)
+    def frame(self, owner: Block | None, text: str, key: str = "") -> None:
+        """Write framing, charged to `owner` or else to the call."""
+        if not text:
+            return
+        id, addition = owner.id if owner else TAIL, self._addition
+        exact = self._is_exact(owner) and not (addition == TEMPLATE_TOOLS and "tools" not in self._checked)
+        for form, part in _parts(text, self.rules["markers"]):
+            if form == "unseen":
+                name = addition.name if addition else "the template's wording"
+                self.fragments.append(Fragment(id, name, "unseen", int(part), exact, addition))
+            elif form == "marker":
+                self.fragments.append(Fragment(id, part, "marker", 0, exact, addition))
+            else:
+                if owner and "$" in part:
+                    call_id = owner.part.call_id[-self.rules["id_length"] :]
+                    part = part.replace("$id", call_id).replace("$name", owner.name).replace("$key", key)
+                self.fragments.append(Fragment(id, part, "framing", 0, exact, addition))
 
-    def texts(self, blocks: Sequence[Block], joiner: str | None = None, trims: bool | None = None) -> None:
-        """Write the parts of one message. `joiner` and `trims` default to the dialect's."""
-        trims = self.trims if trims is None else trims
+    def content(self, block: Block, text: str) -> None:
+        if block.kind != "image":
+            self.fragments.append(Fragment(block.id, text, "content", exact=self._is_exact(block)))
+        elif self.rules["image"]:
+            tokens = image_tokens(block.part.pixels, self.rules["image"])
+            self.fragments.append(Fragment(block.id, "an image", "unseen", tokens, False))
+        else:
+            self.omit([block])
+
+    def wrapped(self, block: Block, around: Sequence[str], text: str) -> None:
+        """Write a definition or arguments. Where a quote is a special token, the text is cut at each."""
+        self.frame(block, around[0])
+        for index, part in enumerate(text.split(QUOTE) if self.rules["quote"] else [text]):
+            self.frame(block, self.rules["quote"] if index else "")
+            self.content(block, part)
+        self.frame(block, around[1])
+
+    def texts(self, blocks: Sequence[Block], joiner: str | None = None, trims: bool = False) -> None:
+        """Write the parts of one message."""
+        trims = trims or self.rules["trims"]
         for index, block in enumerate(blocks):
             text = block.text
             if trims and index == 0:
@@ -116,63 +297,45 @@ class PromptWriter:
             if trims and index == len(blocks) - 1:
                 text = text.rstrip()
             if index and "image" not in (block.kind, blocks[index - 1].kind):
-                self.frame(block, self.joiner if joiner is None else joiner)
+                self.frame(block, self.rules["joiner"] if joiner is None else joiner)
             self.content(block, text)
-
-    def framed_texts(self, turn: Turn, before: str, after: str) -> None:
-        self.frame(turn.texts[0], before)
-        self.texts(turn.texts)
-        self.frame(turn.texts[-1], after)
-
-    def json_call(self, block: Block) -> None:
-        self.framed_content(block, f'{{"name": "{block.name}", "parameters": ', to_json(arguments_of(block)), "}")
-
-    def system_text(self) -> None:
-        self.texts(self.system, "\n\n")
-        self.fragments.append(Fragment(TAIL, self.app_system, "framing", addition=APP_SYSTEM))
-
-    def thinking(self, turn: Turn, before: str, after: str) -> None:
-        if turn.thinking:
-            self.frame(turn.thinking[0], before)
-            self.texts(turn.thinking, trims=True)
-            self.frame(turn.thinking[-1], after)
 
     def omit(self, blocks: Sequence[Block]) -> None:
         """Give no tokens to blocks that the model never reads."""
-        self.fragments += [Fragment(block.id, "", "content") for block in blocks]
+        self.fragments += [Fragment(block.id, "", "content", exact=self._is_exact(block)) for block in blocks]
 
-    def content_list(
-        self, blocks: Sequence[Block], text: Callable[[Block], str], between: str, after: str = ""
-    ) -> None:
-        for block in blocks:
-            self.framed_content(block, "", text(block), after if block is blocks[-1] else between)
+    @contextmanager
+    def adding(self, addition: Addition | None) -> Iterator[None]:
+        """The framing that is written inside this is there only for the addition's sake. None leaves it as framing."""
+        self._addition = addition
+        yield
+        self._addition = None
 
-    def turn_groups(self) -> Iterator[list[Turn]]:
-        """The turns, with the results of parallel calls together."""
-        for _, run in groupby(self.turns, key=lambda turn: turn.role == "tool" or id(turn)):
-            yield list(run)
-
-    def _exact(self, block: Block | None) -> bool:
+    def _is_exact(self, block: Block | None) -> bool:
         if block is None:
-            return True
-        return not block.part.opaque and (self.exact_tools or not block.kind.startswith("tool_"))
+            return "text" in self._checked
+        is_checked = CHECK_OF_KIND.get(block.kind, "text") in self._checked
+        return is_checked and not block.part.opaque and block.id not in self._unusual
 
 
-class DialectFraming:
-    """Frames prompts with a dialect. `system` is the system prompt for a request that has none."""
+def _unusual_blocks(turns: Sequence[Turn]) -> set[int]:
+    """Those that servers treat each in their own way: in a role twice running, a late system message, a message of
+    several parts or with a name, or a reply that spells its thinking or is to be continued."""
+    unusual: set[int] = set()
+    for index, turn in enumerate(turns):
+        repeats = index > 0 and turn.role != "tool" and turn.role in ("system", turns[index - 1].role)
+        is_odd_reply = turn.role == "assistant" and (
+            turn is turns[-1] or any(END_OF_THOUGHT in block.text for block in turn.texts)
+        )
+        is_named = turn.role != "tool" and turn.owners[0].message.name
+        if repeats or is_odd_reply or is_named or len(turn.texts) > 1:
+            unusual.update(block.id for block in turn.owners)
+    return unusual
 
-    def __init__(self, dialect: type[PromptWriter], system: str = "") -> None:
-        self._dialect, self._system = dialect, system
-        self._count_fragments = FragmentCounter()
-        self.additive = dialect.additive
 
-    def counts_text_alone(self, block: Block) -> bool:
-        return False
-
-    def lay_out(self, blocks: Sequence[Block], request: Request, count: CountCache) -> list[Piece]:
-        writer = self._dialect(chat_prompt(blocks, request), request, self._system)
-        try:
-            writer.write()
-        except RecursionError:
-            raise CtxtuiError("a tool or a call is nested too deeply to count.") from None
-        return self._count_fragments(writer.fragments, count)
+@lru_cache(1024)
+def _parts(text: str, markers: str) -> list[tuple[str, str]]:
+    """Framing cut into special tokens, wording of which only the size is known, and the text between."""
+    forms = ("framing", "marker", "unseen")
+    parts = re.split(f"({markers})|«(\\d+)»", text)
+    return [(forms[index % 3], part) for index, part in enumerate(parts) if part]
