@@ -9,7 +9,15 @@ from ctxtui.errors import CtxtuiError
 from ctxtui.models.count_cache import CountCache
 from ctxtui.models.framing import attribution
 from ctxtui.models.framing.attribution import BlockRange
-from ctxtui.models.framing.chat import IMAGE_TOKENS, ChatPrompt, Turn, chat_prompt, chat_tool, effort_setting, thinking_setting
+from ctxtui.models.framing.chat import (
+    IMAGE_TOKENS,
+    ChatPrompt,
+    Turn,
+    chat_prompt,
+    chat_tool,
+    effort_setting,
+    thinking_setting,
+)
 from ctxtui.models.framing.fragments import Fragment, FragmentCounter
 from ctxtui.models.framing.own_wording import Wording, own_wording, with_additions
 from ctxtui.models.framing.protocol import TAIL, Piece

@@ -19,7 +19,7 @@ WORDY = (
     "{% for m in messages %}<|open|>Next speaker {{ m.role }}\n{{ m.content }}<|end|>{% endfor %}"
 )
 RULE = {"role": "system", "content": "Quote only from the price list."}
-MODELS = ["claude-sonnet-4-5", "gpt-4o", "gpt-5", "qwen2.5-7b", "gpt-oss-20b", "llama3.1", "deepseek-v3"]
+MODELS = ["claude-sonnet-4-5", "gpt-4o", "gpt-5", "qwen2.5-7b", "gpt-oss-20b", "qwen3:8b", "deepseek-v3"]
 
 
 def tools(*names):

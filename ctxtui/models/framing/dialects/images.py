@@ -29,7 +29,7 @@ def _rows(pixels: Pixels, rules: Rules) -> int:
     """Rows of patches, with a marker after each."""
     scale = min(1, rules["long_side"] / max(pixels))
     columns, rows = (ceil(max(1, round(side * scale)) / rules["patch"]) for side in pixels)
-    return (columns + 1) * rows
+    return int((columns + 1) * rows)
 
 
 def _canvas(pixels: Pixels, rules: Rules) -> int:

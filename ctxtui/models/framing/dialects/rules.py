@@ -43,7 +43,9 @@ def _ancestry(family: str) -> list[Rules]:
 def _server_tables(family: str, key: str, server: str) -> list[Rules]:
     def fits(rule: Rules) -> bool:
         servers: Collection[str] = rule.get("server", [server])
-        return server in servers and family in rule.get("family", [family]) and bool(re.search(rule.get("match", ""), key))
+        return (
+            server in servers and family in rule.get("family", [family]) and bool(re.search(rule.get("match", ""), key))
+        )
 
     # What was checked against a model's own files says nothing of a server, which may have its own template.
     unchecked: list[Rules] = [{"checked": []}] if server else []

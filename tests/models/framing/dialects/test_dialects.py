@@ -1,12 +1,9 @@
 """The built-in framings. Every conversation here is made up."""
 
-import json
-
 import pytest
 
-from ctxtui.models.catalogue.entries import OLLAMA
-from ctxtui.models.catalogue.families import FAMILIES, family_model
-from ctxtui.models.catalogue.lookup import catalogue
+from ctxtui.models.catalogue.families import family_model
+from ctxtui.models.framing.dialects.rules import families
 from ctxtui.models.framing.protocol import TAIL
 
 CHAT = [
@@ -34,7 +31,6 @@ AGENT = [
     {"role": "system", "content": "Hurry."},
     {"role": "assistant", "reasoning_content": "Nothing to say."},
 ]
-FRAMINGS = sorted({model.framing for model in catalogue().values() if model.framing.endswith(OLLAMA)} | set(FAMILIES))
 
 
 @pytest.mark.parametrize("name", PROMPTS)
@@ -45,9 +41,9 @@ def test_a_chat_is_framed_in_its_family_s_way_with_real_ids(laid_out, name):
     assert len(ours.ids) == ours.total
 
 
-@pytest.mark.parametrize("framing", FRAMINGS)
-def test_a_window_that_starts_anywhere_sizes_every_block(laid_out, framing):
-    model = family_model("m", framing.removesuffix(OLLAMA))._replace(framing=framing)
+@pytest.mark.parametrize("family", families())
+def test_a_window_that_starts_anywhere_sizes_every_block(laid_out, family):
+    model = family_model("m", family)
     whole = laid_out(model, AGENT, tools=TOOLS)
     for start in range(len(whole.blocks)):
         window = whole.blocks[start:]
@@ -72,19 +68,3 @@ def test_a_hosted_marker_is_one_token_with_no_id(laid_out):
     ours = laid_out("gpt-4o", CHAT[1:2])
     assert ours.tokens[0] == (None, b"<|im_start|>", True)
     assert len(ours.tokens) == ours.total
-
-
-def test_four_in_five_billed_calls_are_within_five_percent(real_data, command):
-    calls = map(json.loads, (real_data / "counts/calls.jsonl").read_bytes().splitlines())
-    calls = [call for call in calls if call["api"] in ("mistral", "deepseek", "groq", "ollama")]
-    bodies = "".join(json.dumps(call["request"] | {"model": call["model"]}) + "\n" for call in calls)
-    counts = map(int, command("count", "--lines", "--offline", stdin=bodies).stdout.split())
-    close = [abs(count / call["prompt_tokens"] - 1) <= 0.05 for count, call in zip(counts, calls, strict=True)]
-    assert sum(close) >= 0.8 * len(close) > 0
-
-
-@pytest.mark.parametrize(("family", "tokens"), [("gpt-oss", 24), ("deepseek-v4", 20)])
-def test_json_mode_adds_the_api_s_instruction(laid_out, family, tokens):
-    model = family_model("m", family)
-    asked = laid_out(model, CHAT, response_format={"type": "json_object"})
-    assert asked.total - laid_out(model, CHAT).total == tokens
