@@ -13,6 +13,7 @@ from tests.formats.loading import read, windows
 
 QUESTION, ANSWER = "When is high tide at Kelpøy today?", "At 06:40, and again at 19:05."
 USER = {"role": "user", "content": QUESTION}
+TOOLS = [{"type": "function", "function": {"name": "tides"}}]
 ANTHROPIC_START = {"type": "message_start", "message": {"usage": {"input_tokens": 20, "output_tokens": 1}}}
 ANTHROPIC_TEXT = [
     {"type": "content_block_start", "index": 0, "content_block": {"type": "text", "text": ""}},
@@ -219,14 +220,48 @@ def test_a_capture_may_unpack_further_than_any_other_file(tmp_path, monkeypatch)
 
 @pytest.mark.parametrize("side_call_first", [True, False])
 def test_the_latest_conversation_is_never_a_stray_question(capture, side_call_first):
-    tools = [{"type": "function", "function": {"name": "tides"}}]
     stray = asking(
         "Is the service up and is there any quota left today?", system="Answer in one word.", model="gpt-4o-mini"
     )
-    for request in [stray, asking(QUESTION, tools=tools)][:: 1 if side_call_first else -1]:
+    for request in [stray, asking(QUESTION, tools=TOOLS)][:: 1 if side_call_first else -1]:
         capture.send(request)
     transcript = load(Input(capture.path))
     assert (len(transcript.conversations), transcript.latest, transcript.conversation(1).model) == (2, 1, "gpt-4o")
+
+
+def children(thread):
+    return [("subagent", len(each.thread.calls)) for each in thread.subagents] + [
+        (each.name, each.after) for each in thread.side_calls
+    ]
+
+
+@pytest.mark.parametrize(
+    ("words", "headers", "name"),
+    [
+        ("[SUGGESTION MODE: Guess the next question.]", {}, "suggestion"),
+        ("<system-reminder>This is a side question from the user.</system-reminder>Is it windy?", {}, "side question"),
+        ("CRITICAL: Respond with TEXT ONLY. Sum this up.", {}, "summary"),
+        ("Sum this up.", {"x_codex_turn_metadata": '{"request_kind":"compaction"}'}, "summary"),
+        ("Sum this up.", {"x_interaction_type": "conversation-compaction"}, "summary"),
+    ],
+)
+def test_a_side_call_that_looks_like_the_next_turn_is_told_by_its_header_or_first_words(capture, words, headers, name):
+    capture.call(asking(QUESTION, tools=TOOLS), answering(ANSWER))
+    number = capture.send(asking(QUESTION, ANSWER, words, tools=TOOLS), **headers)
+    assert (len(only(capture).calls), children(only(capture))) == (1, [(name, 1)])
+    capture.receive(number, answering("It is about tides."))
+    capture.call(asking(QUESTION, ANSWER, "And low tide?", tools=TOOLS), answering("At noon."))
+    thread = only(capture)
+    assert (len(thread.calls), children(thread), thread.calls[-1].removed) == (2, [(name, 1)], {})
+
+
+@pytest.mark.parametrize("is_first", [True, False])
+def test_a_subagent_that_no_tool_call_started_is_told_by_its_header(capture, is_first):
+    review = asking("Review the last change for risks.", system="You are a reviewer.", tools=TOOLS)
+    calls = [(review, {"x_openai_subagent": "review", "thread_id": "b"}), (asking(QUESTION), {"thread_id": "a"})]
+    for request, headers in calls if is_first else calls[::-1]:
+        capture.send(request, **headers)
+    assert (windows(only(capture)), children(only(capture))) == ([[RULES, QUESTION]], [("subagent", 1)])
 
 
 def outline(thread):

@@ -188,6 +188,7 @@ def _attach(strand: Strand, thread: ThreadBuilder, parent: ThreadWriter) -> None
         return
     earlier = bisect_left(parent.written, first.number, key=lambda request: request.number)
     name = "summary" if any(request.is_summary_call for request in strand.requests) else "side call"
+    name = first.purpose if first.stands_apart else name
     parent.thread.side_call(thread, name, after=parent.call_counts[earlier - 1] if earlier else 0)
 
 

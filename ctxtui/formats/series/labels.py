@@ -1,4 +1,4 @@
-"""What a log says about a request beside its messages: when it was sent, and whose it is."""
+"""What a log says about a request beside its messages: when it was sent, whose it is, and what it is for."""
 
 import re
 from collections.abc import Mapping
@@ -19,6 +19,24 @@ LABEL_NAMES = {
     "thread": r"thread.?id$|-agent-id$",
     "session": r"(session|conversation|chat).?id$",
 }
+# By a header and a pattern for its value, what a call is for: a subagent's turn, or the name of a side call.
+PURPOSES = (
+    ("x-codex-turn-metadata", r'"request_kind": ?"compaction"', "summary"),
+    ("x-codex-turn-metadata", r'"request_kind": ?"memory"', "memory"),
+    ("x-interaction-type", "^conversation-compaction$", "summary"),
+    ("x-interaction-type", "^conversation-subagent$", "subagent"),
+    ("x-openai-subagent", "^compact$", "summary"),
+    ("x-openai-subagent", ".", "subagent"),
+    ("x-claude-code-agent-id", ".", "subagent"),
+    ("x-parent-session-id", ".", "subagent"),
+)
+# Claude Code sends these with the conversation's own history, tools and headers, so only their first words tell them.
+OPENINGS = {
+    "[SUGGESTION MODE": "suggestion",
+    "<system-reminder>This is a side question from the user": "side question",
+    "The user stepped away and is coming back": "recap",
+    "CRITICAL: Respond with TEXT ONLY": "summary",
+}
 
 
 class Labels(NamedTuple):
@@ -30,6 +48,8 @@ class Labels(NamedTuple):
     """One agent's own."""
     parent: str = ""
     """The thread or session that started this one."""
+    purpose: str = ""
+    """One of `PURPOSES`. Empty for a turn of the conversation, or where no header says."""
 
     def excludes(self, other: "Labels") -> bool:
         """Whether the two requests are labelled as those of different agents."""
@@ -58,6 +78,9 @@ def labels_of(body: Mapping[str, Any], beside: Any = None) -> Labels:
     response = as_object(record.get("response"))
     holders = (record, body, response, as_object(response.get("body")))
     times = (seconds(holder[key]) for holder in holders for key in TIME_KEYS if key in holder)
+    headers = {str(name).lower(): str(value) for name, value in as_object(record.get("headers")).items()}
+    purposes = (purpose for name, value, purpose in PURPOSES if name in headers and re.search(value, headers[name]))
+    found["purpose"] = next(purposes, "")
     return Labels(next((time for time in times if time is not None), None), **found)
 
 

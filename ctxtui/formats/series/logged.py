@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 from functools import cached_property
+from itertools import takewhile
 from typing import Any
 
-from ctxtui.formats.series.labels import Labels
+from ctxtui.formats.series.labels import OPENINGS, Labels
 from ctxtui.formats.series.units import Unit, Units, units_of, with_history
 from ctxtui.formats.wire.common import Reply, as_list, as_object, type_of
 from ctxtui.transcript import Failure, Request, Timing
@@ -118,14 +119,34 @@ class LoggedRequest:
         return not self.model and not self.was_sent and bool(self.own) and self.own[-1].message.role == "assistant"
 
     @property
+    def is_matched(self) -> bool:
+        """Whether it may go on from another request, or another from it."""
+        return not (self.is_example or self.is_warm_up or self.stands_apart)
+
+    @property
     def is_warm_up(self) -> bool:
         """It only has the server store its input, and asks for no reply."""
         return self.request.body.get("generate") is False
 
+    @cached_property
+    def purpose(self) -> str:
+        """What its last words or its headers say that it is for."""
+        asked = takewhile(lambda unit: unit.message.role != "assistant", reversed(self.own))
+        texts = (unit.part.text for unit in asked if unit.message.role == "user" and not unit.part.call_id)
+        named = (purpose for text in texts for opening, purpose in OPENINGS.items() if text.startswith(opening))
+        return next(named, self.labels.purpose)
+
+    @property
+    def stands_apart(self) -> bool:
+        """It is known for a side call whose reply no later request holds, and so is matched with none."""
+        return self.purpose not in ("", "subagent", "summary")
+
     @property
     def is_summary_call(self) -> bool:
-        """A later request holds its reply as a summary, or it asks the server itself to compact the history."""
-        if self.writes_summary or (self.own and type_of(as_object(self.own[-1].message.raw)) == "compaction_trigger"):
+        """It says so, a later request holds its reply as a summary, or it asks the server to compact the history."""
+        if self.writes_summary or self.purpose == "summary":
+            return True
+        if self.own and type_of(as_object(self.own[-1].message.raw)) == "compaction_trigger":
             return True
         return bool(self.answer and self.reply) and all(unit.part.kind == "summary" for unit in self.reply)
 

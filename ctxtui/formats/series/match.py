@@ -62,7 +62,7 @@ class Matcher:
         stored = request.request.body.get("previous_response_id")
         if isinstance(stored, str) and stored in self._by_response:
             self._extend(request, self._by_response[stored])
-        if self._recent and not (request.extends or request.is_example or request.is_warm_up):
+        if self._recent and request.is_matched and not request.extends:
             self._link(request)
         self._close_end(request.before)
 
@@ -83,7 +83,7 @@ class Matcher:
         return True
 
     def _index(self, request: LoggedRequest) -> None:
-        if not (request.is_example or request.is_warm_up):
+        if request.is_matched:
             self._recent.append(request)
             self._latest[request.first] = request
         self._index_reply(request, [*request.new_units, *request.reply])
@@ -92,7 +92,7 @@ class Matcher:
         """`brought` is its reply, after any new parts of its prompt that are not in the index yet."""
         if isinstance(request.response_id, str):
             self._by_response[request.response_id] = request
-        if request.is_example or request.is_warm_up:
+        if not request.is_matched:
             return
         self._replies[request.first].update(unit.key for unit in request.reply)
         for unit in brought:

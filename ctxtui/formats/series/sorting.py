@@ -54,9 +54,14 @@ def sort_requests(requests: Sequence[LoggedRequest]) -> list[Strand]:
     strand_of = _Branches(requests).strands()
     strands = list(dict.fromkeys(strand_of.values()))
     if len(strands) > 1:
-        _find_subagents(strand_of)
+        by_content = {request: strand for request, strand in strand_of.items() if not request.stands_apart}
+        _find_subagents(by_content)
         _find_subagents_side_calls(strands)
+        _find_by_purpose(strand_of)
         _find_side_calls(strands, strand_of)
+        for strand in strands:
+            while strand.kind == "side call" and strand.parent and strand.parent.kind == "side call":
+                strand.parent = strand.parent.parent
     return _probes_last(strands)
 
 
@@ -84,7 +89,7 @@ class _Branches:
         for request in self._requests:
             strand = strand_of.get(request.before or request.first) or Strand("conversation")
             before = request.before
-            goes_on = request.summary_keys is not None or (request.setup.has_tools and not request.writes_summary)
+            goes_on = request.summary_keys is not None or (request.setup.has_tools and not request.is_summary_call)
             if strand.kind == "side call" and strand.parent and goes_on:
                 strand = strand.parent
             elif before and strand.kind != "side call" and request.summary_keys is None:
@@ -103,7 +108,7 @@ class _Branches:
             return after[0]
 
         def claim(request: LoggedRequest) -> tuple[int, ...]:
-            is_same_agent = not request.writes_summary and request.setup.is_same_agent(before.setup)
+            is_same_agent = not request.is_summary_call and request.setup.is_same_agent(before.setup)
             is_same_call = (request.model, request.setup.output_cap) == (before.model, before.setup.output_cap)
             return is_same_agent, request in self._after, is_same_call, self._end[request]
 
@@ -113,7 +118,7 @@ class _Branches:
         """A side call is sent the history for another task, and the conversation goes on without its reply."""
         heir, setup, is_dead_end = self._heirs[before], request.setup, request not in self._after
         if heir is request:
-            is_last = is_dead_end or all(after.writes_summary for after in self._after[request])
+            is_last = is_dead_end or all(after.is_summary_call for after in self._after[request])
             return is_last and _has_another_task(request, before)
         if not is_dead_end:
             return heir in self._after and not setup.has_tools and not setup.is_same_agent(heir.setup)
@@ -220,6 +225,24 @@ def _find_subagents_side_calls(strands: Sequence[Strand]) -> None:
     for strand in started:
         if strand.is_one_question and (agent := agents.get(id(strand.started_by))):
             strand.hang_under(agent, "side call")
+
+
+def _find_by_purpose(strand_of: dict[LoggedRequest, Strand]) -> None:
+    """Hang each conversation that is said to be none under the last with its ids, or else under the nearest."""
+    conversations = (strand for strand in strand_of.values() if strand.kind == "conversation")
+    hosts = {strand: None for strand in conversations if not strand.requests[0].purpose}
+    # A lone question may yet turn out to be a side call itself.
+    hosts = {strand: None for strand in hosts if not strand.is_one_question} or hosts
+    nearest = next(iter(hosts), None)
+    by_ids: dict[tuple[str, str], Strand] = {}
+    for request, strand in strand_of.items():
+        ids = request.labels.session, request.labels.thread
+        host = by_ids.get(ids, nearest)
+        if host and strand.kind == "conversation" and request is strand.requests[0] and request.purpose:
+            strand.hang_under(host, "subagent" if request.purpose == "subagent" else "side call")
+        nearest = strand if strand in hosts else nearest
+        if any(ids) and (strand in hosts or strand.kind == "subagent"):
+            by_ids[ids] = strand
 
 
 def _given_task(
