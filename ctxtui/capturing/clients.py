@@ -176,10 +176,63 @@ def _gemini(launch: Launch) -> None:
     launch.redirect(CODE_ASSIST)
 
 
+def _opencode(launch: Launch) -> None:
+    """A provider's `baseURL` in opencode's settings overrides the variables, and this variable overrides its files."""
+    _any_program(launch)
+    variable = "OPENCODE_CONFIG_CONTENT"
+    try:
+        inline = _json_with_comments(launch.environment.get(variable) or "{}")
+        saved = [_base_urls(_json_with_comments(file.read_text("utf-8-sig"))) for file in _opencode_files(launch)]
+        given = _base_urls(inline)
+    except (OSError, ValueError, AttributeError):
+        launch.notes.append("opencode's settings could not be read, so a baseURL in them is not recorded.")
+        return
+    for provider in dict.fromkeys(name for urls in (*saved, given) for name in urls):
+        setting = f"opencode's baseURL for {provider}"
+        url, *others = (
+            [given[provider]] if provider in given else {urls[provider] for urls in saved if provider in urls}
+        )
+        url = re.sub(r"\{env:([^}]+)\}", lambda named: launch.environment.get(named[1], ""), url)
+        if others or "{" in url:
+            cause = "differs between its files" if others else "is filled in by opencode"
+            launch.notes.append(f"{setting} {cause}, so its calls are not recorded. Set it in {variable}.")
+        elif address := launch.address("opencode", launch.upstream_for(OPENAI) if launch.upstream else url, setting):
+            inline.setdefault("provider", {}).setdefault(provider, {}).setdefault("options", {})["baseURL"] = address
+            launch.set(variable, json.dumps(inline))
+
+
+def _opencode_files(launch: Launch) -> list[Path]:
+    """The user's, and the project's up to the root of its repository."""
+    environment, own = launch.environment, launch.folder("XDG_CONFIG_HOME", ".config") / "opencode"
+    folders = [own, Path.home() / ".opencode", launch.folder("OPENCODE_CONFIG_DIR", ".opencode")]
+    if environment.get("OPENCODE_DISABLE_PROJECT_CONFIG", "").lower() not in ("1", "true"):
+        for folder in (Path.cwd(), *Path.cwd().parents):
+            folders += [folder, folder / ".opencode"]
+            if (folder / ".git").exists():
+                break
+    files = [folder / name for folder in folders for name in ("opencode.json", "opencode.jsonc")]
+    return [
+        file for file in (*files, own / "config.json", Path(environment.get("OPENCODE_CONFIG", ""))) if file.is_file()
+    ]
+
+
+def _base_urls(settings: Any) -> dict[str, str]:
+    urls = {name: each.get("options", {}).get("baseURL") for name, each in settings.get("provider", {}).items()}
+    return {name: url for name, url in urls.items() if url and isinstance(url, str)}
+
+
+def _json_with_comments(text: str) -> Any:
+    """Strings are matched too, so that what looks like a comment or a last comma inside one is kept."""
+    for pattern in (r"//[^\n]*|/\*.*?\*/", r",(?=\s*[}\]])"):
+        text = re.sub(rf'("(?:[^"\\]|\\.)*")|{pattern}', r"\1", text, flags=re.DOTALL)
+    return json.loads(text.strip() or "{}")
+
+
 AGENTS: dict[str, Callable[[Launch], None]] = {
     "claude": _claude,
     "codex": _codex,
     "gemini": _gemini,
+    "opencode": _opencode,
     "qwen": _own_defaults,
 }
 
