@@ -185,6 +185,8 @@ def _facts(listed: BlockListing, id: int, frame: Frame) -> _Row:
     call, blocks = listed.call, listed.call.profile.blocks
     if id == HIDDEN:
         words = "not in the log: system prompt, tool definitions"
+        if call.entry.call.timing:
+            words = "not in the request: the server's own text, or our estimate's error"
         return _Row("", "hidden", words, call.parts["hidden"], call.parts_estimated, "hidden", [""])
     if id in listed.folds:
         run, tokens, estimated = listed.folds[id]

@@ -73,16 +73,17 @@ def _side_calls(profile: Profile, width: int) -> list[str]:
 
 
 def _speed(call: CallWindow, width: int) -> list[str]:
-    """This call's, and for comparison that of the shortest prompt or, if that is this one, the longest."""
-    if (speed := measured(call.profile, call)) is None:
-        return ["no reply yet"] if call.entry.call.is_waiting else []
+    """This call's, and for comparison that of the shortest prompt and of the longest."""
+    if call.entry.call.timing is None:
+        return []
     from ctxtui.draw.cost.measured import speed_words, timed_calls
 
+    speed = measured(call.profile, call)
+    rows = [speed_words(speed)] if speed else ["no reply yet"] if call.entry.call.is_waiting else []
     by_size = sorted(timed_calls(call.profile), key=lambda timed: timed[0].prompt)
-    other, its = by_size[-1 if by_size[0][0].prompt == call.prompt else 0]
-    rows = [speed_words(speed)]
-    if other.prompt != call.prompt:
-        rows.append(f"call {other.number}, of {captions.prompt_size(other)} tokens: {speed_words(its)}")
+    for other, its in by_size[:1] + by_size[1:][-1:]:
+        if other.prompt != call.prompt:
+            rows.append(f"at {captions.prompt_size(other)} tokens: {speed_words(its)}")
     return [row for words in rows for row in wrapped(words, width)]
 
 

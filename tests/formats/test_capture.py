@@ -179,6 +179,14 @@ def test_a_cancelled_call_is_not_said_to_have_failed_or_to_be_free(capture):
     assert any("cancelled" in note for note in report.notes)
 
 
+@pytest.mark.parametrize(("cached", "usage"), [({"cache_n": 30}, (42, 9, None, 30)), ({}, None)])
+def test_llama_servers_timings_stand_in_for_a_usage_that_was_not_asked_for(capture, cached, usage):
+    last = {"choices": [{"delta": {"content": ANSWER}}], "timings": {"prompt_n": 12, "predicted_n": 9, **cached}}
+    capture.call(asking(QUESTION), events(last))
+    (call,) = only(capture).calls
+    assert (call.usage and call.usage[:4]) == usage
+
+
 def test_a_refusal_as_too_long_is_an_overflow(capture):
     error = {"message": "the request exceeds the available context size", "n_prompt_tokens": 600, "n_ctx": 512}
     capture.call(asking("tide " * 580, model="local"), {"error": error}, status=400)

@@ -45,6 +45,6 @@ def test_the_report_sets_a_call_beside_the_shortest_and_a_what_if_has_no_speed(c
         return capsys.readouterr().out
 
     assert "first token in 800 ms, then 50 tokens/s" in report()
-    assert "call 1, of 30 tokens: first token in 200 ms, then 50 tokens/s" in report()
+    assert "at 30 tokens: first token in 200 ms, then 50 tokens/s" in report()
     assert [call["speed"]["first_token"] for call in json.loads(report("--json", "--redact"))["calls"]] == [0.2, 0.8]
     assert "first token" not in report("-p", "drop-oldest") and "speed" not in report("--json", "-m", "gpt-4.1")

@@ -13,7 +13,7 @@ from ctxtui.ledger.call_window import CallWindow
 from ctxtui.ledger.profile import CallProfile, Profile, cached_on_profile, measured
 from ctxtui.ledger.speed import Speed
 
-READ, CACHED, CHOSEN = "•", "○", "◆"
+READ, CACHED, CHOSEN = "●", "○", "◆"
 
 
 class Point(NamedTuple):
@@ -43,7 +43,7 @@ def speed_words(speed: Speed) -> str:
     if speed.tokens_per_second is None:
         return wait
     rate = f"{rate_figure(speed.tokens_per_second, speed.estimated)} tokens/s"
-    return f"{wait}, {rate} over the whole call" if speed.overall else f"{wait}, then {rate}"
+    return f"{wait}, {rate} overall" if speed.overall else f"{wait}, then {rate}"
 
 
 def speed_charts(call: CallWindow, width: int, height: int, palette: Palette) -> list[Line]:
@@ -82,12 +82,14 @@ def speed_charts(call: CallWindow, width: int, height: int, palette: Palette) ->
     return beside(first, second if rates else [], left + gap)
 
 
-def speed_key(profile: Profile, palette: Palette) -> list[Line]:
+def speed_key(chosen: CallWindow, palette: Palette) -> list[Line]:
     """What the marks mean, fullest wording first."""
-    marks = [bold(CHOSEN, palette.text), Span(" this call", palette.muted)]
-    if any(_is_cached(call) for call, _ in timed_calls(profile)):
+    marks = []
+    if measured(chosen.profile, chosen):
+        marks += [bold(f"  {CHOSEN}", palette.text), Span(" this call", palette.muted)]
+    if any(_is_cached(call) for call, _ in timed_calls(chosen.profile)):
         marks += [Span(f"  {CACHED}", palette.history), Span(" mostly cached", palette.muted)]
-    return [[Span("each call, by its prompt's tokens  ", palette.muted), *marks], marks]
+    return [[Span(words, palette.muted), *marks] for words in ("each call, by its prompt's tokens", "by prompt")]
 
 
 def _is_cached(call: CallProfile) -> bool:

@@ -27,7 +27,7 @@ def time_page(page: PageInput, scale: LogScale, width: int, height: int, palette
         # What was measured comes first, so on a short screen the computed figures give way.
         above = [*squeezed(lines, len(lines) if height >= 24 else 5), []] if height >= MEASURED_ROWS + 6 else []
         charts = speed_charts(page.call, width, height - len(above), palette)
-        return Box([*above, *charts], footer=speed_key(page.call.profile, palette))
+        return Box([*above, *charts], footer=speed_key(page.call, palette))
     if architecture is None:
         lines += for_scale(
             "attention's share",

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from ctxtui.formats.wire.common import as_object, as_text, list_field, object_field, objects_field, parsed
+from ctxtui.formats.wire.common import as_object, as_text, as_tokens, list_field, object_field, objects_field, parsed
 
 Event = dict[str, Any]
 BEDROCK_EVENTS = {"messageStart", "contentBlockStart", "contentBlockDelta"}
@@ -91,6 +91,8 @@ def _chat(events: Sequence[Event]) -> dict[str, Any]:
         body.update({key: event[key] for key in ("id", "model", "usage", "created", "service_tier") if event.get(key)})
         if usage := as_object(event.get("x_groq")).get("usage"):
             body["usage"] = usage
+        elif "cache_n" in (timings := as_object(event.get("timings"))) and not event.get("usage"):
+            body["usage"] = _llama_server_usage(timings)
         for choice in objects_field(event, "choices"):
             if choice.get("index"):
                 continue
@@ -109,6 +111,13 @@ def _chat(events: Sequence[Event]) -> dict[str, Any]:
     elif function_call := legacy.whole():
         message["function_call"] = function_call
     return {**body, "choices": [{"message": message}]}
+
+
+def _llama_server_usage(timings: Event) -> dict[str, Any]:
+    """It sends these even if no usage was asked for. Versions without `cache_n` do not give the whole prompt."""
+    read, cached, written = (as_tokens(timings.get(key)) for key in ("prompt_n", "cache_n", "predicted_n"))
+    details = {"cached_tokens": cached}
+    return {"prompt_tokens": read + cached, "completion_tokens": written, "prompt_tokens_details": details}
 
 
 def _gemini(events: Sequence[Event]) -> dict[str, Any]:

@@ -27,6 +27,8 @@ def title_of(session: Session) -> str:
     source = session.opening.source
     if session.redacting:
         return NAME
+    if session.opening.next_capture and source.path is None:
+        return ""
     return source.path.name if source.path else source.name
 
 
