@@ -68,8 +68,11 @@ def first_rule(model: Model) -> ThinkingRule:
 
 
 def _asks_to_keep(request: Request) -> bool | None:
-    """What OpenAI's `reasoning.context` or Anthropic's `clear_thinking` edit says of earlier turns."""
+    """What OpenAI's `reasoning.context` or Anthropic's or Z.ai's `clear_thinking` says of earlier turns."""
     if request.keeps_thinking:
+        return True
+    thinking = request.body.get("thinking")
+    if isinstance(thinking, dict) and thinking.get("clear_thinking") is False:
         return True
     reasoning, management = request.body.get("reasoning"), request.body.get("context_management")
     if isinstance(reasoning, dict) and reasoning.get("context") in ("all_turns", "current_turn"):

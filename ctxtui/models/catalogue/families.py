@@ -1,7 +1,7 @@
 """Makes a model from the family that its name suggests, for counting with no download."""
 
 from ctxtui.models.catalogue import names
-from ctxtui.models.framing.dialects.rules import family_of, rules_for
+from ctxtui.models.framing.dialects.rules import BASE, family_of, rules_for
 from ctxtui.models.model import Model
 
 
@@ -14,8 +14,8 @@ def family_model(name: str, family: str) -> Model:
 
 
 def generic_model(name: str) -> Model:
-    """A model of no known family, whose sizes are estimated as GPT-4o's."""
-    return Model(name, None, "o200k_base", "openai", exact=False)
+    """A model of no known family, whose sizes are estimated with the commonest framing."""
+    return Model(name, None, "o200k_base", BASE, exact=False)
 
 
 def guess_family(key: str) -> str | None:

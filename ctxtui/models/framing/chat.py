@@ -77,6 +77,7 @@ def thinking_setting(request: Request) -> bool | None:
         body.get("think"),
         value_at(body, "thinking", "type"),
         value_at(body, "reasoning", "enabled"),
+        value_at(body, "additional_model_request_fields", "reasoning_config", "type"),
         effort_setting(request) or None,
     )
     return next((value not in (False, "none", "disabled") for value in settings if value is not None), None)

@@ -7,7 +7,7 @@ from ctxtui.models.framing.chat import chat_tool
 from ctxtui.models.framing.dialects.rules import Rules
 from ctxtui.models.framing.hosted import gemini_tools, typescript
 from ctxtui.models.framing.hosted.schemas import expanded
-from ctxtui.models.request_fields import as_mapping, to_json, tool_of
+from ctxtui.models.request_fields import as_list, as_mapping, compact_json, to_json, tool_of
 from ctxtui.transcript import Block
 
 JSON_STYLES: dict[str, dict[str, Any]] = {
@@ -85,6 +85,15 @@ def _elements(values: Mapping[str, Any], but: Collection[str] = ()) -> Iterator[
             yield f"<{key}>{to_json(value) if isinstance(value, dict | list) else str(value).strip()}</{key}>"
 
 
+def _as_go_value(block: Block, rules: Rules) -> str:
+    """Ollama's templates that print a function alone get Go's notation for a struct, with JSON for its properties."""
+    function = _function(block, rules)
+    schema = as_mapping(function.get("parameters"))
+    required = " ".join(map(str, as_list(schema.get("required"))))
+    parameters = f"{schema.get('type', '')} <nil> <nil> [{required}] {compact_json(schema.get('properties', {}))}"
+    return f"{{{block.name} {function.get('description', '')} {{{parameters}}}}}"
+
+
 def _as_typescript(block: Block, rules: Rules) -> str:
     return typescript.declaration(tool_of(block))
 
@@ -98,6 +107,7 @@ NOTATIONS: dict[str, Callable[[Block, Rules], str]] = {
     "tool": _as_tool,
     "function": _as_function,
     "xml": _as_xml,
+    "go": _as_go_value,
     "typescript": _as_typescript,
     "declaration": _as_declaration,
 }

@@ -47,9 +47,7 @@ def _server_tables(family: str, key: str, server: str) -> list[Rules]:
             server in servers and family in rule.get("family", [family]) and bool(re.search(rule.get("match", ""), key))
         )
 
-    # What was checked against a model's own files says nothing of a server, which may have its own template.
-    unchecked: list[Rules] = [{"checked": []}] if server else []
-    return [*unchecked, *filter(fits, _server_rules())]
+    return list(filter(fits, _server_rules()))
 
 
 @cache

@@ -10,14 +10,22 @@ from ctxtui.errors import CtxtuiError
 from ctxtui.models.count_cache import CountCache
 from ctxtui.models.framing.chat import ChatPrompt, Turn, chat_prompt
 from ctxtui.models.framing.dialects.definitions import definition, styled_json
-from ctxtui.models.framing.dialects.features import settings_of
+from ctxtui.models.framing.dialects.features import END_OF_THOUGHT, features_of, settings_of, unusual_blocks
 from ctxtui.models.framing.dialects.images import image_tokens
 from ctxtui.models.framing.dialects.rules import Rules, rules_for
 from ctxtui.models.framing.fragments import Fragment, FragmentCounter
 from ctxtui.models.framing.hosted.gemini_tools import QUOTE, literal
 from ctxtui.models.framing.hosted.typescript import response_format
 from ctxtui.models.framing.protocol import APP_SYSTEM, TAIL, TEMPLATE_SYSTEM, TEMPLATE_TOOLS, Addition, Piece
-from ctxtui.models.request_fields import arguments_of, as_string, parse_json, schema_of, to_json, tool_choice_of
+from ctxtui.models.request_fields import (
+    arguments_of,
+    as_string,
+    parse_json,
+    schema_of,
+    to_json,
+    tool_choice_of,
+    value_at,
+)
 from ctxtui.transcript import Block, Request
 
 SERVER_ADDITIONS = {
@@ -27,7 +35,6 @@ SERVER_ADDITIONS = {
 }
 # What must have been checked for a block of each kind to be counted. For any other kind it is "text".
 CHECK_OF_KIND = {"tool_definition": "tools", "tool_call": "calls", "tool_result": "calls", "thinking": "thoughts"}
-END_OF_THOUGHT = "</think>"
 
 
 class DialectFraming:
@@ -36,7 +43,8 @@ class DialectFraming:
     def __init__(self, family: str, key: str, server: str, system: str = "") -> None:
         self._model, self._system = (family, key, server), system
         self._count_fragments = FragmentCounter()
-        self.additive: bool = rules_for(*self._model)["additive"]
+        self._plain = rules_for(*self._model)
+        self.additive: bool = self._plain["additive"]
 
     def counts_text_alone(self, block: Block) -> bool:
         return False
@@ -55,12 +63,9 @@ class DialectFraming:
 
     def _rules(self, chat: ChatPrompt, request: Request) -> Rules:
         settings = settings_of(chat, request)
-        has_system = self._system or (chat.turns and chat.turns[0].role == "system")
-        features = {*settings, "system" if has_system else "no system", "tools" if chat.tools else "no tools"}
-        if chat.turns and chat.turns[-1].role == "tool":
-            features.add("after results")
+        features = settings | features_of(chat, has_system=bool(self._system))
         if not settings & {"thinking", "no thinking"}:
-            features.add("thinking" if rules_for(*self._model)["thinks"] else "no thinking")
+            features |= {"default thinking", "thinking" if self._plain["thinks"] else "no thinking"}
         rules = rules_for(*self._model, frozenset(features))
         return rules if settings.issubset(rules["checked"]) else {**rules, "checked": []}
 
@@ -81,7 +86,7 @@ class PromptWriter:
         self.fragments: list[Fragment] = []
         self._addition: Addition | None = None
         self._checked = frozenset(rules["checked"])
-        self._unusual = set() if "unusual turns" in self._checked else _unusual_blocks(chat.turns)
+        self._unusual = set() if "unusual turns" in self._checked else unusual_blocks(chat.turns)
 
     def write(self) -> None:
         rules = self.rules
@@ -186,7 +191,7 @@ class PromptWriter:
             self.texts(turn.thinking, trims=True)
             self.frame(turn.thinking[-1], rules["thought"][1])
         else:
-            self.omit(turn.thinking)
+            self._unread_thinking(turn.thinking)
             self.frame(first, rules["no_thought"][is_current])
         has_text = any(block.text.strip() for block in turn.texts)
         if has_text or (turn.texts and not turn.calls):
@@ -203,6 +208,14 @@ class PromptWriter:
                 self.frame(block, after if block is turn.calls[-1] else between)
         if not turn.calls or rules["calls_end_reply"]:
             self.frame(turn.owners[-1], rules["assistant"][1])
+
+    def _unread_thinking(self, blocks: Sequence[Block]) -> None:
+        """The model gets none of its text, though it may get what was encrypted."""
+        self.omit(blocks)
+        for block in blocks if self.rules["sealed_characters"] else ():
+            if sealed := as_string(value_at(block.part.raw, "encrypted_content")):
+                tokens = round(len(sealed) / self.rules["sealed_characters"])
+                self.fragments.append(Fragment(block.id, "encrypted thinking", "unseen", tokens, False))
 
     def _answer(self, turn: Turn, is_current: bool) -> None:
         """Most templates cut from an earlier reply the thinking that its text holds."""
@@ -316,21 +329,6 @@ class PromptWriter:
             return "text" in self._checked
         is_checked = CHECK_OF_KIND.get(block.kind, "text") in self._checked
         return is_checked and not block.part.opaque and block.id not in self._unusual
-
-
-def _unusual_blocks(turns: Sequence[Turn]) -> set[int]:
-    """Those that servers treat each in their own way: in a role twice running, a late system message, a message of
-    several parts or with a name, or a reply that spells its thinking or is to be continued."""
-    unusual: set[int] = set()
-    for index, turn in enumerate(turns):
-        repeats = index > 0 and turn.role != "tool" and turn.role in ("system", turns[index - 1].role)
-        is_odd_reply = turn.role == "assistant" and (
-            turn is turns[-1] or any(END_OF_THOUGHT in block.text for block in turn.texts)
-        )
-        is_named = turn.role != "tool" and turn.owners[0].message.name
-        if repeats or is_odd_reply or is_named or len(turn.texts) > 1:
-            unusual.update(block.id for block in turn.owners)
-    return unusual
 
 
 @lru_cache(1024)
