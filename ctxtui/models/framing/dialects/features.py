@@ -50,8 +50,7 @@ def unusual_blocks(turns: Sequence[Turn]) -> set[int]:
         message = turn.owners[0].message
         is_out_of_order = index > 0 and turn.role != "tool" and turn.role in ("system", turns[index - 1].role)
         is_renamed = message.role == "developer" or (turn.role != "tool" and bool(message.name))
-        is_prefill = turn.role == "assistant" and turn is turns[-1]
         spells_thinking = turn.role == "assistant" and any(END_OF_THOUGHT in block.text for block in turn.texts)
-        if is_out_of_order or is_renamed or is_prefill or spells_thinking or len(turn.texts) > 1:
+        if is_out_of_order or is_renamed or spells_thinking or len(turn.texts) > 1:
             unusual.update(block.id for block in turn.owners)
     return unusual

@@ -86,7 +86,9 @@ class PromptWriter:
         self.fragments: list[Fragment] = []
         self._addition: Addition | None = None
         self._checked = frozenset(rules["checked"])
-        self._unusual = set() if "unusual turns" in self._checked else unusual_blocks(chat.turns)
+        self._unchecked = set() if "unusual turns" in self._checked else unusual_blocks(chat.turns)
+        if "prefill" not in self._checked and self.turns and self.turns[-1].role == "assistant":
+            self._unchecked.update(block.id for block in self.turns[-1].owners)
 
     def write(self) -> None:
         rules = self.rules
@@ -328,7 +330,7 @@ class PromptWriter:
         if block is None:
             return "text" in self._checked
         is_checked = CHECK_OF_KIND.get(block.kind, "text") in self._checked
-        return is_checked and not block.part.opaque and block.id not in self._unusual
+        return is_checked and not block.part.opaque and block.id not in self._unchecked
 
 
 @lru_cache(1024)
