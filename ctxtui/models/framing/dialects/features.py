@@ -51,6 +51,7 @@ def unusual_blocks(turns: Sequence[Turn]) -> set[int]:
         is_out_of_order = index > 0 and turn.role != "tool" and turn.role in ("system", turns[index - 1].role)
         is_renamed = message.role == "developer" or (turn.role != "tool" and bool(message.name))
         spells_thinking = turn.role == "assistant" and any(END_OF_THOUGHT in block.text for block in turn.texts)
-        if is_out_of_order or is_renamed or spells_thinking or len(turn.texts) > 1:
+        is_one_text = len(turn.texts) == 1 and bool(turn.texts[0].text)
+        if is_out_of_order or is_renamed or spells_thinking or not (is_one_text or turn.calls):
             unusual.update(block.id for block in turn.owners)
     return unusual

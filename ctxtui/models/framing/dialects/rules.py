@@ -1,7 +1,7 @@
 """Which rules a prompt follows: its family's in data/families.toml, then its server's in data/servers.toml."""
 
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
@@ -27,7 +27,7 @@ def family_of(key: str) -> str | None:
 def rules_for(family: str, key: str, server: str, features: frozenset[str] = frozenset()) -> Rules:
     """`features` are those of one request. A table's `when` holds what each of them changes."""
     rules: dict[str, Any] = {}
-    for table in (*_ancestry(family), *_server_tables(family, key, server)):
+    for table in (*_ancestry(family), *(rule for rule in server_rules() if fits(rule, family, key, server))):
         rules |= table
         for needed, changes in table.get("when", {}).items():
             if features.issuperset(needed.split(", ")):
@@ -40,18 +40,13 @@ def _ancestry(family: str) -> list[Rules]:
     return [table] if family == BASE else [*_ancestry(table.get("like", BASE)), table]
 
 
-def _server_tables(family: str, key: str, server: str) -> list[Rules]:
-    def fits(rule: Rules) -> bool:
-        servers: Collection[str] = rule.get("server", [server])
-        return (
-            server in servers and family in rule.get("family", [family]) and bool(re.search(rule.get("match", ""), key))
-        )
-
-    return list(filter(fits, _server_rules()))
+def fits(rule: Rules, family: str, key: str, server: str) -> bool:
+    is_listed = server in rule.get("server", [server]) and family in rule.get("family", [family])
+    return is_listed and bool(re.search(rule.get("match", ""), key))
 
 
 @cache
-def _server_rules() -> Sequence[Rules]:
+def server_rules() -> Sequence[Rules]:
     return tuple(_read("servers.toml")["rule"])
 
 

@@ -1,0 +1,168 @@
+"""What each family and server makes of some made-up requests. The figures show what a change to a rule moves; only
+bills show that it is right."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+import ctxtui
+from ctxtui.models.catalogue import names
+from ctxtui.models.catalogue.families import family_model, guess_family
+from ctxtui.models.framing.dialects.images import image_tokens
+from ctxtui.models.framing.dialects.rules import BASE, families, fits, rules_for, server_rules
+
+RULE = {"role": "system", "content": "Answer as a harbour pilot."}
+ASK = {"role": "user", "content": "When is high tide at Brest?"}
+REPLY = {"role": "assistant", "content": "At noon."}
+PORT = {"type": "string", "title": "Port", "description": "The port's name."}
+SCHEMA = {"type": "object", "properties": {"port": PORT}, "required": ["port"], "additionalProperties": False}
+TOOLS = [
+    {"type": "function", "function": {"name": name, "description": "Looks it up.", "parameters": SCHEMA}}
+    for name in ("tides", "winds")
+]
+CALL = {"id": "call_7Hq2", "type": "function", "function": {"name": "tides", "arguments": '{"port":"Brest"}'}}
+CALLING = {"role": "assistant", "reasoning_content": "Use the table.", "tool_calls": [CALL]}
+RESULT = {"role": "tool", "tool_call_id": CALL["id"], "content": "12:04"}
+PICTURE = {"role": "user", "content": [{"type": "image_url", "image_url": {"url": "https://example.com/chart.png"}}]}
+REQUESTS = {
+    "ask": {"messages": [ASK]},
+    "chat": {"messages": [RULE, ASK, REPLY, ASK]},
+    "tools": {"messages": [ASK], "tools": TOOLS},
+    "result": {"messages": [RULE, ASK, CALLING, RESULT], "tools": TOOLS},
+    "named": {"messages": [ASK], "tools": TOOLS, "tool_choice": {"type": "function", "function": {"name": "tides"}}},
+    "none": {"messages": [ASK], "tools": TOOLS, "tool_choice": "none"},
+    "json": {"messages": [ASK], "response_format": {"type": "json_object"}},
+    "schema": {"messages": [ASK], "response_format": {"type": "json_schema", "json_schema": {"schema": SCHEMA}}},
+    "high": {"messages": [ASK], "reasoning_effort": "high"},
+    "off": {"messages": [ASK], "reasoning_effort": "none"},
+    "image": {"messages": [PICTURE]},
+}
+HEADER, *ROWS = (line.split() for line in Path(__file__).with_name("sizes.txt").read_text().splitlines()[1:])
+SIZES = {(server.strip("-"), name): dict(zip(HEADER[2:], sizes, strict=True)) for server, name, *sizes in ROWS}
+
+
+def size_of(laid_out, server, name, request):
+    """With ~ before an estimate."""
+    ours = laid_out(family_model(name, BASE)._replace(server=server), **request)
+    return ("" if ours.counter.exact and all(piece.exact for piece in ours.pieces) else "~") + str(ours.total)
+
+
+def last_call(url, model, **body):
+    return ctxtui.load({"url": url, "request": {"model": model, **body}}).calls[-1]
+
+
+@pytest.mark.parametrize(("server", "name"), SIZES)
+def test_each_request_has_its_pinned_size(laid_out, server, name):
+    sizes = {label: size_of(laid_out, server, name, request) for label, request in REQUESTS.items()}
+    assert sizes == SIZES[server, name]
+
+
+def test_every_family_and_rule_is_pinned():
+    pinned = [(guess_family(names.key(name)), names.key(name), server) for server, name in SIZES]
+    assert {family for family, _, _ in pinned} == set(families())
+    assert [rule for rule in server_rules() if not any(fits(rule, *model) for model in pinned)] == []
+
+
+def test_the_data_sets_only_keys_that_are_explained():
+    for table in (*families().values(), *server_rules()):
+        for changes in (table, *table.get("when", {}).values()):
+            assert set(changes) <= {*families()[BASE], "like", "when", "server", "family"}
+        assert set(table.get("family", ())) <= set(families())
+
+
+@pytest.mark.parametrize(
+    ("url", "model", "quality"),
+    [
+        ("https://api.groq.com/openai/v1/chat/completions", "llama-3.3-70b-versatile", "counted"),
+        ("https://api.mistral.ai/v1/chat/completions", "mistral-large-2512", "counted"),
+        ("https://api.mistral.ai/v1/chat/completions", "mistral-large-latest", "estimated"),
+        ("https://openrouter.ai/api/v1/chat/completions", "meta-llama/llama-3.3-70b-instruct", "estimated"),
+        ("http://localhost:8000/v1/chat/completions", "qwen3-8b", "estimated"),
+        ("http://localhost:11434/v1/chat/completions", "qwen3:8b", "estimated"),
+    ],
+)
+def test_only_a_checked_model_on_a_checked_server_is_counted(url, model, quality):
+    assert last_call(url, model, messages=[RULE, ASK]).quality == quality
+
+
+@pytest.mark.parametrize(
+    "messages",
+    [
+        [ASK, ASK],
+        [ASK, RULE, ASK],
+        [{**RULE, "role": "developer"}, ASK],
+        [{**ASK, "name": "anne"}],
+        [{"role": "user", "content": [{"type": "text", "text": "One"}, {"type": "text", "text": "Two"}]}],
+        [ASK, {"role": "assistant", "content": "<think>Hm.</think>Noon."}, ASK],
+    ],
+)
+def test_turns_that_no_bill_has_shown_are_estimates(messages):
+    url = "https://api.groq.com/openai/v1/chat/completions"
+    assert last_call(url, "llama-3.3-70b-versatile", messages=messages).quality == "estimated"
+
+
+def test_a_model_s_own_template_is_an_estimate_on_a_server(model_folder):
+    folder = str(model_folder("{% for m in messages %}<|open|>{{ m.content }}<|end|>{% endfor %}"))
+    qualities = [ctxtui.load([ASK], folder, server=server).calls[-1].quality for server in (None, "groq")]
+    assert qualities == ["counted", "estimated"]
+
+
+def test_a_hidden_prompt_is_a_block_of_its_own_that_azure_lacks():
+    def hidden(server):
+        report = ctxtui.load([ASK], "grok-4-fast-reasoning", server=server)
+        return [block.tokens for block in report.window(1) if block.block.name == "the server's system prompt"]
+
+    assert (hidden("xai"), hidden("azure")) == ([148], [])
+
+
+def test_grok_reads_its_encrypted_thinking_in_later_turns():
+    def prompt(*between):
+        return last_call("https://api.x.ai/v1/responses", "grok-4.3", input=[ASK, *between, REPLY, ASK]).prompt
+
+    assert prompt({"type": "reasoning", "summary": [], "encrypted_content": "A" * 590}) - prompt() == 100
+
+
+@pytest.mark.parametrize(
+    ("model", "body", "is_kept"),
+    [
+        ("glm-4.7", {}, False),
+        ("glm-4.7", {"thinking": {"type": "enabled", "clear_thinking": False}}, True),
+        ("deepseek-v4-pro", {}, False),
+        ("deepseek-v4-pro", {"tools": TOOLS}, True),
+    ],
+)
+def test_earlier_thinking_stays_where_the_request_keeps_it(model, body, is_kept):
+    messages = [ASK, {**REPLY, "reasoning_content": "Herons wade."}, ASK]
+    report = ctxtui.load({"model": model, "messages": messages, **body})
+    assert any(block.kind == "thinking" and block.tokens for block in report.window(len(report.calls))) == is_kept
+
+
+def test_ollama_shows_only_the_keys_of_a_tool_that_it_reads(laid_out):
+    def definition(name):
+        ours = laid_out(family_model(name, BASE)._replace(server="ollama"), [ASK], tools=TOOLS[:1])
+        return ours.of(0, "content")
+
+    port = {"port": {"type": "string", "description": "The port's name."}}
+    schema = json.loads(definition("llama3.2:3b"))["function"]["parameters"]
+    assert schema == {"type": "object", "required": ["port"], "properties": port}
+    compact = json.dumps(port, separators=(",", ":"))
+    assert definition("qwen3:8b") == f"{{tides Looks it up. {{object <nil> <nil> [port] {compact}}}}}"
+
+
+@pytest.mark.parametrize(
+    ("family", "pixels", "tokens"),
+    [
+        ("qwen3", (330, 291), 10 * 9 + 2),
+        ("qwen3", (8, 8), 8 * 8 + 2),
+        ("qwen2.5", (8400, 8400), 128 * 128 + 2),
+        ("mistral", (600, 560), (22 + 1) * 20),
+        ("mistral-nemo", (2048, 1024), (64 + 1) * 32),
+        ("llama4", (300, 300), 145 + 2),
+        ("llama4", (600, 560), (4 + 1) * 145 + 2),
+        ("nova", (540, 360), (3 * 2 + 1) * 260),
+        ("gemma4", (330, 291), 17 * 15 + 2),
+    ],
+)
+def test_an_image_costs_by_its_size(family, pixels, tokens):
+    assert image_tokens(pixels, rules_for(family, "", "")["image"]) == tokens
