@@ -160,6 +160,7 @@ def test_ollama_shows_only_the_keys_of_a_tool_that_it_reads(laid_out):
         ("mistral-nemo", (2048, 1024), (64 + 1) * 32),
         ("llama4", (300, 300), 145 + 2),
         ("llama4", (600, 560), (4 + 1) * 145 + 2),
+        ("llama4", (3000, 2000), (5 * 3 + 1) * 145 + 2),
         ("nova", (540, 360), (3 * 2 + 1) * 260),
         ("gemma4", (330, 291), 17 * 15 + 2),
     ],
