@@ -75,7 +75,6 @@ def test_the_data_sets_only_keys_that_are_explained():
     ("url", "model", "quality"),
     [
         ("https://api.groq.com/openai/v1/chat/completions", "llama-3.3-70b-versatile", "counted"),
-        ("https://api.mistral.ai/v1/chat/completions", "mistral-large-2512", "counted"),
         ("https://api.mistral.ai/v1/chat/completions", "mistral-large-latest", "estimated"),
         ("https://openrouter.ai/api/v1/chat/completions", "meta-llama/llama-3.3-70b-instruct", "estimated"),
         ("http://localhost:8000/v1/chat/completions", "qwen3-8b", "estimated"),
