@@ -8,9 +8,12 @@ from ctxtui.formats.wire.common import (
     Prompt,
     Reply,
     as_count,
+    as_list,
     as_name,
+    as_object,
     as_text,
     content_items,
+    merged_result,
     object_field,
     objects_field,
     read_messages,
@@ -49,13 +52,19 @@ def message(raw: dict[str, Any]) -> Message:
     kind, name, content = TEXT_KINDS[role], as_text(raw.get("name")), raw.get("content")
     call_id = as_text(raw.get("tool_call_id") or name) if role == "tool" else ""
     parts = []
-    if thought := raw.get("reasoning_content") or raw.get("reasoning") or raw.get("thinking"):
-        parts.append(Part("thinking", as_text(thought)))
+    thought = as_text(raw.get("reasoning_content") or raw.get("reasoning") or raw.get("thinking") or "")
+    # A router passes encrypted reasoning on, beside which the text is only a summary.
+    details = (as_object(detail) for detail in as_list(raw.get("reasoning_details")))
+    if sealed := [detail for detail in details if type_of(detail) == "reasoning.encrypted"]:
+        parts += [Part("thinking", "" if n else thought, raw=detail, opaque=True) for n, detail in enumerate(sealed)]
+    elif thought:
+        parts.append(Part("thinking", thought))
     if isinstance(content, str):
         if content:
             parts.append(Part(kind, content, name if role == "tool" else "", call_id))
     else:
-        parts += [content_part(item, kind, call_id) for item in content_items(content)]
+        items = [content_part(item, kind, call_id) for item in content_items(content)]
+        parts += merged_result(items, call_id, None, name) if role == "tool" and len(items) > 1 else items
     if refusal := raw.get("refusal"):
         parts.append(Part(kind, as_text(refusal)))
     parts += [_tool_call(call) for call in objects_field(raw, "tool_calls")]

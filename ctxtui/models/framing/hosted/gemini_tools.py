@@ -1,6 +1,7 @@
 """Tools, calls and results as each generation of Gemini reads them."""
 
 from collections.abc import Iterator, Sequence
+from textwrap import indent
 from typing import Any
 
 from ctxtui.models.framing.hosted.schemas import MAX_DEPTH, Schema, expanded, properties, required, types, variants
@@ -11,24 +12,29 @@ QUOTE = "<escape>"
 DECLARED = ("description", "enum", "items", "nullable", "properties", "required", "type", "anyOf")
 
 
-def schema_words(schema: Schema) -> Iterator[str]:
-    """Before 2.5, only a schema's own words are billed."""
-    yield from (as_string(schema.get(key)) for key in ("description", "format", "title", "default"))
+def schema_words(schema: Schema, of_response: bool = False) -> Iterator[str]:
+    """Before 2.5, only a schema's own words are billed. Those of a response schema include more."""
+    yield from (as_string(schema.get(key)) for key in ("description", "format", "default"))
+    if of_response:
+        yield as_string(schema.get("title"))
+        yield from value_words([value_at(schema, key) or None for key in ("property_ordering", "minimum", "maximum")])
     yield from types(schema)[:1]
     yield from map(str, as_list(schema.get("enum")))
     yield from required(schema)
     for name, member in properties(schema).items():
         yield name
-        yield from schema_words(member)
+        yield from schema_words(member, of_response)
     for inner in [*variants(schema), as_mapping(schema.get("items"))]:
         if inner:
-            yield from schema_words(inner)
+            yield from schema_words(inner, of_response)
 
 
 def value_words(value: Any, depth: int = 0) -> Iterator[str]:
-    """The keys and strings in a call's arguments or a result."""
+    """The keys and values in a call's arguments or a result. A number is one token, however long."""
     if isinstance(value, str):
         yield value
+    elif isinstance(value, int | float):
+        yield "0"
     elif depth < MAX_DEPTH:
         yield from as_mapping(value)
         for inner in as_list(value) or as_mapping(value).values():
@@ -45,7 +51,7 @@ def python_function(tool: Tool, schema: Schema) -> str:
 
 def python_call(name: str, arguments: Any) -> str:
     pairs = as_mapping(arguments).items() if isinstance(arguments, dict) else [("input", arguments)]
-    return f"print(default_api.{name}({', '.join(f'{key}={to_json(value)}' for key, value in pairs)}))"
+    return f"print(default_api.{name}({', '.join(f'{key} = {to_json(value)}' for key, value in pairs)}))"
 
 
 def _capitalised(name: str) -> str:
@@ -56,7 +62,9 @@ def _fields(schema: Schema, owner: str, classes: list[str]) -> list[str]:
     needed, fields = set(required(schema)), {}
     for name, member in properties(schema).items():
         annotation = _annotation(member, owner + _capitalised(name), classes)
-        fields[name] = f"{name}: {annotation}" + ("" if name in needed else " | None = None")
+        optional = "" if name in needed else " | None"
+        default = f" = {member.get('default')!r}" if optional or "default" in member else ""
+        fields[name] = f"{name}: {annotation}{optional}{default}"
     return [fields[name] for name in sorted(fields, key=lambda name: name not in needed)]
 
 
@@ -80,6 +88,7 @@ def _docstring(description: str, heading: str, schema: Schema) -> str:
     lines = "".join(
         f"    {name}: {as_string(member.get('description'))}\n" for name, member in properties(schema).items()
     )
+    description = indent(description, "  ").lstrip(" ")
     return f'  """{description}\n\n  {heading}:\n{lines}  """\n'
 
 

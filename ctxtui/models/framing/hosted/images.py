@@ -12,6 +12,8 @@ DEFAULT_PIXELS = (1024, 768)
 
 def image_tokens(pixels: Pixels, rules: Rules, detail: str = "") -> int:
     """`detail` is the resolution that the request asks for, in the provider's own word."""
+    if detail in ("", "auto"):
+        detail = rules.get("default_detail", "")
     rules = rules | rules.get("detail", {}).get(detail, {})
     return int(rules.get("extra", 0) + METHODS[rules["method"]](pixels, rules))
 

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from ctxtui.models.count_cache import CountCache
 from ctxtui.models.framing.hosted.images import DEFAULT_PIXELS, image_tokens
 from ctxtui.models.framing.hosted.rules import Rules, for_request, is_checked
+from ctxtui.models.framing.hosted.schemas import Schema, uses_only
 from ctxtui.models.framing.protocol import Addition, Piece
 from ctxtui.models.request_fields import Tool, as_list, as_mapping, as_string, split_blocks, value_at
 from ctxtui.priority import giving_way
@@ -34,6 +35,9 @@ class HostedLayout(ABC):
         self._uncounted: dict[int, Sequence[str]] = {}
         """The texts whose tokens a piece still lacks, by its index. They are counted together, on every core."""
         self.tools, self.schemas, self.blocks = split_blocks(blocks)
+        kinds = self.rules.get("checked", {}).get("except_kinds")
+        self.unchecked_blocks = {block.id for block in blocks if block.kind in kinds} if kinds else set()
+        """The blocks whose size is an estimate in a request that is otherwise checked. A layout adds to them."""
 
     @abstractmethod
     def write(self) -> None: ...
@@ -83,7 +87,17 @@ class HostedLayout(ABC):
         for index, texts in self._uncounted.items():
             block, tokens, text, form, exact, addition = pieces[index]
             pieces[index] = Piece(block, max(0, tokens + sum(map(count, texts))), text, form, exact, addition)
-        return pieces if self.checked else [piece._replace(exact=False) for piece in pieces]
+        if self.checked and not self.unchecked_blocks:
+            return pieces
+        return [
+            piece if self.checked and piece.block not in self.unchecked_blocks else piece._replace(exact=False)
+            for piece in pieces
+        ]
+
+    def check_schema(self, block: Block, schema: Schema) -> None:
+        """Make a tool or a response schema an estimate if no bill has shown how such a schema is written."""
+        if not uses_only(schema, self.rules["checked"]["keywords"]):
+            self.unchecked_blocks.add(block.id)
 
     def frame(self, id: int, tokens: int, text: str) -> None:
         """Write framing of a known size. `text` is only for display."""
@@ -137,8 +151,10 @@ class HostedLayout(ABC):
         return as_string(value_at(block.part.raw, "detail") or value_at(block.part.raw, "image_url", "detail"))
 
     def _image(self, block: Block) -> None:
-        pixels = block.part.pixels
-        tokens = image_tokens(pixels or DEFAULT_PIXELS, self.rules["image"], self.image_detail(block))
+        pixels, detail = block.part.pixels, self.image_detail(block)
+        if "checked" in self.rules and detail not in self.rules["checked"]["details"]:
+            self.unchecked_blocks.add(block.id)
+        tokens = image_tokens(pixels or DEFAULT_PIXELS, self.rules["image"], detail)
         size = f"{pixels[0]}×{pixels[1]} pixels" if pixels else "unknown size"
         self.unseen(block.id, tokens, f"an image of {size}", exact=pixels is not None)
 
@@ -159,7 +175,8 @@ class HostedLayout(ABC):
         elif "characters" in facts:
             tokens, size = facts["characters"] // CHARACTERS_PER_TOKEN, "a text file"
         else:
-            tokens = facts.get("pages", 1) * rates["page"]
+            page = rates.get("page_by_detail", {}).get(self.image_detail(block), rates["page"])
+            tokens = facts.get("pages", 1) * page
             size = f"a {facts['pages']}-page PDF" if "pages" in facts else "a file of unknown size"
         self.unseen(block.id, tokens, size, exact=False)
 

@@ -1,16 +1,19 @@
 """OpenAI's framing, for Chat Completions and Responses."""
 
+import re
 from collections.abc import Sequence
 from itertools import groupby
 from typing import NamedTuple
 
 from ctxtui.models.framing.hosted import typescript
 from ctxtui.models.framing.hosted.layout import HostedLayout
+from ctxtui.models.framing.hosted.schemas import expanded
 from ctxtui.models.framing.protocol import TAIL, Addition
 from ctxtui.models.request_fields import (
     Tool,
     as_string,
     compact_json,
+    function_of,
     parse_json,
     schema_of,
     to_json,
@@ -24,6 +27,7 @@ TOOLS_PREAMBLE = Addition("OpenAI's tools preamble", "tool_prompt")
 END = "<|im_end|>"
 # How far from a join tokens can merge, in characters.
 SEAM_CHARACTERS = 40
+CIPHERTEXT = re.compile(r"gAAAAA[\w-]{80,}=*")
 
 
 class ParallelMessage(NamedTuple):
@@ -60,7 +64,8 @@ class OpenAILayout(HostedLayout):
             self._tools(system)
         for block in self.schemas:
             self._schema(block, system)
-        self._calls = self.parallel_groups("tool_call") if self.rules["parallel"]["calls"] else {}
+        self._parallel = self.parallel_groups("tool_call")
+        self._calls = self._parallel if self.rules["parallel"]["calls"] else {}
         self._results = self.parallel_groups("tool_result") if self._calls else {}
         for message in messages:
             self._message(message)
@@ -98,7 +103,10 @@ class OpenAILayout(HostedLayout):
         functions = []
         for block in self.tools:
             tool = tool_of(block)
-            if tool.builtin in ("", "namespace"):
+            if "function" in tool.raw and "name" in tool.raw and self.request.api == "openai-responses":
+                # Responses ignores a function nested as Chat Completions has it.
+                tool = function_of(tool.raw)
+            if tool.builtin in ("", "namespace") or tool.raw.get("execution") == "client":
                 functions.append((block, tool))
             else:
                 self.builtin_tool(block, tool)
@@ -116,23 +124,25 @@ class OpenAILayout(HostedLayout):
     def _heading_tokens(self, system: Sequence[Block], functions: Sequence[tuple[Block, Tool]]) -> int:
         rules, body = self.rules["tools"], self.request.body
         tokens: int = rules["with_system" if system else "alone"]
-        joined = self.request.api != "openai-responses" or body.get("instructions")
+        joined = rules["joins_any_system"] or body.get("instructions")
         if system and joined and rules["newline"]:
             tokens += self._seam_tokens(system[-1].text, "\n") + 1
         if not functions[0][1].description:
             tokens += rules["undescribed"]
         if body.get("parallel_tool_calls") is False:
             tokens += rules["serial"]
-        if any(value_at(block.message.raw, "type") == "additional_tools" for block, _ in functions):
+        if later := [block.id for block, _ in functions if value_at(block.message.raw, "type") == "additional_tools"]:
             tokens += rules["added_later"]
+            self.unchecked_blocks.update(later)
         return tokens
 
     def _function(self, block: Block, tool: Tool) -> None:
-        declaration = typescript.declaration(tool, self.rules["spread_unions"])
-        namespace = value_at(block.part.data, "namespace")
+        declaration = typescript.declaration(tool, **self.rules["typescript"])
+        self.check_schema(block, expanded(tool.parameters))
+        namespace, is_custom = value_at(block.part.data, "namespace"), tool.raw.get("type") == "custom"
         if value_at(block.part.data, "opens_namespace"):
             declaration = typescript.commented(as_string(value_at(namespace, "description"))) + declaration
-        self.text(block, declaration, exact=not (tool.builtin or tool.deferred or namespace))
+        self.text(block, declaration, exact=not (tool.builtin or tool.deferred or namespace or is_custom))
         self._join_last_piece(self.pieces[-2].text)
         tool_format = value_at(tool.raw, "format") or value_at(tool.raw, "custom", "format", "grammar")
         if grammar := as_string(value_at(tool_format, "definition")):
@@ -159,38 +169,74 @@ class OpenAILayout(HostedLayout):
             added = rules["alone"]
         if rules["constraint"]:
             self._schema_name = name
+        if rules["names_reply"]:
             added += self.count(name)
         self.unseen(block.id, max(0, added), "the framing of a response schema")
         description = as_string(value_at(raw, "description") or value_at(raw, "json_schema", "description"))
-        self.text(block, typescript.response_format(name, data["schema"], description))
+        self.text(block, typescript.response_format(name, data["schema"], description, rules["escaped"]))
+
+    def thinking(self, block: Block) -> None:
+        """A summary is not read, so the ciphertext alone gives the size where there is one."""
+        if tokens := self.encrypted_tokens(block.part.raw):
+            shown = block.text if self.count(block.text) < tokens else ""
+            self.text(block, shown, exact=False)
+            self.unseen(block.id, tokens - self.count(shown), "reasoning that only OpenAI can read", exact=False)
+        else:
+            self.content(block)
+
+    def content(self, block: Block) -> None:
+        if block.part.opaque and value_at(block.part.raw, "type") == "encrypted_content":
+            self._encrypted_text(block, as_string(block.part.raw.get("encrypted_content")))
+        else:
+            super().content(block)
+
+    def _encrypted_text(self, block: Block, ciphertext: str) -> None:
+        """One agent's message to another, which the model reads in the clear."""
+        rules = self.rules["sealed_text"]
+        tokens = max(0, round((len(ciphertext) - rules["envelope"]) / rules["characters"]))
+        self.unseen(block.id, tokens, "a message that only OpenAI can read", exact=False)
 
     def call(self, block: Block) -> None:
         if group := self._calls.get(block.id):
             use = compact_json({"recipient_name": f"functions.{block.name}", "parameters": parse_json(block.text)})
             self._parallel_item(block, group, use, PARALLEL_CALLS)
             return
-        stored = self.rules["call"]["stored"] if value_at(block.part.raw, "id") else 0
-        tokens = self.rules["call"]["call"] + stored + self._recipient_tokens(block.name)
+        tokens = self.rules["call"]["call"] + self._stored_tokens(block) + self._recipient_tokens(block.name)
         if block.message.name:
             tokens += self.count(f":{block.message.name}")
         self.frame(block.id, tokens, opening(f"assistant to=functions.{block.name}"))
         arguments = parse_json(block.text)
-        if isinstance(arguments, dict) and not block.part.opaque:
-            self.text(block, compact_json(arguments))
-        else:
+        if not isinstance(arguments, dict) or block.part.opaque:
             self.content(block)
+        elif value_at(block.part.raw, "namespace"):
+            self.text(block, CIPHERTEXT.sub("", compact_json(arguments)), exact=False)
+            for ciphertext in CIPHERTEXT.findall(block.text):
+                self._encrypted_text(block, ciphertext)
+        else:
+            self.text(block, compact_json(arguments))
         self.frame(block.id, 1, END)
+
+    def _stored_tokens(self, block: Block) -> int:
+        """A stored call that was made alone is read back as it was generated. The request cannot show that it was."""
+        tokens: int = self.rules["call"]["stored"]
+        has_id = as_string(value_at(block.part.raw, "id")).startswith("fc_")
+        if not tokens or not has_id or self.request.body.get("store") is False:
+            return 0
+        self.unchecked_blocks.add(block.id)
+        return 0 if block.id in self._parallel else tokens
 
     def result(self, block: Block) -> None:
         group = self._results.get(block.id)
         if group and self.rules["parallel"]["results"] and not block.part.opaque:
             result = to_json(parse_json(block.text), ensure_ascii=self.rules["parallel"]["escaped"])
+            if self.rules["parallel"]["escaped"] and not block.text.isascii():
+                # Bills differ on whether it is escaped.
+                self.unchecked_blocks.add(block.id)
             self._parallel_item(block, group, result, PARALLEL_RESULTS)
             return
         tokens = self.rules["parallel"]["result"] if group else self.rules["call"]["result"]
-        self.frame(
-            block.id, tokens + self._recipient_tokens(block.name), opening(f"functions.{block.name} to=assistant")
-        )
+        tokens += self.count(block.name) if self.rules["call"]["bare_name"] else self._recipient_tokens(block.name)
+        self.frame(block.id, tokens, opening(f"functions.{block.name} to=assistant"))
         self.content(block)
         self.frame(block.id, 1, END)
 

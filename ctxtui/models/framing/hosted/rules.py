@@ -2,11 +2,17 @@
 
 A file is a list of `[[rule]]` tables. Each one that fits a model overrides those before it. `since` is the first
 version that a rule fits, and `match` a pattern that the model's id must hold. A table named for an API or a server,
-such as `[rule.vertex]`, applies on top to the requests of that API or server.
+such as `[rule.vertex]`, applies on top to the requests of that API or server. A router's table names its `upstream`:
+the API or server to which it passes a request.
 
-Only what bills have confirmed is a count: the models with `model.exact`, on the servers in `checked.servers`, for
-requests with no fields but those in `checked.fields`. All else is an estimate. A provider with no `checked` table
-leaves it to `model.exact` alone.
+Only what bills have confirmed is a count, and all else is an estimate. That is the models with `model.exact` and,
+where the provider has a `checked` table, what that allows:
+
+- `servers`, in which "" stands for a request that names none
+- `fields` of the request, and no setting in `except_settings`, which are paths such as "reasoning.mode"
+- blocks of any kind but those in `except_kinds`
+- schemas with no other `keywords`
+- images with one of these `details`
 """
 
 import re
@@ -16,6 +22,7 @@ from pathlib import Path
 from typing import Any
 
 from ctxtui.models.model import Model
+from ctxtui.models.request_fields import value_at
 from ctxtui.transcript import Request
 
 Rules = dict[str, Any]
@@ -61,16 +68,18 @@ def rules_for(provider: str, name: str) -> Rules:
 def for_request(rules: Rules, request: Request) -> Rules:
     """A model's rules, changed by its table for the API, then for the server, then for that API on that server."""
     on_server = rules.get(request.server, {})
-    for changes in (rules.get(request.api, {}), on_server, on_server.get(request.api, {})):
+    for changes in (rules.get(on_server.get("upstream", request.api), {}), on_server, on_server.get(request.api, {})):
         rules = overridden(rules, changes)
     return rules
 
 
 def is_checked(rules: Rules, request: Request) -> bool:
-    """A request that names no server is taken to go to the model's maker. Fields may be in camelCase."""
+    """Fields may be in camelCase."""
     if "checked" not in rules:
         return True
-    if request.server and request.server not in rules["checked"]["servers"]:
+    if request.server not in rules["checked"]["servers"]:
+        return False
+    if any(value_at(request.body, *path.split(".")) for path in rules["checked"]["except_settings"]):
         return False
     known = {field.replace("_", "") for field in rules["checked"]["fields"]}
     return all(str(field).replace("_", "").lower() in known for field, value in request.body.items() if value)

@@ -1,6 +1,6 @@
 """Reads JSON Schema, however malformed, and expands its references."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
 from ctxtui.models.request_fields import as_list, as_mapping, as_string
@@ -10,6 +10,8 @@ Schema = Mapping[str, Any]
 MAX_DEPTH = 40
 # A few references that each use the next one twice would otherwise expand without end.
 MAX_NODES = 50_000
+# Gemini's gRPC clients send a type as its index here.
+NUMBERED_TYPES = dict(enumerate(("string", "number", "integer", "boolean", "array", "object", "null"), start=1))
 
 
 def expanded(root: Schema, repeats: int = 1) -> Schema:
@@ -54,7 +56,19 @@ def variants(schema: Schema) -> list[Schema]:
 
 def types(schema: Schema) -> list[str]:
     named = schema.get("type")
+    if isinstance(named, int):
+        named = NUMBERED_TYPES.get(named)
     return [name.lower() for name in as_list(named) or [named] if isinstance(name, str)]
+
+
+def uses_only(schema: Schema, keywords: Collection[str]) -> bool:
+    """For an expanded schema. One that refers to itself has an empty end, and fails."""
+    inner = [*properties(schema).values(), *variants(schema)]
+    if "items" in schema:
+        inner.append(as_mapping(schema["items"]))
+    if any(key not in keywords for key, value in schema.items() if value is not None):
+        return False
+    return all(member and uses_only(member, keywords) for member in inner)
 
 
 def _holds_definitions(key: str, depth: int) -> bool:

@@ -3,30 +3,36 @@
 from typing import Any, NamedTuple
 
 from ctxtui.models.framing.hosted.schemas import MAX_DEPTH, Schema, expanded, properties, required, types, variants
-from ctxtui.models.request_fields import Tool, as_list, as_mapping, as_string, compact_json, function_of
+from ctxtui.models.request_fields import Tool, as_list, as_mapping, as_string, compact_json, function_of, to_json
 
 SCALARS = {"string": "string", "integer": "number", "number": "number", "boolean": "boolean", "null": "null"}
-# The decoder enforces these, so the model is not shown them.
-HIDDEN_KEYWORDS = (
-    "required", "additionalProperties", "$schema", "format", "default", "pattern", "minimum", "maximum",
-    "exclusiveMinimum", "exclusiveMaximum", "multipleOf", "minItems", "maxItems", "minLength", "maxLength",
+CONSTRAINTS = (
+    "minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf", "minLength", "maxLength", "pattern",
+    "minItems", "maxItems",
 )  # fmt: skip
+# The decoder enforces these in a response schema, so the model is not shown them.
+HIDDEN_KEYWORDS = ("required", "additionalProperties", "$schema", "format", "default", *CONSTRAINTS)
 
 
-def declaration(tool: Tool, spread_unions: bool = False) -> str:
-    """A tool as a TypeScript type. With `spread_unions`, a described union takes a line for each of its types."""
-    return _TypeScriptWriter(spread_unions).declaration(tool)
+def declaration(tool: Tool, **style: bool) -> str:
+    """A tool as a TypeScript type, in a style made of `_TypeScriptWriter`'s fields."""
+    return _TypeScriptWriter(**style).declaration(tool)
 
 
 class _TypeScriptWriter(NamedTuple):
-    spread_unions: bool
+    spread_unions: bool = False
+    """A described union takes a line for each of its types."""
+    constraints: bool = False
+    """Bounds such as `minimum` are given in a comment."""
+    early: bool = False
+    """As in June 2023: no titles, no comments on items, and a line for every property."""
 
     def declaration(self, tool: Tool) -> str:
         if tool.builtin == "namespace":
             members = [] if tool.deferred else as_list(tool.raw.get("tools"))
             return commented(tool.description) + "".join(self.declaration(function_of(as_mapping(m))) for m in members)
         schema = {} if tool.deferred else expanded(tool.parameters)
-        argument = f"_: {_comments(schema)}{self._type(schema)}" if properties(schema) else ""
+        argument = f"_: {self._comments(schema)}{self._type(schema)}" if properties(schema) else ""
         return f"{commented(tool.description)}type {tool.name} = ({argument}) => any;\n\n"
 
     def _type(self, schema: Schema) -> str:
@@ -39,8 +45,8 @@ class _TypeScriptWriter(NamedTuple):
         name = next(iter(types(schema)), "object" if properties(schema) else "any")
         if name == "array":
             items = as_mapping(schema.get("items"))
-            item = self._type(items)
-            return f"Array<\n{_comments(items)}{item}\n>" if "\n" in item else f"{item}[]"
+            item = ("" if self.early else self._comments(items)) + self._type(items)
+            return f"Array<\n{item}\n>" if "\n" in item else f"{item}[]"
         return self._object(schema) if name == "object" else SCALARS.get(name, "any")
 
     def _object(self, schema: Schema) -> str:
@@ -48,10 +54,10 @@ class _TypeScriptWriter(NamedTuple):
         if not members:
             return "object"
         rows = [
-            (_comments(member), f"{name}{'' if name in needed else '?'}:{self._value(member)}", _default(member))
+            (self._comments(member), f"{name}{'' if name in needed else '?'}:{self._value(member)}", _default(member))
             for name, member in members.items()
         ]
-        if not any(before or after or "\n" in field for before, field, after in rows):
+        if not self.early and not any(before or after or "\n" in field for before, field, after in rows):
             return "{ " + ", ".join(field for _, field, _ in rows) + " }"
         return "{\n" + "".join(f"{before}{field},{after}\n" for before, field, after in rows) + "}"
 
@@ -59,11 +65,18 @@ class _TypeScriptWriter(NamedTuple):
         options = _options(schema) if self.spread_unions and schema.get("description") else []
         if not options or "enum" in schema:
             return f" {self._type(schema)}"
-        return "\n" + "".join(f"{_comments(option)} | {self._type(option)}\n" for option in options)
+        return "\n" + "".join(f"{self._comments(option)} | {self._type(option)}\n" for option in options)
+
+    def _comments(self, schema: Schema) -> str:
+        title = "" if self.early else commented(as_string(schema.get("title")))
+        description = commented(as_string(schema.get("description")))
+        bounds = ", ".join(f"{key}={schema[key]}" for key in CONSTRAINTS if self.constraints and key in schema)
+        between = "//\n" if title and description else ""
+        return title + between + description + (commented(f"Constraints: {bounds}") if bounds else "")
 
 
-def response_format(name: str, schema: Any, description: str = "") -> str:
-    shown = compact_json(_without_hidden_keywords(schema))
+def response_format(name: str, schema: Any, description: str = "", escaped: bool = False) -> str:
+    shown = to_json(_without_hidden_keywords(schema), separators=(",", ":"), ensure_ascii=escaped)
     return f"# Response Formats\n\n## {name}\n\n{commented(description)}{shown}"
 
 
@@ -87,11 +100,6 @@ def _without_hidden_keywords(node: Any, depth: int = 0, names: bool = False) -> 
 
 def commented(text: str) -> str:
     return "".join(f"// {line.strip()}".rstrip() + "\n" for line in text.strip().splitlines())
-
-
-def _comments(schema: Schema) -> str:
-    title, description = (commented(as_string(schema.get(key))) for key in ("title", "description"))
-    return f"{title}//\n{description}" if title and description else title + description
 
 
 def _default(schema: Schema) -> str:

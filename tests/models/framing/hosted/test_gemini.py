@@ -4,9 +4,12 @@ The numbers are what the rules give, and not bills. A row holds a count for each
 "~" marks an estimate. The models are those on either side of each change in data/gemini.toml.
 """
 
+from base64 import b64encode
+
 import pytest
 
-from ctxtui.formats.wire import gemini
+from ctxtui.formats.wire import gemini, openai_chat
+from ctxtui.models.framing.hosted.signatures import measure
 
 PORT = {"type": "string", "description": "Its name", "title": "Port", "format": "enum", "enum": ["Cork", "Oban"]}
 SCHEMA = {"type": "object", "properties": {"port": PORT}, "required": ["port"]}
@@ -29,8 +32,8 @@ def request(*contents, functions=(), **settings):
     return gemini.prompt({"contents": [user("When?"), *contents], "tools": tools, **settings})
 
 
-def on_vertex(prompt):
-    return prompt._replace(request=prompt.request._replace(server="vertex"))
+def on(server, prompt):
+    return prompt._replace(request=prompt.request._replace(server=server))
 
 
 @pytest.mark.parametrize(
@@ -47,7 +50,7 @@ def test_turns(counts, model, expected):
     sizes = counts(
         model,
         request(),
-        on_vertex(request()),
+        on("vertex", request()),
         request(systemInstruction="Be brief."),
         request(systemInstruction={"parts": [{"text": ""}]}),
         request(reply("Noon."), user("")),
@@ -60,9 +63,9 @@ def test_turns(counts, model, expected):
 @pytest.mark.parametrize(
     ("model", "expected"),
     [
-        ("gemini-2.0-flash", [10, 21, 21, 10, 10, 10, 15, "~2"]),
-        ("gemini-2.5-pro", [28, 46, 21, 46, 28, 28, 231, "~3"]),
-        ("gemini-3-pro", [21, 69, 68, 63, 69, 69, 46, "~3"]),
+        ("gemini-2.0-flash", [10, 20, 20, 10, 10, 10, "~15", "~2"]),
+        ("gemini-2.5-pro", [28, 46, 20, 46, 28, 28, "~231", "~3"]),
+        ("gemini-3-pro", [21, 69, "~20", 63, 69, 69, "~46", "~3"]),
     ],
 )
 def test_tool_definitions(counts, model, expected):
@@ -71,7 +74,7 @@ def test_tool_definitions(counts, model, expected):
         model,
         request(functions=[TIDE]),
         request(functions=[TIDE | {"parameters": SCHEMA}]),
-        on_vertex(request(functions=[TIDE | {"parameters": SCHEMA}])),
+        on("vertex", request(functions=[TIDE | {"parameters": SCHEMA}])),
         request(functions=[TIDE | {"parametersJsonSchema": SCHEMA}]),
         request(functions=[TIDE | {"response": SCHEMA}]),
         request(functions=[TIDE | {"responseJsonSchema": SCHEMA}]),
@@ -96,9 +99,9 @@ def test_response_schemas(counts, model, expected):
 @pytest.mark.parametrize(
     ("model", "expected"),
     [
-        ("gemini-2.0-flash", [8, 9, 13, 13, 13]),
-        ("gemini-2.5-pro", [25, 21, 39, 39, 13]),
-        ("gemini-3-pro", [25, 17, 40, 40, 37]),
+        ("gemini-2.0-flash", [9, 9, 14, 14, 14]),
+        ("gemini-2.5-pro", [26, 21, 40, 40, 14]),
+        ("gemini-3-pro", [25, 17, 40, 40, "~14"]),
     ],
 )
 def test_calls_and_results(counts, model, expected):
@@ -111,26 +114,115 @@ def test_calls_and_results(counts, model, expected):
         request(reply({"executableCode": {"code": "print(6)"}})),
         answered({"time": "Noon"}),
         answered("Noon"),
-        on_vertex(answered({"time": "Noon"})),
+        on("vertex", answered({"time": "Noon"})),
     )
     assert sizes == expected
 
 
+def field(tag, data):
+    """A protobuf field of under 16 KB."""
+    return bytes([tag, len(data) & 0x7F | 0x80, len(data) >> 7]) + data
+
+
+def piece(size):
+    return bytes([1]) * size
+
+
+WHOLE = b64encode(field(0x0A, piece(453))).decode()
+WRAPPED = b64encode(field(0x12, field(0x0A, piece(453)))).decode()
+STREAMED = b64encode(field(0x0A, piece(243)) * 2).decode()
+BARE = b64encode(piece(453)).decode()
+
+
 @pytest.mark.parametrize(
-    ("model", "expected"),
+    ("signature", "expected"),
     [
-        ("gemini-2.5-pro", [7, 7, 7, 10]),
-        ("gemini-3-pro", [7, "~107", "~108", 10]),
-        ("gemini-3.4-pro", [7, "~107", "~108", 10]),
-        ("gemini-3.5-flash", [7, "~107", "~108", "~110"]),
+        (WHOLE, ([453], "whole")),
+        (WRAPPED.rstrip("="), ([453], "whole")),
+        (STREAMED, ([243, 243], "streamed")),
+        (BARE, ([453], "bare")),
+        (WHOLE[:40], ([27], "whole")),
+        ("Cv//", ([0], "whole")),
+        ("not a signature é", ([0], "bare")),
     ],
 )
-def test_thought_signatures_in_the_last_turn_and_an_earlier_one(counts, model, expected):
-    def signed(size):
-        return reply({"text": "Noon.", "thoughtSignature": "A" * size})
+def test_the_pieces_of_a_signature(signature, expected):
+    assert measure(signature) == expected
 
-    prompts = [*(request(signed(size)) for size in (50, 602, 603)), request(signed(602), user("Where?"))]
-    assert counts(model, *prompts) == expected
+
+@pytest.mark.parametrize(
+    ("model", "server", "expected"),
+    [
+        ("gemini-2.0-flash", "", [0, 0, 0, 0]),
+        ("gemini-2.5-pro", "", [0, 100, 0, 0]),
+        ("gemini-2.5-pro", "vertex", [100, 100, 100, 100]),
+        ("gemini-3-pro", "", [100, 100, 100, 0]),
+        ("gemini-3-pro", "vertex", [0, 0, 100, 0]),
+        ("gemini-3.4-pro", "", [100, 100, 100, 0]),
+        ("gemini-3.5-flash", "", [100, 100, 100, 100]),
+    ],
+)
+def test_each_form_of_signature_in_the_last_turn_and_one_in_an_earlier_turn(counts, model, server, expected):
+    def cost(signature, *after):
+        parts = [{"text": "Noon.", "thoughtSignature": each} for each in (signature, None)]
+        signed, plain = counts(model, *(on(server, request(reply(part), *after)) for part in parts))
+        assert signed.startswith("~")
+        return int(signed[1:]) - plain
+
+    assert [cost(WRAPPED), cost(STREAMED), cost(BARE), cost(BARE, user("Where?"))] == expected
+
+
+def test_a_placeholder_for_a_signature_is_free(counts):
+    skipped = b64encode(b"skip_thought_signature_validator").decode()
+    assert counts("gemini-3-pro", request(reply(CALL | {"thoughtSignature": skipped}))) == [25]
+
+
+def in_openai_s_shape(call=(), result=(), **reply):
+    calls = [{"id": "tool_tide_a1B2", "function": {"name": "tide", "arguments": "{}"}, **dict(call)}]
+    answer = {"role": "tool", "tool_call_id": "tool_tide_a1B2", "content": "Noon", **dict(result)}
+    question = {"role": "user", "content": "When?"}
+    return openai_chat.prompt({"messages": [question, {"role": "assistant", "tool_calls": calls, **reply}, answer]})
+
+
+@pytest.mark.parametrize(
+    "signed",
+    [
+        in_openai_s_shape(call={"extra_content": {"google": {"thought_signature": WRAPPED}}}),
+        in_openai_s_shape(call={"provider_specific_fields": {"thought_signature": WRAPPED}}),
+        in_openai_s_shape(reasoning_details=[{"type": "reasoning.encrypted", "data": WRAPPED}]),
+    ],
+)
+def test_a_signature_in_openai_s_shape(total, signed):
+    assert total("gemini-3-pro", signed) - total("gemini-3-pro", in_openai_s_shape()) == 100
+
+
+def test_openrouter_names_a_result_by_its_id_unless_it_has_a_name(counts):
+    prompts = [on("openrouter", in_openai_s_shape(result=result)) for result in ({"name": "tide"}, {})]
+    assert counts("gemini-2.5-pro", *prompts) == ["~9", "~16"]
+
+
+@pytest.mark.parametrize(("model", "expected"), [("gemini-2.5-pro", "~2"), ("gemini-3.1-pro", "~3")])
+def test_openrouter_s_usual_upstream(counts, model, expected):
+    assert counts(model, on("openrouter", request())) == [expected]
+
+
+def test_a_content_with_no_role_has_no_framing(counts):
+    brief = {"parts": [{"text": "Be brief."}]}
+    prompts = [request(brief), request(systemInstruction=brief), request(systemInstruction=brief | {"role": "user"})]
+    assert counts("gemini-2.5-pro", *prompts) == [6, 6, 7]
+
+
+def test_vertex_drops_the_thoughts_of_earlier_turns_from_gemini_3(counts):
+    thought = reply({"thought": True, "text": "Two ports."})
+    assert counts("gemini-3-pro", on("vertex", request(thought)), on("vertex", request(thought, user("?")))) == [
+        5,
+        "~3",
+    ]
+
+
+def test_a_schema_beside_tools_is_an_estimate_on_gemini_2_5(counts):
+    prompt = request(functions=[TIDE], generationConfig={"responseSchema": SCHEMA})
+    assert [*counts("gemini-2.5-pro", prompt), *counts("gemini-3-pro", prompt)] == ["~28", 21]
 
 
 def test_media_resolution(counts):

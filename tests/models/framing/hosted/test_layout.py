@@ -112,21 +112,6 @@ def test_parallel_calls_are_one_json_message_in_chat_completions(lay_out):
     assert results == ["Noon", "Noon"]
 
 
-def test_encrypted_reasoning_is_estimated_from_its_length(lay_out):
-    items = [QUESTION, {"type": "reasoning", "encrypted_content": "A" * 7250}]
-    blocks, pieces = lay_out("gpt-5", openai_responses.prompt({"input": items}))
-    assert [(piece.tokens, piece.exact) for piece in pieces if piece.block == blocks[1].id] == [(1000, False)]
-
-
-def test_gemini_3_reads_a_signature_only_in_its_own_turn(total):
-    def cost(*after):
-        replies = ({"role": "model", "parts": [{"text": "Hi", "thoughtSignature": "A" * size}]} for size in (600, 0))
-        signed, plain = (total("gemini-3-pro", gemini.prompt({"contents": ["Hi", reply, *after]})) for reply in replies)
-        return signed - plain
-
-    assert (cost(), cost("And now?")) == (100, 0)
-
-
 @pytest.mark.parametrize("name", MODELS)
 def test_a_window_may_start_anywhere_and_lack_raw_forms(lay_out, name):
     kinds = ("tool_result", "tool_result", "tool_call", "tool_call", "thinking", "tool_definition", "summary", "system")

@@ -1,5 +1,7 @@
 """The size of images and files in made-up requests. The numbers are what the rules give, and not bills."""
 
+from math import ceil
+
 import pytest
 
 from ctxtui.formats.wire.common import Prompt
@@ -16,7 +18,7 @@ def sending(part):
         ("gpt-4o", ["~707", "~2107", "~107", "~107"]),
         ("claude-sonnet-4-5", ["~2307", "~6907", "~327", "~107"]),
         ("gemini-2.5-pro", ["~259", "~775", "~321", "~101"]),
-        ("gemini-3-pro", ["~561", "~1681", "~321", "~101"]),
+        ("gemini-3-pro", ["~561", "~1681", "~251", "~101"]),
     ],
 )
 def test_files_go_by_pages_seconds_or_characters(counts, model, expected):
@@ -47,14 +49,14 @@ def test_openai_s_tiles(counts, model, expected):
 @pytest.mark.parametrize(
     ("model", "expected"),
     [
-        ("gpt-4.1-mini", [2497, 2473, 2367, 2409, 112, 112, 2471, 1371]),
-        ("gpt-4.1-nano", [3787, 3750, 3590, 3654, 166, 166, 3748, 2077]),
-        ("gpt-5-mini", [1851, 1833, 1755, 1786, 84, 84, 1831, 1017]),
-        ("gpt-5-nano", [2310, 2288, 2190, 2229, 102, 102, 2286, 1268]),
-        ("o4-mini", [2649, 2624, 2512, 2557, 118, 118, 2622, 1454]),
-        ("gpt-5.2", [1851, 1833, 1755, 1786, 84, 84, 315, 315]),
-        ("gpt-5.3", [1851, 1833, 1755, 1786, 84, 84, 315, 315]),
-        ("gpt-5.4", [1851, 3007, 1852, 2947, 84, 84, 315, 315]),
+        ("gpt-4.1-mini", [2497, 2473, 2367, 2409, 112, 112, "~2471", "~1371"]),
+        ("gpt-4.1-nano", [3787, 3750, 3590, 3654, 166, 166, "~3748", "~2077"]),
+        ("gpt-5-mini", [1851, 1833, 1755, 1786, 84, 84, "~1831", "~1017"]),
+        ("gpt-5-nano", [2310, 2288, 2190, 2229, 102, 102, "~2286", "~1268"]),
+        ("o4-mini", [2649, 2624, 2512, 2557, 118, 118, "~2622", "~1454"]),
+        ("gpt-5.2", [1851, 1833, 1755, 1786, 84, 84, "~315", "~315"]),
+        ("gpt-5.3", [1851, 1833, 1755, 1786, 84, 84, "~315", "~315"]),
+        ("gpt-5.4", [1851, 3007, 1852, 2947, 84, 84, "~315", "~315"]),
     ],
 )
 def test_openai_s_patches(counts, model, expected):
@@ -66,7 +68,19 @@ def test_openai_s_patches(counts, model, expected):
 
 def test_openai_s_original_detail(counts):
     pixels = [(3200, 3200), (3700, 3200), (6000, 33), (6300, 3000)]
-    assert counts("gpt-5.4", *(image(*size, "original") for size in pixels)) == [12007, 11820, 459, 11931]
+    assert counts("gpt-5.4", *(image(*size, "original") for size in pixels)) == ["~12007", "~11820", "~459", "~11931"]
+
+
+@pytest.mark.parametrize(
+    ("model", "patches"), [("gpt-5.4-mini", 39 * 39), ("gpt-5.4", 2500), ("gpt-5.5", 10_000), ("gpt-5.6-sol", 40_000)]
+)
+def test_what_no_detail_means(total, model, patches):
+    sizes = [total(model, image(6400, 6400, detail)) for detail in ("", "auto")]
+    assert sizes == [7 + ceil(patches * 6 / 5)] * 2
+
+
+def test_high_detail_still_shrinks_an_image_on_gpt_5_6(counts):
+    assert counts("gpt-5.6-sol", image(6400, 6400, "high")) == [7 + 3000]
 
 
 @pytest.mark.parametrize(
@@ -84,9 +98,9 @@ def test_anthropic_s_patches(counts, model, expected):
 @pytest.mark.parametrize(
     ("model", "expected"),
     [
-        ("gemini-1.5-pro", [258, 258, 258, 258, 258, 258, 64]),
-        ("gemini-2.0-flash", [258, 774, 1806, 1806, 1290, 2580, 64]),
-        ("gemini-2.5-pro", [259, 259, 259, 259, 259, 259, 65]),
+        ("gemini-1.5-pro", [258, 258, 258, 258, 258, 258, "~64"]),
+        ("gemini-2.0-flash", [258, 774, 1806, 1806, 1290, 2580, "~64"]),
+        ("gemini-2.5-pro", [259, 259, 259, 259, 259, 259, "~65"]),
     ],
 )
 def test_gemini_s_crops(counts, model, expected):
@@ -99,7 +113,17 @@ def test_gemini_s_crops(counts, model, expected):
     [("low", [257, 281]), ("medium", [530, 561]), ("high", [1090, 1121]), ("ultra_high", [2210, 2241])],
 )
 def test_gemini_s_grid(counts, detail, expected):
-    assert counts("gemini-3-pro", image(500, 500, detail), image(90_000, 1, detail)) == expected
+    assert counts("gemini-3-pro", image(500, 500, detail), image(90_000, 1, detail)) == [f"~{n}" for n in expected]
+
+
+def test_gemini_s_resolution_sets_the_size_of_a_pdf_page(counts):
+    pages = (Part("document", data={"pages": 2}, raw={"detail": each}, opaque=True) for each in ("low", "", "high"))
+    assert counts("gemini-3-pro", *map(sending, pages)) == ["~561", "~1121", "~2241"]
+
+
+def test_vertex_crops_an_image_for_gemini_2_5(counts):
+    prompts = [image(960, 540, detail)._replace(request=Request(server="vertex")) for detail in ("", "medium")]
+    assert counts("gemini-2.5-flash", *prompts) == [258 * 7, "~258"]
 
 
 def test_a_linked_image_is_taken_as_1024_by_768_pixels(counts):

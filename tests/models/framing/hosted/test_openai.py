@@ -38,6 +38,7 @@ def responses(*items, functions=(), **settings):
         ("gpt-4", [9, 15, 22, 13, 11, 10]),
         ("gpt-4o", [9, 15, 22, 13, 11, 10]),
         ("gpt-5", [8, 14, 23, 14, 10, 9]),
+        ("gpt-5-chat-latest", [9, 15, 22, 13, 11, 10]),
         ("gpt-audio", [9, 15, 22, 13, 11, 10]),
         ("o1-mini", [9, 15, 22, 13, 11, 10]),
         ("o1", [8, 14, 21, 12, 10, 9]),
@@ -82,11 +83,11 @@ def test_the_heading_for_tools_in_chat_completions(counts, model, expected):
 @pytest.mark.parametrize(
     ("model", "expected"),
     [
-        ("gpt-4o", [37, 37, 44, 43, 127]),
-        ("gpt-5", [42, 120, 48, 48, 132]),
-        ("gpt-5.3", [42, 120, 48, 48, 132]),
-        ("gpt-5.4", [42, 42, 48, 48, 132]),
-        ("o3", [39, 39, 45, 45, 129]),
+        ("gpt-4.1", [37, 37, 44, 43, "~127"]),
+        ("gpt-5", [42, 120, 48, 48, "~132"]),
+        ("gpt-5.3", [42, 120, 48, 48, "~132"]),
+        ("gpt-5.4", [42, 42, 48, 48, "~132"]),
+        ("o3", [39, 39, 45, 45, "~129"]),
     ],
 )
 def test_the_heading_for_tools_in_responses(counts, model, expected):
@@ -104,7 +105,7 @@ def test_the_heading_for_tools_in_responses(counts, model, expected):
 @pytest.mark.parametrize(
     ("model", "expected"),
     [
-        ("gpt-4o", [44, 43, 52, 46, 55]),
+        ("gpt-4.1", [44, 43, 52, 46, 55]),
         ("gpt-5", [124, 124, 124, 42, 60]),
     ],
 )
@@ -125,7 +126,7 @@ def test_tool_definitions(counts):
     grammar = {"definition": "start: /[a-z]+/"}
     namespace = {"type": "namespace", "name": "sea", "description": "The sea.", "tools": [TIDE, MOON]}
     assert counts(
-        "gpt-4o",
+        "gpt-4.1",
         chat(functions=[union]),
         responses(functions=[union]),
         responses(functions=[TIDE | {"defer_loading": True}]),
@@ -171,7 +172,7 @@ def test_response_schemas_in_chat_completions(counts, model, expected):
 @pytest.mark.parametrize(
     ("model", "expected"),
     [
-        ("gpt-4o", [35, 42, 63, 48]),
+        ("gpt-4.1", [35, 42, 63, 48]),
         ("gpt-5", [33, 40, 67, 48]),
     ],
 )
@@ -191,7 +192,7 @@ def test_response_schemas_in_responses(counts, model, expected):
     ("model", "expected"),
     [
         ("gpt-4o", [37, 38, 37, 43, 39, 79, 101]),
-        ("gpt-4o-mini", [37, 38, 37, 43, 39, 87, 113]),
+        ("gpt-4o-mini", [37, 38, 37, 43, 39, "~87", "~113"]),
         ("gpt-5", [42, 43, 42, 50, 44, 84, 106]),
         ("o3-mini", [36, 37, 36, 42, 38, 84, 106]),
         ("o3", [42, 43, 42, 50, 44, 84, 106]),
@@ -219,19 +220,20 @@ def test_calls_and_results_in_chat_completions(counts, model, expected):
 @pytest.mark.parametrize(
     ("model", "expected"),
     [
-        ("gpt-4o", [32, 35, 55]),
-        ("gpt-5", [37, 40, 66]),
-        ("gpt-5.3", [37, 40, 66]),
-        ("gpt-5.4", [40, 40, 82]),
+        ("gpt-4.1", [32, "~35", 32, 55, "~55"]),
+        ("gpt-5", [37, "~40", 37, 66, "~66"]),
+        ("gpt-5.3", [37, "~40", 37, 66, "~66"]),
+        ("gpt-5.4", [40, 40, 40, 82, 82]),
     ],
 )
 def test_calls_and_results_in_responses(counts, model, expected):
-    def exchange(ids, **stored):
+    def exchange(ids, store=None, **stored):
         calls = [{"type": "function_call", "call_id": id, "name": "tide", "arguments": ARGUMENTS} for id in ids]
         results = [{"type": "function_call_output", "call_id": id, "output": "Noon"} for id in ids]
-        return responses(QUESTION, *(call | stored for call in calls), *results)
+        return responses(QUESTION, *(call | stored for call in calls), *results, store=store)
 
-    assert counts(model, exchange("a"), exchange("a", id="fc_1"), exchange("ab")) == expected
+    singles = [exchange("a"), exchange("a", id="fc_1"), exchange("a", store=False, id="fc_1")]
+    assert counts(model, *singles, exchange("ab"), exchange("ab", id="fc_1")) == expected
 
 
 def test_parallel_results_that_cannot_be_read_are_messages_of_their_own(counts):
@@ -240,7 +242,106 @@ def test_parallel_results_that_cannot_be_read_are_messages_of_their_own(counts):
     assert counts("gpt-4o", Prompt([calls, *results], Request("openai-chat"))) == ["~70"]
 
 
-def test_encrypted_reasoning(counts):
-    summary = [{"type": "summary_text", "text": "Two ports."}]
-    items = [{"type": "reasoning", "encrypted_content": "A" * size, "summary": summary} for size in (0, 7253, 7254)]
-    assert counts("gpt-5", *(responses(QUESTION, item) for item in items)) == ["~11", "~1008", "~1009"]
+def on(server, prompt):
+    return prompt._replace(request=prompt.request._replace(server=server))
+
+
+def answered(result="Noon", name="tide", **reply):
+    calls = [{"id": "a", "function": {"name": name, "arguments": ARGUMENTS}}]
+    answer = {"role": "tool", "tool_call_id": "a", "content": result}
+    return chat(QUESTION, {"role": "assistant", "tool_calls": calls, **reply}, answer)
+
+
+def test_a_result_in_several_parts_is_one_message(total):
+    parts = [{"type": "text", "text": text} for text in ("Noon", "Cork")]
+    assert total("gpt-4o", answered(parts)) == total("gpt-4o", answered("Noon\nCork"))
+
+
+def test_only_the_call_pays_for_a_name_that_does_not_merge_with_its_dot(total):
+    assert total("gpt-4o", answered(name="bash")) - total("gpt-4o", answered(name="add")) == 1
+
+
+def test_gpt_4_reads_tools_as_in_2023(counts):
+    forced = {"type": "function", "function": {"name": "tide"}}
+    prompts = [chat(functions=[TIDE]), chat(functions=[TIDE], tool_choice=forced), answered(), responses()]
+    assert counts("gpt-4", *prompts) == [45, 51, 31, 8]
+    assert counts("gpt-4-turbo", *prompts) == [44, 53, 34, 9]
+
+
+def test_responses_ignores_a_nested_function(total):
+    nested = responses(functions=[{"name": "tide", "function": TIDE}])
+    assert total("gpt-5", nested) == total("gpt-5", responses(functions=[{"name": "tide"}]))
+
+
+def test_a_tool_search_that_the_client_runs_is_sized_by_its_own_definition(counts):
+    search = {"type": "tool_search", "execution": "client", "parameters": PORT}
+    short, long = (responses(tools=[search | {"description": "tide" + " tide" * n}]) for n in (0, 1000))
+    assert counts("gpt-5.6-sol", short, long) == ["~40", "~1040"]
+
+
+def test_chat_completions_escapes_a_response_schema(total):
+    def cost(description):
+        schema = {"name": "tide", "schema": {"description": description}}
+        in_chat = chat(response_format={"type": "json_schema", "json_schema": schema})
+        return total("gpt-4.1", in_chat) - total("gpt-4.1", responses(text={"format": schema}))
+
+    assert cost("潮") > cost("tide")
+
+
+@pytest.mark.parametrize("server", ["openrouter", "vercel"])
+def test_a_router_passes_gpt_5_to_responses(counts, server):
+    assert counts("gpt-5", on(server, chat(functions=[TIDE])), responses(functions=[TIDE])) == ["~42", 42]
+    assert counts("gpt-4o", on(server, chat(functions=[TIDE])), chat(functions=[TIDE])) == ["~43", 43]
+
+
+@pytest.mark.parametrize(("model", "saved"), [("gpt-4o", 0), ("o3-mini", 3), ("o4-mini", 3), ("gpt-5", 0)])
+def test_results_on_azure(counts, model, saved):
+    own, on_azure = counts(model, answered(), on("azure", answered()))
+    assert own - on_azure == saved
+
+
+def test_what_bills_do_not_confirm_is_an_estimate(counts):
+    dated = TIDE | {"parameters": {"properties": {"port": {"type": "string", "format": "date"}}}}
+    prompts = [
+        chat(prediction={"content": "Noon."}),
+        responses(reasoning={"mode": "pro"}),
+        responses(functions=[dated]),
+    ]
+    assert counts("gpt-5", *prompts) == ["~8", "~8", "~42"]
+    assert counts("gpt-4o", responses()) == ["~9"]
+    assert counts("gpt-4.1-nano", responses(), responses(functions=[TIDE])) == [9, "~37"]
+
+
+@pytest.mark.parametrize(
+    ("model", "server", "envelope"),
+    [
+        ("gpt-5", "", 850),
+        ("gpt-5-nano", "", 1100),
+        ("gpt-5-nano", "azure", 900),
+        ("gpt-5.5", "", 905),
+        ("gpt-5.5", "bedrock", 680),
+    ],
+)
+def test_encrypted_reasoning_goes_by_its_length_whatever_its_summary(counts, model, server, envelope):
+    def reasoning(size, words):
+        summary = [{"type": "summary_text", "text": "tide " * words}]
+        return on(
+            server, responses(QUESTION, {"type": "reasoning", "encrypted_content": "A" * size, "summary": summary})
+        )
+
+    assert counts(model, *(reasoning(envelope + 630, words) for words in (0, 50, 500))) == ["~108"] * 3
+
+
+def test_a_router_passes_encrypted_reasoning_on(total):
+    details = [{"type": "reasoning.summary"}, {"type": "reasoning.encrypted", "data": "A" * (850 + 630)}]
+    sealed = answered(reasoning="Two ports.", reasoning_details=details)
+    assert total("gpt-5", on("openrouter", sealed)) - total("gpt-5", on("openrouter", answered())) == 100
+
+
+def test_a_message_between_agents_is_not_counted_as_its_ciphertext(total):
+    def cost(ciphertext):
+        call = {"type": "function_call", "name": "send", "namespace": "team", "arguments": f'{{"to":"{ciphertext}"}}'}
+        message = {"type": "agent_message", "content": [{"type": "encrypted_content", "encrypted_content": ciphertext}]}
+        return total("gpt-5.6-sol", responses(QUESTION, call, message))
+
+    assert cost("gAAAAA" + "x7Q-" * 181) - cost("") == 2 * 100

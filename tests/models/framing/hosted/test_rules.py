@@ -34,8 +34,17 @@ def test_an_id_finds_its_vocabulary(name, tokenizer):
 
 
 def test_claude_and_unmeasured_generations_are_estimates():
-    measured = ["gpt-35-turbo", "gpt-5.6", "o3", "gemini-3.5-flash"]
+    measured = ["gpt-35-turbo", "gpt-5.6", "o3", "gemini-3.5-flash", "gpt-4o-2024-08-06", "ft:gpt-4.1-mini:acme::1"]
     estimated = ["claude-sonnet-4-5", "gpt-6", "gpt-12", "gemini-4-pro", "gemini-flash-latest"]
+    estimated += [
+        "gpt-5.7",
+        "gpt-4o-search-preview",
+        "gpt-audio",
+        "o1-mini",
+        "o5",
+        "gpt-3.5-turbo-0301",
+        "gemini-3.8-flash",
+    ]
     assert [name for name in measured + estimated if hosted_model(name).exact] == measured
 
 
@@ -53,6 +62,8 @@ def test_other_models_are_not_hosted(name):
         ("claude-opus-4-5", True, False),
         ("claude-sonnet-5", True, False),
         ("gpt-4o", False, True),
+        ("gpt-5.5", False, True),
+        ("gpt-5.6-sol", True, True),
         ("gemini-2.5-pro", True, False),
     ],
 )

@@ -43,7 +43,7 @@ def test_gemini_2_5_reads_python():
     assert gemini_tools.python_function(TIDE, TIDE.parameters).splitlines()[:5] == [
         "def tide(",
         "    port: str,",
-        "    kind: Literal['high', 'low'] | None = None,",
+        "    kind: Literal['high', 'low'] | None = 'high',",
         ") -> dict:",
         '  """Finds the next tide.',
     ]
@@ -80,6 +80,7 @@ def test_references_are_followed_into_lists_and_into_the_older_definitions():
     [
         ({}, "any", "Any", ""),
         ({"type": "integer"}, "number", "int", "integer"),
+        ({"type": 3}, "number", "int", "integer"),
         ({"type": "number"}, "number", "float", "number"),
         ({"type": "boolean"}, "boolean", "bool", "boolean"),
         ({"type": "object"}, "object", "dict", "object"),
@@ -104,6 +105,34 @@ def test_typescript_gives_lines_of_their_own_to_items_with_comments():
     assert typescript.declaration(function_of({"name": "tide", "parameters": {"properties": {"at": ports}}})) == (
         "type tide = (_: {\nat?: Array<\n{\n// Port\n//\n// Its name\nport?: string | null,\n}\n>,\n}) => any;\n\n"
     )
+
+
+@pytest.mark.parametrize(
+    ("style", "expected"),
+    [
+        ({}, "// Days\ndays?: Array<\n// From today\nnumber\n>,\n"),
+        ({"constraints": True}, "// Days\ndays?: Array<\n// From today\n// Constraints: minimum=1\nnumber\n>,\n"),
+        ({"early": True}, "days?: number[],\n"),
+    ],
+)
+def test_styles_of_typescript(style, expected):
+    days = {"title": "Days", "type": "array", "items": {"type": "integer", "description": "From today", "minimum": 1}}
+    tool = function_of({"name": "tide", "parameters": {"properties": {"days": days}}})
+    assert typescript.declaration(tool, **style) == f"type tide = (_: {{\n{expected}}}) => any;\n\n"
+
+
+def test_gemini_2_5_indents_a_description_and_spaces_a_call():
+    tool = function_of({"name": "tide", "description": "Finds it.\n\nOr fails."})
+    assert '  """Finds it.\n\n  Or fails.\n' in gemini_tools.python_function(tool, {})
+    assert gemini_tools.python_call("tide", {"port": "Cork", "day": 2}) == (
+        'print(default_api.tide(port = "Cork", day = 2))'
+    )
+
+
+def test_only_a_response_schema_is_billed_for_its_titles_and_order():
+    schema = {"type": 6, "title": "Day", "propertyOrdering": ["at"], "properties": {"at": {"type": 3, "maximum": 366}}}
+    words = [" ".join(filter(None, gemini_tools.schema_words(schema, each))) for each in (False, True)]
+    assert words == ["object at integer", "Day at object at 0 integer"]
 
 
 def test_a_response_format_drops_keywords_inside_a_union():
