@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from copy import copy
-from itertools import groupby, islice
+from itertools import groupby, islice, pairwise
 
 from ctxtui.ledger.rendering import Rendering, rendering_of
 from ctxtui.ledger.sized_thread import CHECKPOINT_CALLS, Entry, SizedThread
@@ -54,7 +54,10 @@ class Sizer:
             for id in call.added:
                 (standing if blocks[id].standing else history)[id] = None
             entered += len(call.added)
-            if number == end or number % CHECKPOINT_CALLS == 0 or _breaks_the_run(calls[number], blocks):
+            # A template may hide the tools from a later call, so they take their sizes from the first.
+            stands_alone = number == 1 and not self.counter.framing.additive
+            ends_run = number == end or number % CHECKPOINT_CALLS == 0 or stands_alone
+            if ends_run or _breaks_the_run(call, calls[number], blocks):
                 recent = islice(reversed(history), entered + CONTEXT_BLOCKS)
                 last = self.renderings[-1] if self.renderings else Rendering()
                 laid_out = in_order(blocks, {*standing, *recent, *(id for id in last.causes if id in history)})
@@ -106,8 +109,9 @@ class Sizer:
         return tail
 
 
-def _breaks_the_run(call: Call, blocks: Sequence[Block]) -> bool:
-    return bool(call.removed) or any(blocks[id].standing for id in call.added)
+def _breaks_the_run(before: Call, call: Call, blocks: Sequence[Block]) -> bool:
+    chooses_anew = call.request.body.get("tool_choice") != before.request.body.get("tool_choice")
+    return bool(call.removed) or chooses_anew or any(blocks[id].standing for id in call.added)
 
 
 def lay_out(blocks: Sequence[Block], request: Request, counter: TokenCounter) -> list[Piece]:
@@ -170,7 +174,7 @@ def recount(sized: SizedThread, counter: TokenCounter) -> SizedThread:
 
 def _runs_add_up(sized: SizedThread, counter: TokenCounter) -> bool:
     """Whether the last call's size is sure to be that of one whole layout already."""
-    if any(_breaks_the_run(entry.call, sized.blocks) for entry in sized.entries[1:]):
+    if any(_breaks_the_run(before.call, entry.call, sized.blocks) for before, entry in pairwise(sized.entries)):
         return False
     # An open model's template can treat the first turn of each layout apart. A provider's framing does not.
     return counter.hosted or len(sized.entries) <= CHECKPOINT_CALLS

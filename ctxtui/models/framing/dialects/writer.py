@@ -79,7 +79,7 @@ class PromptWriter:
         self.schemas = chat.schemas if rules["schema"] else []
         opening = next((index for index, turn in enumerate(chat.turns) if turn.role != "system"), len(chat.turns))
         self.system = [block for turn in chat.turns[:opening] for block in turn.texts]
-        self.turns = chat.turns[opening:]
+        self.turns = _merged(chat.turns[opening:]) if rules["merges_questions"] else chat.turns[opening:]
         self.app_system = "" if self.system else system
         self.has_system = bool(self.system or self.app_system)
         self.questions = [turn for turn in self.turns if turn.role == "user"]
@@ -152,7 +152,7 @@ class PromptWriter:
             self.frame(owner, rules["system"][1])
 
     def _system_text(self) -> None:
-        self.texts(self.system, "\n\n")
+        self.texts(self.system)
         self.fragments.append(Fragment(TAIL, self.app_system, "framing", addition=APP_SYSTEM))
 
     def _tools(self) -> None:
@@ -302,8 +302,8 @@ class PromptWriter:
             self.content(block, part)
         self.frame(block, around[1])
 
-    def texts(self, blocks: Sequence[Block], joiner: str | None = None, trims: bool = False) -> None:
-        """Write the parts of one message."""
+    def texts(self, blocks: Sequence[Block], trims: bool = False) -> None:
+        """Write the parts of one message, or of several that became one."""
         trims = trims or self.rules["trims"]
         for index, block in enumerate(blocks):
             text = block.text
@@ -312,7 +312,7 @@ class PromptWriter:
             if trims and index == len(blocks) - 1:
                 text = text.rstrip()
             if index and "image" not in (block.kind, blocks[index - 1].kind):
-                self.frame(block, self.rules["joiner"] if joiner is None else joiner)
+                self.frame(block, self.rules["joiner"] if block.message is blocks[index - 1].message else "\n\n")
             self.content(block, text)
 
     def omit(self, blocks: Sequence[Block]) -> None:
@@ -331,6 +331,12 @@ class PromptWriter:
             return "text" in self._checked
         is_checked = CHECK_OF_KIND.get(block.kind, "text") in self._checked
         return is_checked and not block.part.opaque and block.id not in self._unchecked
+
+
+def _merged(turns: Sequence[Turn]) -> list[Turn]:
+    """With each run of questions as one."""
+    runs = (list(run) for _, run in groupby(turns, key=lambda turn: turn.role == "user" or id(turn)))
+    return [run[0]._replace(texts=[block for turn in run for block in turn.texts]) for run in runs]
 
 
 @lru_cache(1024)

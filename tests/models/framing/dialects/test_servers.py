@@ -28,6 +28,7 @@ PICTURE = {"role": "user", "content": [{"type": "image_url", "image_url": {"url"
 REQUESTS = {
     "ask": {"messages": [ASK]},
     "chat": {"messages": [RULE, ASK, REPLY, ASK]},
+    "twice": {"messages": [ASK, ASK]},
     "tools": {"messages": [ASK], "tools": TOOLS},
     "result": {"messages": [RULE, ASK, CALLING, RESULT], "tools": TOOLS},
     "named": {"messages": [ASK], "tools": TOOLS, "tool_choice": {"type": "function", "function": {"name": "tides"}}},
@@ -113,6 +114,18 @@ def test_a_hidden_prompt_is_a_block_of_its_own_that_azure_lacks():
         return [block.tokens for block in report.window(1) if block.block.name == "the server's system prompt"]
 
     assert (hidden("xai"), hidden("azure")) == ([148], [])
+
+
+def test_tools_that_a_later_call_hides_keep_their_size_in_the_first(tmp_path):
+    url, file = "https://openrouter.ai/api/v1/chat/completions", tmp_path / "calls.jsonl"
+    first = {"model": "qwen/qwen3-32b", **REQUESTS["tools"]}
+    second = first | {"messages": [ASK, CALLING, RESULT]}
+    lines = [{"url": url, "request": body} for body in (first, second | {"tool_choice": "none"})]
+    file.write_text("\n".join(map(json.dumps, lines)))
+    on_ollama = {"model": "llama3.2:3b"}
+    for alone, thread in ((lines[0], file), (first | on_ollama, second | on_ollama)):
+        shown, hidden = ctxtui.load(thread).calls
+        assert (shown.parts, hidden.parts["tools"]) == (ctxtui.load(alone).calls[0].parts, 0)
 
 
 def test_grok_reads_its_encrypted_thinking_in_later_turns():
