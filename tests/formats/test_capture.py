@@ -134,6 +134,12 @@ def test_a_request_shows_before_its_reply_and_its_history_makes_no_calls(capture
     assert not call.is_waiting and call.sent and len(call.added) == 5
 
 
+def test_the_name_that_the_server_answers_under_holds_while_a_reply_is_awaited(capture):
+    capture.call(asking(QUESTION, model="local"), {**answering(ANSWER), "model": "qwen3-8b"})
+    capture.send(asking(QUESTION, ANSWER, "And low tide?", model="local"))
+    assert only(capture).model == "qwen3-8b"
+
+
 def test_replies_find_their_requests_in_any_order(capture):
     numbers = {port: capture.send(asking(f"When is high tide at {port}?")) for port in ("Kelpøy", "Skarv", "Lund")}
     for port in ("Skarv", "Lund", "Kelpøy"):

@@ -112,7 +112,10 @@ class ThreadWriter:
         messages = (
             _messages(units) if self.written else list({id(unit.message): unit.message for unit in units}.values())
         )
-        thread.request, thread.model = request.request, request.model or thread.model
+        thread.request = request.request
+        # A server may answer under another name than it is asked by. That one holds while the next reply is awaited.
+        if not (request.timing and self.written and self.written[-1].model == request.model):
+            thread.model = request.model or thread.model
         thread.time, thread.timing = request.labels.time, request.timing
         self._first_call = len(thread.calls)
         # Assistant text at the end is a prefill if the request was answered, and otherwise its reply.
