@@ -260,8 +260,9 @@ class Transcript(NamedTuple):
 
     @property
     def latest(self) -> int:
-        """The number of the last conversation that is no stray."""
-        return max((number for number, thread in enumerate(self.conversations, 1) if not thread.is_stray), default=1)
+        """The number of the conversation that made the last call, or with no times of the last. It is no stray."""
+        ranks = [(not each.is_stray, (each.calls and each.calls[-1].time) or 0) for each in self.conversations]
+        return max(reversed(range(len(ranks))), key=ranks.__getitem__, default=0) + 1
 
     def conversation(self, number: int) -> Thread:
         """The conversation with this number, from 1."""

@@ -26,6 +26,7 @@ from ctxtui.profiling.scenario import Scenario
 from ctxtui.progress import Progress
 from ctxtui.scenes.script import ViewName
 from ctxtui.source.discovery import FoundLog
+from ctxtui.transcript import Thread
 from ctxtui.tui.state import State
 
 
@@ -197,6 +198,11 @@ class Session:
             self.report_error(event.error)
 
     def _take_result(self, result: ProfileResult, inspector: Inspector | None) -> None:
+        if self._is_another_conversation(result):
+            if shown := self._conversation_to_stay_in(result):
+                self.submit(self.request._replace(conversation=shown))
+                return
+            self._playhead, self.state.selected = None, None
         before, self.result = self.result, result
         if before and before.transcript is not result.transcript and self.status and self.status.is_error:
             self.status = None
@@ -216,6 +222,24 @@ class Session:
         if self.opening.play:
             self._playhead.play()
         self.opening = self.opening._replace(call=None, play=False)
+
+    def _is_another_conversation(self, result: ProfileResult) -> bool:
+        """Whether the latest conversation was asked for, and is no longer the one on screen."""
+        if not (self.ready and self.result and result.profile):
+            return False
+        if self.result.request.conversation or result.request.conversation:
+            return False
+        before, after = (each.conversation(each.latest) for each in (self.result.transcript, result.transcript))
+        return _began(before) != _began(after)
+
+    def _conversation_to_stay_in(self, result: ProfileResult) -> int | None:
+        """The new number of the conversation on screen, if the user has stepped back in it or into a subagent."""
+        assert self.result
+        if self.playhead.at_end and not self.request.subagents:
+            return None
+        began = _began(self.result.transcript.conversation(self.result.transcript.latest))
+        numbered = enumerate(result.transcript.conversations, 1)
+        return next((number for number, thread in numbered if _began(thread) == began), None)
 
     def _move_to_new_profile(self, before: ProfileRequest, after: ProfileRequest) -> None:
         playhead, profile = self.playhead, self.profile
@@ -344,6 +368,11 @@ class Session:
         # Only a block in the window has tokens to show.
         if view == "tokens" and block and block.stays and block.id not in self.call.held:
             self.go(block.stays[-1].last)
+
+
+def _began(thread: Thread) -> float | None:
+    """What tells a conversation from the others while their numbers change."""
+    return thread.calls[0].time if thread.calls else None
 
 
 def _without_redaction(request: ProfileRequest) -> ProfileRequest:

@@ -216,6 +216,23 @@ def test_last_with_follow_waits_for_a_capture_shows_each_request_as_it_leaves_an
     app.shows("run tides: When is high tide?")
 
 
+def test_last_with_follow_goes_to_the_conversation_that_calls_unless_the_user_stepped_back(terminal, tmp_path):
+    capture = MadeUpCapture.in_project(tmp_path)
+    tides, winter = "When is high tide at the north pier?", "Is the harbour open in the winter months?"
+    capture.call(asking(tides), answering("Soon.", 1001))
+    app = terminal("--last", "--follow", cwd=tmp_path)
+    app.shows("1,001")
+    capture.call(asking(winter), answering("Yes.", 1002))
+    app.shows("1,002")
+    capture.call(asking(tides, "Soon.", "And low tide?"), answering("Later.", 1020))
+    app.shows("call 2 of 2")
+    app.press("\x1b[D")
+    app.shows("call 1 of 2")
+    capture.call(asking("Who keeps the lighthouse these days?"), answering("Ada.", 1003))
+    app.shows(" 1/3 ")
+    app.shows("call 1 of 2")
+
+
 def test_ctrl_c_quits_from_a_dialog(terminal):
     app = terminal()
     app.shows("Open a conversation")

@@ -213,6 +213,21 @@ def test_a_capture_cut_at_any_byte_opens_with_every_finished_call(capture):
         assert finished >= sum(end <= size for end in sizes) and not transcript.warnings
 
 
+def test_its_lines_are_read_as_one_list_too(tmp_path):
+    capture = MadeUpCapture(tmp_path / "capture.jsonl")
+    capture.call(asking(QUESTION), answering(ANSWER, 30))
+    listed = json.dumps([json.loads(line) for line in capture.path.read_text().splitlines()], indent=1)
+    assert outline(read(listed).conversation(1)) == outline(only(capture))
+
+
+def test_the_latest_conversation_is_the_one_that_made_the_last_call(capture):
+    for question in (QUESTION, "Is the harbour open in the winter months?"):
+        capture.call(asking(question), answering(ANSWER))
+    assert load(Input(capture.path)).latest == 2
+    capture.send(asking(QUESTION, ANSWER, "And low tide?"))
+    assert load(Input(capture.path)).latest == 1
+
+
 def test_a_capture_with_no_call_says_so(capture):
     with pytest.raises(ctxtui.CtxtuiError, match="no model call was recorded"):
         ctxtui.check(capture.path, budget=100)
@@ -256,6 +271,7 @@ def children(thread):
         ("<system-reminder>This is a side question from the user.</system-reminder>Is it windy?", {}, "side question"),
         ("CRITICAL: Respond with TEXT ONLY. Sum this up.", {}, "summary"),
         ("Sum this up.", {"x_codex_turn_metadata": '{"request_kind":"compaction"}'}, "summary"),
+        ("Name this task.", {"x_codex_turn_metadata": '{"thread_source":"thread_title"}', "thread_id": "b"}, "title"),
         ("Sum this up.", {"x_interaction_type": "conversation-compaction"}, "summary"),
     ],
 )

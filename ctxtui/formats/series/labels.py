@@ -23,6 +23,7 @@ LABEL_NAMES = {
 PURPOSES = (
     ("x-codex-turn-metadata", r'"request_kind": ?"compaction"', "summary"),
     ("x-codex-turn-metadata", r'"request_kind": ?"memory"', "memory"),
+    ("x-codex-turn-metadata", r'"thread_source": ?"thread_title"', "title"),
     ("x-interaction-type", "^conversation-compaction$", "summary"),
     ("x-interaction-type", "^conversation-subagent$", "subagent"),
     ("x-openai-subagent", "^compact$", "summary"),

@@ -16,7 +16,7 @@ from ctxtui.formats.wire.exchanges import Exchange, Response, find_exchange, fin
 from ctxtui.servers import OTHER, server_at, server_of
 from ctxtui.transcript import Failure, Request
 
-CALL_ID_KEYS = ("request_id", "requestId", "call_id", "custom_id", "id")
+CALL_ID_KEYS = ("request_id", "requestId", "call_id", "custom_id", "id", "call")
 
 
 def api_of(record: Any) -> str | None:

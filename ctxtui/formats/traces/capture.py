@@ -9,7 +9,7 @@ from ctxtui.formats.reading import Reading
 from ctxtui.formats.series.logged import LoggedRequest
 from ctxtui.formats.series.requests import RequestReader
 from ctxtui.formats.traces.http import add_request, add_response
-from ctxtui.formats.wire.common import as_count, as_object, as_text, as_tokens, checked_object
+from ctxtui.formats.wire.common import as_count, as_text, as_tokens, checked_object, first_object
 from ctxtui.source.captures import VERSION
 from ctxtui.transcript import Timing
 
@@ -17,7 +17,7 @@ MARK = "ctxtui_capture"
 
 
 def recognizes(record: Any) -> bool:
-    return MARK in as_object(record)
+    return MARK in first_object(record)
 
 
 def reader(reading: Reading) -> Callable[[Any], None]:
@@ -43,7 +43,8 @@ def reader(reading: Reading) -> Callable[[Any], None]:
             add_response(requests, request, as_tokens(record.get("status")), record["response"])
             request.timing = request.timing._replace(hides_thinking=_hides_thinking(request))
 
-    return read
+    # `jq -s` makes one list of the lines.
+    return lambda value: reading.each(value, read, "line")
 
 
 def _check_version(version: Any, name: str) -> None:
