@@ -67,6 +67,7 @@ class OpenAILayout(HostedLayout):
         self._parallel = self.parallel_groups("tool_call")
         self._calls = self._parallel if self.rules["parallel"]["calls"] else {}
         self._results = self.parallel_groups("tool_result") if self._calls else {}
+        self._namespaces: dict[str, str] = {}
         for message in messages:
             self._message(message)
         self.frame(TAIL, self.rules["reply"], opening("assistant"))
@@ -132,7 +133,7 @@ class OpenAILayout(HostedLayout):
         if body.get("parallel_tool_calls") is False:
             tokens += rules["serial"]
         if later := [block.id for block, _ in functions if value_at(block.message.raw, "type") == "additional_tools"]:
-            tokens += rules["added_later"]
+            tokens += rules["added_later"] + (rules["second_heading"] if len(later) < len(functions) else 0)
             self.unchecked_blocks.update(later)
         return tokens
 
@@ -201,14 +202,16 @@ class OpenAILayout(HostedLayout):
             use = compact_json({"recipient_name": f"functions.{block.name}", "parameters": parse_json(block.text)})
             self._parallel_item(block, group, use, PARALLEL_CALLS)
             return
-        tokens = self.rules["call"]["call"] + self._stored_tokens(block) + self._recipient_tokens(block.name)
+        if namespace := as_string(value_at(block.part.raw, "namespace")):
+            self._namespaces[block.part.call_id] = namespace
+        tokens = self.rules["call"]["call"] + self._stored_tokens(block) + self._recipient_tokens(block.name, namespace)
         if block.message.name:
             tokens += self.count(f":{block.message.name}")
         self.frame(block.id, tokens, opening(f"assistant to=functions.{block.name}"))
         arguments = parse_json(block.text)
         if not isinstance(arguments, dict) or block.part.opaque:
             self.content(block)
-        elif value_at(block.part.raw, "namespace"):
+        elif namespace:
             self.text(block, CIPHERTEXT.sub("", compact_json(arguments)), exact=False)
             for ciphertext in CIPHERTEXT.findall(block.text):
                 self._encrypted_text(block, ciphertext)
@@ -220,10 +223,10 @@ class OpenAILayout(HostedLayout):
         """A stored call that was made alone is read back as it was generated. The request cannot show that it was."""
         tokens: int = self.rules["call"]["stored"]
         has_id = as_string(value_at(block.part.raw, "id")).startswith("fc_")
-        if not tokens or not has_id or self.request.body.get("store") is False:
+        if not tokens or not has_id or block.id in self._parallel or self.request.body.get("store") is False:
             return 0
         self.unchecked_blocks.add(block.id)
-        return 0 if block.id in self._parallel else tokens
+        return tokens
 
     def result(self, block: Block) -> None:
         group = self._results.get(block.id)
@@ -235,7 +238,10 @@ class OpenAILayout(HostedLayout):
             self._parallel_item(block, group, result, PARALLEL_RESULTS)
             return
         tokens = self.rules["parallel"]["result"] if group else self.rules["call"]["result"]
-        tokens += self.count(block.name) if self.rules["call"]["bare_name"] else self._recipient_tokens(block.name)
+        if self.rules["call"]["bare_name"]:
+            tokens += self.count(block.name)
+        else:
+            tokens += self._recipient_tokens(block.name, self._namespaces.get(block.part.call_id, ""))
         self.frame(block.id, tokens, opening(f"functions.{block.name} to=assistant"))
         self.content(block)
         self.frame(block.id, 1, END)
@@ -250,8 +256,8 @@ class OpenAILayout(HostedLayout):
         if last:
             self.frame(block.id, 1, END)
 
-    def _recipient_tokens(self, name: str) -> int:
-        return self.count(f"functions.{name}") - 1
+    def _recipient_tokens(self, name: str, namespace: str = "") -> int:
+        return self.count(f"{namespace or 'functions'}.{name}") - 1
 
     def _join_last_piece(self, before: str) -> None:
         """Correct the last piece's size for tokens that merge with the text before it."""

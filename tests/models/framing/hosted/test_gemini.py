@@ -154,12 +154,13 @@ def test_the_pieces_of_a_signature(signature, expected):
     ("model", "server", "expected"),
     [
         ("gemini-2.0-flash", "", [0, 0, 0, 0]),
-        ("gemini-2.5-pro", "", [0, 100, 0, 0]),
-        ("gemini-2.5-pro", "vertex", [100, 100, 100, 100]),
-        ("gemini-3-pro", "", [100, 100, 100, 0]),
-        ("gemini-3-pro", "vertex", [0, 0, 100, 0]),
-        ("gemini-3.4-pro", "", [100, 100, 100, 0]),
-        ("gemini-3.5-flash", "", [100, 100, 100, 100]),
+        ("gemini-2.5-pro", "", [0, 101, 0, 0]),
+        ("gemini-2.5-pro", "vertex", [101, 101, 101, 101]),
+        ("gemini-3-pro", "", [99, 99, 99, 0]),
+        ("gemini-3-flash", "", [98, 98, 98, 0]),
+        ("gemini-3-pro", "vertex", [0, 0, 99, 0]),
+        ("gemini-3.4-pro", "", [99, 99, 99, 0]),
+        ("gemini-3.5-flash", "", [99, 99, 99, 99]),
     ],
 )
 def test_each_form_of_signature_in_the_last_turn_and_one_in_an_earlier_turn(counts, model, server, expected):
@@ -193,7 +194,7 @@ def in_openai_s_shape(call=(), result=(), **reply):
     ],
 )
 def test_a_signature_in_openai_s_shape(total, signed):
-    assert total("gemini-3-pro", signed) - total("gemini-3-pro", in_openai_s_shape()) == 100
+    assert total("gemini-3-pro", signed) - total("gemini-3-pro", in_openai_s_shape()) == 99
 
 
 def test_openrouter_names_a_result_by_its_id_unless_it_has_a_name(counts):

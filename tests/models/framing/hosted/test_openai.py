@@ -83,11 +83,11 @@ def test_the_heading_for_tools_in_chat_completions(counts, model, expected):
 @pytest.mark.parametrize(
     ("model", "expected"),
     [
-        ("gpt-4.1", [37, 37, 44, 43, "~127"]),
-        ("gpt-5", [42, 120, 48, 48, "~132"]),
-        ("gpt-5.3", [42, 120, 48, 48, "~132"]),
-        ("gpt-5.4", [42, 42, 48, 48, "~132"]),
-        ("o3", [39, 39, 45, 45, "~129"]),
+        ("gpt-4.1", [37, 37, 44, 43, "~119"]),
+        ("gpt-5", [42, 120, 48, 48, "~124"]),
+        ("gpt-5.3", [42, 120, 48, 48, "~124"]),
+        ("gpt-5.4", [42, 42, 48, 48, "~124"]),
+        ("o3", [39, 39, 45, 45, "~121"]),
     ],
 )
 def test_the_heading_for_tools_in_responses(counts, model, expected):
@@ -220,9 +220,9 @@ def test_calls_and_results_in_chat_completions(counts, model, expected):
 @pytest.mark.parametrize(
     ("model", "expected"),
     [
-        ("gpt-4.1", [32, "~35", 32, 55, "~55"]),
-        ("gpt-5", [37, "~40", 37, 66, "~66"]),
-        ("gpt-5.3", [37, "~40", 37, 66, "~66"]),
+        ("gpt-4.1", [32, "~35", 32, 55, 55]),
+        ("gpt-5", [37, "~40", 37, 66, 66]),
+        ("gpt-5.3", [37, "~40", 37, 66, 66]),
         ("gpt-5.4", [40, 40, 40, 82, 82]),
     ],
 )
@@ -277,6 +277,22 @@ def test_a_tool_search_that_the_client_runs_is_sized_by_its_own_definition(count
     search = {"type": "tool_search", "execution": "client", "parameters": PORT}
     short, long = (responses(tools=[search | {"description": "tide" + " tide" * n}]) for n in (0, 1000))
     assert counts("gpt-5.6-sol", short, long) == ["~40", "~1040"]
+
+
+def test_tools_that_join_others_mid_way_have_a_heading_of_their_own(total):
+    later = {"type": "additional_tools", "tools": [{"type": "function", **MOON}]}
+    apart, together = responses(QUESTION, later, functions=[TIDE]), responses(functions=[TIDE, MOON])
+    assert total("gpt-5.4", apart) - total("gpt-5.4", together) == 82 + 19
+
+
+def test_a_call_and_its_result_both_name_their_namespace(total):
+    def cost(namespace):
+        call = {"type": "function_call", "call_id": "a", "name": "tide", "namespace": namespace, "arguments": "{}"}
+        return total(
+            "gpt-5.4", responses(QUESTION, call, {"type": "function_call_output", "call_id": "a", "output": ""})
+        )
+
+    assert cost("sea_level_data") - cost("sea") == 2 * 2
 
 
 def test_chat_completions_escapes_a_response_schema(total):
