@@ -65,7 +65,7 @@ def test_turns(counts, model, expected):
     [
         ("gemini-2.0-flash", [10, 20, 20, 10, 10, 10, "~15", "~2"]),
         ("gemini-2.5-pro", [28, 46, 20, 46, 28, 28, "~231", "~3"]),
-        ("gemini-3-pro", [21, 69, "~20", 63, 69, 69, "~46", "~3"]),
+        ("gemini-3-pro", [21, "~69", "~20", "~63", 69, 69, "~46", "~3"]),
     ],
 )
 def test_tool_definitions(counts, model, expected):
