@@ -198,8 +198,12 @@ class Session:
             self.report_error(event.error)
 
     def _take_result(self, result: ProfileResult, inspector: Inspector | None) -> None:
-        if self._is_another_conversation(result):
+        if self.result and self.request.conversation and not result.request.conversation:
+            # It is of the latest conversation, and another has been chosen since.
+            return
+        if self.result and self._is_another_conversation(result):
             if shown := self._conversation_to_stay_in(result):
+                self.result = self.result._replace(request=self.result.request._replace(conversation=shown))
                 self.submit(self.request._replace(conversation=shown))
                 return
             self._playhead, self.state.selected = None, None
