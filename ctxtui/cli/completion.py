@@ -27,12 +27,12 @@ def complete(parser: ArgumentParser, commands: Iterable[str]) -> None:
 
     from ctxtui.draw.palette import theme_files
     from ctxtui.formats.registry import FORMATS
-    from ctxtui.models.catalogue.lookup import catalogue
+    from ctxtui.models.catalogue.lookup import known_names
     from ctxtui.policies.plan import policy_choices
     from ctxtui.scenes.script import BUNDLED
 
     values: dict[str, Callable[[], Iterable[str]]] = {
-        "model": catalogue, "stand_in": catalogue, "policy": policy_choices, "theme": theme_files,
+        "model": known_names, "stand_in": known_names, "policy": policy_choices, "theme": theme_files,
         "format": lambda: FORMATS, "file": lambda: commands, "scene": lambda: BUNDLED,
     }  # fmt: skip
 

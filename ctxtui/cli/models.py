@@ -5,7 +5,7 @@ from argparse import ArgumentParser, Namespace
 
 from ctxtui.draw.text import plain
 from ctxtui.errors import CtxtuiError
-from ctxtui.models.catalogue.lookup import chosen_model, search_models
+from ctxtui.models.catalogue.lookup import chosen_model, known_names, search_models
 from ctxtui.models.model import Model
 
 USAGE = "[QUERY] [options]"
@@ -15,12 +15,13 @@ ALIGNMENTS = "<>><<<"
 
 def configure(parser: ArgumentParser) -> None:
     parser.add_argument("query", nargs="*", metavar="QUERY", help="part of a name, or anything that -m takes")
+    parser.add_argument("--all", action="store_true", help="include retired, specialised and rarer models")
     parser.add_argument("--offline", action="store_true", help="use no network")
 
 
 def run(options: Namespace) -> int:
     query = " ".join(options.query)
-    models = search_models(query)
+    models = search_models(query, options.all)
     if not models or "/" in query or query.endswith(".gguf"):
         try:
             models = [chosen_model(query, options.offline)]
@@ -32,6 +33,8 @@ def run(options: Namespace) -> int:
     for row in rows:
         cells = (f"{cell:{side}{width}}" for cell, side, width in zip(row, ALIGNMENTS, widths, strict=True))
         print("  ".join(cells).rstrip())
+    if not query and not options.all and sys.stdout.isatty():
+        print(f"\n{len(known_names()) - len(models):,} more are known. A query finds them, and --all lists them.")
     return 0
 
 

@@ -6,7 +6,8 @@ from typing import NamedTuple
 from ctxtui.analysis.cost.attention import BASELINE_TOKENS, growth, keys_attended, pairs_causal, sliding_span
 from ctxtui.analysis.cost.memory import kv_bytes, kv_bytes_per_token
 from ctxtui.analysis.cost.money import Bill, Spend
-from ctxtui.draw.cost.format import UNPUBLISHED, data_size, dollars
+from ctxtui.draw.cost.format import dollars
+from ctxtui.draw.cost.layers import cache_size, missing
 from ctxtui.draw.cost.page import CHOOSE, stand_in_for
 from ctxtui.draw.format import large, share, times
 from ctxtui.draw.palette import Palette
@@ -55,7 +56,7 @@ def readout_line(frame: Frame, width: int, palette: Palette) -> Line:
     tokens, estimated = frame.call.prompt + frame.written, frame.figures.total_estimated
     start = f"{_keys(tokens, estimated)} keys  {_pairs(tokens, estimated)} pairs"
     architecture = frame.call.profile.model.architecture
-    memory = f"  KV {data_size(kv_bytes(architecture, tokens), estimated)}" if architecture else ""
+    memory = f"  KV {cache_size(kv_bytes(architecture, tokens), architecture, estimated)}" if architecture else ""
     against = f"  text {_text_growth(tokens, estimated)}  attention {_attention_growth(tokens, estimated)}"
     choices = [start + memory + against, start + memory, start]
     return first_fitting([[Span("next  ", palette.muted), Span(words, palette.text)] for words in choices], width)
@@ -80,11 +81,11 @@ def token_costs(
     attention = [[("position", keys), ("attends to", words), ("pairs so far", pairs)] for words in reads[:1]]
     attention += [[("position", keys), ("attends to", words), ("pairs", pairs)] for words in reads]
     attention += [[("position", keys), ("pairs so far", pairs)]]
-    memory = [[("KV memory", f"{UNPUBLISHED}; b picks a stand-in")], [("KV", UNPUBLISHED)]]
+    memory = [[("KV memory", f"{missing(model)}; b picks a stand-in")], [("KV", missing(model))]]
     if architecture:
         whose = f" of stand-in {plain(stand_in.name)}" if stand_in else ""
-        held = data_size(kv_bytes(architecture, position), estimated)
-        adds = ("adds", data_size(kv_bytes_per_token(architecture, position)))
+        held = cache_size(kv_bytes(architecture, position), architecture, estimated)
+        adds = ("adds", cache_size(kv_bytes_per_token(architecture, position), architecture))
         memory = [[(f"KV{whose or ' so far'}", held), adds], [(f"KV{whose}", held)]]
         if stand_in:
             memory.append([("stand-in's KV", held)])
@@ -140,13 +141,16 @@ def _memory(frame: Frame, chosen: Model | None) -> list[ReadoutRow]:
     stand_in = stand_in_for(model, chosen)
     architecture = (stand_in or model).architecture
     if architecture is None:
-        return [ReadoutRow(9, "KV memory", UNPUBLISHED, CHOOSE)]
-    held = _values(frame, lambda tokens, estimated: data_size(kv_bytes(architecture, tokens), estimated))
+        return [ReadoutRow(9, "KV memory", missing(model), CHOOSE)]
+    held = _values(frame, lambda tokens, estimated: cache_size(kv_bytes(architecture, tokens), architecture, estimated))
     if stand_in:
         names = (f"KV, stand-in {plain(stand_in.name)}", "KV of the stand-in")
-        return [ReadoutRow(9, "KV memory", UNPUBLISHED, CHOOSE), ReadoutRow(2, names, held)]
+        return [ReadoutRow(9, "KV memory", missing(model), CHOOSE), ReadoutRow(2, names, held)]
     each = kv_bytes_per_token(architecture, frame.call.prompt + frame.written + 1)
-    return [ReadoutRow(2, ("KV memory", "KV"), held), ReadoutRow(8, "  this token adds", data_size(each))]
+    return [
+        ReadoutRow(2, ("KV memory", "KV"), held),
+        ReadoutRow(8, "  this token adds", cache_size(each, architecture)),
+    ]
 
 
 def _money(frame: Frame, spent: Spend) -> list[ReadoutRow]:

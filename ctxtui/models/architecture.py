@@ -21,6 +21,13 @@ class Layer(NamedTuple):
     """It reads an earlier layer's cache, and keeps none of its own."""
     state_values: int = 0
     """What a linear or state-space layer keeps for a whole sequence, always in 32 bits."""
+    chunked: bool = False
+    """It attends within each stretch of `span` tokens, so it caches as a sliding layer does."""
+    sparse: bool = False
+    """It reads only some of the keys, or summaries of them, so its arithmetic is not known."""
+    summary_values: int = 0
+    """What a sparse layer caches beside its keys and values, for every `summary_every` tokens of the whole prompt."""
+    summary_every: int = 1
 
     @property
     def cached_values(self) -> int:
@@ -30,19 +37,23 @@ class Layer(NamedTuple):
 
 class Architecture(NamedTuple):
     layers: Sequence[Layer]
-    hidden: int | None = None
     parameters: int | None = None
     active_parameters: int | None = None
     """How many work on each token, in a mixture of experts."""
+    assumed: str = ""
+    """What was borrowed or assumed, if anything. Its figures are then estimates."""
+
+
+def state_values(conv_kernel: int, inner: int, state: int, groups: int) -> int:
+    """The last inputs of a state-space or linear layer's convolution, and its recurrent state."""
+    return max(0, conv_kernel - 1) * (inner + 2 * groups * state) + state * inner
 
 
 def architecture_of(shape: Mapping[str, Any]) -> Architecture:
-    """Build one from the `shape` keys in docs/models.md. `heads` and `kv_heads` may list a number for each layer."""
-    count = shape["layers"]
-    kinds = shape.get("kinds") or [_kind(shape, number) for number in range(1, count + 1)]
-    layers = [_layer(shape, kinds[index % len(kinds)], index) for index in range(count)]
+    """Build one from the `shape` keys in docs/models.md."""
+    layers = [_layer(shape, index) for index in range(shape["layers"])]
     parameters, active = (round(shape[key]) if shape.get(key) else None for key in ("parameters", "active_parameters"))
-    return Architecture(tuple(layers), hidden=shape.get("hidden"), parameters=parameters, active_parameters=active)
+    return Architecture(tuple(layers), parameters=parameters, active_parameters=active)
 
 
 def _kind(shape: Mapping[str, Any], number: int) -> LayerKind:
@@ -54,30 +65,21 @@ def _kind(shape: Mapping[str, Any], number: int) -> LayerKind:
     return "sliding" if shape.get("span") else "global"
 
 
-def _layer(shape: Mapping[str, Any], kind: LayerKind, index: int) -> Layer:
-    def size(key: str, default: int = 0) -> int:
-        value = shape.get(key)
-        if kind == "sliding":
-            value = shape.get(f"sliding_{key}") or value
-        if isinstance(value, list):
-            value = value[index]
-        return default if value is None else int(value)
+def _layer(shape: Mapping[str, Any], index: int) -> Layer:
+    kind = _kind(shape, index + 1)
 
-    heads = size("heads")
-    kv_heads = size("kv_heads", heads)
-    if kind in ("state", "plain") or not kv_heads:
-        if kind == "plain" or not size("state_size"):
-            return Layer("plain")
-        state, inner = size("state_size"), size("state_inner")
-        convolved = max(0, size("conv_kernel") - 1) * (inner + 2 * size("state_groups") * state)
-        return Layer("state", state_values=convolved + state * inner)
-    key_dim = size("key_dim") or size("hidden") // heads
+    def size(key: str) -> int:
+        return int((kind == "sliding" and shape.get(f"sliding_{key}")) or shape.get(key) or 0)
+
+    if kind == "state":
+        sizes = map(size, ("conv_kernel", "state_inner", "state_size", "state_groups"))
+        return Layer("state", state_values=state_values(*sizes))
     return Layer(
         kind,
-        heads=heads,
-        kv_heads=kv_heads,
-        key_dim=key_dim,
-        value_dim=size("value_dim") or key_dim,
+        heads=size("heads"),
+        kv_heads=size("kv_heads") or size("heads"),
+        key_dim=size("key_dim"),
+        value_dim=size("value_dim") or size("key_dim"),
         span=size("span") if kind == "sliding" else None,
         latent_dim=size("latent_dim"),
         shared=index >= shape["layers"] - size("shared_layers"),

@@ -50,7 +50,9 @@ class Model(NamedTuple):
     limits: Sequence[WindowLimit] = ()
     """Every stated window, where its sources differ."""
     architecture: Architecture | None = None
-    """None for a closed model."""
+    """None for a closed model, or one whose layers are not known."""
+    why_no_architecture: str = ""
+    """What in its own files was not understood."""
     template: ChatTemplate | None = None
     system: str = ""
     """The system prompt that its app sends when the request has none."""

@@ -10,7 +10,7 @@ from functools import cached_property
 from ctxtui.errors import CtxtuiError
 from ctxtui.ledger.profile import CallProfile, Profile
 from ctxtui.ledger.sized_thread import Entry
-from ctxtui.models.catalogue.lookup import catalogue, logged_model, price_of
+from ctxtui.models.catalogue.lookup import known_names, logged_model, price_of
 from ctxtui.models.count_cache import CountCache
 from ctxtui.models.framing.bare import BareFraming
 from ctxtui.models.framing.hosted.rules import CLAUDE_VOCABULARIES
@@ -161,7 +161,7 @@ class _Redactor:
 
     @cached_property
     def _catalogue(self) -> set[str]:
-        return set(catalogue())
+        return set(known_names())
 
     def _tariff(self, tariff: Tariff) -> Tariff:
         if tariff not in self._tariffs:

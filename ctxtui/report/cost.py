@@ -6,8 +6,9 @@ from ctxtui.analysis.cost.attention import BASELINE_TOKENS, growth, pairs_causal
 from ctxtui.analysis.cost.length import Length
 from ctxtui.analysis.cost.memory import score_table_bytes
 from ctxtui.analysis.cost.money import Bill, Spend, spend, subagent_bills
-from ctxtui.draw.cost.format import UNPUBLISHED, data_size, dollars, duration, layer_kinds
-from ctxtui.draw.format import large, share, times
+from ctxtui.draw.cost.format import data_size, dollars, duration
+from ctxtui.draw.cost.layers import cache_size, layer_kinds, missing
+from ctxtui.draw.format import large, share, tilde, times
 from ctxtui.draw.text import plain
 from ctxtui.ledger.profile import Profile
 from ctxtui.units import amount, counted
@@ -25,7 +26,9 @@ def length_json(length: Length) -> dict[str, Any]:
         "model": length.model.name,
         "stand_in": length.stand_in.name if length.stand_in else None,
         "tokens": tokens,
-        "estimated": length.rough,
+        "estimated": length.rough or bool(_assumed(length)),
+        "layers_assumed": _assumed(length) or None,
+        "layers_unknown": None if length.architecture else length.model.why_no_architecture or missing(length.model),
         "pairs_causal": pairs_causal(tokens),
         "pairs_full": pairs_full(tokens),
         **{name: _rounded(getattr(length, name)) for name in FIGURES},
@@ -54,7 +57,11 @@ def length_text(length: Length) -> str:
         "KV cache": _cache(length),
         "Scores": [
             f"a naive table takes {data_size(score_table_bytes(tokens), rough)} for each head and layer",
-            (f"{data_size(length.score_table_bytes, rough)} in all; " if length.score_table_bytes else "")
+            (
+                f"{data_size(length.score_table_bytes, rough or bool(_assumed(length)))} in all; "
+                if length.score_table_bytes
+                else ""
+            )
             + "FlashAttention never stores it",
         ],
         "Prefill": _prefill(length),
@@ -174,6 +181,10 @@ def _cells(bill: Bill, rough: bool) -> list[str]:
     return [amount(bill.prompt, rough), *cached, amount(bill.output, bill.output_estimated), cost]
 
 
+def _assumed(length: Length) -> str:
+    return length.architecture.assumed if length.architecture else ""
+
+
 def _arithmetic(length: Length) -> list[str]:
     if length.attention_share is None:
         return []
@@ -185,15 +196,24 @@ def _arithmetic(length: Length) -> list[str]:
 def _cache(length: Length) -> list[str]:
     architecture, serving = length.architecture, length.serving
     if architecture is None:
-        return [f"{UNPUBLISHED}; --stand-in takes an open model's layers for scale"]
+        lack, cause = missing(length.model), length.model.why_no_architecture
+        offer = "--stand-in takes an open model's layers for scale"
+        return [f"{lack}: {cause}", offer] if cause else [f"{lack}; {offer}"]
     slots = f" in {serving.slots} slots" if serving.slots > 1 else ""
-    size, each = data_size(length.kv_bytes or 0, length.rough), data_size(length.kv_bytes_per_token or 0)
+    size = cache_size(length.kv_bytes or 0, architecture, length.rough)
+    each = cache_size(length.kv_bytes_per_token or 0, architecture)
     rows = [f"{size} at {serving.cache_type}{slots}; the last token adds {each}"]
     rows.append(f"layers: {', '.join(layer_kinds(architecture))}")
+    if architecture.assumed:
+        rows.append(f"~ {architecture.assumed}")
     if length.available_bytes:
         longest, window = length.longest_context, length.model.window
         per_slot = " a slot" if slots else ""
-        fits = "any length" if longest is None else counted(longest, "token") + per_slot
+        fits = (
+            "any length"
+            if longest is None
+            else tilde(bool(architecture.assumed)) + counted(longest, "token") + per_slot
+        )
         enough = ", enough for the window" if longest and window and longest >= window else ""
         rows.append(f"{data_size(length.available_bytes)} holds {fits}{enough}; weights are extra")
     return rows

@@ -39,5 +39,5 @@ def test_sparse_pairs_are_those_of_the_strided_mask(tokens):
 
 
 def test_keys_are_averaged_over_sliding_and_full_layers():
-    spans = attention.spans_of(chosen_model("gemma-3-4b").architecture)
-    assert attention.mean_keys(10_000, spans) == (5 * 10_000 + 29 * 1_024) / 34
+    layers = attention.attending(chosen_model("gemma-3-4b").architecture)
+    assert attention.mean_keys(10_000, layers) == (5 * 10_000 + 29 * 1_024) / 34

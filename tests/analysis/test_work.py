@@ -8,7 +8,7 @@ QWEN = chosen_model("qwen3-1.7b").architecture
 
 
 def test_operations_for_pairs_and_for_weights():
-    assert flops(QWEN, 1_000) == (28 * 16 * 2 * 256 * 500_500, 2 * QWEN.parameters * 1_000)
+    assert flops(QWEN, 1_000) == (28 * 16 * 2 * 256 * 500_500, 2 * 1_700_000_000 * 1_000)
 
 
 def test_attention_passes_the_rest_at_the_crossover():

@@ -1,9 +1,10 @@
 """The work of attention at a length, in pairs of tokens."""
 
-from collections.abc import Sequence
+from collections import Counter
+from functools import lru_cache
 from math import isqrt
 
-from ctxtui.models.architecture import Architecture
+from ctxtui.models.architecture import Architecture, Layer
 
 BASELINE_TOKENS = 1_000
 
@@ -46,15 +47,31 @@ def pairs_between(start: float, end: float) -> float:
     return (end * (end + 1) - start * (start + 1)) / 2
 
 
-def spans_of(architecture: Architecture) -> list[int | None]:
-    """How far back each layer with attention looks. None is all the way."""
-    return [layer.span for layer in architecture.layers if layer.heads]
+def pairs_in(layer: Layer, tokens: int) -> int:
+    """For one head of a layer that is not sparse."""
+    if layer.span and layer.chunked:
+        chunks, rest = divmod(tokens, layer.span)
+        return chunks * pairs_causal(layer.span) + pairs_causal(rest)
+    return pairs_sliding(tokens, layer.span)
+
+
+@lru_cache(maxsize=16)
+def attending(architecture: Architecture | None) -> Counter[Layer] | None:
+    """The layers with attention, and how many there are of each. None if what some layer reads is not known."""
+    if architecture is None or any(layer.sparse for layer in architecture.layers):
+        return None
+    return Counter(layer for layer in architecture.layers if layer.heads)
 
 
 def sliding_span(architecture: Architecture | None) -> int | None:
-    return min(filter(None, spans_of(architecture)), default=None) if architecture else None
+    return min(
+        (layer.span for layer in attending(architecture) or () if layer.span and not layer.chunked), default=None
+    )
 
 
-def mean_keys(position: int, spans: Sequence[int | None]) -> float:
-    """The keys that a token reads, averaged over layers with these spans."""
-    return sum(keys_attended(position, span) for span in spans) / len(spans)
+def mean_keys(position: int, layers: Counter[Layer] | None) -> float:
+    """The keys that a token reads, averaged over these layers. With none, it is as in full attention."""
+    if not layers:
+        return position
+    keys = sum(count * (pairs_in(layer, position) - pairs_in(layer, position - 1)) for layer, count in layers.items())
+    return keys / layers.total()

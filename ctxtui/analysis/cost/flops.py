@@ -4,7 +4,7 @@ from bisect import bisect_left
 from functools import lru_cache
 from typing import NamedTuple
 
-from ctxtui.analysis.cost.attention import pairs_sliding
+from ctxtui.analysis.cost.attention import attending, pairs_in
 from ctxtui.models.architecture import Architecture
 from ctxtui.models.catalogue import names
 
@@ -14,14 +14,16 @@ LONGEST = 1 << 30
 class Flops(NamedTuple):
     """Floating-point operations, a multiply and an add counting two."""
 
-    attention: int
-    """Scoring each pair, and mixing its value."""
+    attention: int | None
+    """Scoring each pair, and mixing its value. None for sparse attention."""
     weights: int | None
     """Passing each token through the parameters. None where their number is not known."""
 
     @property
     def attention_share(self) -> float | None:
-        return None if self.weights is None else self.attention / max(1, self.attention + self.weights)
+        if self.attention is None or self.weights is None:
+            return None
+        return self.attention / max(1, self.attention + self.weights)
 
 
 class Rate(NamedTuple):
@@ -36,7 +38,12 @@ STATED_RATES = {"qwen3-1.7b": (Rate(568, "Galaxy S26 GPU", PHONE), Rate(76, "Gal
 
 
 def flops(architecture: Architecture, tokens: int) -> Flops:
-    attention = sum(each * pairs_sliding(tokens, span) for span, each in _operations_per_pair(architecture).items())
+    attention = None
+    if (layers := attending(architecture)) is not None:
+        attention = sum(
+            count * 2 * layer.heads * (layer.key_dim + layer.value_dim) * pairs_in(layer, tokens)
+            for layer, count in layers.items()
+        )
     parameters = architecture.active_parameters or architecture.parameters
     return Flops(attention, 2 * parameters * tokens if parameters else None)
 
@@ -55,12 +62,3 @@ def stated_rates(model: str) -> tuple[Rate, ...]:
 def prefill_seconds(tokens: int, tokens_per_second: float) -> float:
     """A lower bound: a rate is measured on a short prompt, and falls as attention grows."""
     return tokens / tokens_per_second
-
-
-@lru_cache(maxsize=8)
-def _operations_per_pair(architecture: Architecture) -> dict[int | None, int]:
-    """Summed over the layers of each span."""
-    found: dict[int | None, int] = {}
-    for layer in architecture.layers:
-        found[layer.span] = found.get(layer.span, 0) + 2 * layer.heads * (layer.key_dim + layer.value_dim)
-    return found

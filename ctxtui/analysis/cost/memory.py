@@ -42,6 +42,8 @@ def footprint(architecture: Architecture, tokens: int, serving: Serving = IDEAL)
     state = 0
     for layer, count in _layer_counts(architecture).items():
         values[layer.kind] += count * layer.cached_values * _cells(layer, tokens, serving)
+        if layer.summary_values:
+            values["global"] += count * layer.summary_values * (tokens // layer.summary_every)
         state += count * layer.state_values * STATE_BYTES_PER_VALUE
     each = BYTES_PER_VALUE[serving.cache_type] * serving.slots
     return Footprint(round(values["global"] * each), round(values["sliding"] * each), state * serving.slots)
@@ -52,9 +54,10 @@ def kv_bytes(architecture: Architecture, tokens: int, serving: Serving = IDEAL) 
 
 
 def kv_bytes_per_token(architecture: Architecture, position: int = 1, cache_type: str = "f16") -> int:
-    """What the token at `position`, from 1, adds. A sliding layer that is full adds nothing."""
+    """What the token at `position`, from 1, adds, with its share of any summary. A full sliding layer adds nothing."""
     filling = (layer for layer in architecture.layers if layer.span is None or position <= layer.span)
-    return round(sum(layer.cached_values for layer in filling) * BYTES_PER_VALUE[cache_type])
+    summaries = sum(layer.summary_values / layer.summary_every for layer in architecture.layers)
+    return round((sum(layer.cached_values for layer in filling) + summaries) * BYTES_PER_VALUE[cache_type])
 
 
 @lru_cache(maxsize=64)

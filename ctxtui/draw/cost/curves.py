@@ -3,11 +3,11 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from ctxtui.analysis.cost.attention import pairs_causal, pairs_sliding, pairs_sparse, sliding_span
+from ctxtui.analysis.cost.attention import attending, pairs_causal, pairs_in, pairs_sliding, pairs_sparse, sliding_span
 from ctxtui.draw.cost.charts import area, chart, picture, solid_fill
-from ctxtui.draw.cost.format import layer_kinds
+from ctxtui.draw.cost.layers import layer_kinds
 from ctxtui.draw.cost.page import PageInput, whose_layers
-from ctxtui.draw.format import large, share, short
+from ctxtui.draw.format import large, share, short, tilde
 from ctxtui.draw.palette import Palette
 from ctxtui.draw.rows import beside, blank_rows, bold, squeezed, wordings
 from ctxtui.draw.spans import Box, Line, Span, first_fitting
@@ -109,15 +109,16 @@ def _own_layers(page: PageInput, width: int, palette: Palette) -> list[Line]:
     architecture, tokens = page.architecture, page.tokens
     if architecture is None:
         return [first_fitting(whose_layers(page, palette), width)]
-    mixing = [layer for layer in architecture.layers if layer.kind != "plain"]
-    pairs = sum(pairs_sliding(tokens, layer.span) for layer in mixing if layer.heads)
-    percent = share(pairs, len(mixing) * pairs_causal(tokens))
     who = Span(
         f"The stand-in {plain(page.model.name)} " if page.stand_in else "This model ", palette.text, effect="bold"
     )
-    endings = [
-        f"does {percent} of full attention, with layers: {', '.join(layer_kinds(architecture))}",
-        f"does {percent} of full attention",
-        f"does {percent}",
-    ]
+    kinds = ", ".join(layer_kinds(architecture))
+    if (layers := attending(architecture)) is None:
+        endings = [f"does an unknown share of full attention, with layers: {kinds}", "does an unknown share"]
+    else:
+        pairs = sum(count * pairs_in(layer, tokens) for layer, count in layers.items())
+        mixing = sum(layer.kind != "plain" for layer in architecture.layers)
+        percent = tilde(bool(architecture.assumed)) + share(pairs, mixing * pairs_causal(tokens))
+        endings = [f"does {percent} of full attention{end}" for end in (f", with layers: {kinds}", "")]
+        endings.append(f"does {percent}")
     return [first_fitting([[who, Span(ending, palette.text)] for ending in endings], width)]

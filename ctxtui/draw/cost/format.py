@@ -1,11 +1,6 @@
-"""Bytes, money, time and layers as they are written."""
-
-from collections import Counter
+"""Bytes, money and time as they are written."""
 
 from ctxtui.draw.format import tilde
-from ctxtui.models.architecture import Architecture
-
-UNPUBLISHED = "not published"
 
 
 def data_size(count: float, estimated: bool = False) -> str:
@@ -43,18 +38,3 @@ def operations(count: float) -> str:
     prefixes = [(1e21, "Z"), (1e18, "E"), (1e15, "P"), (1e12, "T"), (1e9, "G"), (1e6, "M")]
     size, prefix = next(((size, prefix) for size, prefix in prefixes if count >= size), (1, ""))
     return f"~{count / size:,.{1 if count < 100 * size else 0}f} {prefix}FLOP"
-
-
-def layer_kinds(architecture: Architecture) -> list[str]:
-    """["5 full", "29 sliding (1,024)"]"""
-    kinds: Counter[str] = Counter()
-    for layer in architecture.layers:
-        if layer.shared:
-            kinds["shared"] += 1
-        elif layer.span:
-            kinds[f"sliding ({layer.span:,})"] += 1
-        elif layer.kind == "global":
-            kinds["latent" if layer.latent_dim else "full"] += 1
-        elif layer.kind == "state":
-            kinds["state-space"] += 1
-    return [f"{count} {kind}" for kind, count in kinds.items()]

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
-from ctxtui.analysis.cost.attention import mean_keys, spans_of
+from ctxtui.analysis.cost.attention import attending, mean_keys
 from ctxtui.draw.cost.format import dollars
 from ctxtui.draw.palette import Palette, mix
 from ctxtui.draw.spans import Line, Span
@@ -25,12 +25,12 @@ class Heat(NamedTuple):
 
 def work_heat(call: CallWindow, stand_in: Model | None, palette: Palette) -> Heat:
     architecture = (stand_in or call.profile.model).architecture
-    spans = (spans_of(architecture) if architecture else None) or [None]
-    most = mean_keys(max(1, call.prompt), spans)
-    what = "keys read" if not any(spans) else "keys read, mean of layers"
-    what += f" of the stand-in {plain(stand_in.name)}" if stand_in and any(spans) else ""
+    layers = attending(architecture)
+    most, is_mixed = mean_keys(max(1, call.prompt), layers), any(layer.span for layer in layers or ())
+    what = "keys read, mean of layers" if is_mixed else "keys read"
+    what += f" of the stand-in {plain(stand_in.name)}" if stand_in and is_mixed else ""
     top = amount(most, call.quality == "estimated")
-    return Heat(lambda block, position: mean_keys(position, spans) / most, _legend([what, "keys"], "1", top, palette))
+    return Heat(lambda block, position: mean_keys(position, layers) / most, _legend([what, "keys"], "1", top, palette))
 
 
 def money_heat(call: CallWindow, costs: Sequence[float] | None, waiting: bool, palette: Palette) -> Heat:

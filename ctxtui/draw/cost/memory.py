@@ -11,7 +11,8 @@ from ctxtui.analysis.cost.memory import (
     score_table_bytes,
 )
 from ctxtui.draw.cost.charts import AXIS_CELLS, area, choices, gauge, plot
-from ctxtui.draw.cost.format import UNPUBLISHED, data_size, layer_kinds
+from ctxtui.draw.cost.format import data_size
+from ctxtui.draw.cost.layers import cache_size, layer_kinds, missing
 from ctxtui.draw.cost.page import PageInput, whose_layers
 from ctxtui.draw.cost.reference_models import for_scale, unpublished
 from ctxtui.draw.format import short
@@ -49,10 +50,13 @@ def memory_page(page: PageInput, serving: Serving, width: int, height: int, pale
 def _cache(page: PageInput, architecture: Architecture, serving: Serving, width: int, palette: Palette) -> list[Line]:
     tokens = page.tokens
     each = kv_bytes_per_token(architecture, tokens + 1, serving.cache_type)
-    kinds = layer_kinds(architecture)
+    kinds, total = (
+        layer_kinds(architecture),
+        cache_size(kv_bytes(architecture, tokens, serving), architecture, page.rough),
+    )
     lines = [
-        total_row("KV cache", data_size(kv_bytes(architecture, tokens, serving), page.rough), width, palette),
-        figure_row(["the next token adds", "next token"], data_size(each), width, palette),
+        total_row("KV cache", total, width, palette),
+        figure_row(["the next token adds", "next token"], cache_size(each, architecture), width, palette),
     ]
     if len(", ".join(kinds)) + 7 <= width:
         kinds = [", ".join(kinds)]
@@ -74,7 +78,8 @@ def _cache(page: PageInput, architecture: Architecture, serving: Serving, width:
     for name, size in sizes.items():
         colour = palette.reply if name == serving.cache_type else palette.muted
         bar = gauge(size / max(1, sizes["f16"]), colour, width - 19, palette)
-        lines.append(spread([Span(f"{name:<5}", palette.muted), *bar], [Span(data_size(size, page.rough))], width))
+        figure = Span(cache_size(size, architecture, page.rough))
+        lines.append(spread([Span(f"{name:<5}", palette.muted), *bar], [figure], width))
     return lines
 
 
@@ -87,7 +92,8 @@ def _fits(
         enough = longest is None or longest >= page.tokens
         filled = 1 if longest is None else min(1, longest / page.reach)
         bar = gauge(filled, palette.reply if enough else palette.overflow, width - 19, palette)
-        figure = Span(f"{'any length' if longest is None else amount(longest):>11}", palette.text)
+        length = "any length" if longest is None else amount(longest, bool(architecture.assumed))
+        figure = Span(f"{length:>11}", palette.text)
         lines.append(
             [Span(f"{gigabytes:>2} GB ", palette.muted), *bar, Span("  " if enough else " ╳", palette.overflow), figure]
         )
@@ -96,7 +102,9 @@ def _fits(
 
 def _score_table(page: PageInput, width: int, palette: Palette) -> list[Line]:
     tokens, architecture, estimated = page.tokens, page.architecture, page.rough
-    whole = data_size(score_table_bytes(tokens, architecture), estimated) if architecture else UNPUBLISHED
+    whole = missing(page.model)
+    if architecture:
+        whole = cache_size(score_table_bytes(tokens, architecture), architecture, estimated)
     return [
         heading("Score table", "n² values of 16 bits", width, palette),
         figure_row(

@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from ctxtui.draw.cost.layers import missing
 from ctxtui.draw.palette import Palette
 from ctxtui.draw.rows import bold
 from ctxtui.draw.spans import Line, Span, clickable
@@ -50,7 +51,10 @@ def whose_layers(page: PageInput, palette: Palette) -> list[Line]:
         change = [Span(" · ", palette.muted), key, Span(" changes it", palette.muted)]
         lines = [[notice, own, *change], [notice, *change], [notice]]
     elif page.architecture:
-        return [[Span(f"from the layers of {name}", palette.muted)]]
+        assumed = page.architecture.assumed
+        captions = [f"~ {plain(assumed)}", "~ the layers are assumed"] if assumed else [f"from the layers of {name}"]
+        return [[Span(caption, palette.muted)] for caption in captions]
     else:
-        lines = [[Span("layers not published · ", palette.muted), key, Span(" picks a stand-in", palette.muted)]]
+        lack = Span(f"layers {missing(page.model)} · ", palette.muted)
+        lines = [[lack, key, Span(" picks a stand-in", palette.muted)]]
     return [clickable(line, CHOOSE) for line in lines]

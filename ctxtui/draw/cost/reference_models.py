@@ -4,14 +4,14 @@ from collections.abc import Callable, Sequence
 from functools import cache
 
 from ctxtui.draw.cost.charts import gauge
-from ctxtui.draw.cost.format import UNPUBLISHED, layer_kinds
+from ctxtui.draw.cost.layers import layer_kinds, missing
 from ctxtui.draw.cost.page import CHOOSE, PageInput
 from ctxtui.draw.palette import Palette
 from ctxtui.draw.rows import bold, heading, prose
 from ctxtui.draw.spans import Line, Span, clickable, pad
 from ctxtui.draw.text import plain
 from ctxtui.models.architecture import Architecture
-from ctxtui.models.catalogue.entries import open_models
+from ctxtui.models.catalogue.entries import find_model
 from ctxtui.models.model import Model
 
 # The first few cover every kind of layer, since a short screen shows no more.
@@ -24,13 +24,14 @@ NAME_CELLS, FIGURE_CELLS, LAYER_CELLS = 17, 15, 38
 
 @cache
 def offered() -> Sequence[Model]:
-    return [model for name in NAMES if (model := open_models().find(name))]
+    return [model for name in NAMES if (model := find_model(name))]
 
 
 def unpublished(title: str, page: PageInput, width: int, palette: Palette) -> list[Line]:
     offer = [bold("b", palette.reply), Span(" picks an open stand-in", palette.reply)]
-    why = f"It depends on the layers of {plain(page.model.name)}."
-    return [heading(title, UNPUBLISHED, width, palette), *prose(why, width, palette), clickable(offer, CHOOSE)]
+    cause = page.model.why_no_architecture
+    why = plain(f"It depends on the layers of {page.model.name}{cause and ', and '}{cause}.")
+    return [heading(title, missing(page.model), width, palette), *prose(why, width, palette), clickable(offer, CHOOSE)]
 
 
 def for_scale(

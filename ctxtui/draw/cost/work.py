@@ -37,7 +37,7 @@ def time_page(page: PageInput, scale: LogScale, width: int, height: int, palette
             height - len(lines),
             palette,
         )
-    elif flops(architecture, 1).weights and (rows := height - len(lines) - 3) >= 3:
+    elif flops(architecture, 1).attention_share is not None and (rows := height - len(lines) - 3) >= 3:
         lines += [[], *_share_chart(page, architecture, scale, width, rows, palette)]
     return Box(lines, footer=whose_layers(page, palette))
 
@@ -47,10 +47,10 @@ def _arithmetic(page: PageInput, width: int, palette: Palette) -> list[Line]:
     if architecture is None:
         return unpublished("Arithmetic", page, width, palette)
     done = flops(architecture, page.tokens)
-    lines = [
-        heading(["Arithmetic to read it", "Arithmetic"], "", width, palette),
-        figure_row("attention", operations(done.attention), width, palette),
-    ]
+    lines = [heading(["Arithmetic to read it", "Arithmetic"], "", width, palette)]
+    if done.attention is None:
+        return [*lines, figure_row("attention", ["sparse: unknown", "unknown"], width, palette, known=False)]
+    lines.append(figure_row("attention", operations(done.attention), width, palette))
     names = ["the rest: the weights", "the rest"]
     if done.weights is None or done.attention_share is None:
         return [*lines, figure_row(names, "size not known", width, palette, known=False)]

@@ -1,74 +1,102 @@
-"""The built-in models, read from the files in data/, and the windows that Ollama gives them."""
+"""The built-in models, from the lines in data/, and the windows that servers give them."""
 
-from collections.abc import Callable, Mapping, Sequence
-from functools import cache, partial
+from collections.abc import Sequence
+from functools import cache, cached_property
 from math import inf
-from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
-from ctxtui.models.architecture import architecture_of
 from ctxtui.models.catalogue import names
 from ctxtui.models.catalogue.families import family_model, generic_model, guess_family
-from ctxtui.models.framing.hosted.rules import hosted_model
+from ctxtui.models.catalogue.rows import DATA, Row, keys_of, parse_row, read_lines, read_shape
+from ctxtui.models.framing.hosted.rules import PROVIDERS, hosted_model
 from ctxtui.models.model import Model, differing_limits
 
-DATA = Path(__file__).parent / "data"
 OLLAMA = "@ollama"
 """The suffix of a framing that follows Ollama's template for the family."""
 OLLAMA_DEFAULT_WINDOW = 4096
 
 
-MakeModel = Callable[[], Model]
+class ModelIndex:
+    """Finds the lines of one file by any spelling of their names. A line is parsed only when it is asked for."""
 
+    def __init__(self, lines: Sequence[str]) -> None:
+        self._lines = lines
+        self._by_key = {key: line for line in lines for key in keys_of(line)}
 
-class ModelIndex(NamedTuple):
-    """Finds models by any spelling of their names. Each is built once, when it is first asked for."""
+    def find(self, name: str) -> Row | None:
+        return next((parse_row(self._by_key[key]) for key in names.keys(name) if key in self._by_key), None)
 
-    by_name: dict[str, MakeModel]
-    by_key: dict[str, MakeModel]
-
-    def add(self, make: MakeModel, name: str, *aliases: str) -> None:
-        make = self.by_name[name] = cache(make)
-        self.by_key.update({names.key(spelling): make for spelling in (name, *aliases)})
-        if name.endswith(("-latest", "-preview", "-exp")):
-            self.by_key.setdefault(names.key(name.rpartition("-")[0]), make)
-
-    def find(self, name: str) -> Model | None:
-        return next((self.by_key[key]() for key in names.keys(name) if key in self.by_key), None)
+    @cached_property
+    def rows(self) -> dict[str, Row]:
+        return {row.name: row for row in map(parse_row, self._lines)}
 
 
 @cache
-def hosted_models() -> ModelIndex:
-    index = ModelIndex({}, {})
-    for line in (DATA / "hosted.txt").read_text("utf-8").splitlines():
-        if line and not line.startswith("#"):
-            name, *rest = line.split()
-            index.add(partial(_hosted_entry, name, *rest[:4]), name, *rest[4:])
-    return index
+def known_models() -> ModelIndex:
+    return ModelIndex(read_lines(DATA / "models.txt"))
 
 
 @cache
-def open_models() -> ModelIndex:
-    index = ModelIndex({}, {})
-    for name, entry in read_data("open.toml").items():
-        index.add(partial(_open_entry, name, entry), name, *entry.get("aliases", ()))
-    return index
-
-
-@cache
-def ollama_models() -> ModelIndex:
+def ollama_tags() -> ModelIndex:
     """What Ollama's library holds under each tag, for machines where the tag is not installed."""
-    index = ModelIndex({}, {})
-    for entry in read_data("open.toml").values():
-        if tags := entry.get("ollama"):
-            index.add(partial(_ollama_entry, tags[0], entry), *tags)
-    return index
+    return ModelIndex(read_lines(DATA / "ollama.txt"))
 
 
-def _hosted_entry(name: str, *sizes: str) -> Model:
-    window, output_cap, input_cap, long_window = (None if size == "-" else int(size) for size in sizes)
-    model = hosted_model(name) or generic_model(name)
-    return model._replace(name=name, window=window, output_cap=output_cap, input_cap=input_cap, long_window=long_window)
+@cache
+def served_by(server: str) -> ModelIndex:
+    """The names that mean another model on this server, or that have other limits there."""
+    return ModelIndex([line for line in read_lines(DATA / "served.txt") if line.endswith(f" server={server}")])
+
+
+def find_model(name: str, server: str = "") -> Model | None:
+    """The model with the limits that `server` gives it. Ollama's tags are not searched."""
+    served = served_by(server).find(name) if server else None
+    # A server's limits are for the name that it sells, not for another snapshot of that model.
+    own = known_models().find(name)
+    if served and own and own.name != served.name and names.key(names.plain_id(name)) not in served.keys:
+        served = None
+    if served is None:
+        return model_of(own) if own else None
+    model = model_of(known_models().find(served.name) or served)
+    usual: Sequence[tuple[str, int | None]] = model.limits or [("the model", model.window)]
+    return model._replace(
+        window=served.window,
+        output_cap=served.output_cap,
+        input_cap=served.input_cap,
+        limits=differing_limits((server, served.window), *usual),
+    )
+
+
+@cache
+def model_of(row: Row) -> Model:
+    """A line of models.txt, or of ollama.txt if its name is a tag."""
+    is_tag = ":" in row.name
+    model = like_its_family(row.shape if is_tag and row.shape else row.name)
+    if model and is_tag:
+        model = model._replace(framing=model.framing + OLLAMA, exact=False)
+    elif model and model.framing not in PROVIDERS and not row.is_original:
+        model = model._replace(exact=False)
+    model = (model or of_no_family(row.name))._replace(
+        name=row.name,
+        window=row.window,
+        output_cap=row.output_cap,
+        input_cap=row.input_cap,
+        long_window=row.long_window,
+        limits=differing_limits(("model card", row.window), ("model file", row.file_window)),
+        architecture=read_shape(row.shape) if row.shape else None,
+    )
+    return served_by_ollama(model) if is_tag else model
+
+
+def like_its_family(plain_id: str) -> Model | None:
+    """A model with no limits, which counts as its name suggests."""
+    family = None if (hosted := hosted_model(plain_id)) else guess_family(names.key(plain_id))
+    return family_model(plain_id, family) if family else hosted
+
+
+def of_no_family(name: str) -> Model:
+    model = generic_model(name)
+    return model._replace(notes=(f"The vocabulary and framing of {name} are not known: {model.tokenizer} stands in.",))
 
 
 @cache
@@ -76,20 +104,6 @@ def read_data(file: str) -> dict[str, Any]:
     import tomllib
 
     return tomllib.loads((DATA / file).read_text("utf-8"))
-
-
-def _open_entry(name: str, entry: Mapping[str, Any]) -> Model:
-    return family_model(name, entry["family"])._replace(
-        **{key: entry[key] for key in ("window", "output_cap", "tokenizer", "exact") if key in entry},
-        limits=differing_limits(("model card", entry["window"]), ("model file", entry.get("file_window"))),
-        architecture=architecture_of(entry["shape"]) if "shape" in entry else None,
-    )
-
-
-def _ollama_entry(tag: str, entry: Mapping[str, Any]) -> Model:
-    model = _open_entry(tag, entry)
-    window = entry.get("file_window", model.window)
-    return served_by_ollama(model._replace(window=window, framing=model.framing + OLLAMA, exact=False))
 
 
 def served_by_ollama(model: Model, num_ctx: int | None = None) -> Model:
@@ -107,7 +121,8 @@ def served_by_ollama(model: Model, num_ctx: int | None = None) -> Model:
 def with_go_template(model: Model) -> Model:
     """For a model that Ollama frames with a Go template. Our built-in framing is closer to it than the GGUF file's."""
     note = "Ollama frames messages with a template of its own, so sizes are estimates."
-    if known := ollama_models().find(model.name):
+    tag = ollama_tags().find(model.name)
+    if tag and (known := model_of(tag)).framing.endswith(OLLAMA):
         framing = known.framing
     elif not model.template and (family := guess_family(names.key(model.name))):
         framing = family + OLLAMA

@@ -1,26 +1,28 @@
 """Finds a model by its name: in models.toml, the built-in data, a path, the hub, Ollama or genai-prices."""
 
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 from ctxtui.errors import CtxtuiError, InputError, suggestion
 from ctxtui.models.catalogue import names
 from ctxtui.models.catalogue.entries import (
-    OLLAMA,
-    MakeModel,
-    hosted_models,
-    ollama_models,
-    open_models,
+    find_model,
+    known_models,
+    like_its_family,
+    model_of,
+    of_no_family,
+    ollama_tags,
     served_by_ollama,
     with_go_template,
 )
-from ctxtui.models.catalogue.families import family_model, generic_model, guess_family
 from ctxtui.models.catalogue.prices import Price, find_listing, find_price
+from ctxtui.models.catalogue.rows import Row
 from ctxtui.models.catalogue.user import UserModel, user_models
 from ctxtui.models.framing.hosted.rules import hosted_model
 from ctxtui.models.model import Model, differing_limits
 from ctxtui.models.paths import HUB_PREFIX, existing_path, is_hub_id, is_path
-from ctxtui.servers import server_of
+from ctxtui.servers import OTHER, server_of
 from ctxtui.transcript import Request
 
 # The model assumed for a file that names none: by its API, or by the first marker of a rendered prompt.
@@ -35,44 +37,63 @@ DEFAULT_MODELS = {
 }  # fmt: skip
 # Claude Code takes these for its newest model of each size.
 CLAUDE_SIZES = ("sonnet", "opus", "haiku", "opusplan")
+FEW = 20
 
 
-def catalogue() -> dict[str, Model]:
-    """The models to offer in a list. It needs no network and no slow import."""
-    models = {name: make() for name, make in _built_in_by_name().items()}
+def catalogue(everything: bool = False) -> dict[str, Model]:
+    """The models to offer in a list: the current and common ones, unless `everything` is wanted.
+
+    It needs no network and no slow import.
+    """
+    models = {name: model_of(row) for name, row in _rows().items() if everything or row.is_listed}
     return models | {custom.name: custom.model(_offline_model) for custom in user_models().values()}
 
 
-def search_models(query: str) -> list[Model]:
-    """The catalogue's models that match, best first. Letters may be left out: `son45`, `qwen 8b`."""
-    models = catalogue()
-    found = [models[name] for name in names.fuzzy_search(query, models)]
-    named = _built_in(query) if query.strip() else None
-    return [named, *(model for model in found if model.name != named.name)] if named else found
+def known_names() -> list[str]:
+    """The name of every model that needs no download."""
+    return list(dict.fromkeys([*_rows(), *(custom.name for custom in user_models().values())]))
+
+
+def search_models(query: str, everything: bool = False) -> list[Model]:
+    """The models that match, best first. Letters may be left out: `son45`, `qwen 8b`.
+
+    Those that lists leave out must hold each word unbroken. They come last, and only if they are few or alone.
+    """
+    models = catalogue(everything)
+    if not query.strip():
+        return list(models.values())
+    unlisted = [name for name in _rows() if name not in models and names.holds_words(name, query)]
+    found = names.fuzzy_search(query, [*models, *unlisted])
+    offered = [models[name] for name in found if name in models]
+    if len(unlisted) <= FEW or not offered:
+        offered += [model_of(_rows()[name]) for name in found if name not in models]
+    named = _built_in(query)
+    return [named, *(model for model in offered if model.name != named.name)] if named else offered
 
 
 def chosen_model(name: str, offline: bool = False, server: str = "") -> Model:
     """The model that the user asked for. An unknown name is an error, never a substitute."""
-    custom = _user_model(name)
+    custom, server = _user_model(name), server_of(name, server)
     if custom:
         model = custom.model(lambda like: _find_model(like, offline))
     else:
-        model = (server == "ollama" and _find_locally(name, on_ollama=True)) or _find_model(name, offline)
-    return model._replace(server=server_of(name, server))
+        model = (server == "ollama" and _find_locally(name, server)) or _find_model(name, offline, server)
+    return model._replace(server=server)
 
 
 def logged_model(name: str | None, api: str = "", server: str = "") -> Model:
     """The model that a file names, or the default for its API. Never fails, and never uses the network."""
     default = DEFAULT_MODELS.get(api, DEFAULT_MODEL)
-    wanted, faults = name or default, []
+    wanted, faults, server = name or default, [], server_of(name, server)
+    host = "ollama" if api == "ollama" and server in ("", OTHER) else server
     try:
         custom = _user_model(wanted)
-        model = custom.model(_offline_model) if custom else _find_locally(wanted, "ollama" in (api, server))
+        model = custom.model(_offline_model) if custom else _find_locally(wanted, host)
     except CtxtuiError as error:
-        model, faults = _built_in(wanted), [str(error)]
+        model, faults = _built_in(wanted, host), [str(error)]
     model = model or _unknown_model(wanted, default)
     assumed = [] if name else [f"The file names no model: {default} is assumed."]
-    return model._replace(notes=(*assumed, *model.notes, *faults), server=server_of(name, server))
+    return model._replace(notes=(*assumed, *model.notes, *faults), server=server)
 
 
 def shape_of(request: Request) -> str:
@@ -101,19 +122,20 @@ def _user_model(name: str) -> UserModel | None:
     return models.get(name.lower()) or (models.get(built_in.name) if built_in else None)
 
 
-def _built_in_by_name() -> dict[str, MakeModel]:
-    return hosted_models().by_name | open_models().by_name | ollama_models().by_name
+@cache
+def _rows() -> dict[str, Row]:
+    return known_models().rows | ollama_tags().rows
 
 
 def _suggestion(name: str) -> str:
-    return suggestion(names.plain_id(name), [*user_models(), *_built_in_by_name()])
+    return suggestion(names.plain_id(name), known_names())
 
 
 def _offline_model(name: str) -> Model:
     return _find_model(name, offline=True)
 
 
-def _find_model(name: str, offline: bool) -> Model:
+def _find_model(name: str, offline: bool, server: str = "") -> Model:
     """Find a model anywhere but in models.toml."""
     path = existing_path(name)
     if path is None and is_path(name) and not _is_ollama_tag(name):
@@ -124,10 +146,11 @@ def _find_model(name: str, offline: bool) -> Model:
     # Routers write their ids in lower case. With capitals it is the hub's, and the model's own files are wanted.
     if is_hub_id(name) and not _is_ollama_tag(name.removeprefix(HUB_PREFIX)):
         model = _from_ollama(name)
-        if not model and not name.startswith(HUB_PREFIX) and (name.islower() or hosted_models().find(name)):
-            model = _find_locally(name)
+        is_routed = name.islower() or server not in ("", OTHER) or hosted_model(names.plain_id(name))
+        if not model and is_routed and not name.startswith(HUB_PREFIX):
+            model = _find_locally(name, server)
         return model or _from_hub(name, offline)
-    if model := _find_locally(name):
+    if model := _find_locally(name, server):
         return model
     fix = f"If it is an Ollama tag, run ollama pull {name}." if _is_ollama_tag(name) else "See ctxtui models."
     raise CtxtuiError(f"unknown model {name!r}.{_suggestion(name)} {fix}")
@@ -164,22 +187,28 @@ def _from_ollama(name: str) -> Model | None:
     return served_by_ollama(model, installed.num_ctx)
 
 
-def _find_locally(name: str, on_ollama: bool = False) -> Model | None:
+def _find_locally(name: str, server: str = "") -> Model | None:
     """Find a model that needs no download. An installed Ollama tag wins over the built-in data for that tag."""
-    built_in = _built_in(name, on_ollama)
-    if built_in and not (on_ollama or _is_ollama_tag(name) or built_in.framing.endswith(OLLAMA)):
-        return built_in
-    return _from_ollama(name) or built_in or _from_genai_prices(name)
+    built_in = _built_in(name, server)
+    may_be_installed = server == "ollama" or (server in ("", OTHER) and (not built_in or ":" in built_in.name))
+    installed = _from_ollama(name) if may_be_installed or _is_ollama_tag(name) else None
+    return installed or built_in or _from_genai_prices(name)
 
 
-def _built_in(name: str, on_ollama: bool = False) -> Model | None:
-    if model := hosted_models().find(name):
+def _built_in(name: str, server: str = "") -> Model | None:
+    on_ollama = server == "ollama" or _is_ollama_tag(name)
+    model = find_model(name, server)
+    if model and not on_ollama and hosted_model(model.name):
         long = name.strip().lower().endswith(names.LONG_SUFFIX)
         return model._replace(window=model.long_window or model.window) if long else model
-    if on_ollama or _is_ollama_tag(name):
-        tag = name if ":" in names.plain_id(name) else f"{name}:latest"
-        return ollama_models().find(tag) or open_models().find(name)
-    return open_models().find(name) or ollama_models().find(name)
+    if server == "ollama-cloud" or not (on_ollama or server in ("", OTHER)):
+        return model
+    tag = ollama_tags().find(name)
+    # A bare name that is no model's own, such as qwen3-coder, is taken as Ollama's.
+    is_own = model and names.key(name) in names.keys(model.name)
+    if tag and (on_ollama or (tag.name.startswith(f"{name.lower()}:") and not is_own)):
+        return model_of(tag)
+    return model
 
 
 def _is_ollama_tag(name: str) -> bool:
@@ -191,24 +220,21 @@ def _from_genai_prices(name: str) -> Model | None:
     listing = find_listing(name)
     if listing is None:
         return None
-    plain_id = names.plain_id(listing.info.id)
-    model = _like_its_family(plain_id) or generic_model(plain_id)
-    notes = [] if listing.info.context_window else [f"The window of {model.name} is unknown. Give it with -w."]
-    if not hosted_model(model.name):
-        notes.append(f"The vocabulary and framing of {model.name} are not known: {model.tokenizer} stands in.")
-    return model._replace(window=listing.info.context_window, notes=(*model.notes, *notes))
-
-
-def _like_its_family(plain_id: str) -> Model | None:
-    family = guess_family(names.key(plain_id))
-    return family_model(plain_id, family)._replace(exact=False) if family else hosted_model(plain_id)
+    plain_id = names.plain_id(name)
+    model = like_its_family(plain_id) or of_no_family(plain_id)
+    # The library also lists a name under another model that has the same price.
+    is_same = any(key in names.keys(listing.info.id) for key in names.keys(name))
+    window = listing.info.context_window if is_same else None
+    notes = [] if window else [f"The window of {model.name} is unknown. Give it with -w."]
+    exact = model.exact and bool(hosted_model(plain_id))
+    return model._replace(window=window, exact=exact, notes=(*model.notes, *notes))
 
 
 def _unknown_model(name: str, default: str) -> Model:
     """A model with no window, counted like the family that its name suggests, or else like `default`."""
     plain_id = names.plain_id(name)
     like = DEFAULT_MODELS["anthropic"] if plain_id in CLAUDE_SIZES else default
-    model = _like_its_family(plain_id) or _offline_model(like)
+    model = like_its_family(plain_id) or _offline_model(like)
     note = f"{name} is not in the catalogue: sizes are estimated with {model.tokenizer}, and its window is unknown."
     unknown: dict[str, Any] = dict.fromkeys(("window", "long_window", "output_cap", "input_cap", "architecture"))
     return model._replace(name=name, exact=False, notes=(note,), limits=(), counts_like=model.name, **unknown)

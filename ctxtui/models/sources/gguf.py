@@ -1,34 +1,17 @@
 """A model from its GGUF header."""
 
 from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from ctxtui.errors import InputError
+from ctxtui.models.architecture import Architecture
 from ctxtui.models.gguf_header import PARAMETERS, read_header
 from ctxtui.models.model import ChatTemplate, Model
 from ctxtui.models.sources.from_metadata import model_from_metadata, positive_int
+from ctxtui.models.sources.gguf_layers import gguf_layers
 from ctxtui.models.tokenizers.gguf import split_patterns
-
-SHAPE_KEYS = {
-    "layers": "block_count",
-    "hidden": "embedding_length",
-    "heads": "attention.head_count",
-    "kv_heads": "attention.head_count_kv",
-    "key_dim": "attention.key_length",
-    "value_dim": "attention.value_length",
-    "sliding_key_dim": "attention.key_length_swa",
-    "sliding_value_dim": "attention.value_length_swa",
-    "span": "attention.sliding_window",
-    "shared_layers": "attention.shared_kv_layers",
-    "global_every": "full_attention_interval",
-    "conv_kernel": "ssm.conv_kernel",
-    "state_inner": "ssm.inner_size",
-    "state_size": "ssm.state_size",
-    "state_groups": "ssm.group_count",
-}
-# llama.cpp uses a sliding window only where the file or the architecture gives a pattern.
-GLOBAL_EVERY = {"gemma2": 2, "gpt-oss": 2, "gptoss": 2, "gemma3": 6, "gemma3n": 5, "cohere2": 4}
 
 
 def gguf_model(path: Path, name: str) -> Model:
@@ -38,33 +21,18 @@ def gguf_model(path: Path, name: str) -> Model:
         cause = "its header names no architecture. If the model is in several files, give the first."
         raise InputError(cause, file=str(path))
     sizes = {key.removeprefix(f"{family}."): value for key, value in header.items() if key.startswith(f"{family}.")}
-    model = model_from_metadata(
-        name, str(path), positive_int(sizes.get("context_length")), _shape(family, sizes, header), _template(header)
-    )
+    window, layers = positive_int(sizes.get("context_length")), partial(_architecture, family, sizes, header)
+    model = model_from_metadata(name, str(path), window, layers, _template(header))
     if split_patterns(header) is None:
         note = "The file's rule for splitting text is not one that is known, so sizes are estimates."
         model = model._replace(exact=False, notes=(*model.notes, note))
     return model._replace(reserve_counts=False)
 
 
-def _shape(family: str, sizes: Mapping[str, Any], header: Mapping[str, Any]) -> dict[str, Any]:
-    shape = {ours: sizes[theirs] for ours, theirs in SHAPE_KEYS.items() if theirs in sizes}
-    shape["hidden"] = positive_int(shape.get("hidden"))
-    shape["parameters"] = positive_int(header.get(PARAMETERS))
-    pattern = sizes.get("attention.sliding_window_pattern") or GLOBAL_EVERY.get(family)
-    if isinstance(pattern, list):
-        shape["kinds"] = ["sliding" if slides else "global" for slides in pattern]
-    elif pattern:
-        shape["global_every"] = pattern
-    else:
-        shape.pop("span", None)
-    if rank := positive_int(sizes.get("attention.kv_lora_rank")):
-        shape["latent_dim"] = rank + (positive_int(sizes.get("rope.dimension_count")) or 0)
-        for side in ("key", "value"):
-            if f"attention.{side}_length_mla" in sizes:
-                shape[f"{side}_dim"] = sizes[f"attention.{side}_length_mla"]
-    shape["active_parameters"] = _active_parameters(sizes, shape["parameters"])
-    return shape
+def _architecture(family: str, sizes: Mapping[str, Any], header: Mapping[str, Any]) -> Architecture:
+    parameters = positive_int(header.get(PARAMETERS))
+    active = _active_parameters(sizes, parameters)
+    return gguf_layers(family, sizes)._replace(parameters=parameters, active_parameters=active)
 
 
 def _active_parameters(sizes: Mapping[str, Any], parameters: int | None) -> int | None:

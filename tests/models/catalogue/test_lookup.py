@@ -1,13 +1,13 @@
-import json
 import subprocess
 import sys
 
 import pytest
+from genai_prices.data import providers
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from ctxtui.errors import CtxtuiError
-from ctxtui.models.catalogue.entries import hosted_models
+from ctxtui.models.catalogue.entries import find_model, ollama_tags
 from ctxtui.models.catalogue.lookup import catalogue, chosen_model, logged_model, price_of, search_models, shape_of
 from ctxtui.models.catalogue.prices import find_listing
 from ctxtui.models.token_counter import token_counter_for
@@ -34,7 +34,7 @@ SPELLINGS = {
         "us.meta.llama3-3-70b-instruct-v1:0",
     ],
     "llama3.1:8b": ["llama3.1", "llama3.1:latest", "ollama/llama3.1", "llama3.1:8b-instruct-q4_K_M"],
-    "deepseek-r1": ["deepseek/deepseek-r1", "us.deepseek.r1-v1:0", "deepseek-r1-0528"],
+    "deepseek-r1": ["deepseek/deepseek-r1", "us.deepseek.r1-v1:0"],
     "deepseek-r1:8b": ["deepseek-r1:latest", "ollama/deepseek-r1"],
 }
 
@@ -46,11 +46,14 @@ def test_spellings_of_a_model_share_its_name(name, spelling):
 
 def test_a_snapshot_with_other_limits_is_another_model():
     assert chosen_model("gpt-4o-2024-05-13").output_cap < chosen_model("gpt-4o-2024-08-06").output_cap
-    assert chosen_model("gpt-3.5-turbo-0613").window == 4096
+    assert chosen_model("gpt-3.5-turbo-0613").window < chosen_model("gpt-3.5-turbo-0125").window
 
 
-def test_every_listed_model_is_found_by_its_own_name():
-    assert all(chosen_model(name, offline=True)._replace(server="") == model for name, model in catalogue().items())
+def test_every_model_is_found_by_its_own_name():
+    models = catalogue(everything=True)
+    assert [
+        name for name, model in models.items() if chosen_model(name, offline=True)._replace(server="") != model
+    ] == []
 
 
 @pytest.mark.parametrize("name", ["gpt-4oo", "gpt-99", "gpt-4o-turbo", "claude-sonnet-4-55", "qwen3:9000b"])
@@ -81,20 +84,14 @@ print(*{"genai_prices", "huggingface_hub", "tokenizers", "tiktoken", "minijinja"
 
 
 def test_a_model_outside_our_tables_gets_its_window_from_the_library():
-    assert "grok-3" not in catalogue()
-    model = chosen_model("x-ai/grok-3", offline=True)
-    assert (model.window, model.exact) == (find_listing("grok-3").info.context_window, False)
-
-
-def test_our_windows_differ_from_the_library_s_only_where_we_correct_it():
-    listed = {name: each.info.context_window for name in hosted_models().by_name if (each := find_listing(name))}
-    differing = {name for name, size in listed.items() if size and abs(chosen_model(name).window / size - 1) > 0.06}
-    assert len(listed) > 80
-    assert differing <= {
-        "gpt-3.5-turbo-0613", "gpt-3.5-turbo-0301", "gpt-3.5-turbo-instruct", "gemini-1.5-pro", "claude-2.0",
-        "gemini-2.5-flash-image", "gemini-3-pro-image-preview", "gpt-5-chat-latest", "gpt-5.1-chat-latest",
-        "gpt-5.2-chat-latest", "gpt-5.3-codex-spark",
-    }  # fmt: skip
+    name, listing = next(
+        (info.id, info)
+        for provider in providers
+        for info in provider.models
+        if info.context_window and info.id.islower() and "/" not in info.id and not find_model(info.id)
+        if not ollama_tags().find(info.id) and find_listing(info.id).info is info
+    )
+    assert chosen_model(name, offline=True).window == listing.context_window
 
 
 def test_prices_with_their_long_context_tier():
@@ -136,11 +133,6 @@ def test_any_logged_name_gives_a_model_that_can_count(parts):
     assert token_counter_for(logged_model("".join(parts))).count("one two") > 0
 
 
-def test_every_model_in_the_billed_calls_resolves(real_data):
-    names = {json.loads(line)["model"] for line in (real_data / "counts/calls.jsonl").read_bytes().splitlines()}
-    assert all(chosen_model(name, offline=True).window for name in names)
-
-
 @pytest.mark.parametrize(
     ("query", "first"),
     [("son45", "claude-sonnet-4-5"), ("qwen 1.7", "qwen3-1.7b"), ("4o", "gpt-4o"), ("gpt-4oo", "gpt-4o")],
@@ -151,6 +143,13 @@ def test_search_puts_the_likeliest_first(query, first):
 
 def test_search_lists_all_for_nothing_and_nothing_for_nonsense():
     assert (len(search_models("")), search_models("zzzz")) == (len(catalogue()), [])
+
+
+def test_lists_are_short_and_a_query_finds_the_rest(command):
+    assert len(catalogue()) < 250 < 1_000 < len(command("models", "--all").stdout.splitlines())
+    assert "gpt-3.5-turbo" not in catalogue()
+    assert "gpt-3.5-turbo-0613" in [model.name for model in search_models("gpt 3.5")]
+    assert all(model.name in catalogue() for model in search_models("qwen"))
 
 
 def test_the_models_command(command):

@@ -73,7 +73,6 @@ def test_a_file_of_version_1_opens_whole():
     assert chosen_model("sliding").tokenizer == str(tokenizer)
     assert chosen_model("sliding").architecture == Architecture(
         (sliding, full, sliding, full._replace(shared=True)),
-        hidden=512,
         parameters=1_500_000_000,
         active_parameters=300_000_000,
     )

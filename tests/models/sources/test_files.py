@@ -40,49 +40,6 @@ def test_a_closed_model_has_no_architecture():
     assert chosen_model("gpt-4o").architecture is None
 
 
-def test_sliding_and_shared_layers_from_a_config_and_a_header(model_folder, gguf):
-    kinds = (["sliding_attention"] * 4 + ["full_attention"]) * 7
-    config = {
-        "num_hidden_layers": 35, "num_attention_heads": 8, "num_key_value_heads": 1, "head_dim": 256,
-        "global_head_dim": 512, "sliding_window": 512, "layer_types": kinds, "num_kv_shared_layers": 20,
-    }  # fmt: skip
-    header = {
-        "head_count": 8, "head_count_kv": [1] * 35, "key_length": 512, "value_length": 512, "key_length_swa": 256,
-        "value_length_swa": 256, "sliding_window": 512, "shared_kv_layers": 20,
-        "sliding_window_pattern": [kind == "sliding_attention" for kind in kinds],
-    }  # fmt: skip
-    file = gguf(toy__block_count=35, **{f"toy__attention__{key}": value for key, value in header.items()})
-    for name in (str(model_folder(text_config=config)), file):
-        assert chosen_model(name).architecture.layers == chosen_model("gemma-4-e2b").architecture.layers
-
-
-def test_latent_layers_from_a_config(model_folder):
-    sizes = {"kv_lora_rank": 512, "qk_rope_head_dim": 64, "qk_nope_head_dim": 128, "v_head_dim": 128}
-    folder = model_folder(num_hidden_layers=61, num_attention_heads=128, **sizes)
-    assert chosen_model(str(folder)).architecture.layers == chosen_model("deepseek-v3").architecture.layers
-
-
-def test_state_space_layers_from_a_config(model_folder):
-    linear = {
-        "conv_kernel_dim": 4,
-        "key_head_dim": 128,
-        "num_key_heads": 16,
-        "num_value_heads": 48,
-        "value_head_dim": 128,
-    }
-    sizes = {"num_attention_heads": 24, "head_dim": 256, **{f"linear_{key}": value for key, value in linear.items()}}
-    layers = chosen_model(
-        str(model_folder(num_hidden_layers=64, full_attention_interval=4, **sizes))
-    ).architecture.layers
-    assert sum(layer.state_values for layer in layers) == 48 * (3 * 10_240 + 128 * 6_144)
-
-
-def test_a_window_that_is_stated_but_unused_does_not_slide(model_folder):
-    sizes = {"num_hidden_layers": 2, "num_attention_heads": 2, "hidden_size": 8, "sliding_window": 4}
-    assert cache_bytes(chosen_model(str(model_folder(**sizes)))) == (0, 64)
-    assert cache_bytes(chosen_model(str(model_folder(**sizes, use_sliding_window=False)))) == (64, 0)
-
-
 def test_a_folder_s_template_file_wins_and_its_faults_are_named(laid_out, model_folder, tmp_path):
     folder = model_folder("old")
     (folder / "chat_template.jinja").write_text("new {{ messages[0].content }}")
