@@ -1,7 +1,6 @@
 """What `ctxtui run` recorded. `source/captures.py` has the format."""
 
 from collections.abc import Callable
-from math import inf
 from typing import Any
 
 from ctxtui.errors import CtxtuiError, InputError
@@ -9,7 +8,7 @@ from ctxtui.formats.reading import Reading
 from ctxtui.formats.series.logged import LoggedRequest
 from ctxtui.formats.series.requests import RequestReader
 from ctxtui.formats.traces.http import add_request, add_response
-from ctxtui.formats.wire.common import as_count, as_text, as_tokens, checked_object, first_object
+from ctxtui.formats.wire.common import MOST_SECONDS, as_count, as_text, as_tokens, checked_object, first_object
 from ctxtui.source.captures import VERSION
 from ctxtui.transcript import Timing
 
@@ -63,4 +62,4 @@ def _hides_thinking(request: LoggedRequest) -> bool:
 
 
 def _seconds(value: Any) -> float | None:
-    return value if type(value) in (int, float) and 0 <= value < inf else None
+    return round(value, 6) if type(value) in (int, float) and 0 <= value < MOST_SECONDS else None
