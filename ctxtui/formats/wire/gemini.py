@@ -169,8 +169,8 @@ def _paired(messages: Iterable[Message]) -> list[Message]:
                 if calls:
                     call_id = call_id if call_id in calls else calls[0]
                     calls.remove(call_id)
-            parts.append(part._replace(call_id=call_id) if part.call_id else part)
-        paired.append(content._replace(parts=parts))
+            parts.append(part._replace(call_id=call_id) if part.call_id not in ("", call_id) else part)
+        paired.append(content if parts == content.parts else content._replace(parts=parts))
     return paired
 
 
