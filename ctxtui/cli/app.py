@@ -42,13 +42,15 @@ def run(options: Namespace) -> int:
 
         return report.run(Namespace(**vars(options), json=False))
     from ctxtui.profiling.engine import ProfileRequest
+    from ctxtui.source.archives import is_capture
     from ctxtui.tui.session import Opening
 
     pipe = None if sys.stdin.isatty() else take_pipe()
     source = input_of(options, pipe=None if options.last else pipe, follow=options.follow)
-    # The newest log opens on its latest conversation, and any other file on its first.
-    conversation = options.conversation if options.conversation is not None else 0 if options.last else 1
-    is_chosen = options.conversation is not None or options.play or options.last
+    # The newest log and a followed capture open on their latest conversation, and any other file on its first.
+    is_latest = options.last or bool(options.follow and source.path and is_capture(source.path))
+    conversation = options.conversation if options.conversation is not None else 0 if is_latest else 1
+    is_chosen = options.conversation is not None or options.play or is_latest
     opening = Opening(
         source,
         ProfileRequest(scenario_of(options), conversation),

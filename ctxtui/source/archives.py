@@ -4,6 +4,7 @@ import re
 import sys
 import zlib
 from collections.abc import Iterator
+from contextlib import suppress
 from io import BytesIO
 from pathlib import Path
 
@@ -80,6 +81,13 @@ def unpacked_chunks(path: Path) -> Iterator[bytes]:
     for data in file_chunks(path):
         yield from unpacker.feed(data)
     yield from unpacker.finish()
+
+
+def is_capture(path: Path) -> bool:
+    """Whether `ctxtui run` wrote this file. A named pipe is not read to find out."""
+    with suppress(InputError):
+        return path.is_file() and next(unpacked_chunks(path), b"").startswith(captures.SIGNATURE)
+    return False
 
 
 class _Gzip:

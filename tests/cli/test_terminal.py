@@ -216,11 +216,11 @@ def test_last_with_follow_waits_for_a_capture_shows_each_request_as_it_leaves_an
     app.shows("run tides: When is high tide?")
 
 
-def test_last_with_follow_goes_to_the_conversation_that_calls_unless_the_user_stepped_back(terminal, tmp_path):
+def test_a_followed_capture_goes_to_the_conversation_that_calls_unless_the_user_stepped_back(terminal, tmp_path):
     capture = MadeUpCapture.in_project(tmp_path)
     tides, winter = "When is high tide at the north pier?", "Is the harbour open in the winter months?"
     capture.call(asking(tides), answering("Soon.", 1001))
-    app = terminal("--last", "--follow", cwd=tmp_path)
+    app = terminal(capture.path, "--follow")
     app.shows("1,001")
     capture.call(asking(winter), answering("Yes.", 1002))
     app.shows("1,002")
