@@ -53,9 +53,9 @@ def token_counter_for(
     """
     model = model._replace(name=model.counts_like or model.name)
     if tokenizer is None and model.tokenizer in CLAUDE_VOCABULARIES:
-        from ctxtui.models.framing.hosted.claude_tokenizer import STAND_IN, CalibratedTokenizer
+        from ctxtui.models.framing.hosted.claude_tokenizer import CalibratedTokenizer
 
-        vocabulary: Tokenizer = CalibratedTokenizer(model.tokenizer, load_tokenizer(STAND_IN))
+        vocabulary: Tokenizer = CalibratedTokenizer(model.tokenizer)
     else:
         vocabulary = load_tokenizer(tokenizer or model.tokenizer, offline)
     if tokenizer is None:

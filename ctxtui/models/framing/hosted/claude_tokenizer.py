@@ -1,86 +1,171 @@
-"""An estimate of Claude's unpublished vocabularies. It gives the ids of a stand-in, and estimates Claude's counts."""
+"""An estimate of Claude's unpublished vocabularies. It gives the ids of a stand-in, and estimates Claude's counts.
 
+No token of Claude's spans the edge of a word. So a text's size is that of its words plus that of the gaps between them,
+and each different word or gap is sized once, as the fewest known pieces that spell it.
+"""
+
+import json
+import re
+import unicodedata
 import zlib
 from collections.abc import Callable, Sequence
-from functools import cached_property
-from operator import itemgetter
+from functools import cache, cached_property
 from pathlib import Path
+from string import ascii_letters
 from typing import NamedTuple
 
+import splintr
+
+from ctxtui.models.tokenizers.loading import load_tokenizer
 from ctxtui.models.tokenizers.protocol import Tokenizer
 
 STAND_IN = "o200k_base"
-SYMBOLS = 256
-LOOKED_UP_AT_ONCE = 1 << 16
-EDGE = 0
-"""The symbol before a text's first token and after its last."""
-TOKEN_STEPS, JOIN_STEPS, JOIN_ZERO = 8, 32, 128
+# Claude is not sent control characters, which frees them to mark where a word starts and ends, and its case.
+CONTROLS = bytes([*range(1, 9), *range(11, 32), 127])
+START, END, CAPITALIZED, ALL_CAPITALS = "\x01\x02\x03\x04"
+# `split` cuts at white space, so a gap holds its own under other names.
+WHITE_SPACE, DISGUISES = b" \t\n", b"\x05\x06\x07"
+LETTERS = ascii_letters.encode()
+ONLY_WORDS = bytes(byte if byte in LETTERS or byte > 127 else ord(" ") for byte in range(256))
+# All numbers of one length have one size.
+ONLY_GAPS = bytes.maketrans(LETTERS + WHITE_SPACE + b"123456789", b" " * len(LETTERS) + DISGUISES + b"0" * 9)
+DISGUISE, UNDISGUISE = bytes.maketrans(WHITE_SPACE, DISGUISES), bytes.maketrans(DISGUISES, WHITE_SPACE)
+MOST_REMEMBERED = 500_000
 
 
 class Calibration(NamedTuple):
-    """The size of each stand-in token in Claude's tokens. scripts/fit_claude.py fits it."""
+    """What scripts/fit_claude.py learns of one vocabulary."""
 
-    joins: bytes
-    """For each pair of symbols, what their meeting adds or saves, in JOIN_STEPS to a token, above JOIN_ZERO."""
-    symbols: bytes
-    """For each token, its class: common punctuation has one each, and words share theirs by how they start and end."""
-    costs: bytes
-    """For each token, its size in TOKEN_STEPS to a token."""
+    pieces: list[str]
+    """What is one token, as `spelling` writes it."""
+    letters: str
+    """The characters beyond ASCII that words are made of, as the inside of a pattern's [class]."""
+    punctuation: str
+    """The characters that start or end as a word does where they meet a space, in the same form."""
+    replaced: dict[str, str]
+    """The characters that are read as another, or as nothing."""
+    marks_all_capitals: bool
+    opening: str
+    """What a text is read as following."""
 
     @classmethod
     def unpack(cls, packed: bytes) -> "Calibration":
-        data, start = zlib.decompress(packed), SYMBOLS * SYMBOLS
-        middle = (start + len(data)) // 2
-        return cls(data[:start], data[start:middle], data[middle:])
+        return cls(**json.loads(zlib.decompress(packed)))
 
     def pack(self) -> bytes:
-        return zlib.compress(b"".join(self), 9)
+        return zlib.compress(json.dumps(self._asdict(), separators=(",", ":"), ensure_ascii=False).encode(), 9)
 
 
 def calibration_path(name: str) -> Path:
     return Path(__file__).parent / "data" / f"{name}.bin"
 
 
-class CalibratedTokenizer(Tokenizer):
-    """Adds up a fitted size for each stand-in token, and for each pair of neighbours."""
+def spelling(marked: bytes) -> str:
+    """One character for each byte, since a piece may be part of a character, and none of them a space."""
+    return marked.translate(DISGUISE).decode("latin-1")
 
-    def __init__(self, name: str, stand_in: Tokenizer) -> None:
+
+class Sizer:
+    """Sizes one word or one gap."""
+
+    def __init__(self, calibration: Calibration) -> None:
+        self.calibration = calibration
+        pieces = ["<unk>", "▁", *calibration.pieces]
+        # Where all pieces score the same, the best way to spell a text is the shortest.
+        self._spell = splintr.SentencePieceTokenizer(pieces, [-1.0] * len(pieces), 0).encode_raw
+        self._replaced = str.maketrans(calibration.replaced)
+        # A quote that opens a word does not start one itself.
+        self._before_punctuation = re.compile(f" (?=[{calibration.punctuation}])(?!'{START})")
+        self._after_punctuation = re.compile(f" (?<=[{calibration.punctuation}] )(?! )")
+
+    def word(self, encoded: bytes) -> int:
+        word, case = encoded.decode(), ""
+        lower = word.lower()
+        if self.calibration.marks_all_capitals and len(word) > 3 and word.isupper():
+            word, case = lower, ALL_CAPITALS
+        elif word[0] != lower[0] and word[1:] == lower[1:]:
+            word, case = lower, CAPITALIZED
+        return self.marked(f"{case}{START}{word}{END}")
+
+    def gap(self, encoded: bytes) -> int:
+        gap = encoded.translate(UNDISGUISE).decode().translate(self._replaced)
+        gap = self._after_punctuation.sub(f"{END} ", f"{END}{gap}{START}")
+        gap = self._before_punctuation.sub(f" {START}", gap)
+        # One space between an end and a start is free. The outer marks are the words' own.
+        return self.marked(gap.replace(f"{END} {START}", END + START)[1:-1])
+
+    def contraction(self, ending: str) -> int:
+        return self.marked(f"'{ending}{END}")
+
+    def marked(self, text: str) -> int:
+        # splintr puts a "▁" before any text.
+        return len(self._spell(spelling(text.encode()))) - 1 if text else 0
+
+
+@cache
+def _sizer(name: str) -> Sizer:
+    return Sizer(Calibration.unpack(calibration_path(name).read_bytes()))
+
+
+class Remembered(dict[bytes, int]):
+    """A function's results. Looking one up takes half the time that it does in `functools.cache`."""
+
+    def __init__(self, size: Callable[[bytes], int]) -> None:
+        self._size = size
+
+    def __missing__(self, key: bytes) -> int:
+        if len(self) >= MOST_REMEMBERED:
+            self.clear()
+        size = self[key] = self._size(key)
+        return size
+
+
+class CalibratedTokenizer(Tokenizer):
+    """It remembers the words that it has met, so it must not outlive its profile."""
+
+    def __init__(self, name: str) -> None:
         self.name = name
-        self.stand_in = stand_in
+        self._sizer = _sizer(name)
+        self._words, self._gaps = Remembered(self._sizer.word), Remembered(self._sizer.gap)
+        quotes = "'" + "".join(old for old, new in self._sizer.calibration.replaced.items() if new == "'")
+        self._contractions = re.compile(f"[{quotes}](?<=[A-Za-z].)([stdm]|ll|re|ve)(?![A-Za-z\xc0-\u024f])")
 
     def encode(self, text: str) -> list[int]:
-        return self.stand_in.encode(text)
+        return load_tokenizer(STAND_IN).encode(text)
 
     def token_bytes(self, id: int) -> bytes:
-        return self.stand_in.token_bytes(id)
+        return load_tokenizer(STAND_IN).token_bytes(id)
 
     def encode_all(self, texts: Sequence[str]) -> Sequence[Sequence[int]]:
-        return self.stand_in.encode_all(texts)
+        return load_tokenizer(STAND_IN).encode_all(texts)
 
     def count_all(self, texts: Sequence[str]) -> list[int]:
-        # The newlines that end a text are one token with those that follow it.
-        rows = self.encode_all([text.rstrip("\n") for text in texts])
-        return [self._estimate(ids) if text else 0 for text, ids in zip(texts, rows, strict=True)]
+        return [max(1, self._estimate(text)) if text else 0 for text in texts]
 
-    def _estimate(self, ids: Sequence[int]) -> int:
-        table, edge, costs, joins = self._calibration, bytes([EDGE]), 0, 0
-        symbols = bytearray(edge)
-        for start in range(0, len(ids), LOOKED_UP_AT_ONCE):
-            pick = _picker(ids[start : start + LOOKED_UP_AT_ONCE])
-            costs += sum(pick(table.costs))
-            symbols += bytes(pick(table.symbols))
-        # Read backwards as little-endian numbers, each two neighbours are their own place in the table of joins.
-        backwards = memoryview((symbols + edge)[::-1])
-        for first in (0, 1):
-            pairs = backwards[first : first + (len(backwards) - first) // 2 * 2].cast("H")
-            joins += sum(_picker(pairs)(table.joins))
-        return max(1, round(costs / TOKEN_STEPS + (joins - JOIN_ZERO * (len(ids) + 1)) / JOIN_STEPS))
+    def _estimate(self, text: str) -> int:
+        # The newlines that end a text are one token with those that follow it, which belong to the framing.
+        opening = self._sizer.calibration.opening
+        parts = self._contractions.split(opening + text.removeprefix(opening).rstrip("\n") + "\n")
+        words = gaps = "".join(parts[::2])
+        if not words.isascii():
+            composed = unicodedata.normalize("NFC", words)
+            words, gaps = self._other_than_letters.sub(" ", composed), self._letters.sub("a", composed)
+        return (
+            sum(map(self._words.__getitem__, words.encode().translate(ONLY_WORDS, CONTROLS).split()))
+            + sum(map(self._gaps.__getitem__, gaps.encode().translate(ONLY_GAPS, CONTROLS).split()))
+            + sum(map(self._sizer.contraction, parts[1::2]))
+            - 1
+        )
 
     @cached_property
-    def _calibration(self) -> Calibration:
-        return Calibration.unpack(calibration_path(self.name).read_bytes())
+    def _letters(self) -> re.Pattern[str]:
+        return _runs_of(self._sizer.calibration.letters)
+
+    @cached_property
+    def _other_than_letters(self) -> re.Pattern[str]:
+        return _runs_of(f"^\0-\x7f{self._sizer.calibration.letters}")
 
 
-def _picker(places: Sequence[int]) -> Callable[[bytes], Sequence[int]]:
-    """Many look-ups in one call. For fewer than two, itemgetter gives no sequence."""
-    return itemgetter(*places) if len(places) > 1 else lambda table: [table[place] for place in places]
+def _runs_of(characters: str) -> re.Pattern[str]:
+    """`re` searches much faster for a pattern that opens with a class than with a repeat."""
+    return re.compile(f"[{characters}][{characters}]*")
