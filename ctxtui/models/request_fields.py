@@ -125,6 +125,8 @@ def argument_texts(block: Block) -> dict[str, str]:
 
 def tool_choice_of(request: Request) -> ToolChoice:
     choice = request.body.get("tool_choice") or request.body.get("function_call")
+    if converse := as_mapping(value_at(request.body, "tool_config", "tool_choice")):
+        choice = converse.get("tool") or next(iter(converse))
     if name := as_string(
         value_at(choice, "name") or value_at(choice, "function", "name") or value_at(choice, "custom", "name")
     ):

@@ -1,5 +1,6 @@
 """Amazon Bedrock's Converse API, in which a block's one key says what it is."""
 
+import json
 from collections.abc import Iterator
 from typing import Any
 
@@ -20,7 +21,7 @@ from ctxtui.formats.wire.common import (
     read_messages,
     tool_call,
 )
-from ctxtui.formats.wire.tools import tool_definitions
+from ctxtui.formats.wire.tools import response_schema, tool_definitions
 from ctxtui.formats.wire.usage import read_usage
 from ctxtui.transcript import Kind, Message, Part, Request
 
@@ -41,8 +42,19 @@ def prompt(body: dict[str, Any]) -> Prompt:
         plain = [{**spec, "inputSchema": as_object(spec.get("inputSchema")).get("json")} for spec in specs]
         parts = [part._replace(raw=tool) for part, tool in zip(tool_definitions(plain).parts, tools, strict=True)]
         settings.append(Message("system", parts, tools))
+    shape = as_object(as_object(body.get("outputConfig")).get("textFormat"))
+    if described := as_object(as_object(shape.get("structure")).get("jsonSchema")):
+        settings.append(response_schema(_schema(described.get("schema")), as_text(described.get("name")), raw=shape))
     request = Request("bedrock", body, as_count(as_object(body.get("inferenceConfig")).get("maxTokens")))
     return Prompt([*settings, *read_messages(body.get("messages"), message)], request, model)
+
+
+def _schema(written: Any) -> Any:
+    """Converse takes a response schema as a string of JSON."""
+    try:
+        return json.loads(written)
+    except (TypeError, ValueError, RecursionError):
+        return written
 
 
 def answer(body: dict[str, Any]) -> Reply:

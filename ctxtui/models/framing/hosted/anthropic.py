@@ -1,8 +1,10 @@
 """Anthropic's framing."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any
 
+from ctxtui.models.framing.hosted.anthropic_thinking import asks_to_interleave, sealed_bytes, thinking_mode
 from ctxtui.models.framing.hosted.layout import HostedLayout
 from ctxtui.models.framing.protocol import TAIL, Addition
 from ctxtui.models.request_fields import (
@@ -17,9 +19,6 @@ from ctxtui.models.request_fields import (
 )
 from ctxtui.transcript import Block
 
-# A thinking text is taken for a summary when its signature holds this many times as much.
-SUMMARY_RATIO = 2
-
 
 class AnthropicLayout(HostedLayout):
     def write(self) -> None:
@@ -33,18 +32,22 @@ class AnthropicLayout(HostedLayout):
             self.unseen(block.id, self.rules["schema"] + (1 if system else 0), "Anthropic's instructions for a schema")
             self.text(block, to_json(schema_of(block)["schema"], indent=2))
         if self.tools or system or self.blocks:
+            self._thinking_instructions(bool(self.tools or system))
             self._settings()
         self._conversation()
 
     def _tools(self) -> None:
         choice = tool_choice_of(self.request)
-        serial = value_at(self.request.body, "tool_choice", "disable_parallel_tool_use")
+        body = self.request.body
+        serial = value_at(body, "tool_choice", "disable_parallel_tool_use") or body.get("parallel_tool_calls") is False
         prompts = self.rules["tool_prompt"] | (self.rules["serial_tool_prompt"] if serial else {})
         tokens = prompts["auto" if choice.mode == "none" else choice.mode] + self.count(choice.name)
         self.added(TAIL, tokens, Addition("Anthropic's tool-use prompt", "tool_prompt"))
         found = {name for block in self.blocks if block.part.opaque for name in _referenced_tools(block.part.raw)}
-        for block in self.tools:
-            tool = tool_of(block)
+        tools = list(map(tool_of, self.tools))
+        if self.rules["deferred_tools"] and any(tool.deferred for tool in tools):
+            self.added(TAIL, self.rules["deferred_tools"], Addition("Anthropic's instructions for deferred tools"))
+        for block, tool in zip(self.tools, tools, strict=True):
             if tool.deferred and tool.name not in found:
                 # It is not sent until a search finds it.
                 continue
@@ -52,7 +55,8 @@ class AnthropicLayout(HostedLayout):
                 self.builtin_tool(block, tool)
             else:
                 described = {"description": tool.description} if tool.description else {}
-                definition = to_json({**described, "name": tool.name, "parameters": tool.parameters}, sort_keys=True)
+                fields = {**described, "name": tool.name, "parameters": tool.parameters}
+                definition = to_json(fields, sort_keys=True, ensure_ascii=self.rules["escapes_tools"])
                 self.text(block, f"<function>{definition}</function>")
                 self.frame(block.id, 1, "\n")
                 if examples := tool.raw.get("input_examples"):
@@ -64,16 +68,36 @@ class AnthropicLayout(HostedLayout):
         ending = "after_newline" if blocks[-1].text.endswith("\n") else "alone"
         self.frame(blocks[-1].id, self.rules["system"]["with_tools" if self.tools else ending], "\n\n")
 
+    @cached_property
+    def _thinking_mode(self) -> str:
+        """A request that forces a call gets no thinking."""
+        forced = tool_choice_of(self.request).mode in ("any", "tool")
+        return "" if forced else thinking_mode(self.request)
+
+    @cached_property
+    def _interleaves(self) -> bool:
+        """Whether the beta for thinking between calls is on. It is a header, so the body seldom says."""
+        rules = self.rules["interleaving"]
+        if self._thinking_mode != "enabled" or not self.tools or not rules["prompt"]:
+            return False
+        return asks_to_interleave(self.request) or len(self.tools) >= rules["assumed_from_tools"]
+
+    def _thinking_instructions(self, follows_text: bool) -> None:
+        rules = self.rules["thinking"]
+        if self._thinking_mode in ("enabled", "adaptive") and (tokens := rules[self._thinking_mode]):
+            separator = 1 if follows_text and self._thinking_mode == "enabled" else 0
+            self.added(TAIL, tokens + separator, Addition("Anthropic's instructions for thinking"))
+        if self._interleaves:
+            addition = Addition("Anthropic's instructions for thinking between calls")
+            self.added(TAIL, self.rules["interleaving"]["prompt"], addition)
+
     def _settings(self) -> None:
-        """What the provider adds to the system prompt for the features that a request uses."""
+        """What the provider adds to the system prompt for the other features that a request uses."""
         body = self.request.body
-        thinking = self.rules["thinking"].get(as_string(value_at(body, "thinking", "type")))
-        if thinking and tool_choice_of(self.request).mode in ("auto", "none"):
-            self.added(TAIL, thinking, Addition("Anthropic's instructions for thinking"))
         if value_at(body, "output_config", "task_budget"):
             self.added(TAIL, self.rules["task_budget"], Addition("Anthropic's note of the task's budget"))
         documents = (block for block in self.blocks if block.kind == "document")
-        if cited := next((block for block in documents if value_at(block.part.raw, "citations", "enabled")), None):
+        if cited := next((block for block in documents if _is_citable(block.part.raw)), None):
             self.added(
                 cited.id, self.rules["citations"], Addition("Anthropic's instructions for citations"), exact=False
             )
@@ -122,22 +146,45 @@ class AnthropicLayout(HostedLayout):
             tags = rules["first_result" if block is group[0] else "next_result"] + self.count(block.name)
         else:
             tags = rules["result"]
+        raw = block.part.raw
+        if value_at(raw, "is_error") or value_at(raw, "tool_result", "status") == "error":
+            tags += rules["error"]
         self.unseen(block.id, tags, "the tags around a result")
-        self.content(block)
+        if block.part.opaque and _referenced_tools(raw):
+            # The tools' definitions take the place of the references.
+            self.unseen(block.id, rules["references"], "the tags around the tools that were found", exact=False)
+        else:
+            self.content(block)
 
     def thinking(self, block: Block) -> None:
-        shown, encrypted = self.count(block.text), self.encrypted_tokens(block.part.raw)
-        self.text(block, block.text, exact=not block.part.opaque)
-        if encrypted > SUMMARY_RATIO * shown:
-            self.unseen(block.id, encrypted - shown, "thinking that only the provider can read", exact=False)
-        elif shown:
-            self.unseen(block.id, self.rules["thinking_tags"], "the tags around thinking")
+        """The model reads what the signature holds, of which the text may be a summary, or nothing."""
+        rules, sealed = self.rules["thinking"], sealed_bytes(block.part.raw)
+        if sealed is None and block.part.opaque:
+            self.content(block)
+            return
+        is_whole = sealed is None or sealed <= len(block.text.encode(errors="replace"))
+        self.text(block, block.text, exact=is_whole)
+        if sealed and not is_whole:
+            hidden = round(sealed / rules["bytes_a_token"]) - self.count(block.text)
+            self.unseen(block.id, max(0, hidden), "thinking that only the provider can read", exact=False)
+        tags = self.rules["interleaving"]["tags"] if self._interleaves else rules["tags"]
+        if tags:
+            self.unseen(block.id, tags, "the tags around thinking")
 
 
-def _referenced_tools(result: Any) -> list[str]:
-    """The deferred tools that a tool search found."""
-    content = value_at(result, "content")
-    return [as_string(value_at(item, "tool_name")) for item in as_list(value_at(content, "tool_references") or content)]
+def _is_citable(document: Any) -> bool:
+    """Converse wraps a document in one more object."""
+    unwrapped = value_at(document, "document") or value_at(document, "search_result") or document
+    return bool(value_at(unwrapped, "citations", "enabled"))
+
+
+def _referenced_tools(part: Any) -> list[str]:
+    """The deferred tools that a tool search found, or that a system message adds."""
+    if added := as_string(value_at(part, "tool", "name")):
+        return [added]
+    content = value_at(part, "content")
+    references = as_list(value_at(content, "tool_references") or content)
+    return [name for item in references if (name := as_string(value_at(item, "tool_name")))]
 
 
 LAYOUT = AnthropicLayout
