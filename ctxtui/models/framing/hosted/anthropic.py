@@ -40,8 +40,10 @@ class AnthropicLayout(HostedLayout):
         choice = tool_choice_of(self.request)
         body = self.request.body
         serial = value_at(body, "tool_choice", "disable_parallel_tool_use") or body.get("parallel_tool_calls") is False
-        prompts = self.rules["tool_prompt"] | (self.rules["serial_tool_prompt"] if serial else {})
-        tokens = prompts["auto" if choice.mode == "none" else choice.mode] + self.count(choice.name)
+        mode = "auto" if choice.mode == "none" else choice.mode
+        tokens = (
+            self.rules["tool_prompt"][mode] + (self.rules["serial"][mode] if serial else 0) + self.count(choice.name)
+        )
         self.added(TAIL, tokens, Addition("Anthropic's tool-use prompt", "tool_prompt"))
         found = {name for block in self.blocks if block.part.opaque for name in _referenced_tools(block.part.raw)}
         tools = list(map(tool_of, self.tools))

@@ -30,6 +30,8 @@ ONLY_WORDS = bytes(byte if byte in LETTERS or byte > 127 else ord(" ") for byte 
 # All numbers of one length have one size.
 ONLY_GAPS = bytes.maketrans(LETTERS + WHITE_SPACE + b"123456789", b" " * len(LETTERS) + DISGUISES + b"0" * 9)
 DISGUISE, UNDISGUISE = bytes.maketrans(WHITE_SPACE, DISGUISES), bytes.maketrans(DISGUISES, WHITE_SPACE)
+CONTRACTION = re.compile("'(?<=[A-Za-z]')([stdm]|ll|re|ve)(?![A-Za-z\xc0-\u024f])")
+CURLY_APOSTROPHE = "\N{RIGHT SINGLE QUOTATION MARK}"
 MOST_REMEMBERED = 500_000
 
 
@@ -127,8 +129,6 @@ class CalibratedTokenizer(Tokenizer):
         self.name = name
         self._sizer = _sizer(name)
         self._words, self._gaps = Remembered(self._sizer.word), Remembered(self._sizer.gap)
-        quotes = "'" + "".join(old for old, new in self._sizer.calibration.replaced.items() if new == "'")
-        self._contractions = re.compile(f"[{quotes}](?<=[A-Za-z].)([stdm]|ll|re|ve)(?![A-Za-z\xc0-\u024f])")
 
     def encode(self, text: str) -> list[int]:
         return load_tokenizer(STAND_IN).encode(text)
@@ -143,9 +143,11 @@ class CalibratedTokenizer(Tokenizer):
         return [max(1, self._estimate(text)) if text else 0 for text in texts]
 
     def _estimate(self, text: str) -> int:
-        # The newlines that end a text are one token with those that follow it, which belong to the framing.
-        opening = self._sizer.calibration.opening
-        parts = self._contractions.split(opening + text.removeprefix(opening).rstrip("\n") + "\n")
+        opening, replaced = self._sizer.calibration.opening, self._sizer.calibration.replaced
+        if CURLY_APOSTROPHE in replaced:
+            text = text.replace(CURLY_APOSTROPHE, "'")
+        # The newlines that end a text are one token with those that follow it, which is the framing's to count.
+        parts = CONTRACTION.split(opening + text.removeprefix(opening).rstrip("\n") + "\n")
         words = gaps = "".join(parts[::2])
         if not words.isascii():
             composed = unicodedata.normalize("NFC", words)

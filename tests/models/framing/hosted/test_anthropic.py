@@ -4,9 +4,14 @@ The numbers are what the rules give, and not bills. A row holds a count for each
 "~" marks an estimate. The models are those on either side of each change in data/anthropic.toml.
 """
 
+import json
+from base64 import b64encode
+
 import pytest
 
-from ctxtui.formats.wire import anthropic
+from ctxtui.formats.wire import anthropic, bedrock, openai_chat
+from ctxtui.models.framing.hosted.images import image_tokens
+from ctxtui.models.framing.hosted.rules import rules_for
 
 TOOL = {"name": "tide", "description": "Finds the next tide.", "input_schema": {"properties": {"port": {}}}}
 SCHEMA = {"format": {"type": "json_schema", "schema": {"type": "object", "properties": {"port": {"type": "string"}}}}}
@@ -33,6 +38,16 @@ def result(id, content="Noon"):
     return {"type": "tool_result", "tool_use_id": id, "content": content}
 
 
+def signature(sealed_bytes, header_bytes=70):
+    """In the shape of Claude's: a header, then a ciphertext that is 16 bytes longer than the thought."""
+
+    def field(number, value):
+        return bytes([number * 8 + 2, len(value) % 128 + 128, len(value) // 128]) + value
+
+    envelope = field(1, bytes(header_bytes)) + field(5, bytes(sealed_bytes + 16))
+    return b64encode(b"\x08\x02" + field(2, envelope)).decode()
+
+
 def request(*messages, **settings):
     """A question, and then these messages."""
     return anthropic.prompt({"messages": [user("When?"), *messages], **settings})
@@ -41,9 +56,10 @@ def request(*messages, **settings):
 @pytest.mark.parametrize(
     ("model", "expected"),
     [
+        ("claude-2.1", [11, 12, 24, 14, 30]),
         ("claude-opus-4-6", [9, 10, 20, 12, 27]),
-        ("claude-opus-4-7", [13, 14, 29, 17, 34]),
-        ("claude-opus-4-8", [8, 9, 18, 12, 26]),
+        ("claude-opus-4-7", [13, 14, 30, 17, 35]),
+        ("claude-opus-4-8", [8, 9, 19, 12, 27]),
     ],
 )
 def test_turns(counts, model, expected):
@@ -63,9 +79,9 @@ def test_turns(counts, model, expected):
     [
         ("claude-opus-4-5", [12, 12, 15, 543]),
         ("claude-opus-4-6", [13, 13, 16, 544]),
-        ("claude-opus-4-7", [19, 19, 24, 740]),
-        ("claude-opus-4-8", [15, 14, 20, 350]),
-        ("claude-opus-5", [14, 13, 19, 346]),
+        ("claude-opus-4-7", [19, 19, 24, 741]),
+        ("claude-opus-4-8", [15, 14, 20, 351]),
+        ("claude-opus-5", [14, 13, 19, 347]),
     ],
 )
 def test_system_prompts(counts, model, expected):
@@ -88,16 +104,18 @@ def test_system_prompts(counts, model, expected):
         ("claude-3-4-sonnet", [202, 202, 293, 296, 202, 202, 293, 296]),
         ("claude-3-5-haiku", [307, 307, 398, 401, 307, 307, 398, 401]),
         ("claude-3-5-sonnet", [337, 337, 319, 322, 337, 337, 319, 322]),
+        ("claude-3-5-sonnet-20241022", [356, 356, 358, 361, 356, 356, 358, 361]),
         ("claude-3-6-sonnet", [337, 337, 319, 322, 337, 337, 319, 322]),
         ("claude-3-7-sonnet", [356, 356, 358, 361, 331, 331, 315, 318]),
         ("claude-sonnet-4", [356, 356, 358, 361, 331, 331, 315, 318]),
         ("claude-opus-4-4", [356, 356, 358, 361, 331, 331, 315, 318]),
         ("claude-sonnet-4-5", [539, 539, 631, 634, 331, 331, 631, 634]),
-        ("claude-sonnet-4-6", [540, 540, 632, 635, 331, 331, 631, 634]),
-        ("claude-opus-4-7", [734, 734, 863, 867, 449, 449, 863, 867]),
-        ("claude-opus-4-8", [344, 344, 464, 468, 344, 344, 464, 468]),
-        ("claude-opus-5", [340, 340, 460, 464, 344, 344, 464, 468]),
-        ("claude-sonnet-5", [408, 408, 528, 532, 408, 408, 528, 532]),
+        ("claude-sonnet-4-6", [540, 540, 632, 635, 332, 332, 632, 635]),
+        ("claude-opus-4-7", [735, 735, 864, 868, 450, 450, 864, 868]),
+        ("claude-opus-4-8", [345, 345, 465, 469, 345, 345, 465, 469]),
+        ("claude-opus-5", [341, 341, 461, 465, 341, 341, 461, 465]),
+        ("claude-fable-5", [345, 345, 465, 469, 345, 345, 465, 469]),
+        ("claude-sonnet-5", [409, 409, 529, 533, 409, 409, 529, 533]),
     ],
 )
 def test_the_tool_prompt_for_each_choice_with_parallel_calls_and_without(counts, model, expected):
@@ -106,29 +124,43 @@ def test_the_tool_prompt_for_each_choice_with_parallel_calls_and_without(counts,
     assert counts(model, *(request(tools=[TOOL], tool_choice=choice) for choice in choices + serial)) == expected
 
 
-def test_tool_definitions(counts):
+@pytest.mark.parametrize(
+    ("model", "expected"),
+    [
+        ("claude-sonnet-4-5", [547, 573, 529, "~547", 539, "~589", 567, "~579"]),
+        ("claude-sonnet-4-6", [544, 574, 530, "~548", 540, "~590", 568, "~580"]),
+        ("claude-opus-4-8", [350, 392, 332, "~357", 438, "~500", 473, "~495"]),
+    ],
+)
+def test_tool_definitions(counts, model, expected):
     deferred = TOOL | {"name": "moon", "defer_loading": True}
     reference = {"type": "tool_reference", "tool_name": "moon"}
     found = {"type": "tool_search_tool_result", "tool_use_id": "a", "content": {"tool_references": [reference]}}
-    assert counts(
-        "claude-sonnet-4-5",
+    added = {"role": "system", "content": [{"type": "tool_addition", "tool": {"name": "moon"}}]}
+    sizes = counts(
+        model,
+        request(tools=[TOOL | {"description": "Finds the next tide — or ebb."}]),
         request(tools=[TOOL, TOOL | {"name": "moon"}]),
         request(tools=[TOOL | {"description": ""}]),
         request(tools=[TOOL | {"input_examples": [{"port": "Cork"}]}]),
         request(tools=[TOOL, deferred]),
         request(user(result("a", [reference])), tools=[TOOL, deferred]),
         request(assistant(found), tools=[TOOL, deferred]),
-    ) == [573, 529, "~549", 539, "~595", 567]
+        request(added, tools=[TOOL, deferred]),
+    )
+    assert sizes == expected
 
 
 @pytest.mark.parametrize(
     ("kind", "expected"),
     [
         ("advisor_20260301", ["~1255"]),
-        ("bash_20250124", ["~750"]),
+        ("bash_20250124", ["~749"]),
+        ("browser_toolset_20260801", ["~6825"]),
         ("code_execution_20250522", ["~1805"]),
         ("code_execution_20250825", ["~2245"]),
         ("computer_20250124", ["~1830"]),
+        ("computer_toolset_20260801", ["~4735"]),
         ("memory_20250818", ["~1575"]),
         ("text_editor_20250728", ["~1205"]),
         ("tool_search_tool_regex_20251119", ["~695"]),
@@ -144,8 +176,8 @@ def test_built_in_tools(counts, kind, expected):
 @pytest.mark.parametrize(
     ("model", "expected"),
     [
-        ("claude-opus-4-7", [71, 136, 192, 145, 145, 78, 75, "~1123", "~1053"]),
-        ("claude-opus-4-8", [41, 106, 131, 94, 94, 48, 45, "~1093", "~1048"]),
+        ("claude-opus-4-7", [72, 138, 195, 147, 147, 79, 76, "~1123", "~1053", 80]),
+        ("claude-opus-4-8", [42, 108, 134, 96, 96, 49, 46, "~1093", "~1048", 50]),
     ],
 )
 def test_calls_and_results(counts, model, expected):
@@ -160,6 +192,7 @@ def test_calls_and_results(counts, model, expected):
         request(assistant(call("a"), "Looking."), user(result("a"))),
         request(assistant(call("a")), user(result("a", [LINKED_IMAGE]))),
         request(user(LINKED_IMAGE)),
+        request(assistant(call("a")), user(result("a") | {"is_error": True})),
     )
     assert sizes == expected
 
@@ -179,19 +212,20 @@ def test_response_schemas(counts, model, expected):
 @pytest.mark.parametrize(
     ("model", "expected"),
     [
-        ("claude-3-6-sonnet", [38, 9, 38, 9, 44]),
-        ("claude-3-7-sonnet", [37, 9, 37, 9, 44]),
-        ("claude-sonnet-4", [38, 9, 38, 9, 44]),
-        ("claude-opus-4-5", [38, 9, 38, 9, 44]),
-        ("claude-sonnet-4-6", [38, 9, 38, 9, 44]),
-        ("claude-opus-4-6", [38, 26, 38, 9, 44]),
-        ("claude-opus-4-7", [13, 13, 13, 13, 48]),
+        ("claude-3-6-sonnet", [38, 42, 9, 38, 9, 44]),
+        ("claude-3-7-sonnet", [37, 41, 9, 37, 9, 44]),
+        ("claude-sonnet-4", [38, 42, 9, 38, 9, 44]),
+        ("claude-opus-4-5", [38, 42, 9, 38, 9, 44]),
+        ("claude-sonnet-4-6", [37, 42, 9, 37, 9, 44]),
+        ("claude-opus-4-6", [37, 42, 26, 37, 9, 44]),
+        ("claude-opus-4-7", [13, 19, 13, 13, 13, 48]),
     ],
 )
 def test_settings_that_add_instructions(counts, model, expected):
     sizes = counts(
         model,
         request(thinking={"type": "enabled"}),
+        request(thinking={"type": "enabled"}, system="Be brief."),
         request(thinking={"type": "adaptive"}),
         request(thinking={"type": "enabled"}, tool_choice={"type": "none"}),
         request(thinking={"type": "enabled"}, tool_choice={"type": "any"}),
@@ -203,14 +237,110 @@ def test_settings_that_add_instructions(counts, model, expected):
 @pytest.mark.parametrize(
     ("model", "expected"),
     [
-        ("claude-opus-4-6", [23, 23, "~19", "~1098", "~12", "~12", "~13", "~13"]),
-        ("claude-opus-4-7", [29, 29, 29, "~1431", "~16", "~17", "~17", "~18"]),
+        ("claude-opus-4-5", [23, 23, 23, "~1020", "~1020", "~1020", "~112"]),
+        ("claude-opus-4-6", [30, 30, 30, "~1027", "~1027", "~1027", "~112"]),
+        ("claude-opus-4-7", [37, 37, 37, "~1449", "~1449", "~1449", "~117"]),
+        ("claude-opus-4-8", [17, 17, 17, "~1429", "~1429", "~1429", "~112"]),
     ],
 )
-def test_thinking_is_its_text_unless_its_signature_holds_over_twice_as_much(counts, model, expected):
-    thoughts = [{"type": "thinking", "thinking": "Two ports.", "signature": "A" * size} for size in (0, 356, 360, 5000)]
-    redacted = [{"type": "redacted_thinking", "data": "A" * size} for size in (0, 332, 333, 336)]
-    assert counts(model, *(request(assistant(each, "Noon.")) for each in thoughts + redacted)) == expected
+def test_thinking_is_what_its_signature_holds(counts, model, expected):
+    def thought(words, sealed):
+        return request(assistant({"type": "thinking", "thinking": words, "signature": sealed}, "Noon."))
+
+    sizes = counts(
+        model,
+        thought("Two ports.", ""),
+        thought("Two ports.", signature(10)),
+        thought("Two ports.", signature(10, header_bytes=900)),
+        thought("Two ports.", signature(3400)),
+        thought("", signature(3400)),
+        request(assistant({"type": "redacted_thinking", "data": signature(3400)}, "Noon.")),
+        request(assistant({"type": "redacted_thinking", "data": "?" * 760}, "Noon.")),
+    )
+    assert sizes == expected
+
+
+@pytest.mark.parametrize("damaged", ["é", "A", "AAAA", signature(3400)[:8], "/" * 400, 7, None])
+def test_a_damaged_signature_leaves_the_text(total, damaged):
+    plain = {"type": "thinking", "thinking": "Two ports."}
+    with_it, without = (request(assistant(each)) for each in (plain | {"signature": damaged}, plain))
+    assert total("claude-sonnet-4-5", with_it) == total("claude-sonnet-4-5", without)
+
+
+@pytest.mark.parametrize(
+    ("model", "expected"),
+    [
+        ("claude-3-7-sonnet", [385, 385, 385, 396, 589, 623]),
+        ("claude-sonnet-4", [386, 533, 533, 552, 590, 771]),
+        ("claude-opus-4-7", [735, 735, 735, 755, 1017, 1064]),
+    ],
+)
+def test_thinking_between_calls_is_on_where_named_or_implied_and_for_agents(counts, model, expected):
+    asks = {"thinking": {"type": "enabled", "budget_tokens": 2000}, "tools": [TOOL], "max_tokens": 2001}
+    sizes = counts(
+        model,
+        request(**asks),
+        request(**asks, anthropic_beta=["interleaved-thinking-2025-05-14"]),
+        request(**asks | {"max_tokens": 2000}),
+        request(assistant({"type": "thinking", "thinking": "Two ports."}), **asks | {"max_tokens": 2000}),
+        request(**asks | {"tools": [TOOL] * 7}),
+        request(**asks | {"tools": [TOOL] * 8}),
+    )
+    assert sizes == expected
+
+
+CONVERSE_TOOLS = [{"toolSpec": {**TOOL, "inputSchema": {"json": TOOL["input_schema"]}}}]
+CONVERSE_SCHEMA = {"structure": {"jsonSchema": {"name": "port", "schema": json.dumps(SCHEMA["format"]["schema"])}}}
+OPENAI_TOOLS = [{"type": "function", "function": {**TOOL, "parameters": TOOL["input_schema"]}}]
+THINKS = {"thinking": {"type": "enabled"}}
+
+
+@pytest.mark.parametrize(
+    ("wire", "spelt", "native"),
+    [
+        (bedrock, {"additionalModelRequestFields": THINKS}, THINKS),
+        (bedrock, {"additionalModelRequestFields": {"reasoning_config": THINKS["thinking"]}}, THINKS),
+        (bedrock, {"outputConfig": {"textFormat": CONVERSE_SCHEMA}}, {"output_config": SCHEMA}),
+        (
+            bedrock,
+            {"toolConfig": {"tools": CONVERSE_TOOLS, "toolChoice": {"any": {}}}},
+            {"tools": [TOOL], "tool_choice": {"type": "any"}},
+        ),
+        (
+            bedrock,
+            {"toolConfig": {"tools": CONVERSE_TOOLS, "toolChoice": {"tool": {"name": "tide"}}}},
+            {"tools": [TOOL], "tool_choice": {"type": "tool", "name": "tide"}},
+        ),
+        (openai_chat, {"reasoning": {"effort": "low"}}, THINKS),
+        (openai_chat, {"reasoning": {"max_tokens": 2000}}, THINKS),
+        (openai_chat, {"reasoning": {"enabled": True}}, THINKS),
+        (openai_chat, {"reasoning_effort": "low"}, THINKS),
+        (openai_chat, {"model": "anthropic/claude-sonnet-4.5:thinking"}, THINKS),
+        (openai_chat, {"reasoning": {"effort": "none"}}, {}),
+        (openai_chat, {"reasoning": {"enabled": False, "effort": "low"}}, {}),
+        (
+            openai_chat,
+            {"tools": OPENAI_TOOLS, "parallel_tool_calls": False},
+            {"tools": [TOOL], "tool_choice": {"type": "auto", "disable_parallel_tool_use": True}},
+        ),
+    ],
+)
+def test_a_setting_counts_the_same_in_another_server_s_spelling(total, wire, spelt, native):
+    prompt = wire.prompt({"messages": [user("When?")], **spelt})
+    assert total("claude-sonnet-4-5", prompt) == total("claude-sonnet-4-5", request(**native))
+
+
+def test_converse_s_signatures_errors_and_citations_count_as_anthropic_s_do(total):
+    thought = {"reasoningContent": {"reasoningText": {"text": "Two ports.", "signature": signature(3400)}}}
+    use = {"toolUse": {"toolUseId": "a", "name": "tide", "input": {}}}
+    failed = {"toolResult": {"toolUseId": "a", "content": [{"text": "Noon"}], "status": "error"}}
+    found = {"title": "Tides", "content": [text("Noon.")], "citations": {"enabled": True}}
+    converse = [user("When?"), assistant(thought, use), user(failed, {"searchResult": found})]
+    native = request(
+        assistant({"type": "thinking", "thinking": "Two ports.", "signature": signature(3400)}, call("a")),
+        user(result("a") | {"is_error": True}, {"type": "search_result", **found}),
+    )
+    assert total("claude-sonnet-4-5", bedrock.prompt({"messages": converse})) == total("claude-sonnet-4-5", native)
 
 
 def test_the_first_of_parallel_results_is_charged_for_opening_them(lay_out):
@@ -234,6 +364,22 @@ def test_tools_and_schemas_are_read_as_json_in_the_provider_s_own_style(lay_out)
         '"parameters": {"properties": {}, "type": "object"}}</function>',
         '{\n  "a": 1\n}',
     ]
+
+
+@pytest.mark.parametrize(
+    ("model", "pixels", "patches"),
+    [
+        # The examples in Anthropic's guide to vision.
+        ("claude-sonnet-4-6", (1920, 1080), 1560),
+        ("claude-sonnet-4-6", (2000, 1500), 1564),
+        ("claude-opus-5", (2000, 1500), 3888),
+        ("claude-opus-5", (3840, 2160), 4784),
+        ("claude-3-5-haiku", (1, 1), 2 * 2),
+        ("claude-3-5-haiku", (640, 480), 24 * 18),
+    ],
+)
+def test_images(model, pixels, patches):
+    assert image_tokens(pixels, rules_for("anthropic", model)["image"]) == 3 + patches
 
 
 def test_documents(counts):
