@@ -41,16 +41,16 @@ def known_runs() -> set[str]:
 
 def sample() -> Iterator[str]:
     """Short texts, in which each word and each run of punctuation stands in every way that it can."""
-    for run in known_runs():
+    for run in known_runs() | set(map("".join, product(string.punctuation, repeat=3))):
         if re.match(r"[\W_]", run):
             yield f"a{run}a {run} a {run}a{run} a"
         else:
-            yield "{1} {0}{1} {1}{0} {0}{1}{0}".format(LONE_LETTER, run)
+            yield f"{run} {LONE_LETTER}{run} {run}{LONE_LETTER} {LONE_LETTER}{run}{LONE_LETTER}"
     languages = dict.fromkeys(wordfreq.available_languages(), OTHER_WORDS) | {"en": ENGLISH_WORDS}
     for word in {word for language, size in languages.items() for word in wordfreq.top_n_list(language, size)}:
         yield f"{word} {word.capitalize()}"
     for character in CHARACTERS:
-        yield "{1} {1} {0}{1}{0}{1}{1}{0}".format(LONE_LETTER, character)
+        yield f"{character} {character} {LONE_LETTER}{character}{LONE_LETTER}{character}{character}{LONE_LETTER}"
     for character, length in product(REPEATED, range(1, LONGEST_REPEAT + 1)):
         yield f"a{character * length}a"
     yield "a's a't a'd a'm a'll a're a've 😀 🤔 🚀"
