@@ -330,6 +330,16 @@ def test_a_setting_counts_the_same_in_another_server_s_spelling(total, wire, spe
     assert total("claude-sonnet-4-5", prompt) == total("claude-sonnet-4-5", request(**native))
 
 
+@pytest.mark.parametrize("beside", [{}, {"reasoning": "Two ports."}])
+def test_a_router_s_signed_reasoning_counts_as_thinking_does(total, beside):
+    details = [{"type": "reasoning.text", "text": "Two ports.", "signature": signature(3400)}]
+    routed = openai_chat.prompt(
+        {"messages": [user("When?"), assistant("Noon.") | {"reasoning_details": details} | beside]}
+    )
+    native = request(assistant({"type": "thinking", "thinking": "Two ports.", "signature": signature(3400)}, "Noon."))
+    assert total("claude-sonnet-4-5", routed) == total("claude-sonnet-4-5", native)
+
+
 def test_converse_s_signatures_errors_and_citations_count_as_anthropic_s_do(total):
     thought = {"reasoningContent": {"reasoningText": {"text": "Two ports.", "signature": signature(3400)}}}
     use = {"toolUse": {"toolUseId": "a", "name": "tide", "input": {}}}
