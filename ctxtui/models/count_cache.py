@@ -17,12 +17,13 @@ class CountCache:
         self.tokenizer = tokenizer
         self.token_bytes = cache(tokenizer.token_bytes)
         self.encode_joined = lru_cache(maxsize=8)(_encode_joined)
+        self._count_all = tokenizer.counter()
         self._counts = {"": 0}
 
     def __call__(self, text: str) -> int:
         count = self._counts.get(text)
         if count is None:
-            count = self._counts[text] = self.tokenizer.count_all([whole_characters(text)])[0]
+            count = self._counts[text] = self._count_all([whole_characters(text)])[0]
         return count
 
     def prepare(self, texts: Iterable[str]) -> None:
@@ -30,7 +31,7 @@ class CountCache:
         new = [text for text in dict.fromkeys(texts) if text not in self._counts]
         done = 0
         for batch in batches(new):
-            self._counts.update(zip(batch, self.tokenizer.count_all(list(map(whole_characters, batch))), strict=True))
+            self._counts.update(zip(batch, self._count_all(list(map(whole_characters, batch))), strict=True))
             done += len(batch)
             report_progress(Progress("counting", done, len(new)))
 

@@ -1,6 +1,6 @@
 """The protocol that every tokenizer follows."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Protocol, runtime_checkable
 
 # Below this, starting the worker threads costs more than they save.
@@ -25,6 +25,10 @@ class Tokenizer(Protocol):
     def count_all(self, texts: Sequence[str]) -> list[int]:
         """The number of tokens in each text. Large batches release the GIL."""
         return list(map(len, self.encode_all(texts)))
+
+    def counter(self) -> Callable[[Sequence[str]], list[int]]:
+        """A `count_all` for many batches. It may remember their words, which a tokenizer itself never does."""
+        return self.count_all
 
     def token_bytes(self, id: int) -> bytes: ...
 

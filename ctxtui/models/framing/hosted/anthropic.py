@@ -37,13 +37,11 @@ class AnthropicLayout(HostedLayout):
         self._conversation()
 
     def _tools(self) -> None:
-        choice = tool_choice_of(self.request)
-        body = self.request.body
-        serial = value_at(body, "tool_choice", "disable_parallel_tool_use") or body.get("parallel_tool_calls") is False
+        body, choice = self.request.body, tool_choice_of(self.request)
         mode = "auto" if choice.mode == "none" else choice.mode
-        tokens = (
-            self.rules["tool_prompt"][mode] + (self.rules["serial"][mode] if serial else 0) + self.count(choice.name)
-        )
+        tokens = self.rules["tool_prompt"][mode] + self.count(choice.name)
+        if value_at(body, "tool_choice", "disable_parallel_tool_use") or body.get("parallel_tool_calls") is False:
+            tokens += self.rules["serial"][mode]
         self.added(TAIL, tokens, Addition("Anthropic's tool-use prompt", "tool_prompt"))
         found = {name for block in self.blocks if block.part.opaque for name in _referenced_tools(block.part.raw)}
         tools = list(map(tool_of, self.tools))

@@ -9,7 +9,7 @@ import re
 import unicodedata
 import zlib
 from collections.abc import Callable, Sequence
-from functools import cache, cached_property
+from functools import cache
 from pathlib import Path
 from string import ascii_letters
 from typing import NamedTuple
@@ -122,13 +122,47 @@ class Remembered(dict[bytes, int]):
         return size
 
 
+class Estimator:
+    """Sizes whole texts. It remembers their words."""
+
+    def __init__(self, sizer: Sizer) -> None:
+        self._sizer = sizer
+        self._words, self._gaps = Remembered(sizer.word), Remembered(sizer.gap)
+
+    def __call__(self, texts: Sequence[str]) -> list[int]:
+        return [max(1, self._estimate(text)) if text else 0 for text in texts]
+
+    def _estimate(self, text: str) -> int:
+        calibration = self._sizer.calibration
+        if CURLY_APOSTROPHE in calibration.replaced:
+            text = text.replace(CURLY_APOSTROPHE, "'")
+        # The newlines that end a text are one token with those that follow it, which is the framing's to count.
+        parts = CONTRACTION.split(calibration.opening + text.removeprefix(calibration.opening).rstrip("\n") + "\n")
+        words = gaps = "".join(parts[::2])
+        if not words.isascii():
+            # Once encoded, all that is not ASCII looks alike, so each copy keeps only its own kind.
+            composed = unicodedata.normalize("NFC", words)
+            words = _runs_of(f"^\0-\x7f{calibration.letters}").sub(" ", composed)
+            gaps = _runs_of(calibration.letters).sub("a", composed)
+        return (
+            sum(map(self._words.__getitem__, words.encode().translate(ONLY_WORDS, CONTROLS).split()))
+            + sum(map(self._gaps.__getitem__, gaps.encode().translate(ONLY_GAPS, CONTROLS).split()))
+            + sum(map(self._sizer.contraction, parts[1::2]))
+            - 1
+        )
+
+
+@cache
+def _runs_of(characters: str) -> re.Pattern[str]:
+    """`re` searches much faster for a pattern that opens with a class than with a repeat."""
+    return re.compile(f"[{characters}][{characters}]*")
+
+
 class CalibratedTokenizer(Tokenizer):
-    """It remembers the words that it has met, so it must not outlive its profile."""
+    """The stand-in is loaded only when ids are asked for, which a count never does."""
 
     def __init__(self, name: str) -> None:
         self.name = name
-        self._sizer = _sizer(name)
-        self._words, self._gaps = Remembered(self._sizer.word), Remembered(self._sizer.gap)
 
     def encode(self, text: str) -> list[int]:
         return load_tokenizer(STAND_IN).encode(text)
@@ -140,34 +174,7 @@ class CalibratedTokenizer(Tokenizer):
         return load_tokenizer(STAND_IN).encode_all(texts)
 
     def count_all(self, texts: Sequence[str]) -> list[int]:
-        return [max(1, self._estimate(text)) if text else 0 for text in texts]
+        return self.counter()(texts)
 
-    def _estimate(self, text: str) -> int:
-        opening, replaced = self._sizer.calibration.opening, self._sizer.calibration.replaced
-        if CURLY_APOSTROPHE in replaced:
-            text = text.replace(CURLY_APOSTROPHE, "'")
-        # The newlines that end a text are one token with those that follow it, which is the framing's to count.
-        parts = CONTRACTION.split(opening + text.removeprefix(opening).rstrip("\n") + "\n")
-        words = gaps = "".join(parts[::2])
-        if not words.isascii():
-            composed = unicodedata.normalize("NFC", words)
-            words, gaps = self._other_than_letters.sub(" ", composed), self._letters.sub("a", composed)
-        return (
-            sum(map(self._words.__getitem__, words.encode().translate(ONLY_WORDS, CONTROLS).split()))
-            + sum(map(self._gaps.__getitem__, gaps.encode().translate(ONLY_GAPS, CONTROLS).split()))
-            + sum(map(self._sizer.contraction, parts[1::2]))
-            - 1
-        )
-
-    @cached_property
-    def _letters(self) -> re.Pattern[str]:
-        return _runs_of(self._sizer.calibration.letters)
-
-    @cached_property
-    def _other_than_letters(self) -> re.Pattern[str]:
-        return _runs_of(f"^\0-\x7f{self._sizer.calibration.letters}")
-
-
-def _runs_of(characters: str) -> re.Pattern[str]:
-    """`re` searches much faster for a pattern that opens with a class than with a repeat."""
-    return re.compile(f"[{characters}][{characters}]*")
+    def counter(self) -> Callable[[Sequence[str]], list[int]]:
+        return Estimator(_sizer(self.name))
