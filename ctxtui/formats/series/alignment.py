@@ -3,6 +3,7 @@
 from bisect import bisect_left
 from collections import Counter, defaultdict, deque
 from collections.abc import Iterator, Sequence
+from itertools import count
 
 Pair = tuple[int, int]
 
@@ -11,6 +12,10 @@ def align(old: list[int], new: list[int]) -> list[Pair]:
     """Pairs of positions, in order, at which `old` and `new` hold the same key."""
     if new[: len(old)] == old:
         return list(enumerate(range(len(old))))
+    # The usual sliding window needs no search.
+    start = old.index(new[0]) if new and new[0] in old else 0
+    if start and old[start:] == new[: len(old) - start] and len({*old[:start], *new}) == start + len(new):
+        return list(zip(range(start, len(old)), count(), strict=False))
     pairs: list[Pair] = []
     # The last part of a request is new, even if the same text came long before.
     for i, j in _anchors(old, new if new[-1:] == old[-1:] else new[:-1]):
