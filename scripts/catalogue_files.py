@@ -114,12 +114,14 @@ def with_parameters(architecture: Architecture, id: str, active: int | None, row
     return architecture._replace(active_parameters=stated.get("a") or stated.get("e") or working)
 
 
-def _build(row: Config) -> tuple[object, ...]:
-    return tuple(row.get(key) for key in (*SIZES, "num_experts", "active_experts"))
+def _build(row: Config) -> object:
+    """Equal for models of the same sizes. The hub does not show those of a gated one."""
+    sizes = tuple(row.get(key) for key in (*SIZES, "num_experts", "active_experts"))
+    return sizes if row.get("num_hidden_layers") else row.get("name")
 
 
 def _is_round(row: Config) -> bool:
-    return bool(row.get("is_moe") and row.get("num_hidden_layers") and row.get("active_parameters", 1) % 10**8 == 0)
+    return bool(row.get("is_moe") and row.get("active_parameters", 1) % 10**8 == 0)
 
 
 def _layers(config: Config) -> Architecture | None:

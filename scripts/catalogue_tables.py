@@ -25,10 +25,11 @@ MAKERS = (
     Seller("gemini", "google", "gemini", "google"),
     Seller("xai", "xai", "xai", "x-ai"),
     Seller("deepseek", "deepseek", "deepseek", "deepseek"),
-    Seller("dashscope", "alibaba", "dashscope"),
     Seller("zai", "zai", "zai", "zai"),
     Seller("moonshot", "moonshotai", "moonshot", "moonshotai"),
     Seller("", "minimax", "minimax", "minimax"),
+    # These two also sell models of the makers above.
+    Seller("dashscope", "alibaba", "dashscope"),
     Seller("mistral", "mistral", "mistral", "mistral"),
     Seller("", "cohere", "cohere_chat", "cohere"),
     Seller("", "meta", "meta", "meta"),

@@ -125,7 +125,8 @@ def _growth(
     columns = [[size / top for size in reversed(sizes)] for sizes in footprints]
     fills = [area(palette.system, palette, "▓"), area(palette.history, palette, "▒"), area(palette.reply, palette)]
     legend: Line = []
-    for name, size, fill in zip(("fixed state", "sliding layers", "full layers"), reversed(last), fills, strict=True):
+    growing = "full layers" if any(layer.kind == "global" for layer in architecture.layers) else "summaries"
+    for name, size, fill in zip(("fixed state", "sliding layers", growing), reversed(last), fills, strict=True):
         legend += [Span("  "), fill.cell, Span(f" {name}", palette.muted)] if size else []
     title = [bold("KV cache against length", palette.text)]
     cursor = min(cells - 1, page.tokens * cells // reach)

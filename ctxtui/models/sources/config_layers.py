@@ -50,7 +50,7 @@ def config_layers(config: Mapping[str, Any]) -> Architecture:
             raise settings.unfamiliar("per_layer_config")
         overlay = settings.overlaid({**_for_kind(settings, kind), **own})
         layers.append(_layer(overlay, kind, index, len(kinds)))
-        overlay.check_read(own)
+        overlay.check_read(own, len(kinds))
     return settings.architecture(layers)
 
 
@@ -125,15 +125,22 @@ def _uniform(settings: LayerSettings, count: int) -> list[str] | None:
 
 def _for_kind(settings: LayerSettings, kind: str) -> dict[str, Any]:
     """The sizes that a config gives to its sliding layers alone, or to its full ones."""
-    sliding = {key: settings.get(f"swa_{key}") for key in (HEADS[1], KV_HEADS[0], "head_dim", "v_head_dim")}
+    sliding = {
+        key: settings.get(f"swa_{key}")
+        for key in ("num_attention_heads", "num_key_value_heads", "head_dim", "v_head_dim")
+    }
+    sliding["num_attention_heads"] = settings.get("num_sliding_attention_heads") or sliding["num_attention_heads"]
     other = dict(settings.table("attention_other_setting"))
     if other and other.pop("attention_type", None) != "sliding_attention":
         raise settings.unfamiliar("attention_other_setting")
-    if settings.get("sliding_doubles_kv_heads") and not sliding[KV_HEADS[0]]:
-        sliding[KV_HEADS[0]] = 2 * settings.size(*KV_HEADS)
-    full = {"head_dim": settings.get("global_head_dim"), KV_HEADS[0]: settings.get("num_global_key_value_heads")}
+    if settings.get("sliding_doubles_kv_heads") and not sliding["num_key_value_heads"]:
+        sliding["num_key_value_heads"] = 2 * settings.size(*KV_HEADS)
+    full = {
+        "head_dim": settings.get("global_head_dim"),
+        "num_key_value_heads": settings.get("num_global_key_value_heads"),
+    }
     if settings.get("attention_k_eq_v") is False:
-        del full[KV_HEADS[0]]
+        del full["num_key_value_heads"]
     sizes = {**sliding, **other} if kind == "sliding" else full
     return {key: size for key, size in sizes.items() if size}
 

@@ -11,6 +11,7 @@ from typing import Any
 from ctxtui.models.architecture import Architecture, Layer
 
 MOST_LAYERS = 10_000
+MOST_DRAFT_LAYERS = 3
 LARGEST_SIZE = 1 << 30
 
 
@@ -77,14 +78,17 @@ class LayerSettings:
         """Take the keys that match as read, since others say the same."""
         self._read.update(key for key in self._values if re.search(pattern, key))
 
-    def check_read(self, values: Mapping[str, Any]) -> None:
+    def check_read(self, values: Mapping[str, Any], count: int) -> None:
+        """A key might shape the cache if its name suggests so, or if it has a value for each of `count` layers."""
         shaping, harmless = (re.compile(self._rules[name], re.VERBOSE) for name in ("shaping", "harmless"))
         for key, value in values.items():
-            if key not in self._read and value and shaping.search(key) and not harmless.search(key):
+            is_for_each_layer = isinstance(value, list) and 1 < count <= len(value) <= count + MOST_DRAFT_LAYERS
+            might_shape = is_for_each_layer or shaping.search(key)
+            if key not in self._read and value and might_shape and not harmless.search(key):
                 raise self.unfamiliar(key)
 
     def architecture(self, layers: Sequence[Layer]) -> Architecture:
-        self.check_read(self._stated)
+        self.check_read(self._stated, len(layers))
         for layer in layers:
             is_sized = layer.heads and layer.kv_heads and layer.key_dim and (layer.kind == "global" or layer.span)
             if not (layer.kind == "plain" or (layer.state_values if layer.kind == "state" else is_sized)):

@@ -107,6 +107,7 @@ def test_schemes_in_a_header(family, changes, cached, state):
         ({"compress_ratios": [0, 2, 2, 2], "sliding_window": 10}, "unfamiliar layer 2"),
         ({"kv_source_layers": [0, 0, 2, 2]}, "'kv_source_layers'"),
         ({"num_loops": 3}, "'num_loops'"),
+        ({"mixers": [0, 1, 1, 1]}, "'mixers'"),
         ({"local_window": 64}, "'local_window'"),
         ({"per_layer_config": {"1": {"skip": ["attention"]}}}, "'skip'"),
         ({"is_encoder_decoder": True}, "'is_encoder_decoder'"),
