@@ -8,12 +8,14 @@ from ctxtui.analysis.cost.memory import kv_bytes, kv_bytes_per_token
 from ctxtui.analysis.cost.money import Bill, Spend
 from ctxtui.draw.cost.format import dollars
 from ctxtui.draw.cost.layers import cache_size, missing
+from ctxtui.draw.cost.measured import rate_figure, wait_row
 from ctxtui.draw.cost.page import CHOOSE, stand_in_for
 from ctxtui.draw.format import large, share, times
 from ctxtui.draw.palette import Palette
 from ctxtui.draw.rows import Wordings, bold, facts, figure_row, wordings
 from ctxtui.draw.spans import Box, Line, Span, clickable, first_fitting
 from ctxtui.draw.text import plain
+from ctxtui.ledger.profile import measured
 from ctxtui.models.model import Model
 from ctxtui.playback.motion import Frame
 from ctxtui.units import amount
@@ -42,6 +44,11 @@ def readout(
         is_reported = call.usage and call.usage.output
         reply = amount(call.entry.reply, call.parts_estimated and not is_reported)
         rows += [ReadoutRow(22), ReadoutRow(7, "reply", f"{frame.written:,} of {reply}" if frame.written else reply)]
+    if speed := measured(call.profile, call):
+        rows.append(ReadoutRow(1, *wait_row(speed)))
+        if speed.tokens_per_second:
+            names = ("tokens/s, with the wait", "tokens/s overall") if speed.overall else "tokens/s"
+            rows.append(ReadoutRow(3, names, rate_figure(speed.tokens_per_second, speed.estimated)))
     kept = sorted(sorted(range(len(rows)), key=lambda index: rows[index].rank)[:height])
     lines = [
         clickable(figure_row(names, values, width, palette, known=not action), action) if names else []

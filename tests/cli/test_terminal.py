@@ -206,6 +206,7 @@ def test_last_with_follow_waits_for_a_capture_shows_each_request_as_it_leaves_an
     app.shows("no reply yet")
     capture.receive(number, answering("Soon.", 1234, 41), first_token=0.5)
     app.shows("1,234")
+    app.shows("first token in")
     app.press("4\x1b[B\x1b[B\x1b[B")
     app.shows("◆ 500 ms")
     MadeUpCapture.in_project(tmp_path, "next").call(
