@@ -36,6 +36,8 @@ class Child:
         for number in signals:
             signal.signal(number, self._tell_witness)
         self._process = subprocess.Popen(command, env=environment, close_fds=False)
+        # Ctrl-Z is the child's to handle. If it stops, so do we.
+        self._on_ctrl_z = signal.signal(signal.SIGTSTP, signal.SIG_IGN)
         mask = signal.pthread_sigmask(signal.SIG_BLOCK, signals)
         self._witness = os.fork()
         if self._witness == 0:
@@ -47,14 +49,21 @@ class Child:
         """The child's exit status, or minus the signal that killed it."""
         if sys.platform == "win32":
             return self._process.wait()
-        while os.WIFSTOPPED(status := os.waitpid(self._process.pid, os.WUNTRACED)[1]):
-            # A full-screen program handles Ctrl-Z by stopping itself, and the shell is waiting for us to stop.
-            if _has_terminal():
+        status = self._next_status()
+        while os.WIFSTOPPED(status) or os.WIFCONTINUED(status):
+            # We may have been stopped and continued with it, and then the news is old.
+            has_changed, newer = os.waitpid(self._process.pid, os.WNOHANG | os.WCONTINUED)
+            if not has_changed and os.WIFSTOPPED(status) and _has_terminal():
                 os.kill(os.getpid(), signal.SIGSTOP)
+            status = newer if has_changed else self._next_status()
+        signal.signal(signal.SIGTSTP, self._on_ctrl_z)
         os.kill(self._witness, signal.SIGKILL)
         os.waitpid(self._witness, 0)
         self._process.returncode = os.waitstatus_to_exitcode(status)
         return self._process.returncode
+
+    def _next_status(self) -> int:
+        return os.waitpid(self._process.pid, os.WUNTRACED)[1]
 
     def _tell_witness(self, number: int, _: object) -> None:
         with suppress(OSError):

@@ -5,11 +5,12 @@ import re
 import sys
 import time
 import zlib
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 from urllib.parse import parse_qsl, urlsplit
 
 import brotli
+import msgspec
 
 from ctxtui.capturing.routes import Upstream
 from ctxtui.source.captures import Fault, Received, Sent
@@ -28,7 +29,7 @@ KEPT_HEADERS = (
 )  # fmt: skip
 SECRET_NAME = r"(?i)auth|key|token|secret|cookie|password|sig"
 # Local servers take any key, and a stand-in such as "placeholder" is also a word that a conversation may hold.
-SHORTEST_KEY = 12
+SHORTEST_KEY, SHORTEST_KEY_IN_ERROR = 12, 8
 PROMPT_FIELDS = {"messages", "input", "contents", "prompt", "request", "generateContentRequest", "previous_response_id"}
 MODEL_PATH = r"(?i)(/completions|/responses|/messages|generateContent|/api/chat|/api/generate)$"
 OTHER_PATH = r"(?i)embed|/moderations|/audio/|/images/|/videos"
@@ -41,73 +42,95 @@ TOKEN = (
 LAST_EVENT = rb'(?m)^data: ?\[DONE\]|"type": ?"(message_stop|response\.completed)"|"done": ?true|"finishReason": ?"'
 
 
+Line = list[bytes]
+"""In pieces, since copying a large body into one takes longer than packing it."""
+
+
 class UnreadableBody(Exception):
     pass
 
 
-class Exchange:
-    """The proxy fills this in, which costs it almost nothing. The writer's thread makes the records."""
+class Body:
+    """A body's chunks, each with the seconds after which it came."""
 
-    def __init__(self, upstream: Upstream, url: str, headers: Mapping[str, str], body: bytes) -> None:
-        self._upstream, self._url, self._body = upstream, url, body
-        self._headers = {name.lower(): value for name, value in headers.items()}
+    def __init__(self, start: float) -> None:
+        self._start, self._size = start, 0
+        self._chunks: list[bytes] = []
+        self.times: list[float] = []
+
+    def add(self, chunk: bytes) -> None:
+        self._size += len(chunk)
+        if self._size <= LARGEST_BODY:
+            self._chunks.append(chunk)
+            self.times.append(time.perf_counter() - self._start)
+
+    def lose(self) -> None:
+        self._size = LARGEST_BODY + 1
+
+    def unpacked(self, headers: Mapping[str, str]) -> list[bytes]:
+        """What each chunk adds to the body."""
+        if self._size > LARGEST_BODY:
+            raise UnreadableBody
+        unpack = _unpacker(headers.get("content-encoding", "").strip().lower())
+        pieces, room = [], LARGEST_BODY
+        for chunk in self._chunks:
+            try:
+                pieces.append(unpack(chunk, room))
+            except (zlib.error, zstd.ZstdError, brotli.error):
+                raise UnreadableBody from None
+            if (room := room - len(pieces[-1])) <= 0:
+                raise UnreadableBody
+        return pieces
+
+
+class Exchange:
+    def __init__(self, upstream: Upstream, url: str, headers: Mapping[str, str]) -> None:
+        """Headers' names are in lower case."""
+        self._upstream, self._url, self._headers = upstream, url, headers
         self._time, self._start = time.time(), time.perf_counter()
+        self.request, self.reply = Body(self._start), Body(self._start)
         self.status: int | None = None
         self.reply_headers: Mapping[str, str] = {}
-        self._chunks: list[tuple[float, bytes]] = []
-        self._reply_size = 0
         self.duration: float | None = None
         self._fault: Fault | None = None
 
-    @property
-    def size(self) -> int:
-        return len(self._body) + min(self._reply_size, LARGEST_BODY)
-
-    def receive(self, chunk: bytes) -> None:
-        self._reply_size += len(chunk)
-        if self._reply_size <= LARGEST_BODY:
-            self._chunks.append((time.perf_counter() - self._start, chunk))
-
     def end(self, fault: Fault | None) -> None:
-        self.duration, self._fault = time.perf_counter() - self._start, fault
+        if self.duration is None:
+            self.duration, self._fault = time.perf_counter() - self._start, fault
 
-    def sent_line(self, call: int) -> bytes | None:
+    def sent_line(self, call: int) -> Line | None:
         """None if this is no model call. Raises UnreadableBody if it is one by its address, and not by its body."""
         path = urlsplit(self._url).path
         try:
-            body = b"".join(_unpacked([self._body], self._headers.get("content-encoding", "")))
+            body = b"".join(self.request.unpacked(self._headers))
         except UnreadableBody:
             body = b""
-        request = _parsed(body)
-        if not isinstance(request, dict):
+        if (fields := _fields(body)) is None:
             if re.search(MODEL_PATH, path):
                 raise UnreadableBody
             return None
-        if not re.search(MODEL_PATH, path) and (PROMPT_FIELDS.isdisjoint(request) or re.search(OTHER_PATH, path)):
+        if not re.search(MODEL_PATH, path) and (PROMPT_FIELDS.isdisjoint(fields) or re.search(OTHER_PATH, path)):
             return None
         # Codex's metadata has the addresses of git remotes, which can hold a password.
-        kept = {name: re.sub(r"//[^/@\s\"]*@", "//", self._headers.get(name, "")) for name in KEPT_HEADERS}
-        headers = {name: value for name, value in kept.items() if value}
+        kept = {name: value for name, value in self._headers.items() if name in KEPT_HEADERS}
+        headers = {name: re.sub(r"//[^/@\s\"]*@", "//", value) for name, value in kept.items()}
         url = self._upstream.without_keys(self._url)
-        sent = Sent(call=call, time=round(self._time, 4), url=url, headers=headers, request=request)
+        sent = Sent(call=call, time=round(self._time, 4), url=url, headers=headers, request={})
         return self._line(sent, "request", body)
 
-    def received_line(self, call: int) -> tuple[bytes, bool]:
+    def received_line(self, call: int) -> tuple[Line, bool]:
         """The line, and whether it has the reply's body."""
         duration = round(self.duration or 0, 4)
         received = Received(call=call, status=self.status, first_token=None, duration=duration, response=None)
         if self._fault:
             received["fault"] = self._fault
-        packed = [chunk for _, chunk in self._chunks]
         try:
-            if self._reply_size > LARGEST_BODY:
-                raise UnreadableBody
-            pieces = list(_unpacked(packed, self.reply_headers.get("Content-Encoding", "")))
+            pieces = self.reply.unpacked(self.reply_headers)
         except UnreadableBody:
             return self._line(received, "response", b"null"), False
         body = b"".join(pieces)
         value = _parsed(body)
-        is_stream = "stream" in self.reply_headers.get("Content-Type", "") or not isinstance(value, dict)
+        is_stream = "stream" in self.reply_headers.get("content-type", "") or not isinstance(value, dict)
         if is_stream and self.status == 200:
             received["first_token"] = self._first_token(pieces)
             # Some clients hang up as soon as they have the last event.
@@ -119,30 +142,41 @@ class Exchange:
 
     def _first_token(self, pieces: list[bytes]) -> float | None:
         unfinished = b""
-        for (seconds, _), piece in zip(self._chunks, pieces, strict=True):
+        for seconds, piece in zip(self.reply.times, pieces, strict=True):
             *lines, unfinished = (unfinished + piece).split(b"\n")
             if any(re.search(TOKEN, line) and not re.search(OPENING_EVENT, line) for line in lines):
                 return round(seconds, 4)
         return None
 
-    def _line(self, record: Mapping[str, Any], field: str, body: bytes) -> bytes:
+    def _line(self, record: Mapping[str, Any], field: str, body: bytes) -> Line:
         """The record with `body`, which is JSON, as its last field. So the body's own spelling is kept."""
         start = json.dumps({name: value for name, value in record.items() if name != field}, separators=(",", ":"))
         # In JSON, a line can break only between values.
-        line = b'%s,"%s":%s}\n' % (start[:-1].encode(), field.encode(), body.replace(b"\n", b"").replace(b"\r", b""))
+        line = [f'{start[:-1]},"{field}":'.encode(), body.replace(b"\n", b"").replace(b"\r", b""), b"}\n"]
         # An upstream's error may quote the key, and so may a file that an agent has read.
         for key in self._keys():
-            line = line.replace(key.encode(), b"[key]")
+            line = [piece.replace(key.encode(), b"[key]") for piece in line]
         return line
 
-    def _keys(self) -> set[str]:
-        fields = [*self._headers.items(), *parse_qsl(urlsplit(self._url).query), *self.reply_headers.items()]
-        values = [value for name, value in fields if re.search(SECRET_NAME, name) and "ratelimit" not in name.lower()]
-        # A bare number or word is no key, and replacing one could damage the JSON around it.
-        words = re.findall(r"[\w.~+/-]+", " ".join([*values, *self._upstream.keys]), re.ASCII)
-        return {
-            word for word in words if len(word) >= SHORTEST_KEY and re.search(r"[A-Za-z].*[\d_-]|\d.*[A-Za-z]", word)
-        }
+    def _keys(self) -> list[str]:
+        fields = [*self._headers.items(), *parse_qsl(urlsplit(self._url).query)]
+        values = [*(value for name, value in fields if re.search(SECRET_NAME, name)), *self._upstream.keys]
+        shortest = SHORTEST_KEY_IN_ERROR if (self.status or 0) >= 400 else SHORTEST_KEY
+        words = re.findall(r"[\w.~+/-]+", " ".join(values), re.ASCII)
+        # Replacing a number could damage the JSON around it.
+        return [word for word in words if len(word) >= shortest and word.strip("0123456789.eE+-")]
+
+
+def _fields(body: bytes) -> set[str] | None:
+    """The names in a JSON object. None for anything else."""
+    try:
+        # This checks the values, though not their UTF-8, without building them. It takes a quarter of the time.
+        if not body.isascii():
+            body.decode()
+        return set(msgspec.json.decode(body, type=dict[str, msgspec.Raw]))
+    except (ValueError, RecursionError):
+        # Python also reads what clients write and JSON forbids: NaN, and half of an emoji.
+        return set(value) if isinstance(value := _parsed(body), dict) else None
 
 
 def _parsed(body: bytes) -> Any:
@@ -150,20 +184,6 @@ def _parsed(body: bytes) -> Any:
         return json.loads(body.decode())
     except (ValueError, RecursionError):
         return None
-
-
-def _unpacked(chunks: list[bytes], encoding: str) -> Iterator[bytes]:
-    """What each chunk adds to the body."""
-    unpack = _unpacker(encoding.strip().lower())
-    room = LARGEST_BODY
-    for chunk in chunks:
-        try:
-            piece = unpack(chunk, room)
-        except (zlib.error, zstd.ZstdError, brotli.error, EOFError):
-            raise UnreadableBody from None
-        if (room := room - len(piece)) <= 0:
-            raise UnreadableBody
-        yield piece
 
 
 def _unpacker(encoding: str) -> Callable[[bytes, int], bytes]:

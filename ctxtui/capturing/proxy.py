@@ -1,193 +1,308 @@
-"""The reverse proxy. It passes bytes on as they come, and hands what it saw to the writers."""
+"""The reverse proxy: each connection from a client is paired with one to an upstream.
+
+A request gets a new path and Host. The reply's bytes are passed on as they come, and are parsed only to be recorded.
+When either side hangs up, so does the other. httptools does the parsing, and calls the `on_` methods. A whole server
+and client, as in aiohttp, add several times the delay.
+"""
 
 import asyncio
-import logging
-import os
+import json
+import re
 import socket
-import ssl
 from collections.abc import Sequence
-from contextlib import suppress
-from io import BytesIO
+from http import HTTPStatus
 from typing import Any
 from urllib.parse import urljoin
 
-import aiohttp
-import certifi
-from aiohttp import web
-from multidict import CIMultiDict, CIMultiDictProxy
-from yarl import URL
+import httptools
 
-from ctxtui.capturing.exchange import LARGEST_BODY, Exchange
+from ctxtui.capturing.connecting import Unreachable, connect, proxy_headers
+from ctxtui.capturing.exchange import Exchange
 from ctxtui.capturing.routes import LOOPBACK, Destination, Routes, Upstream, is_under
 from ctxtui.capturing.writer import Writer
 from ctxtui.source.captures import Fault
 
-# These describe one connection, and so end at the proxy.
-HOP_HEADERS = (
-    "connection", "keep-alive", "proxy-authenticate", "proxy-authorization", "proxy-connection", "te", "trailer",
-    "transfer-encoding", "upgrade", "host", "expect",
-)  # fmt: skip
-# aiohttp adds these unless it is told not to.
-AUTOMATIC_REQUEST_HEADERS = ("Accept", "Accept-Encoding", "Content-Type", "User-Agent")
-AUTOMATIC_REPLY_HEADERS = ("Content-Type", "Date", "Server")
-HEADER_LIMITS: dict[str, Any] = {"max_line_size": 1 << 16, "max_field_size": 1 << 16}
 UPLOAD_TYPES = ("multipart/", "audio/", "image/", "video/")
-CERTIFICATE_VARIABLES = ("NODE_EXTRA_CA_CERTS", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "CODEX_CA_CERTIFICATE")
-WRITING_SECONDS = 0.1
-"""How long the end of a reply waits to be in the file, so that a call that has finished survives a kill."""
+KEEPALIVE_SECONDS = 60
 
 
-class Reply(web.StreamResponse):
-    """Has only the headers that the upstream sent."""
+class Side(asyncio.Protocol):
+    """One of a pair of connections, and the head of the message that is arriving on it."""
 
-    def __init__(self, upstream: aiohttp.ClientResponse) -> None:
-        super().__init__(status=upstream.status, reason=upstream.reason, headers=_end_to_end(upstream.headers))
-        self.absent = [name for name in AUTOMATIC_REPLY_HEADERS if name not in upstream.headers]
+    def __init__(self, other: "Side | None") -> None:
+        self.other = other
+        self.transport: Any = None
+        self.is_tunnel = False
+        """Whether the pair has become a WebSocket, whose bytes are not parsed or recorded."""
+        self.on_message_begin()
+
+    def connection_made(self, transport: asyncio.BaseTransport) -> None:
+        self.transport = transport
+        connection = transport.get_extra_info("socket")
+        connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        # A router may drop a connection that is silent while the model thinks.
+        connection.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
+        if hasattr(socket, "TCP_KEEPIDLE"):
+            connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_KEEPIDLE, KEEPALIVE_SECONDS)
+
+    def pause_writing(self) -> None:
+        if self.other and self.other.transport:
+            self.other.transport.pause_reading()
+
+    def resume_writing(self) -> None:
+        if self.other and self.other.transport:
+            self.other.transport.resume_reading()
+
+    def write(self, data: bytes) -> None:
+        if not self.transport.is_closing():
+            self.transport.write(data)
+
+    def on_message_begin(self) -> None:
+        self.lines: list[tuple[str, str]] = []
+        """The headers as they came."""
+        self.headers: dict[str, str] = {}
+        """The same by their names in lower case, with repeats joined."""
+
+    def on_header(self, raw_name: bytes, raw_value: bytes) -> None:
+        name, value = raw_name.decode("latin-1"), raw_value.decode("latin-1")
+        self.lines.append((name, value))
+        name = name.lower()
+        self.headers[name] = f"{self.headers[name]}, {value}" if name in self.headers else value
 
 
-class Proxy:
-    """Make and use it on the thread of its event loop. `writers` may change meanwhile."""
+class ClientSide(Side):
+    other: "UpstreamSide | None"
 
     def __init__(self, routes: Routes, writers: Sequence[Writer]) -> None:
-        self._routes, self._writers = routes, writers
-        self._hosts = {f"{host}:{routes.port}".removesuffix(":80") for host in (LOOPBACK, "localhost")}
-        # `trust_env` stays off, since it would add passwords from .netrc. Each upstream has the user's proxy.
-        self._session = aiohttp.ClientSession(
-            connector=aiohttp.TCPConnector(limit=0, ssl=_trusted_certificates()),
-            timeout=aiohttp.ClientTimeout(),
-            cookie_jar=aiohttp.DummyCookieJar(),
-            skip_auto_headers=AUTOMATIC_REQUEST_HEADERS,
-            auto_decompress=False,
-            **HEADER_LIMITS,
-        )
-        application = web.Application()
-        application.router.add_route("*", "/{path:(?s:.*)}", self._handle)
-        application.on_response_prepare.append(_drop_automatic_headers)
-        # aiohttp's log quotes addresses and headers.
-        silent = logging.Logger("ctxtui proxy", logging.CRITICAL + 1)
-        self._runner = web.AppRunner(
-            application,
-            handler_cancellation=True,
-            auto_decompress=False,
-            access_log=None,
-            logger=silent,
-            shutdown_timeout=0.1,
-            **HEADER_LIMITS,
-        )
+        """`writers` may change. A call is recorded by those that are there as it starts."""
+        super().__init__(None)
+        self._routes, self._all_writers = routes, writers
+        self._parser = httptools.HttpRequestParser(self)
+        self._upgrade = ""
+        self.writers: list[Writer] = []
+        self.exchange: Exchange | None = None
+        """The call in progress."""
+        self._is_sent = False
+        self._own_reply = b""
 
-    async def start(self, listener: socket.socket) -> None:
-        await self._runner.setup()
-        await web.SockSite(self._runner, listener, backlog=socket.SOMAXCONN).start()
+    def data_received(self, data: bytes) -> None:
+        if self.is_tunnel and self.other:
+            self.other.write(data)
+            return
+        try:
+            self._parser.feed_data(data)
+        except httptools.HttpParserUpgrade as stop:
+            self._parse_without_upgrade(data[stop.args[0] :])
+        except httptools.HttpParserError:
+            self.transport.close()
 
-    async def stop(self) -> None:
-        await self._runner.cleanup()
-        await self._session.close()
+    def connection_lost(self, _: Exception | None) -> None:
+        if self.other:
+            self.other.hang_up()
+        self.finish("cancelled")
 
-    async def _handle(self, request: web.Request) -> web.StreamResponse:
-        headers = request.headers
+    def on_message_begin(self) -> None:
+        super().on_message_begin()
+        self._target = ""
+
+    def on_url(self, piece: bytes) -> None:
+        self._target += piece.decode("latin-1")
+
+    def on_headers_complete(self) -> None:
+        if self._parser.should_upgrade():
+            return
+        if self.other and self.other.is_unreadable:
+            self.other.hang_up()
+            self.finish(None)
+        if self.exchange:
+            raise httptools.HttpParserError("a request came before the last one's reply")
+        self.method, self._is_sent, self._own_reply = self._parser.get_method().decode(), False, b""
+        headers, upgrade, self._upgrade = self.headers, self._upgrade, ""
+        own_hosts = [f"{host}:{self._routes.port}".removesuffix(":80") for host in (LOOPBACK, "localhost")]
         # Node's fetch sends Sec-Fetch-Mode. Only a browser sends these two.
-        if "Origin" in headers or "Sec-Fetch-Site" in headers or headers.get("Host", "").lower() not in self._hosts:
-            return _error(403, "it serves programs on this machine, and no web page")
-        if not (destination := self._routes.find(request.raw_path, headers)):
-            return _error(404, "this is not one of its addresses")
-        if headers.get("Upgrade", "").lower() == "websocket":
-            return await self._tunnel(request, destination)
-        return await self._forward(request, destination)
-
-    async def _forward(self, request: web.Request, destination: Destination) -> web.StreamResponse:
-        upstream, url, _ = destination
-        is_upload = request.content_type.startswith(UPLOAD_TYPES) or (request.content_length or 0) > LARGEST_BODY
-        is_recorded = request.method == "POST" and not is_upload
-        body = await request.content.read() if is_recorded else b""
-        exchange = Exchange(upstream, url, request.headers, body)
-        writers = list(self._writers) if is_recorded else []
-        for writer in writers:
-            writer.sent(exchange)
-
-        async def finish(fault: Fault | None = None) -> None:
-            if exchange.duration is None:
-                exchange.end(fault)
-                if writing := [asyncio.wrap_future(writer.received(exchange)) for writer in writers]:
-                    await asyncio.wait(writing, timeout=WRITING_SECONDS)
-
-        try:
-            async with self._session.request(
-                request.method,
-                URL(url, encoded=True),
-                headers=_end_to_end(request.headers),
-                data=(BytesIO(body) if is_recorded else request.content) if request.body_exists else None,
-                proxy=upstream.proxy,
-                allow_redirects=False,
-            ) as answer:
-                exchange.status, exchange.reply_headers = answer.status, answer.headers
-                reply = Reply(answer)
-                if "Location" in reply.headers and 300 <= answer.status < 400:
-                    reply.headers["Location"] = _redirected(reply.headers["Location"], destination, request.host)
-                await reply.prepare(request)
-                async for chunk in answer.content.iter_any():
-                    if writers:
-                        exchange.receive(chunk)
-                    # With a stated length, the client is done at this chunk.
-                    if answer.content.at_eof() and answer.content_length:
-                        await finish()
-                    await reply.write(chunk)
-                await finish()
-                return reply
-        except (aiohttp.ClientConnectorError, aiohttp.ClientHttpProxyError, aiohttp.InvalidURL) as error:
-            await finish("unreachable")
-            return _unreachable(upstream, error)
-        except (aiohttp.ClientError, OSError):
-            connection = request.transport
-            if connection and not connection.is_closing():
-                await finish("broken" if exchange.status else "unreachable")
-                # Hang up as the upstream did, so that half a reply never passes for a whole one.
-                connection.close()
-            raise asyncio.CancelledError from None
-        finally:
-            await finish("cancelled")
-
-    async def _tunnel(self, request: web.Request, destination: Destination) -> web.StreamResponse:
-        """A WebSocket's messages are passed on, and not recorded."""
-        upstream, url, _ = destination
-        if "codex" in request.headers.get("originator", "").lower():
+        if "origin" in headers or "sec-fetch-site" in headers or headers.get("host", "").lower() not in own_hosts:
+            self._own_reply = self._error(403, "it serves programs on this machine, and no web page")
+        elif not (destination := self._routes.find(self._target, headers)):
+            self._own_reply = self._error(404, "this is not one of its addresses")
+        elif upgrade == "websocket" and "codex" in headers.get("originator", "").lower():
             # At this status Codex posts the same calls instead, at once.
-            return _error(426, "it records posts, and not WebSockets")
-        headers = _end_to_end(request.headers)
-        protocols = [name.strip() for name in headers.get("Sec-WebSocket-Protocol", "").split(",") if name]
-        for name in ("Key", "Version", "Extensions", "Protocol"):
-            headers.popall(f"Sec-WebSocket-{name}", None)
+            self._own_reply = self._error(426, "it records posts, and not WebSockets")
+        else:
+            self._forward_head(destination, is_websocket=upgrade == "websocket")
+
+    def on_body(self, piece: bytes) -> None:
+        if self.exchange and self.writers:
+            self.exchange.request.add(piece)
+        if self.other and not self._own_reply:
+            self.other.write(b"%x\r\n%s\r\n" % (len(piece), piece) if "transfer-encoding" in self.headers else piece)
+
+    def on_message_complete(self) -> None:
+        if self._parser.should_upgrade():
+            return
+        if self.other and not self._own_reply and "transfer-encoding" in self.headers:
+            self.other.write(b"0\r\n\r\n")
+        self._is_sent = True
+        if self.exchange:
+            for writer in self.writers:
+                writer.sent(self.exchange)
+            if self.exchange.duration is not None:
+                self.finish(None)
+        self.write(self._own_reply)
+
+    def finish(self, fault: Fault | None) -> None:
+        """The reply has ended. It is recorded once the request has too, since an upstream may answer early."""
+        if self.exchange:
+            self.exchange.end(fault)
+            if self._is_sent:
+                for writer in self.writers:
+                    writer.received(self.exchange)
+                self.exchange = None
+
+    def fail(self, cause: str) -> None:
+        """There is no connection to the upstream."""
+        self.other = None
+        self._own_reply = self._error(502, f"it could not reach {self.destination.upstream.origin}: {cause}")
+        self.finish("unreachable")
+        if self._is_sent:
+            self.write(self._own_reply)
+
+    def _forward_head(self, destination: Destination, *, is_websocket: bool) -> None:
+        self.destination = destination
+        upstream, url, _ = destination
+        if self.other and not (self.other.upstream == upstream and self.other.is_reusable):
+            self.other.hang_up()
+        self.other = self.other or UpstreamSide(self, upstream)
+        host = upstream.origin.partition("://")[2]
+        lines = [(name, host if name.lower() == "host" else value) for name, value in self.lines]
+        if is_websocket:
+            lines.append(("Upgrade", "websocket"))
+        if upstream.proxy and not upstream.is_secure:
+            self.other.write(self._head(url, [*lines, *proxy_headers(upstream).items()]))
+        else:
+            target = url.removeprefix(upstream.origin)
+            self.other.write(self._head(target if target.startswith("/") else f"/{target}", lines))
+        self.exchange = Exchange(upstream, url, self.headers)
+        is_upload = self.headers.get("content-type", "").startswith(UPLOAD_TYPES)
+        self.writers = list(self._all_writers) if self.method == "POST" and not is_upload else []
+
+    def _parse_without_upgrade(self, rest: bytes) -> None:
+        """The parser stops at a request to change protocol, even at one with a body, as Java's for HTTP/2 has."""
+        if self._parser.get_method() == b"CONNECT":
+            self.transport.close()
+            return
+        self._upgrade = self.headers["upgrade"].lower()
+        head = self._head(self._target, [line for line in self.lines if line[0].lower() != "upgrade"])
+        self._parser = httptools.HttpRequestParser(self)
+        self.data_received(head + rest)
+
+    def _head(self, target: str, lines: list[tuple[str, str]]) -> bytes:
+        first = f"{self._parser.get_method().decode()} {target} HTTP/{self._parser.get_http_version()}"
+        return "\r\n".join([first, *(f"{name}: {value}" for name, value in lines), "", ""]).encode("latin-1")
+
+    def _error(self, status: int, cause: str) -> bytes:
+        body = json.dumps({"error": {"type": "ctxtui", "message": f"ctxtui's recorder: {cause}."}})
+        head = f"HTTP/1.1 {status} {HTTPStatus(status).phrase}\r\nContent-Type: application/json\r\n"
+        return f"{head}Content-Length: {len(body)}\r\n\r\n{'' if self.method == 'HEAD' else body}".encode()
+
+
+class UpstreamSide(Side):
+    other: ClientSide | None
+
+    def __init__(self, client: ClientSide, upstream: Upstream) -> None:
+        super().__init__(client)
+        self.upstream = upstream
+        self.is_reusable, self.is_unreadable = True, False
+        self._parser = httptools.HttpResponseParser(self)
+        self._unsent: list[bytes] = []
+        self._held = b""
+        """A reply's head, until it is whole."""
+        self._is_in_head = False
+        self._location = ""
+        self._connecting = asyncio.create_task(self._connect())
+
+    async def _connect(self) -> None:
         try:
-            server = await self._session.ws_connect(
-                URL(url, encoded=True), headers=headers, protocols=protocols, proxy=upstream.proxy, max_msg_size=0
-            )
-        except aiohttp.WSServerHandshakeError as error:
-            return _error(error.status if error.status >= 400 else 502, "the upstream refused the WebSocket")
-        except aiohttp.ClientError as error:
-            return _unreachable(upstream, error)
-        async with server:
-            client = web.WebSocketResponse(protocols=[server.protocol] if server.protocol else [], max_msg_size=0)
-            await client.prepare(request)
-            await asyncio.gather(_relay(client, server), _relay(server, client))
-        return client
+            await connect(self.upstream, self)
+        except Unreachable as error:
+            if self.other:
+                self.other.fail(str(error))
 
+    def connection_made(self, transport: asyncio.BaseTransport) -> None:
+        super().connection_made(transport)
+        self.write(b"".join(self._unsent))
+        self._unsent.clear()
 
-async def _relay(source: Any, sink: Any) -> None:
-    with suppress(ConnectionError):
-        while (message := await source.receive()).type in (aiohttp.WSMsgType.TEXT, aiohttp.WSMsgType.BINARY):
-            await (sink.send_str if message.type is aiohttp.WSMsgType.TEXT else sink.send_bytes)(message.data)
-        is_orderly = message.type is aiohttp.WSMsgType.CLOSE
-        code = (message.data or aiohttp.WSCloseCode.OK) if is_orderly else aiohttp.WSCloseCode.GOING_AWAY
-        await sink.close(code=code, message=(message.extra or "").encode())
+    def write(self, data: bytes) -> None:
+        if self.transport:
+            super().write(data)
+        else:
+            self._unsent.append(data)
 
+    def hang_up(self) -> None:
+        """Leave the pair, and close."""
+        if self.other:
+            self.other.other = None
+        self.other = None
+        self._unsent.clear()
+        self._connecting.cancel()
+        if self.transport:
+            self.transport.close()
 
-def _end_to_end(headers: CIMultiDictProxy[str]) -> CIMultiDict[str]:
-    dropped = {*HOP_HEADERS, *(name.strip() for name in headers.get("Connection", "").lower().split(","))}
-    return CIMultiDict((name, value) for name, value in headers.items() if name.lower() not in dropped)
+    def data_received(self, data: bytes) -> None:
+        if not (client := self.other):
+            return
+        if not self.is_tunnel and not self.is_unreadable:
+            # Parsing first puts a call in the file before its client can think it finished.
+            try:
+                self._parser.feed_data(data)
+            except httptools.HttpParserUpgrade:
+                self.is_tunnel = client.is_tunnel = True
+            except httptools.HttpParserError:
+                self.is_unreadable, self._is_in_head = True, False
+                if client.exchange:
+                    client.exchange.reply.lose()
+        self._held += data
+        if not self._is_in_head:
+            data, self._held = self._held, b""
+            if self._location:
+                line, self._location = f"\nLocation: {self._location}".encode("latin-1"), ""
+                data = re.sub(rb"(?i)\nlocation:[^\r\n]*", lambda _: line, data, count=1)
+            client.write(data)
 
+    def connection_lost(self, error: Exception | None) -> None:
+        if not (client := self.other):
+            return
+        if not client.exchange or not client.exchange.status:
+            client.finish("unreachable")
+        else:
+            ends_by_closing = self.headers.keys().isdisjoint(("content-length", "transfer-encoding"))
+            client.finish(None if ends_by_closing and not error else "broken")
+        client.transport.close()
 
-async def _drop_automatic_headers(_: web.Request, reply: web.StreamResponse) -> None:
-    for name in reply.absent if isinstance(reply, Reply) else ():
-        reply.headers.popall(name, None)
+    def on_message_begin(self) -> None:
+        super().on_message_begin()
+        self._is_in_head = True
+
+    def on_headers_complete(self) -> None:
+        self._is_in_head = False
+        status = self._parser.get_status_code()
+        if not (client := self.other) or not client.exchange or status < 200:
+            return
+        client.exchange.status, client.exchange.reply_headers = status, self.headers
+        if 300 <= status < 400 and "location" in self.headers:
+            self._location = _redirected(self.headers["location"], client.destination, client.headers["host"])
+        if client.method == "HEAD":
+            # The parser would wait for the body whose length is stated.
+            self.is_reusable = False
+            client.finish(None)
+
+    def on_body(self, piece: bytes) -> None:
+        if self.other and self.other.exchange and self.other.writers:
+            self.other.exchange.reply.add(piece)
+
+    def on_message_complete(self) -> None:
+        if self.other and self._parser.get_status_code() >= 200:
+            self.other.finish(None)
 
 
 def _redirected(location: str, destination: Destination, own_host: str) -> str:
@@ -196,31 +311,3 @@ def _redirected(location: str, destination: Destination, own_host: str) -> str:
     location = urljoin(url, location)
     is_within = is_under(location, upstream.origin + upstream.path)
     return f"http://{own_host}{own_path}{location.removeprefix(upstream.origin)}" if is_within else location
-
-
-def _unreachable(upstream: Upstream, error: Exception) -> web.Response:
-    """The error's own message is not used, since it can hold the address or the proxy's password."""
-    if isinstance(error, aiohttp.ClientConnectorCertificateError):
-        cause = "its certificate is not trusted. SSL_CERT_FILE names the ones to trust"
-    elif isinstance(error, aiohttp.ClientProxyConnectionError | aiohttp.ClientHttpProxyError):
-        cause = "your proxy is down, or refused"
-    elif isinstance(error, aiohttp.ClientConnectorDNSError):
-        cause = "its name is not known"
-    else:
-        cause = "the connection failed"
-    return _error(502, f"it could not reach {upstream.origin}: {cause}")
-
-
-def _error(status: int, cause: str) -> web.Response:
-    return web.json_response({"error": {"type": "ctxtui", "message": f"ctxtui's recorder: {cause}."}}, status=status)
-
-
-def _trusted_certificates() -> ssl.SSLContext:
-    """What the clients trust: the system's certificates, certifi's, and those that the user named for any of them."""
-    context = ssl.create_default_context()
-    files = [os.environ.get(name) for name in CERTIFICATE_VARIABLES]
-    for file in {*files, None if os.environ.get("SSL_CERT_FILE") else certifi.where()}:
-        if file:
-            with suppress(OSError):
-                context.load_verify_locations(file)
-    return context

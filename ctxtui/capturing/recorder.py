@@ -18,7 +18,7 @@ from ctxtui.errors import CtxtuiError
 
 
 class Recorder:
-    """Takes connections from when it is made, and answers them from `start`. So a child need not wait for aiohttp."""
+    """Takes connections from when it is made, and answers them from `start`, so a child need not wait for imports."""
 
     def __init__(self, port: int = 0, *, has_prefix: bool = True) -> None:
         try:
@@ -29,26 +29,19 @@ class Recorder:
         self.writers: list[Writer] = []
 
     def start(self) -> None:
+        """Serve until the process ends."""
         import asyncio
 
-        from ctxtui.capturing.proxy import Proxy
+        from ctxtui.capturing.proxy import ClientSide
 
-        async def start() -> Proxy:
-            proxy = Proxy(self.routes, self.writers)
-            await proxy.start(self._listener)
-            return proxy
-
-        self._loop = asyncio.new_event_loop()
+        loop = asyncio.new_event_loop()
         # The terminal is the child's, and asyncio's reports can quote an address.
-        self._loop.set_exception_handler(lambda *_: None)
-        Thread(target=self._loop.run_forever, name="ctxtui proxy", daemon=True).start()
-        self._proxy = asyncio.run_coroutine_threadsafe(start(), self._loop).result()
-
-    def stop(self) -> None:
-        """Calls that are still running are cancelled, and recorded as that."""
-        import asyncio
-
-        asyncio.run_coroutine_threadsafe(self._proxy.stop(), self._loop).result()
+        loop.set_exception_handler(lambda *_: None)
+        Thread(target=loop.run_forever, name="ctxtui proxy", daemon=True).start()
+        serving = loop.create_server(
+            lambda: ClientSide(self.routes, self.writers), sock=self._listener, backlog=socket.SOMAXCONN
+        )
+        asyncio.run_coroutine_threadsafe(serving, loop).result()
 
 
 class Capture(os.PathLike[str]):

@@ -4,8 +4,9 @@ import ipaddress
 import re
 from collections.abc import Container
 from contextlib import suppress
+from string import punctuation
 from typing import NamedTuple
-from urllib.parse import SplitResult, urlsplit
+from urllib.parse import SplitResult, quote, urlsplit
 from urllib.request import getproxies, proxy_bypass
 
 from ctxtui.errors import CtxtuiError
@@ -22,6 +23,10 @@ class Upstream(NamedTuple):
     """With no slash at its end."""
     proxy: str | None
     """The user's own proxy for this host."""
+
+    @property
+    def is_secure(self) -> bool:
+        return self.origin.startswith("https:")
 
     @property
     def keys(self) -> list[str]:
@@ -108,7 +113,9 @@ def upstream_at(url: str) -> Upstream:
     if not is_valid:
         raise CtxtuiError("is not an address such as http://localhost:8080/v1")
     host = parts.netloc.rpartition("@")[2]
-    return Upstream(f"{parts.scheme}://{host}", parts.path.rstrip("/"), _users_proxy(parts, host))
+    return Upstream(
+        f"{parts.scheme}://{host}", quote(parts.path.rstrip("/"), safe=punctuation), _users_proxy(parts, host)
+    )
 
 
 def _users_proxy(parts: SplitResult, host: str) -> str | None:
@@ -122,6 +129,6 @@ def _users_proxy(parts: SplitResult, host: str) -> str | None:
             if ipaddress.ip_address(parts.hostname or "") in ipaddress.ip_network(entry.strip(), strict=False):
                 return None
     proxy = proxy if "://" in proxy else f"http://{proxy}"
-    if not proxy.lower().startswith(("http://", "https://")):
-        raise CtxtuiError("is reached through a SOCKS proxy, which ctxtui cannot use; an HTTP one in HTTPS_PROXY works")
+    if not proxy.lower().startswith("http://"):
+        raise CtxtuiError("is reached through a SOCKS or TLS proxy, and ctxtui can use only one that starts http://")
     return proxy

@@ -1,4 +1,4 @@
-"""Writes a capture on a thread of its own, so that a slow or full disk costs the recording and never the call."""
+"""Writes a capture. Whatever goes wrong here costs the recording, and never the call."""
 
 import errno
 import json
@@ -8,39 +8,35 @@ import secrets
 import stat
 import sys
 import time
-from collections.abc import Callable
-from concurrent.futures import Future
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from queue import SimpleQueue
-from threading import Condition, Thread
-from typing import TYPE_CHECKING
+from threading import Condition
 
+from ctxtui.capturing.exchange import Exchange, Line, UnreadableBody
 from ctxtui.errors import CtxtuiError
 from ctxtui.source.captures import SIGNATURE, SUFFIX, VERSION, Header, captures_folder
-from ctxtui.source.limits import MB
 
 if sys.version_info >= (3, 14):
     from compression import zstd
 else:
     from backports import zstd
 
-if TYPE_CHECKING:
-    from ctxtui.capturing.exchange import Exchange
-
-# A window of 32 MB, in which a request finds the one before it even with many agents' calls between them.
+# A window of 32 MB, in which a request finds the one before it even with many agents' calls between them. A large
+# hash table finds it as well as long-distance matching does, in an eighth of the time.
 PACKING = {
-    zstd.CompressionParameter.compression_level: 1,
     zstd.CompressionParameter.window_log: 25,
-    zstd.CompressionParameter.enable_long_distance_matching: 1,
+    zstd.CompressionParameter.hash_log: 20,
 }
-MOST_WAITING_BYTES = 512 * MB
-LAST_REPLY_SECONDS, CLOSING_SECONDS = 1, 10
+LAST_REPLY_SECONDS = 1
 OWNER_ONLY = 0o600
 
 
 class Writer:
-    """`warn` is told of each kind of loss once. Only a file that the user named, and that is no use, is an error."""
+    """Each line is written before the proxy goes on, so a kill loses no finished call.
+
+    `warn` is told of each kind of loss once. Only a file that the user named, and that is no use, is an error.
+    """
 
     def __init__(self, output: Path | None, program: str, warn: Callable[[str], None]) -> None:
         self.path = (output or captures_folder() / _new_name(program)).absolute()
@@ -48,9 +44,9 @@ class Writer:
         self.losses: list[str] = []
         self._is_named, self._warn = output is not None, warn
         self._packer = zstd.ZstdCompressor(options=dict(PACKING.items())) if self.path.suffix == ".zst" else None
-        self._size = self._waiting_bytes = self._running = 0
-        self._numbers: dict[Exchange, int] = {}
-        self._jobs: SimpleQueue[tuple[Callable[[Exchange], None], Exchange, int, Future[None]] | None] = SimpleQueue()
+        self._size = 0
+        self._running: dict[Exchange, int] = {}
+        """The number of each call that has no reply yet."""
         self._lock = Condition()
         self._file: int | None = None
         self._has_stopped = False
@@ -61,38 +57,52 @@ class Writer:
             if self._is_named and error.errno not in (errno.ENOSPC, errno.EDQUOT):
                 raise CtxtuiError(f"{output}: {_cause(error)}.") from None
             self._stop(_cause(error))
-        self._write(json.dumps(header, separators=(",", ":")).encode() + b"\n")
-        self._thread = Thread(target=self._work, name="ctxtui writer", daemon=True)
-        self._thread.start()
+        self._write([json.dumps(header, separators=(",", ":")).encode(), b"\n"])
 
-    def sent(self, exchange: "Exchange") -> None:
-        with self._lock:
-            self._running += 1
-        self._submit(self._write_sent, exchange)
+    def sent(self, exchange: Exchange) -> None:
+        with self._recording():
+            line = exchange.sent_line(self.calls + 1)
+            if line and self._write(line):
+                self.calls += 1
+                self._running[exchange] = self.calls
 
-    def received(self, exchange: "Exchange") -> Future[None]:
-        """The future is done once the call is in the file, or never will be."""
-        done = self._submit(self._write_received, exchange)
-        with self._lock:
-            self._running -= 1
-            self._lock.notify()
-        return done
+    def received(self, exchange: Exchange) -> None:
+        with self._recording():
+            if number := self._running.pop(exchange, None):
+                line, has_body = exchange.received_line(number)
+                self._write(line)
+                if not has_body:
+                    raise UnreadableBody
 
     def close(self) -> None:
-        # A client may be done with a stream a moment before the proxy is.
         with self._lock:
+            # A client may be done with a stream a moment before the proxy is.
             self._lock.wait_for(lambda: not self._running, LAST_REPLY_SECONDS)
-        self._jobs.put(None)
-        self._thread.join(CLOSING_SECONDS)
-        if self._thread.is_alive():
-            self._stop("the disk does not keep up")
-        elif not self.calls and not self._is_named:
-            with suppress(OSError):
+            self._write([], is_last=True)
+            self._has_stopped = True
+        with suppress(OSError):
+            if self._file is not None:
+                os.close(self._file)
+            if not self.calls and not self._is_named:
                 self.path.unlink()
+
+    @contextmanager
+    def _recording(self) -> Iterator[None]:
+        with self._lock:
+            try:
+                yield
+            except UnreadableBody:
+                self._lose("a body could not be read, so it was passed on and not recorded.")
+            except Exception as error:
+                # Its message may quote the conversation.
+                self._stop(f"a bug in ctxtui, {type(error).__name__}")
+            self._lock.notify()
 
     def _open(self) -> int:
         if not self._is_named:
             self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        elif self.path.is_fifo():
+            raise CtxtuiError(f"{self.path}: it is a pipe, whose reader could hold up the calls. Name a file.")
         elif self.path.is_file() and self.path.stat().st_size and not _is_capture(self.path):
             raise CtxtuiError(f"{self.path}: it is not a capture, so it is not replaced. Name another file.")
         flags = os.O_WRONLY | os.O_CREAT | os.O_TRUNC | getattr(os, "O_BINARY", 0)
@@ -101,61 +111,12 @@ class Writer:
             self.path.chmod(OWNER_ONLY)
         return file
 
-    def _submit(self, write: Callable[["Exchange"], None], exchange: "Exchange") -> Future[None]:
-        done: Future[None] = Future()
-        if self._waiting_bytes > MOST_WAITING_BYTES:
-            self._stop("the disk does not keep up")
-        if self._has_stopped:
-            done.set_result(None)
-            return done
-        # A running future cannot be cancelled by one who tires of waiting.
-        done.set_running_or_notify_cancel()
-        with self._lock:
-            self._waiting_bytes += exchange.size
-        self._jobs.put((write, exchange, exchange.size, done))
-        return done
-
-    def _work(self) -> None:
-        while job := self._jobs.get():
-            write, exchange, size, done = job
-            try:
-                write(exchange)
-            except Exception as error:
-                # Its message may quote the conversation.
-                self._stop(f"a bug in ctxtui, {type(error).__name__}")
-            with self._lock:
-                self._waiting_bytes -= size
-            done.set_result(None)
-        self._write(b"", is_last=True)
-        if self._file is not None:
-            with suppress(OSError):
-                os.close(self._file)
-
-    def _write_sent(self, exchange: "Exchange") -> None:
-        from ctxtui.capturing.exchange import UnreadableBody
-
-        try:
-            line = exchange.sent_line(self.calls + 1)
-        except UnreadableBody:
-            self._lose("a body could not be read, so it was passed on and not recorded.")
-            return
-        if line and self._write(line):
-            self.calls += 1
-            self._numbers[exchange] = self.calls
-
-    def _write_received(self, exchange: "Exchange") -> None:
-        if number := self._numbers.pop(exchange, None):
-            line, is_whole = exchange.received_line(number)
-            self._write(line)
-            if not is_whole:
-                self._lose("a body could not be read, so it was passed on and not recorded.")
-
-    def _write(self, line: bytes, *, is_last: bool = False) -> bool:
+    def _write(self, line: Line, *, is_last: bool = False) -> bool:
         if self._file is None or self._has_stopped:
             return False
-        if self._packer:
-            line = self._packer.compress(line, self._packer.FLUSH_FRAME if is_last else self._packer.FLUSH_BLOCK)
-        rest = memoryview(line)
+        if packer := self._packer:
+            line = [*map(packer.compress, line), packer.flush(packer.FLUSH_FRAME if is_last else packer.FLUSH_BLOCK)]
+        rest = memoryview(b"".join(line))
         try:
             while rest:
                 rest = rest[os.write(self._file, rest) :]
@@ -164,7 +125,7 @@ class Writer:
                 os.ftruncate(self._file, self._size)
             self._stop(_cause(error))
             return False
-        self._size += len(line)
+        self._size += sum(map(len, line))
         return True
 
     def _stop(self, cause: str) -> None:

@@ -80,9 +80,7 @@ def _run_child(recorder: Recorder, command: list[str], upstream: str | None) -> 
         _say(f"{command[0]}: {(error.strerror or 'it cannot be run').lower()}.")
         return NOT_RUNNABLE_STATUS
     recorder.start()
-    status = child.wait()
-    recorder.stop()
-    return status
+    return child.wait()
 
 
 def _serve(recorder: Recorder, upstream: str | None) -> int:
@@ -110,7 +108,6 @@ def _serve(recorder: Recorder, upstream: str | None) -> int:
     # Windows delivers Ctrl-C only between waits.
     while not stopped.wait(1):
         pass
-    recorder.stop()
     return 0
 
 

@@ -88,6 +88,11 @@ class Handler(BaseHTTPRequestHandler):
 
     def do_POST(self):
         self.body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        while (
+            "Transfer-Encoding" in self.headers
+            and len(chunk := self.rfile.read(int(self.rfile.readline(), 16) + 2)) > 2
+        ):
+            self.body += chunk[:-2]
         self.server.seen.append(Seen(self.command, self.path, self.headers.items(), self.body))
         (self.server.script.pop(0) if self.server.script else Handler.answer)(self)
 

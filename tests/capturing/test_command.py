@@ -198,5 +198,5 @@ def test_a_test_can_run_an_app_and_assert_on_its_window():
 
 
 def test_the_child_does_not_wait_for_the_http_library():
-    code = "import sys, ctxtui.cli.main, ctxtui.cli.run; assert not {'aiohttp', 'asyncio'} & set(sys.modules)"
+    code = "import sys, ctxtui.cli.main, ctxtui.cli.run; assert not {'httptools', 'asyncio'} & set(sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)

@@ -7,6 +7,7 @@ import os
 import socket
 import ssl
 import threading
+import time
 import zlib
 from concurrent.futures import ThreadPoolExecutor
 from urllib.parse import urlsplit
@@ -17,7 +18,7 @@ import trustme
 
 from ctxtui.capturing.recorder import _recorder_of, capture
 from ctxtui.capturing.writer import zstd
-from tests.capturing.mock import CHAT, KEY, PATIENCE, Upstream, chat, post, recorded, send, sse, unpacked
+from tests.capturing.mock import CHAT, KEY, PATIENCE, Handler, Upstream, chat, post, recorded, send, sse, unpacked
 
 PACKERS = {"gzip": gzip.compress, "deflate": zlib.compress, "br": brotli.compress, "zstd": zstd.compress}
 
@@ -113,7 +114,6 @@ def test_hanging_up_is_a_fault_only_before_the_last_event(upstream, count, fault
 
 
 def test_many_streams_at_once_arrive_whole(upstream):
-    # More than the 100 connections that aiohttp allows by default.
     count = 120
     all_open = threading.Barrier(count, timeout=PATIENCE)
 
@@ -129,6 +129,96 @@ def test_many_streams_at_once_arrive_whole(upstream):
         bodies = list(pool.map(lambda name: post(address(), CHAT | {"user": name}).body, range(count)))
     assert bodies == [b"".join(pieces(name)) for name in range(count)]
     assert {call["request"]["user"]: call["response"].encode() for call in recorded(calls)} == dict(enumerate(bodies))
+
+
+def talk(*messages, ending=b"}"):
+    """Send raw messages on one connection, and give what came back after each, up to its `ending` or a hang-up."""
+    parts, replies = urlsplit(address()), []
+    with socket.create_connection((parts.hostname, parts.port), PATIENCE) as connection:
+        for message, end in (each if isinstance(each, tuple) else (each, ending) for each in messages):
+            connection.sendall(message.replace(b"PATH", parts.path.encode()).replace(b"HOST", parts.netloc.encode()))
+            replies.append(b"")
+            while not replies[-1].endswith(end) and (data := connection.recv(1 << 16)):
+                replies[-1] += data
+    return replies
+
+
+START = b"POST PATH/chat/completions HTTP/1.1\r\nHost: HOST\r\n"
+BODY = b'{"messages":[]}'
+REQUEST = START + b"Content-Length: 15\r\n\r\n" + BODY
+OK = b"HTTP/1.1 200 Fine\r\ncontent-LENGTH: 2\r\n\r\n{}"
+
+
+def raw(reply, closes=False):
+    def answer(handler):
+        handler.wfile.write(reply)
+        handler.close_connection = closes
+
+    return answer
+
+
+def test_one_connection_carries_every_way_of_framing_a_request(upstream):
+    upstream.script += [raw(OK), raw(OK), raw(OK[:-2]), raw(OK), raw(OK)]
+    with capture() as calls:
+        replies = talk(
+            START + b'Transfer-Encoding: chunked\r\n\r\n5\r\n{"mes\r\na\r\nsages":[]}\r\n0\r\n\r\n',
+            (START + b"Expect: 100-continue\r\nContent-Length: 15\r\n\r\n", b"\r\n\r\n"),
+            BODY,
+            (START.replace(b"POST", b"HEAD") + b"\r\n", b"\r\n\r\n"),
+            START + b"Connection: Upgrade\r\nUpgrade: h2c\r\nContent-Length: 15\r\n\r\n" + BODY,
+            (REQUEST.replace(b"PATH", b"/wrong"), b"}}"),
+            REQUEST,
+        )
+    assert replies.pop(5).startswith(b"HTTP/1.1 404")
+    assert replies == [OK, b"HTTP/1.1 100 Continue\r\n\r\n", OK, OK[:-2], OK, OK]
+    assert [seen.body for seen in upstream.seen] == [BODY, BODY, b"", BODY, BODY]
+    assert [(call["request"], call["status"]) for call in recorded(calls)] == [({"messages": []}, 200)] * 4
+
+
+def test_one_connection_reaches_each_upstream(upstream, monkeypatch):
+    with Upstream() as other:
+        monkeypatch.setenv("ANTHROPIC_BASE_URL", other.url)
+        upstream.script, other.script = [raw(OK)] * 2, [raw(OK)]
+        with capture():
+            elsewhere = REQUEST.replace(b"PATH", urlsplit(os.environ["ANTHROPIC_BASE_URL"]).path.encode())
+            assert talk(REQUEST, elsewhere, REQUEST) == [OK] * 3
+    assert (len(upstream.seen), len(other.seen)) == (2, 1)
+
+
+def test_a_reply_that_ends_by_closing_is_whole(upstream):
+    upstream.script.append(raw(b"HTTP/1.0 200 OK\r\n\r\n{}", closes=True))
+    with capture() as calls:
+        assert post(address()).body == b"{}"
+    assert [(call.get("fault"), call["response"]) for call in recorded(calls)] == [(None, {})]
+
+
+def test_a_reply_that_is_not_valid_http_still_passes(upstream):
+    odd = b"HTTP/1.1 200 OK\r\nNo colon here\r\nContent-Length: 2\r\n\r\n{}"
+    upstream.script += [raw(odd), raw(OK)]
+    with pytest.warns(UserWarning, match="could not be read"), capture() as calls:
+        assert talk(REQUEST, REQUEST) == [odd, OK]
+    assert [call["response"] for call in recorded(calls)] == [None, {}]
+
+
+@pytest.mark.parametrize("message", [b"\x16\x03\x01 no HTTP", b"CONNECT HOST HTTP/1.1\r\nHost: HOST\r\n\r\n"])
+def test_what_is_no_request_is_hung_up_on(upstream, message):
+    with capture():
+        assert (talk(message), upstream.seen) == ([b""], [])
+
+
+def test_a_large_reply_to_a_slow_reader_arrives_whole(upstream):
+    body = os.urandom(20_000_000)
+    upstream.script.append(lambda handler: handler.whole(body))
+    with capture():
+        response = send(address("/files/1/content"), b"", method="GET").getresponse()
+        time.sleep(0.1)
+        assert response.read() == body
+
+
+def test_bodies_that_only_some_parsers_read_are_recorded():
+    with capture() as calls:
+        post(address(), b'{"messages":[{"role":"user","content":"half \\ud83d"}],"seed":Infinity}')
+    assert recorded(calls)[0]["request"]["messages"][0]["content"] == "half \ud83d"
 
 
 def test_a_redirect_is_the_clients_to_follow(upstream):
@@ -240,7 +330,6 @@ def test_certificates_are_verified(monkeypatch, tmp_path, variable, name, status
     authority.cert_pem.write_to_path(tmp_path / "authority.pem")
     if variable:
         monkeypatch.setenv(variable, str(tmp_path / "authority.pem"))
-    _recorder_of.cache_clear()
     with Upstream(certificate) as server, capture(upstream=server.url):
         response = post(address())
     assert (response.status, len(server.seen)) == (status, status == 200)
@@ -267,3 +356,24 @@ def test_an_https_upstream_is_tunnelled_through_the_users_proxy(upstream, monkey
             response = post(address())
     assert [(seen.method, seen.target) for seen in proxy.seen] == [("CONNECT", urlsplit(upstream.url).netloc)]
     assert (response.status, b"your proxy" in response.body, KEY.encode() in response.body) == (502, True, False)
+
+
+def test_a_call_passes_through_the_tunnel_with_its_certificate_verified(monkeypatch, tmp_path):
+    authority, certificate = trustme.CA(), ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+    authority.issue_cert("127.0.0.1").configure_cert(certificate)
+    authority.cert_pem.write_to_path(tmp_path / "authority.pem")
+
+    def answer_inside_the_tunnel(handler):
+        handler.start(200, [])
+        with certificate.wrap_socket(handler.connection, server_side=True) as inside:
+            Handler(inside, handler.client_address, handler.server)
+
+    with Upstream() as proxy:
+        monkeypatch.setenv("HTTPS_PROXY", proxy.url.replace("//", "//ada:pass@"))
+        proxy.script += [answer_inside_the_tunnel] * 2
+        with capture(upstream=proxy.url.replace("http", "https")):
+            assert post(address()).status == 502
+            monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "authority.pem"))
+            assert post(address()).status == 200
+    logins = [(seen.method, "Proxy-Authorization" in dict(seen.headers)) for seen in proxy.seen]
+    assert logins == [("CONNECT", True), ("CONNECT", True), ("POST", False)]

@@ -79,10 +79,7 @@ def test_it_sends_and_gets_what_it_would_unrecorded(upstream, ask, stream):
     with capture() as calls:
         assert "".join(ask(stream)) == REPLY
     direct, proxied = upstream.seen
-    assert (proxied.target, proxied.body) == (direct.target, direct.body)
-    assert [(name.lower(), value) for name, value in proxied.headers] == [
-        (name.lower(), value) for name, value in direct.headers if name.lower() != "connection"
-    ]
+    assert proxied == direct
     (call,) = recorded(calls)
     assert call["request"] == json.loads(direct.body)
     assert call["url"] == upstream.url + direct.target.partition("?")[0]

@@ -2,13 +2,11 @@ import json
 import os
 import random
 import stat
-import threading
 import tracemalloc
 from pathlib import Path
 
 import pytest
 
-from ctxtui.capturing import writer as writing
 from ctxtui.capturing.exchange import Exchange
 from ctxtui.capturing.recorder import capture
 from ctxtui.capturing.routes import upstream_at
@@ -70,14 +68,17 @@ def test_a_folder_that_cannot_be_made_loses_only_the_recording(scratch_home):
     assert len(warned) == 1
 
 
-def test_a_disk_that_hangs_loses_only_the_recording(monkeypatch):
-    is_free = threading.Event()
-    monkeypatch.setattr(writing, "MOST_WAITING_BYTES", 500)
-    with pytest.warns(UserWarning, match="does not keep up") as warned, capture() as calls:
-        monkeypatch.setattr(calls._writer, "_write", lambda *_, **__: is_free.wait())
-        statuses = [call().status for _ in range(5)]
-        is_free.set()
-    assert (statuses, len(warned)) == ([200] * 5, 1)
+def test_a_pipe_is_refused():
+    os.mkfifo("pipe")
+    with pytest.raises(CtxtuiError, match="it is a pipe"), capture("pipe"):
+        pass
+
+
+def test_a_bug_in_the_recording_does_not_reach_the_call(monkeypatch):
+    monkeypatch.setattr(Exchange, "sent_line", lambda *_: {}["private"])
+    with pytest.warns(UserWarning, match=r"a bug in ctxtui, KeyError\.") as warned, capture():
+        assert [call().status, call().status] == [200, 200]
+    assert len(warned) == 1
 
 
 def test_it_grows_with_what_was_added_and_keeps_no_call_in_memory(upstream):
@@ -89,12 +90,11 @@ def test_it_grows_with_what_was_added_and_keeps_no_call_in_memory(upstream):
     for number in range(150):
         history = histories[number % 3]
         history.append(noise.randbytes(200).hex())
-        exchange = Exchange(
-            upstream_at(upstream.url), f"{upstream.url}/v1/responses", {}, json.dumps({"input": history}).encode()
-        )
+        exchange = Exchange(upstream_at(upstream.url), f"{upstream.url}/v1/responses", {})
+        exchange.request.add(json.dumps({"input": history}).encode())
         writer.sent(exchange)
         exchange.end(None)
-        writer.received(exchange).result()
+        writer.received(exchange)
     held = tracemalloc.get_traced_memory()[0]
     tracemalloc.stop()
     writer.close()
