@@ -47,6 +47,9 @@ APIS = (
 )
 CHATGPT_LOGIN = ("chatgpt-account-id", "https://chatgpt.com/backend-api/codex")
 DOTENV_FILES = (".env", ".env.local", ".env.development", ".env.production", ".env.test", ".gemini/.env")
+SCRIPT_SUFFIXES = (".py", ".js", ".mjs", ".cjs", ".ts", ".rb", ".sh")
+# What follows a variable's name in getenv("NAME", "http://…"), env.NAME ?? "http://…" and the like.
+FALLBACK = r"""["'\])]*\s*(?:,\s*(?:default=)?|or\b|\|\||\?\?|:-)\s*["'`]?https?://"""
 
 
 class Launch:
@@ -77,7 +80,7 @@ class Launch:
             self.set(name, self.address(api.name, _ollama_url(url) if is_bare_host else url, name))
         if given or not api.default:
             return
-        if reads_dotenv and (found := _set_in_dotenv(names, self.command)):
+        if reads_dotenv and (found := _set_by_program(names, self.command)):
             self.notes.append(f"{found[1]} sets {found[0]}, so those calls are not recorded. Export it to record them.")
         else:
             self.set(api.variable, self.address(api.name, api.default, api.default, version=api.version))
@@ -256,12 +259,15 @@ def _setting(file: Path, parse: Callable[[str], Any], *keys: str) -> str:
     return ""
 
 
-def _set_in_dotenv(names: Sequence[str], command: Sequence[str]) -> tuple[str, Path] | None:
-    """One of the variables, and the .env file that sets it. Loaders of such files let the environment win."""
-    starts = [Path.cwd(), *(Path(word).absolute().parent for word in command[1:] if re.search(r"\.\w{2,3}$", word))]
+def _set_by_program(names: Sequence[str], command: Sequence[str]) -> tuple[str, Path] | None:
+    """One of the variables, and the .env file or script that gives it a value where the environment has none."""
+    variable = f"({'|'.join(names)})"
+    scripts = [Path(word).absolute() for word in command if word.endswith(SCRIPT_SUFFIXES)]
+    starts = [Path.cwd(), *(script.parent for script in scripts)]
     folders = dict.fromkeys(folder for start in starts for folder in (start, *start.parents))
-    pattern = rf"(?m)^[ \t]*(?:export +)?({'|'.join(names)})[ \t]*=[ \t]*[\"']?[^\s\"'#]"
-    for file in (folder / name for folder in folders for name in DOTENV_FILES):
+    assignment = rf"(?m)^[ \t]*(?:export +)?{variable}[ \t]*=[ \t]*[\"']?[^\s\"'#]"
+    patterns = {folder / name: assignment for folder in folders for name in DOTENV_FILES}
+    for file, pattern in (patterns | dict.fromkeys(scripts, variable + FALLBACK)).items():
         with suppress(OSError):
             if file.is_file() and (found := re.search(pattern, file.read_text("utf-8-sig", "replace"))):
                 return found[1], file

@@ -41,7 +41,7 @@ async def connect(upstream: Upstream, protocol: asyncio.Protocol) -> None:
         raise Unreachable("its certificate is not trusted. SSL_CERT_FILE names the ones to trust") from None
     except (socket.gaierror, UnicodeError):
         raise Unreachable("its name is not known") from None
-    except OSError:
+    except (OSError, ValueError):
         raise Unreachable("the connection failed") from None
 
 

@@ -10,6 +10,7 @@ import json
 import re
 import socket
 from collections.abc import Sequence
+from contextlib import suppress
 from http import HTTPStatus
 from typing import Any
 from urllib.parse import urljoin
@@ -18,7 +19,7 @@ import httptools
 
 from ctxtui.capturing.connecting import Unreachable, connect, proxy_headers
 from ctxtui.capturing.exchange import Exchange
-from ctxtui.capturing.routes import LOOPBACK, Destination, Routes, Upstream, is_under
+from ctxtui.capturing.routes import Destination, Routes, Upstream, is_under
 from ctxtui.capturing.writer import Writer
 from ctxtui.source.captures import Fault
 
@@ -32,8 +33,6 @@ class Side(asyncio.Protocol):
     def __init__(self, other: "Side | None") -> None:
         self.other = other
         self.transport: Any = None
-        self.is_tunnel = False
-        """Whether the pair has become a WebSocket, whose bytes are not parsed or recorded."""
         self.on_message_begin()
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
@@ -79,11 +78,14 @@ class ClientSide(Side):
         self._routes, self._all_writers = routes, writers
         self._parser = httptools.HttpRequestParser(self)
         self._upgrade = ""
+        self.is_tunnel = False
+        """Whether the pair has become a WebSocket, whose bytes are not parsed or recorded."""
         self.writers: list[Writer] = []
         self.exchange: Exchange | None = None
         """The call in progress."""
         self._is_sent = False
         self._own_reply = b""
+        """A refusal, which is sent once the whole request has come."""
 
     def data_received(self, data: bytes) -> None:
         if self.is_tunnel and self.other:
@@ -111,16 +113,13 @@ class ClientSide(Side):
     def on_headers_complete(self) -> None:
         if self._parser.should_upgrade():
             return
-        if self.other and self.other.is_unreadable:
-            self.other.hang_up()
-            self.finish(None)
         if self.exchange:
             raise httptools.HttpParserError("a request came before the last one's reply")
         self.method, self._is_sent, self._own_reply = self._parser.get_method().decode(), False, b""
         headers, upgrade, self._upgrade = self.headers, self._upgrade, ""
-        own_hosts = [f"{host}:{self._routes.port}".removesuffix(":80") for host in (LOOPBACK, "localhost")]
+        is_own_host = headers.get("host", "").lower() in self._routes.own_hosts
         # Node's fetch sends Sec-Fetch-Mode. Only a browser sends these two.
-        if "origin" in headers or "sec-fetch-site" in headers or headers.get("host", "").lower() not in own_hosts:
+        if "origin" in headers or "sec-fetch-site" in headers or not is_own_host:
             self._own_reply = self._error(403, "it serves programs on this machine, and no web page")
         elif not (destination := self._routes.find(self._target, headers)):
             self._own_reply = self._error(404, "this is not one of its addresses")
@@ -169,7 +168,7 @@ class ClientSide(Side):
     def _forward_head(self, destination: Destination, *, is_websocket: bool) -> None:
         self.destination = destination
         upstream, url, _ = destination
-        if self.other and not (self.other.upstream == upstream and self.other.is_reusable):
+        if self.other and not (self.other.upstream == upstream and self.other.is_parsing):
             self.other.hang_up()
         self.other = self.other or UpstreamSide(self, upstream)
         host = upstream.origin.partition("://")[2]
@@ -211,7 +210,8 @@ class UpstreamSide(Side):
     def __init__(self, client: ClientSide, upstream: Upstream) -> None:
         super().__init__(client)
         self.upstream = upstream
-        self.is_reusable, self.is_unreadable = True, False
+        self.is_parsing = True
+        """If not, the end of a reply cannot be told, so the next request needs a new connection."""
         self._parser = httptools.HttpResponseParser(self)
         self._unsent: list[bytes] = []
         self._held = b""
@@ -251,16 +251,17 @@ class UpstreamSide(Side):
     def data_received(self, data: bytes) -> None:
         if not (client := self.other):
             return
-        if not self.is_tunnel and not self.is_unreadable:
+        if self.is_parsing:
             # Parsing first puts a call in the file before its client can think it finished.
             try:
                 self._parser.feed_data(data)
             except httptools.HttpParserUpgrade:
-                self.is_tunnel = client.is_tunnel = True
+                self.is_parsing, client.is_tunnel = False, True
             except httptools.HttpParserError:
-                self.is_unreadable, self._is_in_head = True, False
+                self.is_parsing = self._is_in_head = False
                 if client.exchange:
                     client.exchange.reply.lose()
+                client.finish(None)
         self._held += data
         if not self._is_in_head:
             data, self._held = self._held, b""
@@ -272,6 +273,10 @@ class UpstreamSide(Side):
     def connection_lost(self, error: Exception | None) -> None:
         if not (client := self.other):
             return
+        if error and not self.upstream.is_secure:
+            # A server that refuses a large request unread makes our sending fail, with its reply still to be read.
+            with suppress(OSError), self.transport.get_extra_info("socket").dup() as connection:
+                self.data_received(connection.recv(1 << 20))
         if not client.exchange or not client.exchange.status:
             client.finish("unreachable")
         else:
@@ -293,7 +298,7 @@ class UpstreamSide(Side):
             self._location = _redirected(self.headers["location"], client.destination, client.headers["host"])
         if client.method == "HEAD":
             # The parser would wait for the body whose length is stated.
-            self.is_reusable = False
+            self.is_parsing = False
             client.finish(None)
 
     def on_body(self, piece: bytes) -> None:

@@ -34,7 +34,8 @@ class Recorder:
 
         from ctxtui.capturing.proxy import ClientSide
 
-        loop = asyncio.new_event_loop()
+        # Not the kind of loop that the app around `capture` may have chosen.
+        loop = asyncio.SelectorEventLoop()
         # The terminal is the child's, and asyncio's reports can quote an address.
         loop.set_exception_handler(lambda *_: None)
         Thread(target=loop.run_forever, name="ctxtui proxy", daemon=True).start()

@@ -56,7 +56,8 @@ class Destination(NamedTuple):
 class Routes:
     def __init__(self, port: int, prefix: str = "") -> None:
         """`prefix` starts every path, with its slash, so that only a program that was told it can use the proxy."""
-        self.port, self._prefix = port, prefix
+        self._port, self._prefix = port, prefix
+        self.own_hosts = [f"{host}:{port}".removesuffix(":80") for host in (LOOPBACK, "localhost")]
         self.origin = f"http://{LOOPBACK}:{port}"
         self.table: dict[str, Route] = {}
         """By the start of the path, after the prefix."""
@@ -75,7 +76,7 @@ class Routes:
             start = f"/{name}-{number}"
         parts = urlsplit(url)
         path = self._prefix + start + parts.path
-        return parts._replace(scheme="http", netloc=f"{user_of(url)}{LOOPBACK}:{self.port}", path=path).geturl()
+        return parts._replace(scheme="http", netloc=f"{user_of(url)}{LOOPBACK}:{self._port}", path=path).geturl()
 
     def find(self, target: str, headers: Container[str]) -> Destination | None:
         """`target` is a request's path and query."""

@@ -91,7 +91,10 @@ def _serve(recorder: Recorder, upstream: str | None) -> int:
     if upstream:
         if user_of(upstream) or urlsplit(upstream).query:
             _say("the upstream's user, password and query are not sent. Give them to the program.")
-        routes.table[""] = Route(only := upstream_at(upstream))
+        only = upstream_at(upstream)
+        if only.origin.partition("://")[2].lower() in routes.own_hosts:
+            raise CtxtuiError("--upstream is the address that --port would listen on. Give the server's own address.")
+        routes.table[""] = Route(only)
         advice = f"in place of {only.without_keys()}, use:"
         lines = [routes.origin]
     else:

@@ -43,6 +43,11 @@ def python(code):
     return ["--", sys.executable, "-c", code]
 
 
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        return free.getsockname()[1]
+
+
 @contextmanager
 def started(*words):
     pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
@@ -113,6 +118,11 @@ def test_a_port_that_is_taken_is_named(command, upstream):
     assert f"port {upstream.server_port}: address already" in command("run", "--port", upstream.server_port).stderr
 
 
+def test_it_refuses_to_be_its_own_upstream(command):
+    done = command("run", "--port", port := free_port(), "--upstream", f"http://localhost:{port}/v1")
+    assert (done.returncode, "Give the server's own address" in done.stderr) == (2, True)
+
+
 @pytest.mark.parametrize(("number", "status"), [(signal.SIGTERM, -signal.SIGTERM), (signal.SIGUSR1, 138)])
 def test_it_ends_as_the_child_did(command, number, status):
     assert command("run", "--", "sh", "-c", f"kill -{number} $$").returncode == status
@@ -159,8 +169,7 @@ def test_a_full_disk_loses_only_the_recording():
 
 
 def test_with_no_child_it_serves_an_upstream_on_a_port_until_ctrl_c(upstream):
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
+    port = free_port()
     url = upstream.url.replace("//", f"//ada:{KEY}@") + f"/{KEY}?key={KEY}"
     with started("--upstream", url, "--port", str(port), "-o", "calls.jsonl") as process:
         assert process.stdout.readline() == f"http://127.0.0.1:{port}\n"

@@ -146,7 +146,7 @@ def talk(*messages, ending=b"}"):
 START = b"POST PATH/chat/completions HTTP/1.1\r\nHost: HOST\r\n"
 BODY = b'{"messages":[]}'
 REQUEST = START + b"Content-Length: 15\r\n\r\n" + BODY
-OK = b"HTTP/1.1 200 Fine\r\ncontent-LENGTH: 2\r\n\r\n{}"
+OK = b"HTTP/1.1 200 Fine\r\nUpgrade: h2\r\nConnection: Upgrade\r\ncontent-LENGTH: 2\r\n\r\n{}"
 
 
 def raw(reply, closes=False):

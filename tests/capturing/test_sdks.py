@@ -9,7 +9,7 @@ import time
 import pytest
 
 from ctxtui.capturing.recorder import capture
-from tests.capturing.mock import CHAT, KEY, PATIENCE, REPLY, recorded, unpacked
+from tests.capturing.mock import CHAT, KEY, PATIENCE, REPLY, Handler, recorded, unpacked
 
 MESSAGES = CHAT["messages"]
 
@@ -140,6 +140,19 @@ def test_leaving_a_stream_cancels_it_upstream(upstream, ask):
         next(filter(None, words))
         words.close()
         assert upstream.hung_up.wait(PATIENCE)
+
+
+def test_a_refusal_that_comes_before_a_large_request_has_left_reaches_the_client(upstream, monkeypatch):
+    import openai
+
+    def refuse_unread(handler):
+        handler.whole(b'{"error": {"message": "Too large."}}', 413, [("Connection", "close")])
+
+    monkeypatch.setattr(Handler, "do_POST", refuse_unread)
+    with capture(), openai.OpenAI(max_retries=0) as client:
+        for _ in range(5):
+            with pytest.raises(openai.APIStatusError, match="Too large"):
+                client.responses.create(model="gpt-4o", input="pear " * 2_000_000)
 
 
 def test_a_retry_is_a_call_of_its_own(upstream):

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+import ctxtui
 from ctxtui.capturing.exchange import Exchange
 from ctxtui.capturing.recorder import capture
 from ctxtui.capturing.routes import upstream_at
@@ -14,6 +15,8 @@ from ctxtui.capturing.writer import Writer
 from ctxtui.errors import CtxtuiError
 from ctxtui.source.captures import captures_folder
 from tests.capturing.mock import CHAT, post, recorded
+
+VERSION_1 = Path(__file__).parent / "version1" / "killed.jsonl.zst"
 
 
 def call():
@@ -66,6 +69,23 @@ def test_a_folder_that_cannot_be_made_loses_only_the_recording(scratch_home):
     with pytest.warns(UserWarning, match="no longer recorded") as warned, capture():
         assert [call().status, call().status] == [200, 200]
     assert len(warned) == 1
+
+
+def test_a_version_1_capture_opens_whole():
+    """It is made up, and its recorder was killed, so its frame has no end."""
+    report = ctxtui.load(VERSION_1)
+    assert [(call.prompt, call.entry.call.usage is not None) for call in report.calls] == [(13, True)] * 3
+    assert (len(report.find("And medlars?")), list(report.warnings)) == (1, [])
+
+
+def test_cut_at_any_byte_it_opens_with_the_calls_before_the_cut():
+    data, cut, counts = VERSION_1.read_bytes(), Path("cut.jsonl.zst"), set()
+    for size in range(len(data) // 4, len(data), 7):
+        cut.write_bytes(data[:size])
+        if calls := recorded(cut):
+            counts.add(len(calls))
+            assert len(ctxtui.load(cut).calls) == len(calls)
+    assert counts == {1, 2, 3}
 
 
 def test_a_pipe_is_refused():
