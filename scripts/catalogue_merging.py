@@ -137,7 +137,7 @@ class Catalogue:
         if file and file.window and not is_own:
             row = Row(name, file.window, file.window_source, is_listed=row.is_listed)
         if file and file.architecture:
-            row = row._replace(shape=name, is_original="/" in file.id or "shape" in override)
+            row = row._replace(shape=name)
             self.shapes[name] = file.architecture_source, file.architecture
         limits = {key: override[key] for key in ("window", "output_cap", "input_cap", "long_window") if key in override}
         if limits:

@@ -82,7 +82,6 @@ def _framing(model: Model) -> Framing:
     if model.framing not in PROVIDERS:
         from ctxtui.models.framing.dialects.writer import DialectFraming
 
-        family, _, server = model.framing.partition("@")
-        return DialectFraming(family, names.key(model.name), server or model.server, model.system)
+        return DialectFraming(model.framing, names.key(model.name), model.server, model.system)
     provider, rules = framing_rules(model)
     return HostedFraming(import_module(f"ctxtui.models.framing.hosted.{provider}").LAYOUT, rules, model.server)

@@ -11,7 +11,7 @@ from jinja2.sandbox import ImmutableSandboxedEnvironment, SandboxedEnvironment
 
 from ctxtui.models.catalogue.families import family_model
 from ctxtui.models.catalogue.lookup import chosen_model
-from ctxtui.models.framing.dialects.rules import BASE, rules_for
+from ctxtui.models.framing.dialects.rules import rules_for
 
 ASK, ANSWER = {"role": "user", "content": "Où est la gare ? 🚉"}, {"role": "assistant", "content": "Two streets north."}
 CONVERSATIONS = [
@@ -93,7 +93,7 @@ def test_a_family_s_sizes_are_those_of_its_maker_s_template(laid_out, name, file
     environment = SandboxedEnvironment(trim_blocks=True, lstrip_blocks=True, extensions=["jinja2.ext.loopcontrols"])
     environment.filters["tojson"] = lambda value, **style: json.dumps(value, **{"ensure_ascii": False, **style})
     template = environment.from_string(Path(os.environ["CHAT_TEMPLATES"], f"{file}.jinja").read_text("utf-8"))
-    model = family_model(name, BASE)
+    model = family_model(name)
     parsed = {**CALL, "function": {**CALL["function"], "arguments": {"town": "Pau"}}}
     agent = [ASK, {"role": "assistant", "content": "", "tool_calls": [parsed]}, AGENT[2]]
     for sent, given, tools, slack in [(CONVERSATIONS[1], CONVERSATIONS[1], None, 0), (AGENT, agent, [TOOL], 2)]:

@@ -6,13 +6,11 @@ from math import inf
 from typing import Any
 
 from ctxtui.models.catalogue import names
-from ctxtui.models.catalogue.families import family_model, generic_model, guess_family
+from ctxtui.models.catalogue.families import family_model, generic_model
 from ctxtui.models.catalogue.rows import DATA, Row, keys_of, parse_row, read_lines, read_shape
-from ctxtui.models.framing.hosted.rules import PROVIDERS, hosted_model
+from ctxtui.models.framing.hosted.rules import hosted_model
 from ctxtui.models.model import Model, differing_limits
 
-OLLAMA = "@ollama"
-"""The suffix of a framing that follows Ollama's template for the family."""
 OLLAMA_DEFAULT_WINDOW = 4096
 
 
@@ -73,8 +71,6 @@ def model_of(row: Row) -> Model:
     is_tag = ":" in row.name
     model = like_its_family(row.shape if is_tag and row.shape else row.name)
     if model and is_tag:
-        model = model._replace(framing=model.framing + OLLAMA, exact=False)
-    elif model and model.framing not in PROVIDERS and not row.is_original:
         model = model._replace(exact=False)
     model = (model or of_no_family(row.name))._replace(
         name=row.name,
@@ -90,8 +86,7 @@ def model_of(row: Row) -> Model:
 
 def like_its_family(plain_id: str) -> Model | None:
     """A model with no limits, which counts as its name suggests."""
-    family = None if (hosted := hosted_model(plain_id)) else guess_family(names.key(plain_id))
-    return family_model(plain_id, family) if family else hosted
+    return hosted_model(plain_id) or family_model(plain_id)
 
 
 def of_no_family(name: str) -> Model:
@@ -109,7 +104,7 @@ def read_data(file: str) -> dict[str, Any]:
 def served_by_ollama(model: Model, num_ctx: int | None = None) -> Model:
     """Apply `num_ctx`. Without it the model keeps its own window, since Ollama's default depends on the GPU."""
     stated: Sequence[tuple[str, int | None]] = model.limits or [("model file", model.window)]
-    model = model._replace(reserve_counts=False)
+    model = model._replace(reserve_counts=False, server="ollama")
     if num_ctx:
         window = min(num_ctx, model.window or num_ctx)
         return model._replace(window=window, window_is_set=True, limits=differing_limits(("num_ctx", num_ctx), *stated))
@@ -122,13 +117,10 @@ def with_go_template(model: Model) -> Model:
     """For a model that Ollama frames with a Go template. Our built-in framing is closer to it than the GGUF file's."""
     note = "Ollama frames messages with a template of its own, so sizes are estimates."
     tag = ollama_tags().find(model.name)
-    if tag and (known := model_of(tag)).framing.endswith(OLLAMA):
-        framing = known.framing
-    elif not model.template and (family := guess_family(names.key(model.name))):
-        framing = family + OLLAMA
-    else:
+    known = family_model((tag and tag.shape) or model.name) if tag or not model.template else None
+    if known is None:
         return model._replace(exact=False, notes=(*model.notes, note))
-    return model._replace(framing=framing, template=None, keeps_thinking=False, exact=False, notes=(note,))
+    return model._replace(framing=known.framing, template=None, keeps_thinking=False, exact=False, notes=(note,))
 
 
 def with_ollamas_default(model: Model) -> Model:

@@ -16,6 +16,7 @@ from ctxtui.models.catalogue.entries import (
     served_by_ollama,
     with_go_template,
 )
+from ctxtui.models.catalogue.families import OPEN_SERVERS, generic_model
 from ctxtui.models.catalogue.prices import Price, find_listing, find_price
 from ctxtui.models.catalogue.rows import Row
 from ctxtui.models.catalogue.user import UserModel, user_models
@@ -78,7 +79,7 @@ def chosen_model(name: str, offline: bool = False, server: str = "") -> Model:
         model = custom.model(lambda like: _find_model(like, offline))
     else:
         model = (server == "ollama" and _find_locally(name, server)) or _find_model(name, offline, server)
-    return model._replace(server=server)
+    return _served_by(model, server)
 
 
 def logged_model(name: str | None, api: str = "", server: str = "") -> Model:
@@ -91,9 +92,9 @@ def logged_model(name: str | None, api: str = "", server: str = "") -> Model:
         model = custom.model(_offline_model) if custom else _find_locally(wanted, host)
     except CtxtuiError as error:
         model, faults = _built_in(wanted, host), [str(error)]
-    model = model or _unknown_model(wanted, default)
+    model = model or _unknown_model(wanted, default, host)
     assumed = [] if name else [f"The file names no model: {default} is assumed."]
-    return model._replace(notes=(*assumed, *model.notes, *faults), server=server)
+    return _served_by(model, host)._replace(notes=(*assumed, *model.notes, *faults))
 
 
 def shape_of(request: Request) -> str:
@@ -113,6 +114,11 @@ def price_of(name: str) -> Price | None:
     if model and (price := find_price(model.name)):
         return price
     return find_price(name)
+
+
+def _served_by(model: Model, server: str) -> Model:
+    """A tag is Ollama's unless another known server is named."""
+    return model if model.server and server in ("", OTHER) else model._replace(server=server)
 
 
 def _user_model(name: str) -> UserModel | None:
@@ -230,11 +236,11 @@ def _from_genai_prices(name: str) -> Model | None:
     return model._replace(window=window, exact=exact, notes=(*model.notes, *notes))
 
 
-def _unknown_model(name: str, default: str) -> Model:
+def _unknown_model(name: str, default: str, server: str) -> Model:
     """A model with no window, counted like the family that its name suggests, or else like `default`."""
     plain_id = names.plain_id(name)
     like = DEFAULT_MODELS["anthropic"] if plain_id in CLAUDE_SIZES else default
-    model = like_its_family(plain_id) or _offline_model(like)
+    model = like_its_family(plain_id) or (generic_model(plain_id) if server in OPEN_SERVERS else _offline_model(like))
     note = f"{name} is not in the catalogue: sizes are estimated with {model.tokenizer}, and its window is unknown."
     unknown: dict[str, Any] = dict.fromkeys(("window", "long_window", "output_cap", "input_cap", "architecture"))
     return model._replace(name=name, exact=False, notes=(note,), limits=(), counts_like=model.name, **unknown)

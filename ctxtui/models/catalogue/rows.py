@@ -28,8 +28,6 @@ class Row(NamedTuple):
     """What its config says, where its card says another."""
     shape: str = ""
     """Its entry in shapes.json."""
-    is_original: bool = False
-    """Whether its maker's own files are known. Any other may only be named like its family."""
     server: str = ""
     is_listed: bool = False
     """Whether lists show it without being asked."""

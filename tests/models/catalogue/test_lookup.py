@@ -52,7 +52,9 @@ def test_a_snapshot_with_other_limits_is_another_model():
 def test_every_model_is_found_by_its_own_name():
     models = catalogue(everything=True)
     assert [
-        name for name, model in models.items() if chosen_model(name, offline=True)._replace(server="") != model
+        name
+        for name, model in models.items()
+        if chosen_model(name, offline=True)._replace(server=model.server) != model
     ] == []
 
 

@@ -2,9 +2,9 @@
 
 import pytest
 
-from ctxtui.models.catalogue.families import family_model
 from ctxtui.models.framing.dialects.rules import families
 from ctxtui.models.framing.protocol import TAIL
+from ctxtui.models.model import Model
 
 CHAT = [
     {"role": role, "content": text}
@@ -43,7 +43,7 @@ def test_a_chat_is_framed_in_its_family_s_way_with_real_ids(laid_out, name):
 
 @pytest.mark.parametrize("family", families())
 def test_a_window_that_starts_anywhere_sizes_every_block(laid_out, family):
-    model = family_model("m", family)
+    model = Model("m", None, "o200k_base", family)
     whole = laid_out(model, AGENT, tools=TOOLS)
     for start in range(len(whole.blocks)):
         window = whole.blocks[start:]

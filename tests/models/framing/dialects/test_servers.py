@@ -8,9 +8,9 @@ import pytest
 
 import ctxtui
 from ctxtui.models.catalogue import names
-from ctxtui.models.catalogue.families import family_model, guess_family
+from ctxtui.models.catalogue.families import family_model
 from ctxtui.models.framing.dialects.images import image_tokens
-from ctxtui.models.framing.dialects.rules import BASE, families, fits, rules_for, server_rules
+from ctxtui.models.framing.dialects.rules import BASE, families, family_of, fits, rules_for, server_rules
 
 RULE = {"role": "system", "content": "Answer as a harbour pilot."}
 ASK = {"role": "user", "content": "When is high tide at Brest?"}
@@ -45,7 +45,7 @@ SIZES = {(server.strip("-"), name): dict(zip(HEADER[2:], sizes, strict=True)) fo
 
 def size_of(laid_out, server, name, request):
     """With ~ before an estimate."""
-    ours = laid_out(family_model(name, BASE)._replace(server=server), **request)
+    ours = laid_out(family_model(name)._replace(server=server), **request)
     return ("" if ours.counter.exact and all(piece.exact for piece in ours.pieces) else "~") + str(ours.total)
 
 
@@ -60,7 +60,7 @@ def test_each_request_has_its_pinned_size(laid_out, server, name):
 
 
 def test_every_family_and_rule_is_pinned():
-    pinned = [(guess_family(names.key(name)), names.key(name), server) for server, name in SIZES]
+    pinned = [(family_of(names.key(name)), names.key(name), server) for server, name in SIZES]
     assert {family for family, _, _ in pinned} == set(families())
     assert [rule for rule in server_rules() if not any(fits(rule, *model) for model in pinned)] == []
 
@@ -76,6 +76,7 @@ def test_the_data_sets_only_keys_that_are_explained():
     ("url", "model", "quality"),
     [
         ("https://api.groq.com/openai/v1/chat/completions", "llama-3.3-70b-versatile", "counted"),
+        ("https://api.mistral.ai/v1/chat/completions", "mistral-large-2512", "counted"),
         ("https://api.mistral.ai/v1/chat/completions", "mistral-large-latest", "estimated"),
         ("https://openrouter.ai/api/v1/chat/completions", "meta-llama/llama-3.3-70b-instruct", "estimated"),
         ("http://localhost:8000/v1/chat/completions", "qwen3-8b", "estimated"),
@@ -106,6 +107,11 @@ def test_a_model_s_own_template_is_an_estimate_on_a_server(model_folder):
     folder = str(model_folder("{% for m in messages %}<|open|>{{ m.content }}<|end|>{% endfor %}"))
     qualities = [ctxtui.load([ASK], folder, server=server).calls[-1].quality for server in (None, "groq")]
     assert qualities == ["counted", "estimated"]
+
+
+def test_an_unknown_name_is_an_open_model_only_on_a_server_of_open_models():
+    request = {"model": "harbour-pilot", "messages": [ASK]}
+    assert [ctxtui.load(request, server=server).model.framing for server in ("groq", "azure")] == [BASE, "openai"]
 
 
 def test_a_hidden_prompt_is_a_block_of_its_own_that_azure_lacks():
@@ -152,7 +158,7 @@ def test_earlier_thinking_stays_where_the_request_keeps_it(model, body, is_kept)
 
 def test_ollama_shows_only_the_keys_of_a_tool_that_it_reads(laid_out):
     def definition(name):
-        ours = laid_out(family_model(name, BASE)._replace(server="ollama"), [ASK], tools=TOOLS[:1])
+        ours = laid_out(family_model(name)._replace(server="ollama"), [ASK], tools=TOOLS[:1])
         return ours.of(0, "content")
 
     port = {"port": {"type": "string", "description": "The port's name."}}
