@@ -20,6 +20,7 @@ from ctxtui.units import parse_tokens
 
 if TYPE_CHECKING:
     from ctxtui.analysis.check import Verdict
+    from ctxtui.analysis.cost.money import Spend
     from ctxtui.analysis.find import Match
     from ctxtui.analysis.findings import Finding
 
@@ -39,6 +40,13 @@ class Report(Profile):
         from ctxtui.analysis.findings import findings
 
         return findings(self, len(self.calls))
+
+    @cached_property
+    def cost(self) -> "Spend | None":
+        """Its `usd`, whether that is `estimated`, and what it `lacks` and `assumes`. None if there is no price."""
+        from ctxtui.analysis.cost.money import spend
+
+        return spend(self)
 
     def find(self, phrase: str) -> list["Match"]:
         """Each block that holds the phrase, with when it entered the window and when it left."""

@@ -26,6 +26,7 @@ class Outcome(NamedTuple):
     usd: float | None
     """Subagents included."""
     usd_estimated: bool
+    usd_is_short: bool
     losses: Sequence[Loss]
     """One for each call."""
 
@@ -38,7 +39,8 @@ def outcome(profile: Profile) -> Outcome:
         estimated=any(call.quality == "estimated" for call in calls),
         failed_calls=sum(call.rejected or call.prompt > (call.window or call.prompt) for call in calls),
         usd=total_usd(profile),
-        usd_estimated=bool(spent and spent.estimated_at(len(calls))),
+        usd_estimated=bool(spent and spent.estimated),
+        usd_is_short=bool(spent and spent.gaps),
         losses=list(_losses(profile)),
     )
 

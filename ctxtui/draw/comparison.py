@@ -41,7 +41,7 @@ def scenario_rows(
         own = scale._replace(walled=False)
     drawn = bar(frame, own, max(1, height - 3), palette)
     name = [Span(pad(f"{'▶' if chosen else ' '} {plain(scenario.name)}", NAME_CELLS), palette.text, effect="bold")]
-    money = "no price" if result.usd is None else dollars(result.usd, result.usd_estimated)
+    money = "no price" if result.usd is None else dollars(result.usd, result.usd_estimated, result.usd_is_short)
     spent = Span(f"{short(result.sent_tokens, result.estimated):>7} tokens {money:>9}", palette.text)
     size = Span(pad(f"  prompt {captions.prompt_size(call)}", NAME_CELLS + 1), palette.muted)
     rows = [

@@ -4,9 +4,10 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from ctxtui.analysis.cost.attention import BASELINE_TOKENS, growth, keys_attended, pairs_causal, sliding_span
+from ctxtui.analysis.cost.bill import Bill
 from ctxtui.analysis.cost.memory import kv_bytes, kv_bytes_per_token
-from ctxtui.analysis.cost.money import Bill, Spend
-from ctxtui.draw.cost.format import dollars
+from ctxtui.analysis.cost.money import Spend
+from ctxtui.draw.cost.format import dollars, running_dollars
 from ctxtui.draw.cost.layers import cache_size, missing
 from ctxtui.draw.cost.measured import rate_figure, wait_row
 from ctxtui.draw.cost.page import CHOOSE, stand_in_for
@@ -163,8 +164,8 @@ def _memory(frame: Frame, chosen: Model | None) -> list[ReadoutRow]:
 def _money(frame: Frame, spent: Spend) -> list[ReadoutRow]:
     number = frame.call.number
     bill = spent.bills[number - 1]
-    so_far = dollars(spent.running[number - 1], spent.estimated_at(number))
-    total = ReadoutRow(3, ("all calls so far", "so far"), so_far)
+    names = ("so far, incomplete", "so far") if spent.is_short_at(number) else ("all calls so far", "so far")
+    total = ReadoutRow(3, names, running_dollars(spent, number))
     if bill.price is None:
         return [total]
     rows = []

@@ -60,7 +60,7 @@ def before_and_after(sides: Sequence[Outcome], number: int, palette: Palette) ->
                 prompt_size(calls[number - 1]) if number <= len(calls) else "",
                 amount(result.losses[number - 1].tokens, result.estimated) if number <= len(calls) else "",
                 short(result.sent_tokens, result.estimated),
-                "no price" if result.usd is None else dollars(result.usd, result.usd_estimated),
+                "no price" if result.usd is None else dollars(result.usd, result.usd_estimated, result.usd_is_short),
             ]
         )
     return [

@@ -1,6 +1,7 @@
 """Profiles a thread under a scenario, keeping the token counts from one scenario to the next."""
 
 from collections.abc import Sequence
+from functools import partial
 from threading import Lock
 from typing import TYPE_CHECKING
 
@@ -21,6 +22,7 @@ from ctxtui.models.token_counter import TokenCounter, token_counter_for
 from ctxtui.policies.policy import NO_POLICY, parse_policy
 from ctxtui.profiling.prefill import ends_on_prefill, prefill_tokens
 from ctxtui.profiling.scenario import Scenario
+from ctxtui.profiling.usage_faults import with_possible_usage
 from ctxtui.transcript import Note, Request, Thread, Transcript
 from ctxtui.units import amount
 
@@ -50,7 +52,10 @@ class Profiler:
         """Raises CtxtuiError if the scenario cannot be applied, as with an unknown model or step."""
         # Choose the policy, the model and the window.
         plan = _plan(scenario)
-        logged, model = _models(thread, scenario)
+        logged = _logged_model(thread, scenario)
+        count = partial(self._count, logged, thread, Scenario(offline=scenario.offline))
+        thread, usage_faults = with_possible_usage(thread, thread.window or logged.window, count)
+        model = _model(thread, logged, scenario)
         same_model = thread.model is None or model.name == logged.name
         window = _window(scenario, thread, model, plan)
         as_recorded = same_model and model.window in (None, window)
@@ -91,6 +96,7 @@ class Profiler:
             chosen=[name for name in ("model", "server", "tokenizer") if getattr(scenario, name)],
             remarks=[
                 *_warnings(transcript, model, budget, calls),
+                *(Note("warning", text) for text in usage_faults),
                 *inferred_cuts,
                 *_assumptions(thread, model, budget, plan),
                 *_refusals(calls),
@@ -119,25 +125,30 @@ class Profiler:
                 self._counters[key] = counter
         return self._counters[key]
 
+    def _count(self, model: Model, thread: Thread, scenario: Scenario, text: str) -> int:
+        return self._counter(model, thread, scenario).count(text)
+
     def _sized(self, thread: Thread, model: Model, counter: TokenCounter, *, use_usage: bool) -> SizedThread:
         ledger = Ledger(counter, thinking_rule=first_rule(model), use_usage=use_usage)
         return self._ledgers.setdefault((id(counter), use_usage), ledger).sized(thread)
 
 
-def _models(thread: Thread, scenario: Scenario) -> tuple[Model, Model]:
-    """The model that the file names, and the one to profile for, with the window that the file gives it."""
+def _logged_model(thread: Thread, scenario: Scenario) -> Model:
     request = thread.calls[-1].request if thread.calls else Request()
-    server = scenario.server or request.server
-    model = logged = logged_model(thread.model, shape_of(request), server)
-    if scenario.model:
-        model = chosen_model(scenario.model, scenario.offline, scenario.server or "")
+    return logged_model(thread.model, shape_of(request), scenario.server or request.server)
+
+
+def _model(thread: Thread, logged: Model, scenario: Scenario) -> Model:
+    """The model to profile for, with the window that the file gives it."""
+    server = scenario.server or (thread.calls[-1].request.server if thread.calls else "")
+    model = chosen_model(scenario.model, scenario.offline, scenario.server or "") if scenario.model else logged
     if thread.model is None or model.name == logged.name:
         model = model._replace(server=model.server or logged.server)
         if server == "ollama" and not thread.window:
             model = with_ollamas_default(model)
-        return logged, _with_recorded_window(model, thread)
+        return _with_recorded_window(model, thread)
     # Ollama gives any model the window that the request asks for.
-    return logged, _with_recorded_window(model, thread) if server == "ollama" and thread.window else model
+    return _with_recorded_window(model, thread) if server == "ollama" and thread.window else model
 
 
 def _plan(scenario: Scenario) -> "Plan | None":

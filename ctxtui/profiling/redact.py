@@ -10,7 +10,7 @@ from functools import cached_property
 from ctxtui.errors import CtxtuiError
 from ctxtui.ledger.profile import CallProfile, Profile
 from ctxtui.ledger.sized_thread import Entry
-from ctxtui.models.catalogue.lookup import known_names, logged_model, price_of
+from ctxtui.models.catalogue.lookup import known_names, logged_model
 from ctxtui.models.count_cache import CountCache
 from ctxtui.models.framing.bare import BareFraming
 from ctxtui.models.framing.hosted.rules import CLAUDE_VOCABULARIES
@@ -64,7 +64,6 @@ class _Redactor:
         self._models: dict[str, str] = {}
         self._messages: dict[str, Message] = {}
         self._requests: dict[tuple[str, int | None, str], Request] = {}
-        self._tariffs: dict[Tariff, Tariff] = {}
 
     def profile(self, full: Profile) -> RedactedProfile:
         blocks = list(map(self._block, full.sized.blocks))
@@ -86,7 +85,8 @@ class _Redactor:
             remarks=[_public_note(note) for note in full.remarks if note.kind != "assumption"],
         )
         billing = billing_of(full)
-        profile.billing = billing._replace(tariffs=list(map(self._tariff, billing.tariffs)))
+        tariffs, unlisted = list(map(self._tariff, billing.tariffs)), list(map(self._reported, billing.unlisted))
+        profile.billing = billing._replace(tariffs=tariffs, unlisted=unlisted)
         profile.subagent_billing = [list(map(self._billed_thread, threads)) for threads in subagent_billing_of(full)]
         return profile
 
@@ -164,19 +164,16 @@ class _Redactor:
         return set(known_names())
 
     def _tariff(self, tariff: Tariff) -> Tariff:
-        if tariff not in self._tariffs:
-            name = tariff.model and self._model_name(tariff.model)
-            # The slow look-up of the price can wait only if the name is the catalogue's, perhaps with a date.
-            source = tariff.price_source
-            if isinstance(source, str) and not re.fullmatch(rf"{re.escape(name)}(-20\d\d-?\d\d-?\d\d)?", source):
-                source = price_of(source)
-            self._tariffs[tariff] = tariff._replace(model=name, price_source=source)
-        return self._tariffs[tariff]
+        passes = list(map(self._reported, tariff.passes)) if tariff.passes else ()
+        return tariff._replace(model=tariff.model and self._model_name(tariff.model), passes=passes)
+
+    def _reported(self, call: ReportedCall) -> ReportedCall:
+        return ReportedCall(self._tariff(call.tariff), call.usage._replace(passes=()), call.name)
 
     def _billed_thread(self, thread: BilledThread) -> BilledThread:
         if isinstance(thread, Profile):
             return self.profile(thread)
-        return [ReportedCall(self._tariff(call.tariff), call.usage) for call in thread]
+        return list(map(self._reported, thread))
 
 
 class _PrivateTokenizer(Tokenizer):

@@ -1,12 +1,14 @@
 """What `ctxtui cost` prints."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from ctxtui.analysis.cost.attention import BASELINE_TOKENS, growth, pairs_causal, pairs_full
+from ctxtui.analysis.cost.bill import Bill
 from ctxtui.analysis.cost.length import Length
 from ctxtui.analysis.cost.memory import score_table_bytes
-from ctxtui.analysis.cost.money import Bill, Spend, spend, subagent_bills
-from ctxtui.draw.cost.format import data_size, dollars, duration
+from ctxtui.analysis.cost.money import Spend, spend, subagent_bills
+from ctxtui.draw.cost.format import data_size, dollars, duration, running_dollars
 from ctxtui.draw.cost.layers import cache_size, layer_kinds, missing
 from ctxtui.draw.format import large, share, tilde, times
 from ctxtui.draw.text import plain
@@ -17,6 +19,7 @@ FIGURES = (
     "kv_bytes_per_token", "kv_bytes", "score_table_bytes", "prefill_seconds", "input_usd", "longest_context",
     "attention_share", "attention_crossover",
 )  # fmt: skip
+AMOUNTS = ("input_usd", "output_usd", "extra_usd", "usd")
 LABEL_CELLS = 11
 
 
@@ -87,11 +90,13 @@ def calls_json(profile: Profile, last: int) -> dict[str, Any]:
             {
                 "call": call.number,
                 "model": bill.model if bill else profile.model.name,
+                "seller": bill.price.seller if bill and bill.price else None,
+                "tier": (bill.tier or "standard") if bill else None,
                 "sent": call.sent,
                 "prompt": call.prompt,
-                "output": call.entry.reply,
+                "output": bill.output if bill else call.entry.reply,
                 **{name: getattr(bill, name, None) for name in ("cache_read", "cache_write", "estimated")},
-                **{name: _rounded(getattr(priced, name, None)) for name in ("input_usd", "output_usd", "usd")},
+                **{name: _rounded(getattr(priced, name, None)) for name in AMOUNTS},
                 "subagents_usd": _rounded(spent.delegated[index] - side[index]) if spent else None,
                 "side_calls_usd": _rounded(side[index]) if spent else None,
                 "running_usd": _rounded(spent.running[index]) if spent else None,
@@ -103,6 +108,8 @@ def calls_json(profile: Profile, last: int) -> dict[str, Any]:
         "total_usd": calls[-1]["running_usd"],
         "estimated": spent.estimated_at(last) if spent else None,
         "unpriced_calls": spent.unpriced if spent else len(profile.calls),
+        "lacks": spent.lacks_at(last) if spent else [],
+        "assumes": spent.assumes_at(last) if spent else [],
         "calls": calls,
     }
 
@@ -120,21 +127,22 @@ def calls_text(profile: Profile, last: int) -> str:
     lines += _calls_table(profile, spent, last)
     rough, delegated = spent.estimated_at(last), sum(spent.delegated[:last])
     uncached = sum(bill.uncached_usd for bill in billed if bill.due) + delegated
-    lines += ["", f"Total {dollars(spent.running[last - 1], rough)} at today's list prices."]
+    basis = "as the server charged" if all(bill.is_as_stated for bill in billed if bill.due) else "at list prices"
+    lacks = f", without {'; '.join(spent.lacks_at(last))}" if spent.is_short_at(last) else ""
+    lines += ["", f"Total {running_dollars(spent, last)} {basis}{lacks}."]
     if any(bill.cache_read or bill.cache_write for bill in billed):
-        lines[-1] += f" With no cache it would be {dollars(uncached, rough)}."
+        lines.append(f"With no cache it would be {dollars(uncached, rough, spent.is_short_at(last))}.")
     for noun, is_side_call in (("subagent", False), ("side call", True)):
         found = [each for each in subagent_bills(profile) if each.call <= last and each.is_side_call == is_side_call]
         if found:
             count = sum(len(each.bills) for each in found) if is_side_call else len(found)
             usd = dollars(sum(each.usd for each in found), rough)
             lines.append(f"It includes {usd} for {counted(count, noun)}, as recorded.")
-    if spent.unpriced:
-        lines.append(f"It leaves out {counted(spent.unpriced, 'call')} on a model with no known price.")
+    lines += [f"It assumes {text}." for text in spent.assumes_at(last)]
     if not billed[-1].due:
         lines.append("It leaves out the last call, which was not sent.")
-    if any(bill.estimated for bill in billed):
-        lines.append("~ marks a figure that the provider did not report.")
+    if rough or billed[-1].estimated:
+        lines.append("~ marks a figure that rests on an estimate or an assumption.")
     return "\n".join(map(plain, lines))
 
 
@@ -150,24 +158,30 @@ def _side_usd(profile: Profile) -> list[float]:
 def _calls_table(profile: Profile, spent: Spend, last: int) -> list[str]:
     several_models, previous_model = len({bill.model for bill in spent.bills}) > 1, None
     table = [["call", "prompt", "cache read", "written", "output", "cost", "total", ""]]
-    for call, bill, delegated, side, running in zip(
-        profile.calls[:last], spent.bills, spent.delegated, _side_usd(profile), spent.running, strict=False
+    for call, bill, delegated, side in zip(
+        profile.calls[:last], spent.bills, spent.delegated, _side_usd(profile), strict=False
     ):
         notes = [
             (bill.model, several_models and bill.model != previous_model),
             ("rejected", call.rejected),
             ("failed", call.failure and not call.rejected),
             ("not sent", not call.sent),
+            (bill.tier, bill.tier),
             ("long context", bill.price and bill.rates != bill.price.rates),
+            *((f"with {name} {dollars(usd)}", usd) for name, usd in _by_name(bill.extras).items()),
             (f"+ subagents {dollars(delegated - side)}", _rounded(delegated - side)),
             (f"+ side calls {dollars(side)}", side),
         ]
         previous_model = bill.model
-        total = dollars(running, spent.estimated_at(call.number))
+        total = running_dollars(spent, call.number)
         remark = ", ".join(note for note, applies in notes if applies)
         table.append([str(call.number), *_cells(bill, call.quality == "estimated"), total, remark])
     widths = [max(map(len, column)) for column in zip(*table, strict=True)][:-1]
     return ["  ".join([*map(str.rjust, row, widths), row[-1]]).rstrip() for row in table]
+
+
+def _by_name(extras: Sequence[tuple[str, float]]) -> dict[str, float]:
+    return {name: sum(usd for other, usd in extras if other == name) for name, _ in extras}
 
 
 def _rounded(value: float | None) -> float | None:
@@ -177,7 +191,7 @@ def _rounded(value: float | None) -> float | None:
 
 def _cells(bill: Bill, rough: bool) -> list[str]:
     cached = (amount(tokens, bill.input_estimated) for tokens in (bill.cache_read, bill.cache_write))
-    cost = dollars(bill.usd, bill.estimated) if bill.price else "no price"
+    cost = dollars(bill.usd, bill.estimated, bool(bill.lacks)) if bill.price else "no price"
     return [amount(bill.prompt, rough), *cached, amount(bill.output, bill.output_estimated), cost]
 
 

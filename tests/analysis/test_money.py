@@ -7,11 +7,11 @@ from hypothesis import given, settings
 from hypothesis.strategies import booleans, integers, lists, sampled_from
 
 import ctxtui
-from ctxtui.analysis.cost import money
 from ctxtui.analysis.cost.caching import prefixes
 from ctxtui.analysis.cost.money import bills, block_costs, spend, total_usd
 from ctxtui.analysis.outcome import outcome
-from ctxtui.models.catalogue.prices import Price, Rates, Tier
+from ctxtui.models.catalogue.prices import Period, Price, PriceHistory, Rates, Tier
+from ctxtui.profiling import billing
 from ctxtui.profiling.billing import cache_rule
 from ctxtui.transcript import Subagent
 
@@ -27,7 +27,8 @@ PRICES = {
 
 @pytest.fixture
 def fixed_prices(monkeypatch):
-    monkeypatch.setattr(money, "_listed", PRICES.get)
+    histories = {name: PriceHistory([Period(price)]) for name, price in PRICES.items()}
+    monkeypatch.setattr(billing, "prices_of", lambda name, server: histories.get(name))
 
 
 def words(count, word="apple"):

@@ -123,7 +123,7 @@ SOURCES = {
     "anthropic, behind a router": json.dumps(anthropic(f"{MARK}/claude-sonnet-4-5")),
     "openai": json.dumps(openai()),
     "open model": json.dumps(openai("qwen3-8b")),
-    "priced, but not in the catalogue": json.dumps(openai("sonar-pro")),
+    "priced, but not in the catalogue": json.dumps(openai("~x-ai/grok-latest")),
     "gemini": json.dumps(gemini()),
     "claude code": claude_code(),
 }

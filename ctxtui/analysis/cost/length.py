@@ -87,5 +87,5 @@ def at_length(
         serving=serving,
         available_bytes=available_bytes,
         rate=rate,
-        price=price_of(model.name),
+        price=price_of(model.name, model.server),
     )

@@ -1,90 +1,21 @@
-"""What calls cost at today's list prices. The first call into this module loads the prices, which takes a moment."""
+"""What a conversation costs: each call, its subagents and side calls, and what the total is known to lack."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
-from functools import lru_cache
 from itertools import accumulate
 from typing import NamedTuple
 
+from ctxtui.analysis.cost.bill import Bill, reported_bill
 from ctxtui.analysis.cost.caching import CacheUse, Prefix, PromptCache, prefixes
 from ctxtui.analysis.fenwick import FenwickTree, HeldTokens
 from ctxtui.ledger.profile import CallProfile, Profile, cached_on_profile
-from ctxtui.models.catalogue.lookup import price_of
-from ctxtui.models.catalogue.prices import Price, Rates
-from ctxtui.profiling.billing import BilledThread, Tariff, billing_of, subagent_billing_of
+from ctxtui.models.catalogue import names
+from ctxtui.models.catalogue.prices import Price
+from ctxtui.profiling.billing import BilledThread, Billing, ReportedCall, billing_of, subagent_billing_of
 from ctxtui.profiling.redact import RedactedProfile
-
-MILLION = 1_000_000
-
-
-class Bill(NamedTuple):
-    """What one call costs."""
-
-    model: str
-    price: Price | None
-    """None where this call's model has no known price. Its amounts are then 0, and a total falls short."""
-    prompt: int
-    output: int
-    cache_read: int = 0
-    cache_write: int = 0
-    input_estimated: bool = False
-    """The provider did not report this prompt's tokens and their caching."""
-    output_estimated: bool = False
-    due: bool = True
-    """False for the unsent call at the end of a log of billed ones. It is priced, and left out of totals."""
-    hourly: float = 0
-    """The share of the written tokens that are kept for an hour, at a higher rate."""
-
-    @property
-    def estimated(self) -> bool:
-        return self.input_estimated or self.output_estimated
-
-    @property
-    def rates(self) -> Rates:
-        return self.price.at(self.prompt) if self.price else Rates(0)
-
-    @property
-    def read_usd(self) -> float:
-        rates = self.rates
-        return self.cache_read * (rates.input if rates.cache_read is None else rates.cache_read) / MILLION
-
-    @property
-    def write_usd(self) -> float:
-        rates = self.rates
-        short_lived = rates.cache_write or rates.input
-        return (
-            self.cache_write
-            * (short_lived + self.hourly * ((rates.cache_write_1h or short_lived) - short_lived))
-            / MILLION
-        )
-
-    @property
-    def plain_usd(self) -> float:
-        return max(0, self.prompt - self.cache_read - self.cache_write) * self.rates.input / MILLION
-
-    @property
-    def input_usd(self) -> float:
-        return self.read_usd + self.write_usd + self.plain_usd
-
-    @property
-    def output_usd(self) -> float:
-        return self.output * (self.rates.output or 0) / MILLION
-
-    @property
-    def usd(self) -> float:
-        return self.input_usd + self.output_usd
-
-    @property
-    def uncached_usd(self) -> float:
-        """What it would cost with no cache."""
-        return self.prompt * self.rates.input / MILLION + self.output_usd
-
-    def token_price(self, position: int) -> tuple[str, float]:
-        """How the prompt's token at `position`, from 1, is billed, and for how much."""
-        if position <= self.cache_read:
-            return "a cache read", self.read_usd / self.cache_read
-        if position <= self.cache_read + self.cache_write:
-            return "a cache write", self.write_usd / self.cache_write
-        return "input", self.rates.input / MILLION
+from ctxtui.profiling.unlogged import Gap
+from ctxtui.transcript import Usage
+from ctxtui.units import counted
 
 
 class SubagentBill(NamedTuple):
@@ -113,9 +44,41 @@ class Spend(NamedTuple):
     """The call from which the running total is an estimate."""
     unpriced: int
     """Calls, subagents' too, that the total leaves out because their model has no known price."""
+    gaps: Sequence[Gap] = ()
+    """All that was billed and is not in the total, in the order of the calls."""
+    assumptions: Sequence[tuple[int, str]] = ()
+    """What was assumed to choose a price, each with the first call that needed it."""
+
+    @property
+    def usd(self) -> float:
+        return self.running[-1]
+
+    @property
+    def estimated(self) -> bool:
+        return self.first_estimate is not None
+
+    @property
+    def lacks(self) -> list[str]:
+        return self.lacks_at(len(self.bills))
+
+    @property
+    def assumes(self) -> list[str]:
+        return self.assumes_at(len(self.bills))
 
     def estimated_at(self, call: int) -> bool:
         return self.first_estimate is not None and call >= self.first_estimate
+
+    def is_short_at(self, call: int) -> bool:
+        """Whether the running total lacks something."""
+        return bool(self.gaps) and self.gaps[0].call <= call
+
+    def lacks_at(self, call: int) -> list[str]:
+        """What the running total lacks, as in "2 subagents missing from the log"."""
+        counts = Counter((gap.noun, gap.cause) for gap in self.gaps if gap.call <= call)
+        return [f"{counted(count, noun)} {cause}" for (noun, cause), count in counts.items()]
+
+    def assumes_at(self, call: int) -> list[str]:
+        return [text for first, text in self.assumptions if first <= call]
 
 
 def prompt_usd(price: Price, tokens: int) -> float:
@@ -132,10 +95,17 @@ def bills(profile: Profile) -> Sequence[Bill] | None:
 
 @cached_on_profile
 def subagent_bills(profile: Profile) -> Sequence[SubagentBill]:
-    """The subagents', then the side calls'."""
+    """The subagents', then the side calls', then those of calls that only the log's own totals show."""
+    listed = _children_bills(profile) if profile.thread.children else []
+    if not (unlisted := _billing(profile).unlisted):
+        return listed
+    others = [*(bills(profile) or ()), *(bill for each in listed for bill in each.bills)]
+    rest = [bill for call in unlisted if (bill := _unlisted_bill(call, others)).prompt or bill.output]
+    return [*listed, SubagentBill("unlisted", len(profile.calls), rest, is_side_call=True)] if rest else listed
+
+
+def _children_bills(profile: Profile) -> list[SubagentBill]:
     thread, last = profile.thread, len(profile.calls)
-    if not thread.subagents and not thread.side_calls:
-        return ()
     billing = profile.subagent_billing if isinstance(profile, RedactedProfile) else subagent_billing_of(profile)
     made_by: dict[int | None, int] = {id: call.number for call in profile.calls for id in call.reply_blocks}
     unbilled = [
@@ -148,10 +118,18 @@ def subagent_bills(profile: Profile) -> Sequence[SubagentBill]:
     ]
 
 
+def _unlisted_bill(call: ReportedCall, others: Sequence[Bill]) -> Bill:
+    """Replies whose size the log does not give are in its totals, and have been billed at an estimate already."""
+    model = names.plain_id(call.tariff.model)
+    guesses = [bill for bill in others if bill.due and bill.output_estimated and names.plain_id(bill.model) == model]
+    output = max(0, (call.usage.output or 0) - sum(bill.output for bill in guesses))
+    return reported_bill(call.tariff, call.usage._replace(output=output))._replace(output_estimated=bool(guesses))
+
+
 def total_usd(profile: Profile) -> float | None:
     """The whole conversation, subagents and side calls included."""
     spent = spend(profile)
-    return spent.running[-1] if spent else None
+    return spent.usd if spent else None
 
 
 @cached_on_profile
@@ -167,12 +145,16 @@ def spend(profile: Profile) -> Spend | None:
         due += [(subagent.call, bill) for bill in subagent.bills if bill.due]
     totals = (bill.usd + more if bill.due else more for bill, more in zip(own, delegated, strict=True))
     first_estimate = min((number for number, bill in due if bill.estimated or not bill.price), default=None)
+    gaps = [*_billing(profile).gaps, *(Gap(number, *lack) for number, bill in due for lack in bill.lacks)]
+    assumed = {text: number for number, bill in sorted(due, key=lambda each: -each[0]) for text in bill.assumptions}
     return Spend(
         bills=own,
         delegated=delegated,
         running=list(accumulate(totals)),
         first_estimate=first_estimate,
         unpriced=sum(bill.price is None for _, bill in due),
+        gaps=sorted(gaps),
+        assumptions=[(number, text) for text, number in reversed(assumed.items())],
     )
 
 
@@ -215,14 +197,17 @@ def block_costs(profile: Profile) -> Sequence[float] | None:
     return [max(0.0, cost) for cost in costs]
 
 
+def _billing(profile: Profile) -> Billing:
+    return profile.billing if isinstance(profile, RedactedProfile) else billing_of(profile)
+
+
 def _bills(profile: Profile) -> Iterator[Bill]:
     """A call is billed by its usage while the prompts are as recorded, and otherwise by a simulated cache."""
-    billing = profile.billing if isinstance(profile, RedactedProfile) else billing_of(profile)
-    has_usage = profile.sized.has_usage
+    billing, has_usage = _billing(profile), profile.sized.has_usage
     caches: dict[int, PromptCache] = {}
     last_as_recorded = True
     for call, prefix, tariff in zip(profile.calls, prefixes(profile), billing.tariffs, strict=True):
-        entry, usage, price = call.entry, call.usage, _price(tariff)
+        entry, usage, price = call.entry, call.usage, tariff.price
         if call.rejected or call.failure:
             yield Bill(tariff.model, price, prompt=0, output=0, input_estimated=not call.failure)
             continue
@@ -231,36 +216,37 @@ def _bills(profile: Profile) -> Iterator[Bill]:
         for cache in caches.values():
             cache.keep_only(prefix.shared)
         use = caches[tariff.cache_id].use(call.prompt, prefix)
-        if usage and (entry.as_reported or entry.was_cut) and last_as_recorded:
-            use, input_estimated = CacheUse(usage.cache_read, usage.cache_write), False
+        is_as_reported = entry.as_reported or entry.was_cut
+        is_as_rounded = usage and usage.rounded and billing.own_models and profile.policy is None
+        if usage and ((is_as_reported and last_as_recorded) or is_as_rounded):
+            use, input_estimated = CacheUse(usage.cache_read, usage.cache_write), usage.rounded
         else:
-            use, input_estimated = (
-                _as_offered(_as_logged(use, call, prefix) if billing.own_models else use, price),
-                True,
-            )
-        last_as_recorded = entry.as_reported or entry.was_cut or (usage is None and profile.policy is None)
-        output_reported = billing.own_models and usage is not None and usage.output == entry.reply
-        yield Bill(
-            tariff.model,
-            price,
+            use = _as_offered(_as_logged(use, call, prefix) if billing.own_models else use, price)
+            input_estimated = True
+        last_as_recorded = is_as_reported or (profile.policy is None and (usage is None or usage.rounded))
+        output = _reported_output(call, profile) if billing.own_models else None
+        if usage and input_estimated and price is None:
+            # What the server charged says nothing of what another prompt would cost.
+            usage = usage._replace(usd=None)
+        yield reported_bill(tariff, usage if usage and billing.own_models else Usage(0))._replace(
             prompt=call.prompt - call.cut if entry.was_cut else call.prompt,
-            output=entry.reply,
+            output=entry.reply if output is None else output,
             cache_read=use.read,
             cache_write=use.written,
             input_estimated=input_estimated,
-            output_estimated=call.sent and not output_reported,
+            output_estimated=call.sent and output is None,
             due=call.sent or not has_usage,
-            hourly=tariff.hourly,
         )
 
 
-def _price(tariff: Tariff) -> Price | None:
-    return _listed(tariff.price_source) if isinstance(tariff.price_source, str) else tariff.price_source
-
-
-@lru_cache(maxsize=64)
-def _listed(model: str) -> Price | None:
-    return price_of(model)
+def _reported_output(call: CallProfile, profile: Profile) -> int | None:
+    """None where the usage has no count, or one that the reply's text shows to be from early in its stream."""
+    usage = call.usage
+    if usage is None or usage.output is None:
+        return None
+    # Claude Code often logs such counts. Elsewhere a small gap is more likely our tokenizer's.
+    least = call.entry.reply if profile.source.format.startswith("claude-code") else call.entry.reply / 2
+    return usage.output if usage.output >= least or usage.rounded or usage.usd is not None else None
 
 
 def _as_logged(use: CacheUse, call: CallProfile, prefix: Prefix) -> CacheUse:
@@ -283,14 +269,5 @@ def _as_offered(use: CacheUse, price: Price | None) -> CacheUse:
 def _subagent_thread_bills(thread: BilledThread) -> Iterator[Bill]:
     if isinstance(thread, Profile):
         yield from _bills(thread)
-        return
-    for tariff, usage in thread:
-        yield Bill(
-            tariff.model,
-            _price(tariff),
-            prompt=usage.prompt,
-            output=usage.output or 0,
-            cache_read=usage.cache_read,
-            cache_write=usage.cache_write,
-            hourly=tariff.hourly,
-        )
+    else:
+        yield from (reported_bill(call.tariff, call.usage) for call in thread)

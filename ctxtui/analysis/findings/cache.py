@@ -157,7 +157,8 @@ def _finding(evidence: Evidence, breaks: Sequence[CacheBreak], worst: CacheBreak
 
 def _price(evidence: Evidence, breaks: Sequence[CacheBreak]) -> str:
     """The tokens that missed the cache and, if there is a price, how much more they cost than a read."""
-    from ctxtui.analysis.cost.money import MILLION, bills
+    from ctxtui.analysis.cost.bill import MILLION
+    from ctxtui.analysis.cost.money import bills
 
     tokens = f"{amount(sum(each.tokens for each in breaks), any(each.estimated for each in breaks))} tokens"
     billed, extra = bills(evidence.call.profile), 0.0

@@ -1,6 +1,11 @@
 """Bytes, money and time as they are written."""
 
+from typing import TYPE_CHECKING
+
 from ctxtui.draw.format import tilde
+
+if TYPE_CHECKING:
+    from ctxtui.analysis.cost.money import Spend
 
 
 def data_size(count: float, estimated: bool = False) -> str:
@@ -12,11 +17,17 @@ def data_size(count: float, estimated: bool = False) -> str:
     return f"{mark}{round(count):,} bytes"
 
 
-def dollars(usd: float, estimated: bool = False) -> str:
-    """`$1.25`. An amount under ten cents gets two significant figures: `$0.0042`."""
+def dollars(usd: float, estimated: bool = False, is_short: bool = False) -> str:
+    """`$1.25`, or `$1.25+` for a total that lacks something. Under ten cents, two significant figures: `$0.0042`."""
     places = next((places for places in range(2, 12) if usd >= 9.95 * 10**-places), 2)
     figure = f"{usd:,.{places}f}"
-    return f"{tilde(estimated)}${figure.removesuffix('0') if places > 4 else figure}" if usd else "$0"
+    text = f"{tilde(estimated)}${figure.removesuffix('0') if places > 4 else figure}" if usd else "$0"
+    return f"{text}+" if is_short else text
+
+
+def running_dollars(spent: "Spend", call: int) -> str:
+    """The total up to a call."""
+    return dollars(spent.running[call - 1], spent.estimated_at(call), spent.is_short_at(call))
 
 
 def column_dollars(usd: float) -> str:

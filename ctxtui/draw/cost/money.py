@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from itertools import accumulate
 from typing import NamedTuple
 
-from ctxtui.analysis.cost.money import Bill, Spend, spend
+from ctxtui.analysis.cost.bill import NO_PRICE, Bill
+from ctxtui.analysis.cost.money import Spend, spend, subagent_bills
 from ctxtui.draw.cost.charts import AXIS_CELLS, area, plot
-from ctxtui.draw.cost.format import dollars
+from ctxtui.draw.cost.format import dollars, running_dollars
 from ctxtui.draw.format import share, short
 from ctxtui.draw.palette import Palette
 from ctxtui.draw.rows import beside, bold, figure_row, halves, heading, prose, squeezed, total_row, wordings
@@ -16,7 +17,8 @@ from ctxtui.draw.text import plain
 from ctxtui.draw.timeline import Columns
 from ctxtui.ledger.call_window import CallWindow
 from ctxtui.ledger.profile import Profile, cached_on_profile
-from ctxtui.units import amount, counted
+from ctxtui.profiling.unlogged import NOT_LOGGED
+from ctxtui.units import amount
 
 KINDS = ("cache read", "cache write", "fresh input", "output", "subagents")
 WIDEST_COLUMN = 8
@@ -66,7 +68,7 @@ def _call_costs(profile: Profile) -> CallCosts:
     spent = spend(profile)
     assert spent
     amounts = [
-        (bill.read_usd, bill.write_usd, bill.plain_usd, bill.output_usd, more)
+        (bill.read_usd, bill.write_usd, bill.plain_usd, bill.output_usd, bill.extra_usd + more)
         for bill, more in zip(spent.bills, spent.delegated, strict=True)
     ]
     uncached = accumulate(bill.uncached_usd if bill.due else 0 for bill in spent.bills)
@@ -81,12 +83,12 @@ def _fills(palette: Palette) -> list[Fill]:
 def _call(call: CallWindow, spent: Spend, costs: CallCosts, width: int, palette: Palette) -> list[Line]:
     bill, amounts = spent.bills[call.number - 1], costs.amounts[call.number - 1]
     state = ", rejected" if call.rejected else "" if call.sent else ", if sent"
-    total = dollars(sum(amounts), bill.estimated) if bill.price else "no price"
+    total = dollars(sum(amounts), bill.estimated, bool(bill.lacks)) if bill.price else "no price"
     lines = [total_row(f"Call {call.number:,}{state}", total, width, palette)]
     counts = (bill.cache_read, bill.cache_write, max(0, bill.prompt - bill.cache_read - bill.cache_write), bill.output)
-    names = (*KINDS[:-1], "other calls") if call.profile.thread.side_calls else KINDS
+    names = (*KINDS[:-1], _other_name(call, spent))
     for name, fill, usd, tokens in zip(names, _fills(palette), amounts, (*counts, None), strict=True):
-        if tokens is None and not costs.delegated[-1]:
+        if tokens is None and not costs.delegated[-1] and not bill.extras:
             lines.append([])
             continue
         estimated = bill.output_estimated if name == "output" else bill.input_estimated
@@ -98,21 +100,28 @@ def _call(call: CallWindow, spent: Spend, costs: CallCosts, width: int, palette:
     return lines
 
 
+def _other_name(call: CallWindow, spent: Spend) -> str:
+    """What the last of a call's amounts is for."""
+    index = call.number - 1
+    extras = {name for name, _ in spent.bills[index].extras}
+    if extras:
+        return extras.pop() if len(extras) == 1 and not spent.delegated[index] else "passes and fees"
+    return "other calls" if call.profile.thread.side_calls or not call.profile.thread.subagents else KINDS[-1]
+
+
 def _total(call: CallWindow, spent: Spend, costs: CallCosts, width: int, palette: Palette) -> list[Line]:
     index, bill = call.number - 1, spent.bills[call.number - 1]
     estimated, delegated = spent.estimated_at(call.number), costs.delegated[index]
-    calls = len(spent.bills)
-    rows: list[tuple[Sequence[str], str]] = [
-        (["with no cache it would be", "with no cache"], dollars(costs.uncached[index] + delegated, estimated))
-    ]
+    calls, lacks = len(spent.bills), spent.lacks_at(call.number)
+    rows: list[tuple[Sequence[str], str]] = [([f"without {each}", _briefly(each)], "") for each in lacks[:2]]
+    uncached = dollars(costs.uncached[index] + delegated, estimated, bool(lacks))
+    rows.append((["with no cache it would be", "with no cache"], uncached))
     if delegated:
-        has_side_calls = bool(call.profile.thread.side_calls)
+        has_side_calls = any(each.is_side_call for each in subagent_bills(call.profile))
         names = ["of it, subagents and side calls", "of it, other calls"] if has_side_calls else ["of it, subagents"]
         rows.append((names, dollars(delegated, estimated)))
     if index + 1 < calls:
-        rows.append(([f"all {calls:,} calls"], dollars(spent.running[-1], spent.estimated_at(calls))))
-    if spent.unpriced:
-        rows.append((["left out, with no price", "no price"], counted(spent.unpriced, "call")))
+        rows.append(([f"all {calls:,} calls"], running_dollars(spent, calls)))
     if bill.price and bill.rates != bill.price.rates:
         above = max(tier.above for tier in bill.price.tiers if bill.prompt > tier.above)
         factor = bill.rates.input / bill.price.rates.input
@@ -120,8 +129,12 @@ def _total(call: CallWindow, spent: Spend, costs: CallCosts, width: int, palette
     if bill.prompt:
         cached = share(bill.cache_read, bill.prompt, bill.input_estimated)
         rows.append((["this prompt, read from cache", "from cache"], cached))
-    lines = [total_row("So far", dollars(spent.running[index], estimated), width, palette)]
+    lines = [total_row("So far", running_dollars(spent, call.number), width, palette)]
     return lines + [figure_row(names, value, width, palette) for names, value in rows[: len(KINDS)]]
+
+
+def _briefly(lack: str) -> str:
+    return "without " + lack.removesuffix(NOT_LOGGED).removesuffix(NO_PRICE).strip()
 
 
 def _columns(calls: int, width: int) -> Columns:
@@ -192,11 +205,17 @@ def _basis(bill: Bill, palette: Palette) -> list[Line]:
         how = "estimated tokens and caching"
     elif bill.output_estimated:
         how = "reported prompt, estimated reply"
+    if bill.is_as_stated and not bill.estimated:
+        return wordings(["reported usage, at what the server charged", "as charged"], palette.muted)
+    if bill.assumptions:
+        assumes = f"assumes {plain(bill.assumptions[0])}"
+        return wordings([f"{how}; {assumes}", assumes, f"{how}, at an assumed price"], palette.muted)
     seller = f" ({plain(bill.price.seller)})" if bill.price.seller else ""
+    price = f"the {bill.tier or 'list'} price"
     rates = f"${bill.rates.input:g} in, ${bill.rates.output or 0:g} out a million"
     notes = [
-        f"{how}, at today's list price of {plain(bill.model)}{seller}: {rates}",
-        f"{how}, at today's list price{seller}",
+        f"{how}, at {price} of {plain(bill.model)}{seller}: {rates}",
+        f"{how}, at {price}{seller}",
         f"{how}, at list prices",
     ]
     return wordings(notes, palette.muted)

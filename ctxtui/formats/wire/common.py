@@ -123,7 +123,8 @@ def seconds(value: Any) -> float | None:
             moment = datetime.fromisoformat(value)
         except ValueError:
             return None
-        return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
+        time = (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
+        return time if 1e8 < time < MOST_SECONDS else None
     if isinstance(value, bool) or not isinstance(value, str | int | float):
         return None
     time = float(value) if isinstance(value, str) else value

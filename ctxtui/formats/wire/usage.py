@@ -1,6 +1,5 @@
 """Reads a usage object in the spellings of the APIs, and of the libraries and traces that pass their figures on."""
 
-import math
 import re
 from collections.abc import Iterator, Mapping
 from functools import lru_cache
@@ -13,6 +12,7 @@ from ctxtui.transcript import NOTHING, Usage
 SPELLINGS = {
     "prompt": "prompt_tokens input_tokens request_tokens input_tokens.total prompt",
     "output": "completion_tokens output_tokens response_tokens output_tokens.total completion",
+    "context": "context_details.input_tokens",
     "total": "total_tokens total",
     "thinking": "*reasoning_tokens *reasoning *thoughts_tokens reasoning.output_tokens output_reasoning_tokens "
     "reasoning_output_tokens output_tokens.reasoning",
@@ -24,7 +24,8 @@ SPELLINGS = {
     "*cache_creation_token_details.ephemeral_5m_input_tokens claude_cache_creation_5_m_tokens",
     "written_1h": "*ephemeral_1h_input_tokens *cache_creation.ephemeral_1h_input_tokens cache_write_1h_tokens "
     "*cache_creation_token_details.ephemeral_1h_input_tokens claude_cache_creation_1_h_tokens",
-    "web_search": "web_searches *web_search_requests server_tool_use.web_search_requests",
+    "web_search": "web_searches *web_search_requests server_tool_use.web_search_requests "
+    "server_side_tool_usage_details.web_search_calls",
     "input_audio": "input_audio_tokens prompt_tokens_details.audio_tokens input_token_details.audio "
     "prompt_details.audio",
     "cached_audio": "cache_audio_read_tokens",
@@ -61,16 +62,17 @@ def read_usage(raw: Any, *about: Any, cached_apart: bool = False) -> Usage | Non
     output, thinking, hourly = found.get("output"), found.get("thinking"), found.get("written_1h")
     written = max(found.get("written", 0), found.get("written_5m", 0) + (hourly or 0))
     unexplained = found["total"] - prompt - (output or 0) if found.get("total") else None
-    if unexplained == read + written or (cached_apart and unexplained != 0):
+    if cached_apart and (unexplained != 0 or read + written > prompt):
         prompt += read + written
-    elif written and unexplained == written:
-        prompt += written
+    elif unexplained and unexplained != thinking and unexplained in (read, written, read + written):
+        prompt += unexplained
     elif output is not None and unexplained and (unexplained == thinking or (unexplained > 0 and thinking is None)):
         # xAI and Gemini report reasoning beside the completion, and Gemini's chat endpoint only in the total.
         output, thinking = output + unexplained, unexplained
     if output and thinking and thinking > output:
-        output += thinking
-    return Usage(
+        # With a total that has no room for it, the reasoning's figure is only a router's estimate.
+        output, thinking = (output, output) if unexplained == 0 else (output + thinking, thinking)
+    usage = Usage(
         prompt=prompt,
         output=output,
         thinking=thinking,
@@ -81,6 +83,7 @@ def read_usage(raw: Any, *about: Any, cached_apart: bool = False) -> Usage | Non
         units=counted_units({unit: found.get(unit, 0) for unit in UNITS}),
         usd=stated_usd(raw),
     )
+    return usage.narrowed(found.get("context", 0), "iteration")
 
 
 def fuller(own: Usage | None, passed_on: Usage | None) -> Usage | None:
@@ -132,7 +135,7 @@ def stated_usd(raw: dict[str, Any]) -> float | None:
 
 def _dollars(value: Any) -> float | None:
     is_number = isinstance(value, int | float) and not isinstance(value, bool)
-    return float(value) if is_number and 0 <= value < math.inf else None
+    return float(value) if is_number and 0 <= value < 1e9 else None
 
 
 @lru_cache(maxsize=64)

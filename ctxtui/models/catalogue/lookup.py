@@ -1,4 +1,4 @@
-"""Finds a model by its name: in models.toml, the built-in data, a path, the hub, Ollama or genai-prices."""
+"""Finds a model by its name: in models.toml, the built-in data, a path, the hub, Ollama or the price list."""
 
 from functools import cache
 from pathlib import Path
@@ -17,7 +17,7 @@ from ctxtui.models.catalogue.entries import (
     with_go_template,
 )
 from ctxtui.models.catalogue.families import OPEN_SERVERS, generic_model
-from ctxtui.models.catalogue.prices import Price, find_listing, find_price
+from ctxtui.models.catalogue.prices import Period, Price, PriceHistory, find_prices, listed_model
 from ctxtui.models.catalogue.rows import Row
 from ctxtui.models.catalogue.user import UserModel, user_models
 from ctxtui.models.framing.hosted.rules import hosted_model
@@ -103,17 +103,21 @@ def shape_of(request: Request) -> str:
     return marker if marker in DEFAULT_MODELS else request.api
 
 
-def price_of(name: str) -> Price | None:
-    """Today's price of a hosted model. None for an Ollama tag. The first call imports genai-prices, which is slow."""
+def prices_of(name: str, server: str = "") -> PriceHistory | None:
+    """None for a model that has no known price, such as one on Ollama."""
     custom = _user_model(name)
     if custom and (custom.price or "like" in custom.entry):
-        return custom.price
-    if _is_ollama_tag(name):
+        return custom.price and PriceHistory([Period(custom.price)])
+    if server == "ollama" or _is_ollama_tag(name):
         return None
     model = _built_in(name)
-    if model and (price := find_price(model.name)):
-        return price
-    return find_price(name)
+    return find_prices(name, server, known_as=model.name if model else "")
+
+
+def price_of(name: str, server: str = "") -> Price | None:
+    """The standard price on the day of the price list."""
+    prices = prices_of(name, server)
+    return prices and prices.price()
 
 
 def _served_by(model: Model, server: str) -> Model:
@@ -198,7 +202,7 @@ def _find_locally(name: str, server: str = "") -> Model | None:
     built_in = _built_in(name, server)
     may_be_installed = server == "ollama" or (server in ("", OTHER) and (not built_in or ":" in built_in.name))
     installed = _from_ollama(name) if may_be_installed or _is_ollama_tag(name) else None
-    return installed or built_in or _from_genai_prices(name)
+    return installed or built_in or _from_price_list(name)
 
 
 def _built_in(name: str, server: str = "") -> Model | None:
@@ -221,16 +225,16 @@ def _is_ollama_tag(name: str) -> bool:
     return ":" in names.plain_id(name) or name.lower().startswith(("ollama/", "ollama_chat/", "ollama:"))
 
 
-def _from_genai_prices(name: str) -> Model | None:
-    """A model that only genai-prices knows."""
-    listing = find_listing(name)
-    if listing is None:
+def _from_price_list(name: str) -> Model | None:
+    """A model that only the price list knows."""
+    listed = listed_model(name)
+    if listed is None:
         return None
     plain_id = names.plain_id(name)
     model = like_its_family(plain_id) or of_no_family(plain_id)
-    # The library also lists a name under another model that has the same price.
-    is_same = any(key in names.keys(listing.info.id) for key in names.keys(name))
-    window = listing.info.context_window if is_same else None
+    # The list also has a name under another model that has the same price.
+    id, window = listed
+    window = window if any(key in names.keys(id) for key in names.keys(name)) else None
     notes = [] if window else [f"The window of {model.name} is unknown. Give it with -w."]
     exact = model.exact and bool(hosted_model(plain_id))
     return model._replace(window=window, exact=exact, notes=(*model.notes, *notes))

@@ -1,20 +1,31 @@
-"""Prices from genai-prices and data/prices.toml, and the windows of models that our own data leaves out."""
+"""List prices from data/prices.csv: by seller, service tier, day and hour. Nothing here reads the clock."""
 
-from collections.abc import Iterator, Sequence
+import csv
+from collections.abc import Iterable, Mapping, Sequence
+from datetime import UTC, datetime
 from functools import cache
-from typing import TYPE_CHECKING, Any, NamedTuple
+from itertools import groupby
+from pathlib import Path
+from typing import NamedTuple
 
 from ctxtui.models.catalogue import names
-from ctxtui.models.catalogue.entries import read_data
+from ctxtui.transcript import NOTHING
 
-if TYPE_CHECKING:
-    from genai_prices.types import ModelInfo
-
-# Where several sell a model, the first of these is taken: its maker, or else a large reseller.
-SELLERS = (
-    "openai", "anthropic", "deepseek", "x-ai", "moonshotai", "zai", "minimax", "cohere", "mistral", "google",
-    "openrouter", "groq",
+FILE = Path(__file__).with_name("data") / "prices.csv"
+COLUMNS = (
+    "seller", "model", "tier", "since", "hours", "above", "input", "output", "cache_read", "cache_write",
+    "cache_write_1h", "extras", "window", "also", "source",
 )  # fmt: skip
+# Where the server is not known, or does not list a model, the first of these that does is taken.
+CLOSED_MAKERS = ("openai", "anthropic", "gemini", "xai")
+MAKERS = (*CLOSED_MAKERS, "deepseek", "moonshot", "zai", "minimax", "cohere", "mistral", "perplexity")
+RESELLERS = ("openrouter", "groq", "together", "fireworks", "cerebras", "dashscope", "bedrock", "azure", "cloudflare")
+# The makers whose list prices a server charges, as genai-prices has them.
+RESOLD = {
+    "azure": ("openai", "anthropic", "deepseek", "xai", "moonshot"),
+    "vertex": ("gemini", "anthropic"),
+    "chatgpt": ("openai",),
+}
 
 
 class Rates(NamedTuple):
@@ -25,6 +36,9 @@ class Rates(NamedTuple):
     cache_read: float | None = None
     cache_write: float | None = None
     cache_write_1h: float | None = None
+
+    def times(self, factor: float) -> "Rates":
+        return Rates._make(rate and rate * factor for rate in self)
 
 
 class Tier(NamedTuple):
@@ -37,64 +51,113 @@ class Price(NamedTuple):
     rates: Rates
     tiers: Sequence[Tier] = ()
     seller: str = ""
+    extras: Mapping[str, float] = NOTHING
+    """Dollars for a thousand uses of a tool, or a million tokens of audio or images. "us" multiplies the rates."""
 
     def at(self, prompt: int) -> Rates:
         return next((tier.rates for tier in reversed(self.tiers) if prompt > tier.above), self.rates)
 
-
-class PriceListing(NamedTuple):
-    seller: str
-    info: "ModelInfo"
-
-
-def find_listing(name: str) -> PriceListing | None:
-    """Match whole names only. The library's own search accepts any name that starts like a model's."""
-    return next((_listings()[key] for key in names.keys(name) if key in _listings()), None)
+    def times(self, factor: float) -> "Price":
+        tiers = tuple(Tier(above, rates.times(factor)) for above, rates in self.tiers)
+        return self._replace(rates=self.rates.times(factor), tiers=tiers)
 
 
-def find_price(name: str) -> Price | None:
-    """Today's price: from prices.toml, or else from genai-prices."""
-    from datetime import UTC, datetime
+class Period(NamedTuple):
+    """A price, and when it holds."""
 
-    if override := read_data("prices.toml").get(name):
-        tiers = tuple(Tier(tier["above"], Rates(**tier["rates"])) for tier in override.get("tiers", ()))
-        return Price(Rates(**override["rates"]), tiers, override["seller"])
-    listing = find_listing(name)
-    if listing is None:
-        return None
-    prices = vars(listing.info.get_prices(datetime.now(UTC)))
-    rates = [prices.get(f"{field}_mtok") for field in Rates._fields]
-    if rates[0] is None:
-        return None
-    starts = sorted({tier.start for rate in rates for tier in getattr(rate, "tiers", ())})
-    base, *higher = (Rates._make(_rate(rate, start) for rate in rates) for start in (-1, *starts))
-    return Price(base, tuple(map(Tier, starts, higher)), listing.seller)
+    price: Price
+    service_tier: str = ""
+    """Empty for the standard one."""
+    since: str = ""
+    """An ISO day."""
+    hours: str = ""
+    """In UTC, as in "01:00-04:00" or "01:00-04:00 weekdays". Empty for all day."""
+
+    def has_hour(self, moment: datetime) -> bool:
+        start, end, now = self.hours[:5], self.hours[6:11], f"{moment:%H:%M}"
+        return start <= now < end and not (self.hours.endswith("weekdays") and moment.weekday() >= 5)
 
 
-def _rate(rate: Any, start: int) -> float | None:
-    if hasattr(rate, "tiers"):
-        rate = next((tier.price for tier in reversed(rate.tiers) if tier.start <= start), rate.base)
-    return None if rate is None else float(rate)
+class PriceHistory(NamedTuple):
+    """What one seller has charged for one model."""
+
+    periods: Sequence[Period]
+    """Of those that hold at a time, the last wins."""
+    is_assumed: bool = False
+    """The call may have gone to another seller."""
+
+    def price(self, time: float | None = None, service_tier: str = "") -> Price | None:
+        """With no time, that of the list's own day, at its peak hours. None if the tier has no known price."""
+        periods = [period for period in self.periods if period.service_tier == service_tier]
+        if len(periods) > 1:
+            moment = None if time is None else datetime.fromtimestamp(time, UTC)
+            day = f"{moment:%Y-%m-%d}" if moment else list_day()
+            begun = (period for period in periods if period.since <= day)
+            periods = [period for period in begun if not (period.hours and moment) or period.has_hour(moment)]
+        return periods[-1].price if periods else None
+
+    @property
+    def has_changed(self) -> bool:
+        """Whether the cost of an ordinary call depends on when it was made."""
+        return len({period.price.rates for period in self.periods if not period.service_tier}) > 1
+
+
+def list_day() -> str:
+    """The day on which the prices were taken, which opens their file."""
+    return _lines()[0].lstrip("# ").partition(":")[0]
+
+
+def find_prices(name: str, server: str = "", known_as: str = "") -> PriceHistory | None:
+    """A model's prices at this server, or failing that at another. `known_as` is its name in the catalogue."""
+    if server == "openrouter" and name.endswith(":free"):
+        return PriceHistory([Period(Price(Rates(0, 0), seller=server))])
+    own = (server, *RESOLD.get(server, ()))
+    if server == "bedrock" and "global." in name:
+        own = ("bedrock-global", *own)
+    elif not server:
+        # A router or a hub writes a slash, and many sell an open model.
+        own = CLOSED_MAKERS if "/" in name else MAKERS
+    rows = _find((*own, *MAKERS, *RESELLERS), (name, known_as))
+    return PriceHistory(_periods(rows), is_assumed=rows[0]["seller"] not in own) if rows else None
+
+
+def listed_model(name: str) -> tuple[str, int | None] | None:
+    """The id and the window of a model that has a price."""
+    rows = _find((*MAKERS, *RESELLERS), (name,))
+    return (rows[0]["model"], int(rows[0]["window"] or 0) or None) if rows else None
+
+
+def _find(sellers: Iterable[str], spellings: Iterable[str]) -> Sequence[dict[str, str]]:
+    keys = [key for spelling in spellings if spelling for key in names.keys(spelling)]
+    return next((_models(seller)[key] for seller in sellers for key in keys if key in _models(seller)), ())
+
+
+def _periods(rows: Sequence[dict[str, str]]) -> list[Period]:
+    periods = []
+    for when, grouped in groupby(rows, key=lambda row: (row["tier"], row["since"], row["hours"])):
+        first, *longer = grouped
+        tiers = tuple(Tier(int(row["above"]), _rates(row)) for row in longer)
+        extras = {name: float(usd) for name, usd in (extra.split("=") for extra in first["extras"].split())}
+        periods.append(Period(Price(_rates(first), tiers, first["seller"], extras), *when))
+    return periods
+
+
+def _rates(row: dict[str, str]) -> Rates:
+    return Rates._make(float(row[name]) if row[name] else None for name in Rates._fields)
 
 
 @cache
-def _listings() -> dict[str, PriceListing]:
-    from genai_prices.data import providers
-
-    listings: dict[str, PriceListing] = {}
-    for provider in sorted(providers, key=lambda each: SELLERS.index(each.id) if each.id in SELLERS else len(SELLERS)):
-        models = [info for info in provider.models if not info.id.startswith("ft:") and ".ft-" not in info.id]
-        models = [info for info in models if not info.id.endswith(tuple(f":{route}" for route in names.ROUTES))]
-        keyed = [(names.key(names.plain_id(info.id)), info) for info in models]
-        keyed += [(names.key(names.plain_id(name)), info) for info in models for name in _spellings(info.match)]
-        keyed += [(key, info) for info in models for key in names.keys(info.id)]
-        for key, info in keyed:
-            listings.setdefault(key, PriceListing(provider.id, info))
-    return listings
+def _lines() -> list[str]:
+    return FILE.read_text("utf-8").splitlines()
 
 
-def _spellings(clause: Any) -> Iterator[str]:
-    if hasattr(clause, "equals"):
-        yield clause.equals
-    for inner in getattr(clause, "or_", ()):
-        yield from _spellings(inner)
+@cache
+def _models(seller: str) -> dict[str, Sequence[dict[str, str]]]:
+    """Each model's rows, by every key of its names. A seller is read only when it is asked for."""
+    rows = csv.DictReader((line for line in _lines() if line.startswith(f"{seller},")), COLUMNS)
+    models = [list(its) for _, its in groupby(rows, key=lambda row: row["model"])]
+    keyed = [(names.key(names.plain_id(its[0]["model"])), its) for its in models]
+    keyed += [(names.key(names.plain_id(name)), its) for its in models for name in its[0]["also"].split()]
+    keyed += [(key, its) for its in models for key in names.keys(its[0]["model"])]
+    # The first to have a key keeps it.
+    return dict(reversed(keyed))

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from ctxtui.errors import CtxtuiError
 from ctxtui.models.catalogue.entries import find_model, ollama_tags
 from ctxtui.models.catalogue.lookup import catalogue, chosen_model, logged_model, price_of, search_models, shape_of
-from ctxtui.models.catalogue.prices import find_listing
+from ctxtui.models.catalogue.prices import listed_model
 from ctxtui.models.token_counter import token_counter_for
 from ctxtui.transcript import Request
 
@@ -85,15 +85,11 @@ print(*{"genai_prices", "huggingface_hub", "tokenizers", "tiktoken", "minijinja"
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, check=True).stdout.strip() == b""
 
 
-def test_a_model_outside_our_tables_gets_its_window_from_the_library():
-    name, listing = next(
-        (info.id, info)
-        for provider in providers
-        for info in provider.models
-        if info.context_window and info.id.islower() and "/" not in info.id and not find_model(info.id)
-        if not ollama_tags().find(info.id) and find_listing(info.id).info is info
-    )
-    assert chosen_model(name, offline=True).window == listing.context_window
+def test_a_model_outside_our_tables_gets_its_window_from_the_price_list():
+    ids = (info.id for provider in providers for info in provider.models if info.id.islower() and "/" not in info.id)
+    outside = (listed_model(id) for id in ids if not find_model(id) and not ollama_tags().find(id))
+    name, window = next(listed for listed in outside if listed and listed[1])
+    assert chosen_model(name, offline=True).window == window
 
 
 def test_prices_with_their_long_context_tier():

@@ -180,7 +180,9 @@ class Agent:
             ids = thread.reply(message, usage, as_name(raw.get("model")))
         if usage.prompt:
             self._billed.add((id, usage.prompt))
-            self.window.called(usage.prompt)
+            # Some gateways give cached tokens twice, so a prompt that might hold them twice proves only the rest.
+            cached = usage.cache_read + usage.cache_write
+            self.window.called(usage.prompt - cached if usage.prompt > 2 * cached else usage.prompt)
         running.segment.added += ids
         self._answered = False
         return ids
