@@ -16,8 +16,12 @@ ROUNDING = 0.05
 # Lists show the current general models of these families, and the open models that Ollama's most pulled ones hold.
 LISTED = r"(gpt|o\d|claude|gemini|gemma|grok|deepseek|qwen|glm|kimi|minimax|mistral|codestral|llama)(?![a-z])"
 SPECIALISED = (
-    r"audio|image|live|omni|realtime|search|computer|robotics|cyber|daybreak|healthcare|law|rosalind|chat|vibe|fast|5-code"
-    r"|highspeed|lightning|beta|exp|-vl|coder$|mythos$|build-latest|large-4-0|(flash|air|-)x$|\dv|-\d{4}|\d\d-\d\d|^(grok-[34](?!\.[3-9])|glm-4-|gemini-gemma)"
+    r"audio|image|live|omni|realtime|search|computer|robotics|-vl|\dv|cyber|daybreak|healthcare|law|rosalind"
+    # Tiers, aliases and snapshots of a model that is listed.
+    r"|chat|vibe|fast|highspeed|lightning|(flash|air|-)x$|5-code|coder$|mythos$|build-latest|large-4-0"
+    r"|beta|exp|-\d{4}|\d\d-\d\d"
+    # Old ones that litellm does not mark as such.
+    r"|^(grok-[34](?!\.[3-9])|glm-4-|gemini-gemma)"
 )
 
 
@@ -49,8 +53,8 @@ class Rows:
             keys[name].append(key)
         rows = [row._replace(keys=tuple(keys[name])) for name, row in self.by_name.items()]
         # Families come in the order of the tables' makers.
-        families = list(dict.fromkeys(_natural(row.name)[0][0] for row in rows))
-        return sorted(rows, key=lambda row: (families.index(_natural(row.name)[0][0]), _natural(row.name)))
+        families = list(dict.fromkeys(_family(row.name) for row in rows))
+        return sorted(rows, key=lambda row: (families.index(_family(row.name)), _natural(row.name)))
 
 
 class Catalogue:
@@ -218,11 +222,14 @@ def _is_other_snapshot(listing: Listing, row: Row) -> bool:
     if not re.search(r"\d{4}|\d\d-\d\d|-preview", names.plain_id(listing.id).removeprefix(row.name)):
         return False
     has_own_cap = listing.output_cap and row.output_cap and abs(listing.output_cap / row.output_cap - 1) > ROUNDING
-    return not (_agrees(listing, row) or listing.window == row.long_window) or bool(
-        has_own_cap and listing.source == row.source
-    )
+    has_own_window = not _agrees(listing, row) and listing.window != row.long_window
+    return has_own_window or bool(has_own_cap and listing.source == row.source)
+
+
+def _family(name: str) -> str:
+    return "gpt-oss" if name.startswith("gpt-oss") else _natural(name)[0][0]
 
 
 def _natural(name: str) -> list[tuple[str, float]]:
-    """Sorts 8b before 70b, and keeps a family together."""
+    """Sorts 8b before 70b."""
     return [(text, float(number or 0)) for text, number in re.findall(r"([a-z]*)-?(\d+(?:\.\d+)?)?", name.lower())]

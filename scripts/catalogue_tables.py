@@ -55,7 +55,7 @@ RESELLERS = (
 NOT_FOR_CHAT = (
     r"(?i)embed|rerank|whisper|tts|asr|ocr-\d|transcribe|lyria|moderation|prompt-guard|bison|gecko|unicorn"
     # Routers, fine-tunes, aliases that move between families, and one reseller's copies.
-    r"|router$|^openrouter/[^/]+$|^ft:|^~|/~|/fw-"
+    r"|router$|/routers/|^openrouter/[^/]+$|^ft:|^~|/~|/fw-"
 )
 # litellm gives only the longest prompt. These OpenAI windows hold that and the longest reply, as models.dev shows.
 SPLIT_WINDOWS = (400_000, 1_050_000)

@@ -19,10 +19,11 @@ class ModelIndex:
 
     def __init__(self, lines: Sequence[str]) -> None:
         self._lines = lines
-        self._by_key = {key: line for line in lines for key in keys_of(line)}
 
     def find(self, name: str) -> Row | None:
-        return next((parse_row(self._by_key[key]) for key in names.keys(name) if key in self._by_key), None)
+        # A command asks for a name or two, so a search costs less than a table of every key would.
+        lines = (line for key in names.keys(name) for line in self._lines if key in line and key in keys_of(line))
+        return next(map(parse_row, lines), None)
 
     @cached_property
     def rows(self) -> dict[str, Row]:
