@@ -110,8 +110,9 @@ def prices_of(name: str, server: str = "") -> PriceHistory | None:
         return custom.price and PriceHistory([Period(custom.price)])
     if server == "ollama" or _is_ollama_tag(name):
         return None
-    model = _built_in(name)
-    return find_prices(name, server, known_as=model.name if model else "")
+    model = _built_in(name, server)
+    row = model and known_models().find(model.name)
+    return find_prices(name, server, known_as=row.keys if row else ())
 
 
 def price_of(name: str, server: str = "") -> Price | None:
@@ -156,7 +157,7 @@ def _find_model(name: str, offline: bool, server: str = "") -> Model:
     # Routers write their ids in lower case. With capitals it is the hub's, and the model's own files are wanted.
     if is_hub_id(name) and not _is_ollama_tag(name.removeprefix(HUB_PREFIX)):
         model = _from_ollama(name)
-        is_routed = name.islower() or server not in ("", OTHER) or hosted_model(names.plain_id(name))
+        is_routed = name.islower() or hosted_model(names.plain_id(name))
         if not model and is_routed and not name.startswith(HUB_PREFIX):
             model = _find_locally(name, server)
         return model or _from_hub(name, offline)
@@ -200,7 +201,7 @@ def _from_ollama(name: str) -> Model | None:
 def _find_locally(name: str, server: str = "") -> Model | None:
     """Find a model that needs no download. An installed Ollama tag wins over the built-in data for that tag."""
     built_in = _built_in(name, server)
-    may_be_installed = server == "ollama" or (server in ("", OTHER) and (not built_in or ":" in built_in.name))
+    may_be_installed = server == "ollama" or not built_in or ":" in built_in.name
     installed = _from_ollama(name) if may_be_installed or _is_ollama_tag(name) else None
     return installed or built_in or _from_price_list(name)
 
@@ -211,10 +212,11 @@ def _built_in(name: str, server: str = "") -> Model | None:
     if model and not on_ollama and hosted_model(model.name):
         long = name.strip().lower().endswith(names.LONG_SUFFIX)
         return model._replace(window=model.long_window or model.window) if long else model
-    if server == "ollama-cloud" or not (on_ollama or server in ("", OTHER)):
+    is_sold_elsewhere = server == "ollama-cloud" or not (on_ollama or server in ("", OTHER))
+    if model and is_sold_elsewhere:
         return model
     tag = ollama_tags().find(name)
-    # A bare name that is no model's own, such as qwen3-coder, is taken as Ollama's.
+    # A bare name that is no model's own, such as qwen3-coder, is Ollama's.
     is_own = model and names.key(name) in names.keys(model.name)
     if tag and (on_ollama or (tag.name.startswith(f"{name.lower()}:") and not is_own)):
         return model_of(tag)

@@ -107,8 +107,8 @@ def list_day() -> str:
     return _lines()[0].lstrip("# ").partition(":")[0]
 
 
-def find_prices(name: str, server: str = "", known_as: str = "") -> PriceHistory | None:
-    """A model's prices at this server, or failing that at another. `known_as` is its name in the catalogue."""
+def find_prices(name: str, server: str = "", known_as: Sequence[str] = ()) -> PriceHistory | None:
+    """A model's prices at this server, or failing that at another. `known_as` has its names in the catalogue."""
     if server == "openrouter" and name.endswith(":free"):
         return PriceHistory([Period(Price(Rates(0, 0), seller=server))])
     own = (server, *RESOLD.get(server, ()))
@@ -117,7 +117,7 @@ def find_prices(name: str, server: str = "", known_as: str = "") -> PriceHistory
     elif not server:
         # A router or a hub writes a slash, and many sell an open model.
         own = CLOSED_MAKERS if "/" in name else MAKERS
-    rows = _find((*own, *MAKERS, *RESELLERS), (name, known_as))
+    rows = _find((*own, *MAKERS, *RESELLERS), (name, *known_as))
     return PriceHistory(_periods(rows), is_assumed=rows[0]["seller"] not in own) if rows else None
 
 
@@ -128,7 +128,7 @@ def listed_model(name: str) -> tuple[str, int | None] | None:
 
 
 def _find(sellers: Iterable[str], spellings: Iterable[str]) -> Sequence[dict[str, str]]:
-    keys = [key for spelling in spellings if spelling for key in names.keys(spelling)]
+    keys = [key for spelling in spellings for key in names.keys(spelling)]
     return next((_models(seller)[key] for seller in sellers for key in keys if key in _models(seller)), ())
 
 

@@ -9,7 +9,7 @@ from genai_prices.data import providers
 
 from ctxtui.models.catalogue import names
 from ctxtui.models.catalogue.entries import find_model, known_models, ollama_tags
-from ctxtui.models.catalogue.lookup import chosen_model, known_names, logged_model
+from ctxtui.models.catalogue.lookup import chosen_model, known_names, logged_model, price_of
 from ctxtui.models.catalogue.rows import DATA, read_rows, read_shape
 
 OVERRIDES = tomllib.loads((DATA / "overrides.toml").read_text("utf-8"))
@@ -35,6 +35,7 @@ def is_another(spelling, name):
         ("qwen/qwen3-coder", "", "qwen3-coder-480b-a35b-instruct", 262_144),
         ("qwen3-coder", "openrouter", "qwen3-coder-480b-a35b-instruct", 262_144),
         ("qwen3-coder", "", "qwen3-coder:30b", 262_144),
+        ("llama3.1", "openai", "llama3.1:8b", 131_072),
         ("qwen3:4b", "", "qwen3:4b", 262_144),
         ("qwen3:4b-q4_K_M", "", "qwen3:4b-q4_k_m", 40_960),
         ("deepseek-r1-0528", "", "deepseek-r1-0528", 163_840),
@@ -73,6 +74,11 @@ def test_a_server_has_its_own_window_and_the_usual_one_is_still_told():
     assert (served.window, chosen_model("qwen3-32b").window) == (131_072, 32_768)
     assert dict(served.limits) == {"dashscope": 131_072, "model card": 32_768, "model file": 40_960}
     assert served.architecture == chosen_model("qwen3-32b").architecture
+
+
+def test_a_model_has_the_price_of_a_seller_s_name_for_it():
+    assert price_of(chosen_model("qwen/qwen3-coder").name, "openrouter") == price_of("qwen/qwen3-coder", "openrouter")
+    assert price_of("qwen3-coder-480b-a35b-instruct") not in (None, price_of("qwen3-coder-30b-a3b"))
 
 
 def test_no_id_in_the_price_library_finds_a_model_of_another_size_or_kind():
