@@ -55,13 +55,13 @@ def message(raw: dict[str, Any]) -> Message:
     thought = as_text(raw.get("reasoning_content") or raw.get("reasoning") or raw.get("thinking") or "")
     # A router passes encrypted reasoning on, beside which the text is only a summary.
     details = [as_object(detail) for detail in as_list(raw.get("reasoning_details"))]
+    written = thought or "".join(as_text(detail.get("text")) for detail in details)
     if sealed := [detail for detail in details if type_of(detail) == "reasoning.encrypted"]:
         parts += [Part("thinking", "" if n else thought, raw=detail, opaque=True) for n, detail in enumerate(sealed)]
     elif signed := next((detail for detail in details if detail.get("signature")), None):
-        thought = thought or "".join(as_text(detail.get("text")) for detail in details)
-        parts.append(Part("thinking", thought, raw=signed, opaque=not thought))
-    elif thought:
-        parts.append(Part("thinking", thought))
+        parts.append(Part("thinking", written, raw=signed, opaque=not written))
+    elif written:
+        parts.append(Part("thinking", written))
     if isinstance(content, str):
         if content:
             parts.append(Part(kind, content, name if role == "tool" else "", call_id))

@@ -134,6 +134,14 @@ def test_tools_that_a_later_call_hides_keep_their_size_in_the_first(tmp_path):
         assert (shown.parts, hidden.parts["tools"]) == (ctxtui.load(alone).calls[0].parts, 0)
 
 
+def test_thinking_that_a_router_carries_in_its_details_is_read():
+    url = "https://openrouter.ai/api/v1/chat/completions"
+    details = [{"type": "reasoning.text", "text": CALLING["reasoning_content"]}]
+    routed = {"role": "assistant", "reasoning_details": details, "tool_calls": [CALL]}
+    plain, carried = (last_call(url, "z-ai/glm-4.7", messages=[ASK, reply, RESULT]) for reply in (CALLING, routed))
+    assert carried.prompt == plain.prompt
+
+
 def test_grok_reads_its_encrypted_thinking_in_later_turns():
     def prompt(*between):
         return last_call("https://api.x.ai/v1/responses", "grok-4.3", input=[ASK, *between, REPLY, ASK]).prompt
