@@ -1,6 +1,6 @@
 """Print the table in docs/accuracy.md. Needs litellm, and tiktoken's vocabularies in reach.
 
-Each line of CALLS is one billed call: {"api", "model", "request", "prompt_tokens"}.
+Each line of CALLS is one billed call: {"row", "url", "request", "prompt_tokens"}. The request names its model.
 """
 
 import argparse
@@ -12,37 +12,31 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-import tiktoken
-
-from ctxtui.formats.wire import anthropic, gemini, openai_chat, openai_responses
+from ctxtui.formats.wire.detect import request_api, wire
 from ctxtui.transcript import Message
 
 Call = dict[str, Any]
 
-ROWS = {
-    "openai-chat": "OpenAI Chat Completions",
-    "openai-responses": "OpenAI Responses",
-    "anthropic": "Anthropic",
-    "gemini": "Gemini API",
-    "gemini-vertex": "Gemini on Vertex AI",
-}
-OTHER_ROW = "Mistral, DeepSeek, Groq, Ollama"
-READERS = {
-    "openai-responses": openai_responses.prompt,
-    "anthropic": anthropic.prompt,
-    "gemini": gemini.prompt,
-    "gemini-vertex": gemini.prompt,
-}
+HEADINGS = (
+    "Calls to", "Number", "Exact", "Within 2%", "Within 5%", "Marked `counted`", "Of those, within 2%",
+    "litellm, within 5%", "Characters÷4, within 5%",
+)  # fmt: skip
 
 
-def ctxtui_counts(program: str, calls: Sequence[Call]) -> list[int]:
-    bodies = "".join(json.dumps({**call["request"], "model": call["model"]}) + "\n" for call in calls)
-    run = subprocess.run([program, "count", "--lines", "--offline"], input=bodies, capture_output=True, text=True)
-    return [int(count) if count.isdigit() else 0 for count in run.stdout.split()]
+def ctxtui_counts(program: str, calls: Sequence[Call]) -> list[dict[str, Any]]:
+    """Only the request and its address reach the program."""
+    lines = "".join(json.dumps({"url": call["url"], "request": call["request"]}) + "\n" for call in calls)
+    command = [program, "count", "--lines", "--json", "--offline"]
+    run = subprocess.run(command, input=lines, capture_output=True, text=True)
+    return list(map(json.loads, run.stdout.splitlines()))
+
+
+def api_of(call: Call) -> str:
+    return request_api(call["request"]) or "openai-chat"
 
 
 def messages_of(call: Call) -> Sequence[Message]:
-    return READERS.get(call["api"], openai_chat.prompt)(call["request"]).messages
+    return wire(api_of(call)).prompt(call["request"]).messages
 
 
 def text_of(call: Call) -> str:
@@ -51,14 +45,6 @@ def text_of(call: Call) -> str:
 
 def characters_over_four(call: Call) -> int:
     return round(len(text_of(call)) / 4)
-
-
-def tiktoken_count(call: Call) -> int:
-    try:
-        encoding = tiktoken.encoding_for_model(call["model"])
-    except KeyError:
-        encoding = tiktoken.get_encoding("o200k_base")
-    return len(encoding.encode_ordinary(text_of(call)))
 
 
 def chat_messages(call: Call) -> Iterator[dict[str, Any]]:
@@ -73,19 +59,38 @@ def litellm_count(call: Call) -> int:
     request, parts = call["request"], (part for message in messages_of(call) for part in message.parts)
     functions = (part.data for part in parts if part.kind == "tool_definition")
     tools = [{"type": "function", "function": {**data, "parameters": data["parameters"] or {}}} for data in functions]
-    messages = list(chat_messages(call)) if call["api"] in READERS else request["messages"]
-    choice = None if call["api"] in READERS else request.get("tool_choice")
+    is_chat = api_of(call) == "openai-chat"
+    messages = request["messages"] if is_chat else list(chat_messages(call))
+    choice = request.get("tool_choice") if is_chat else None
     counter = import_module("litellm").token_counter
-    return int(counter(model=call["model"], messages=messages, tools=tools or None, tool_choice=choice))
+    return int(counter(model=request["model"], messages=messages, tools=tools or None, tool_choice=choice))
 
 
-def counts_by(method: Callable[[Call], int], calls: Sequence[Call]) -> Iterator[int]:
+def count_by(method: Callable[[Call], int], call: Call) -> int:
     """A request that a method refuses is a miss."""
-    for call in calls:
-        try:
-            yield method(call)
-        except Exception:
-            yield 0
+    try:
+        return method(call)
+    except Exception:
+        return 0
+
+
+def share_within(limit: float, calls: Sequence[Call], count: Callable[[Call], int]) -> str:
+    hits = sum(abs(count_by(count, call) / call["prompt_tokens"] - 1) <= limit for call in calls)
+    return f"{hits / len(calls):.0%}" if calls else ""
+
+
+def row_of(calls: Sequence[Call]) -> list[str]:
+    def ours(call: Call) -> int:
+        return call["tokens"] or 0
+
+    counted = [call for call in calls if call["quality"] == "counted"]
+    return [
+        f"{len(calls):,}",
+        *(share_within(limit, calls, ours) for limit in (0, 0.02, 0.05)),
+        f"{len(counted) / len(calls):.0%}",
+        share_within(0.02, counted, ours),
+        *(share_within(0.05, calls, method) for method in (litellm_count, characters_over_four)),
+    ]
 
 
 def main() -> None:
@@ -98,19 +103,14 @@ def main() -> None:
     # Without this, litellm would fetch some tokenizers. A missing package must stop the run, not score nothing.
     vars(import_module("litellm"))["disable_hf_tokenizer_download"] = True
     calls = [json.loads(line) for line in args.calls.read_bytes().splitlines()]
-    ours = ctxtui_counts(args.ctxtui, calls)
-    others = [list(counts_by(method, calls)) for method in (litellm_count, tiktoken_count, characters_over_four)]
-    columns = [(ours, 0), (ours, 0.02), (ours, 0.05), *((counts, 0.05) for counts in others)]
+    rows: dict[str, list[Call]] = {}
+    for call, count in zip(calls, ctxtui_counts(args.ctxtui, calls), strict=True):
+        rows.setdefault(call["row"], []).append(call | count)
 
-    print(
-        "|API|Calls|ctxtui, exact|within 2%|within 5%|litellm, within 5%|tiktoken, within 5%|characters÷4, within 5%|"
-    )
-    print("|---" + "|--:" * 7 + "|")
-    for row in (*ROWS.values(), OTHER_ROW):
-        billed = {n: call["prompt_tokens"] for n, call in enumerate(calls) if ROWS.get(call["api"], OTHER_ROW) == row}
-        if billed:
-            hits = (sum(abs(counts[n] / size - 1) <= limit for n, size in billed.items()) for counts, limit in columns)
-            print(f"|{row}|{len(billed)}|" + "".join(f"{hit / len(billed):.0%}|" for hit in hits))
+    print("", *HEADINGS, "", sep="|")
+    print("|---" + "|--:" * (len(HEADINGS) - 1) + "|")
+    for name, its_calls in rows.items():
+        print("", name, *row_of(its_calls), "", sep="|")
 
 
 if __name__ == "__main__":
