@@ -6,6 +6,7 @@ import json
 import sys
 from argparse import ArgumentParser, Namespace
 
+from ctxtui.analysis.inspector import Inspector
 from ctxtui.api import pick_call
 from ctxtui.cli.options import add_conversation_options, command_input, error_message, load_inspector, scenario_of
 from ctxtui.draw.text import plain
@@ -45,21 +46,24 @@ def _count_lines(options: Namespace) -> int:
     profiler, overrides = Profiler(), read_overrides(source.overrides, source.encoding)
     scenario, status = scenario_of(options), 0
     said: set[str] = set()
+
+    def complain(cause: str, line: int) -> None:
+        print("ctxtui:", error_message(InputError(cause, line, file=source.name), options), file=sys.stderr)
+
     for line, body in json_lines(source.chunks(), source.encoding):
         try:
             profile = _profile_of(body, profiler, overrides, scenario, options)
         except CtxtuiError as error:
             status = 2
             print(_text_of(None, as_json=options.json), flush=True)
-            cause = error.cause if isinstance(error, InputError) else str(error)
-            print("ctxtui:", error_message(InputError(cause, line, file=source.name), options), file=sys.stderr)
+            complain(error.cause if isinstance(error, InputError) else str(error), line)
             continue
         print(_text_of(profile.calls[-1], as_json=options.json), flush=source.pipe is not None)
-        # An integer cannot say that its model is unknown, so that is said once for each model.
-        if profile.own_window is None and profile.model.name not in said and not options.json:
-            said.add(profile.model.name)
-            for note in profile.model.notes:
-                print("ctxtui:", error_message(InputError(note, line, file=source.name), options), file=sys.stderr)
+        # An integer cannot say that its model is unknown, or that some text was not read.
+        for warning in Inspector(profile, redact=options.redact).profile.warnings:
+            if warning not in said:
+                said.add(warning)
+                complain(warning, line)
     return status
 
 
