@@ -175,8 +175,16 @@ def _codex(launch: Launch) -> None:
 
 
 def _gemini(launch: Launch) -> None:
+    """With no saved way to log in, Gemini CLI takes any address for a gateway's, and exits."""
     _any_program(launch)
     launch.redirect(CODE_ASSIST)
+    environment = launch.environment
+    files = [folder / ".gemini/settings.json" for folder in (launch.folder("GEMINI_CLI_HOME", ""), Path.cwd())]
+    is_saved = any(_setting(file, _json_with_comments, "security", "auth", "selectedType") for file in files)
+    is_chosen = "true" in (environment.get("GOOGLE_GENAI_USE_GCA"), environment.get("GOOGLE_GENAI_USE_VERTEXAI"))
+    if not (is_saved or is_chosen or launch.upstream or environment.get(GEMINI.variable)):
+        launch.changes.pop(GEMINI.variable, None)
+        launch.notes.append("calls with an API key are not recorded until you choose it in Gemini CLI, with /auth.")
 
 
 def _opencode(launch: Launch) -> None:

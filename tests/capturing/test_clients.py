@@ -156,6 +156,13 @@ def test_codex_keeps_the_address_that_it_was_given(scratch_home):
     assert destination(launch, f"{OWN}/codex/api") == "https://two.example/api"
 
 
+def test_gemini_is_not_given_an_address_that_would_stop_it(scratch_home):
+    launch = launched("gemini", GEMINI_API_KEY="made-up")
+    assert ("GOOGLE_GEMINI_BASE_URL" in launch.changes, "/auth" in launch.notes[0]) == (False, True)
+    write(scratch_home / ".gemini/settings.json", '{"security": {"auth": {"selectedType": "gemini-api-key"}}} // mine')
+    assert destinations(launched("gemini"))["GOOGLE_GEMINI_BASE_URL"] == "https://generativelanguage.googleapis.com"
+
+
 def test_geminis_google_login_is_routed_and_qwens_own_default_is_left():
     assert destinations(launched("gemini"))["CODE_ASSIST_ENDPOINT"] == "https://cloudcode-pa.googleapis.com"
     assert launched("qwen").changes == {}
