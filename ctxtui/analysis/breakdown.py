@@ -94,7 +94,7 @@ class Carried(NamedTuple):
 
 
 class Accounts:
-    """What each node has cost over the whole conversation. Making one loads the prices, which is slow."""
+    """What each node has cost over the whole conversation."""
 
     def __init__(self, profile: Profile) -> None:
         from ctxtui.analysis.cost.money import bills, block_costs

@@ -443,3 +443,11 @@ def test_the_price_list_has_genai_prices_rates_for_the_large_makers():
     theirs = {id: float(getattr(rate, "base", rate)) for id, rate in rates.items() if rate and price_of(id)}
     assert len(theirs) > 100
     assert {id: price_of(id).rates.output for id in theirs} == theirs
+
+
+def test_codex_s_tier_holds_from_the_event_that_sets_it():
+    lines = next(Path(__file__).parents[1].glob("formats/**/codex.jsonl")).read_text("utf-8").splitlines()
+    header, *records = map(json.loads, lines)
+    fast = {"type": "thread_settings_applied", "thread_settings": {"service_tier": "priority"}}
+    spent = cost([header, {"type": "event_msg", "payload": fast}, *records])
+    assert {bill.tier for bill in spent.bills} == {"priority"}

@@ -1,5 +1,7 @@
 """The Cost view and the Tokens view's heat, driven by keys and the mouse."""
 
+import json
+
 import pytest
 
 from ctxtui.scenes.script import PAGES
@@ -56,3 +58,15 @@ async def test_noise_falls_to_the_example():
         assert "this window" in driver.text
         await driver.do(*["h"] * 14, *["l"] * 7)
         assert "0.512 → 0.180" in driver.text
+
+
+@pytest.mark.anyio
+async def test_the_money_page_says_what_its_total_lacks(tmp_path):
+    advice = {"type": "advisor_message", "model": "unheard-of", "input_tokens": 900, "output_tokens": 90}
+    usage = {"iterations": [advice, {"type": "message", "input_tokens": 100_000, "output_tokens": 10}]}
+    request = {"model": "claude-sonnet-4-5", "messages": [{"role": "user", "content": "Go"}]}
+    path = tmp_path / "call.json"
+    path.write_text(json.dumps({"request": request, "response": {"content": [], "stop_reason": "end", "usage": usage}}))
+    async with Driver(path).running() as driver:
+        await driver.do("4", *["down"] * PAGES.index("money"))
+        assert "$0.30+" in driver.text and "without 1 advisor" in driver.text
