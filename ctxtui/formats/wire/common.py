@@ -102,6 +102,8 @@ def as_name(value: Any) -> str | None:
 
 def as_count(value: Any) -> int | None:
     """A token count or a time, which some logs write as a string or a float."""
+    if type(value) is int:
+        return value if 0 <= value < 10**24 else None
     if value is None or isinstance(value, bool):
         return None
     try:

@@ -66,6 +66,7 @@ class Agent:
         self._answered = False
         """A tool's result has come since that reply's last line."""
         self._summary_first = False
+        self._last_usage: tuple[Any, Usage] = None, Usage(0)
 
     def knows(self, uuid: str) -> bool:
         return uuid in self._segments or uuid in self._unsent
@@ -159,7 +160,7 @@ class Agent:
             self._note_overflow(record, message.parts[0].text)
             return None
         id = as_text(raw.get("id") or record.get("requestId"))
-        usage = anthropic.usage(raw.get("usage")) or Usage(0)
+        usage = self._usage(raw.get("usage"))
         running = self._reply if self._reply and self._continues(self._reply, id, usage) else None
         # Early lines carry the output count of the stream's first event.
         first_output = running.first_output if running else usage.output
@@ -186,6 +187,12 @@ class Agent:
         running.segment.added += ids
         self._answered = False
         return ids
+
+    def _usage(self, raw: Any) -> Usage:
+        """Each line of a reply repeats it, so the last one is read only once."""
+        if raw != self._last_usage[0]:
+            self._last_usage = raw, anthropic.usage(raw) or Usage(0)
+        return self._last_usage[1]
 
     def _note_overflow(self, record: dict[str, Any], text: str) -> None:
         """An error is a call only if it says that the prompt was too long. Others are tried again as they were."""
