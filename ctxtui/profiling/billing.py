@@ -11,6 +11,7 @@ from ctxtui.formats.wire.usage import tier_in
 from ctxtui.ledger.profile import Profile, cached_on_profile
 from ctxtui.models.catalogue.lookup import logged_model, prices_of, shape_of
 from ctxtui.models.catalogue.prices import Price, PriceHistory, list_day
+from ctxtui.priority import giving_way
 from ctxtui.profiling.profiler import Profiler
 from ctxtui.profiling.scenario import Scenario
 from ctxtui.profiling.unlogged import Gap, unlisted_usage, unlogged_calls
@@ -223,7 +224,7 @@ def _with_hourly_shares(thread: Thread) -> Iterator[tuple[Call, float]]:
         share = _hourly_share(first, 0)
     else:
         share = float(any(marker.get("ttl") == "1h" for marker in _cache_markers(thread)))
-    for call in thread.calls:
+    for call in giving_way(thread.calls):
         share = _hourly_share(call.usage, share)
         yield call, share
 
@@ -237,7 +238,7 @@ def _hourly_share(usage: Usage | None, default: float) -> float:
 def _cache_markers(thread: Thread) -> Iterator[Mapping[str, Any]]:
     """Anthropic marks a message's part or the whole request, and Bedrock adds an item to a message."""
     holders = [call.request.body for call in thread.calls]
-    for block in thread.blocks:
+    for block in giving_way(thread.blocks):
         holders.append(block.part.raw)
         message = block.message.raw
         if isinstance(message, dict) and isinstance(content := message.get("content"), list):

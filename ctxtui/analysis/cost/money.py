@@ -11,6 +11,7 @@ from ctxtui.analysis.fenwick import FenwickTree, HeldTokens
 from ctxtui.ledger.profile import CallProfile, Profile, cached_on_profile
 from ctxtui.models.catalogue import names
 from ctxtui.models.catalogue.prices import Price
+from ctxtui.priority import giving_way
 from ctxtui.profiling.billing import BilledThread, Billing, ReportedCall, billing_of, subagent_billing_of
 from ctxtui.profiling.redact import RedactedProfile
 from ctxtui.profiling.unlogged import Gap
@@ -143,9 +144,9 @@ def spend(profile: Profile) -> Spend | None:
     for subagent in subagent_bills(profile):
         delegated[subagent.call - 1] += subagent.usd
         due += [(subagent.call, bill) for bill in subagent.bills if bill.due]
-    totals = (bill.usd + more if bill.due else more for bill, more in zip(own, delegated, strict=True))
+    totals = (bill.usd + more if bill.due else more for bill, more in giving_way(zip(own, delegated, strict=True)))
     first_estimate = min((number for number, bill in due if bill.estimated or not bill.price), default=None)
-    gaps = [*_billing(profile).gaps, *(Gap(number, *lack) for number, bill in due for lack in bill.lacks)]
+    gaps = [*_billing(profile).gaps, *(Gap(number, *lack) for number, bill in giving_way(due) for lack in bill.lacks)]
     assumed = {text: number for number, bill in sorted(due, key=lambda each: -each[0]) for text in bill.assumptions}
     return Spend(
         bills=own,
@@ -171,7 +172,7 @@ def block_costs(profile: Profile) -> Sequence[float] | None:
     paid = FenwickTree(len(tokens))
     costs = [0.0] * len(tokens)
     holding: set[int] = set()
-    for call, bill in zip(profile.calls, billed, strict=True):
+    for call, bill in giving_way(zip(profile.calls, billed, strict=True)):
         entry = call.entry
         held.apply(entry)
         for id in entry.removed:
@@ -206,7 +207,7 @@ def _bills(profile: Profile) -> Iterator[Bill]:
     billing, has_usage = _billing(profile), profile.sized.has_usage
     caches: dict[int, PromptCache] = {}
     last_as_recorded = True
-    for call, prefix, tariff in zip(profile.calls, prefixes(profile), billing.tariffs, strict=True):
+    for call, prefix, tariff in giving_way(zip(profile.calls, prefixes(profile), billing.tariffs, strict=True)):
         entry, usage, price = call.entry, call.usage, tariff.price
         if call.rejected or call.failure:
             yield Bill(tariff.model, price, prompt=0, output=0, input_estimated=not call.failure)
