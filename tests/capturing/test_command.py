@@ -28,12 +28,14 @@ def ask(text="Hello"):
     return urllib.request.urlopen(urllib.request.Request(url, body)).read()
 """
 COUNT_SIGNALS = """
-import os, signal, sys, time
+import os, select, signal, sys, time
 seen = []
 for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
     signal.signal(number, lambda number, _: (seen.append(number), os.write(1, b"heard\\n")))
 print("ready", os.isatty(0), flush=True)
-sys.stdin.readline()
+# Python would not handle a signal that came just before an endless read.
+while not select.select([0], [], [], 0.05)[0]:
+    pass
 time.sleep(0.3)
 print("signals", seen, flush=True)
 """
