@@ -5,7 +5,17 @@ from ctxtui.models.framing.dialects.rules import BASE, family_of, rules_for
 from ctxtui.models.model import Model
 
 # A model of no known family is taken as an open one on these servers. Elsewhere its name may be a deployment's.
-OPEN_SERVERS = ("baseten", "cerebras", "cloudflare", "fireworks", "groq", "ollama", "ollama-cloud", "together")
+OPEN_SERVERS = (
+    "baseten",
+    "cerebras",
+    "cloudflare",
+    "deepinfra",
+    "fireworks",
+    "groq",
+    "ollama",
+    "ollama-cloud",
+    "together",
+)
 
 
 def family_model(name: str) -> Model | None:

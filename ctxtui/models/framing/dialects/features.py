@@ -22,8 +22,10 @@ def settings_of(chat: ChatPrompt, request: Request) -> set[str]:
         settings.add(f"choice {choice}")
     if chat.schemas:
         settings.add("schema")
-    elif value_at(body, "response_format", "type") == "json_object":
+    elif "json_object" in (value_at(body, "response_format", "type"), value_at(body, "text", "format", "type")):
         settings.add("json")
+    if value_at(body, "venice_parameters", "include_venice_system_prompt") is False:
+        settings.add("no server prompt")
     if request.api == "openai-responses":
         settings.add("responses")
     if any(map(body.get, OTHER_SETTINGS)):

@@ -42,7 +42,7 @@ def _ancestry(family: str) -> list[Rules]:
 
 def fits(rule: Rules, family: str, key: str, server: str) -> bool:
     is_listed = server in rule.get("server", [server]) and family in rule.get("family", [family])
-    return is_listed and bool(re.search(rule.get("match", ""), key))
+    return is_listed and server not in rule.get("except", ()) and bool(re.search(rule.get("match", ""), key))
 
 
 @cache

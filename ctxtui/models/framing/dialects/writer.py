@@ -78,9 +78,9 @@ class PromptWriter:
         self.tools = chat.tools if rules["tools"] else []
         self.schemas = chat.schemas if rules["schema"] else []
         opening = next((index for index, turn in enumerate(chat.turns) if turn.role != "system"), len(chat.turns))
-        self.system = [block for turn in chat.turns[:opening] for block in turn.texts]
+        self.system = [block for turn in chat.turns[:opening] for block in turn.texts if rules["system_at"]]
         self.turns = _merged(chat.turns[opening:]) if rules["merges_questions"] else chat.turns[opening:]
-        self.app_system = "" if self.system else system
+        self.app_system = system if rules["system_at"] and not self.system else ""
         self.has_system = bool(self.system or self.app_system)
         self.questions = [turn for turn in self.turns if turn.role == "user"]
         self.fragments: list[Fragment] = []

@@ -68,7 +68,7 @@ def test_every_family_and_rule_is_pinned():
 def test_the_data_sets_only_keys_that_are_explained():
     for table in (*families().values(), *server_rules()):
         for changes in (table, *table.get("when", {}).values()):
-            assert set(changes) <= {*families()[BASE], "like", "when", "server", "family"}
+            assert set(changes) <= {*families()[BASE], "like", "when", "server", "except", "family"}
         assert set(table.get("family", ())) <= set(families())
 
 
@@ -132,6 +132,42 @@ def test_tools_that_a_later_call_hides_keep_their_size_in_the_first(tmp_path):
     for alone, thread in ((lines[0], file), (first | on_ollama, second | on_ollama)):
         shown, hidden = ctxtui.load(thread).calls
         assert (shown.parts, hidden.parts["tools"]) == (ctxtui.load(alone).calls[0].parts, 0)
+
+
+@pytest.mark.parametrize(
+    ("server", "model", "is_shown"),
+    [
+        (None, "qwen3-8b", True),
+        ("other", "qwen3-8b", False),
+        ("ollama", "qwen3:8b", True),
+        ("other", "gpt-oss-20b", True),
+    ],
+)
+def test_most_servers_hide_tools_that_may_not_be_called(server, model, is_shown):
+    call = ctxtui.load({"model": model, **REQUESTS["none"]}, server=server).calls[-1]
+    assert bool(call.parts["tools"]) == is_shown
+
+
+def test_ollama_s_mistral_loses_the_system_prompt_and_tools_after_a_result():
+    asking, answering = ctxtui.load(
+        {"model": "mistral:7b", "messages": [RULE, ASK, CALLING, RESULT], "tools": TOOLS}
+    ).calls
+    assert asking.parts["system"] and asking.parts["tools"]
+    assert (answering.parts["system"], answering.parts["tools"]) == (0, 0)
+
+
+def test_venice_s_prompt_can_be_turned_off():
+    def prompt(**body):
+        return last_call("https://api.venice.ai/api/v1/chat/completions", "qwen3.5-9b", messages=[ASK], **body).prompt
+
+    assert prompt() - prompt(venice_parameters={"include_venice_system_prompt": False}) == 1570
+
+
+def test_json_is_asked_for_in_either_api_s_spelling():
+    as_json = {"type": "json_object"}
+    chat = last_call("https://api.x.ai/v1/chat/completions", "grok-4.3", messages=[ASK], response_format=as_json)
+    responses = last_call("https://api.x.ai/v1/responses", "grok-4.3", input=[ASK], text={"format": as_json})
+    assert responses.prompt == chat.prompt
 
 
 def test_thinking_that_a_router_carries_in_its_details_is_read():
