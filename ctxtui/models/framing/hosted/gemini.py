@@ -56,28 +56,35 @@ class GeminiLayout(HostedLayout):
         tool, notation = tool_of(block), self.rules["notation"]
         schema = expanded(tool.parameters, RECURSIONS)
         self.check_schema(block, schema)
+        if gemini_tools.returned(tool):
+            self.unchecked_blocks.add(block.id)
         if tool.builtin:
             self.builtin_tool(block, tool)
         elif notation == "words":
             billed = {} if value_at(tool.raw, "parameters_json_schema") else schema
-            self._words(block, [tool.name, tool.description, *gemini_tools.schema_words(billed)])
+            words = gemini_tools.schema_words(billed, typed=self.rules["bills_types"])
+            self._words(block, [tool.name, tool.description, *words])
+        elif notation == "fields":
+            fields = {"name": tool.name, **gemini_tools.declared_fields(tool, schema)}
+            self.frame(block.id, self.rules["declaration"], "the names of its fields")
+            self._words(block, gemini_tools.value_words(fields))
         elif notation == "python":
             self.text(block, gemini_tools.python_function(tool, schema))
         else:
             self._quoted(block, gemini_tools.declaration(tool, schema), self.rules["declaration"])
 
     def _schema(self, block: Block) -> None:
-        if self.rules["notation"] == "words" and value_at(block.part.raw, "response_schema"):
+        if any(value_at(block.part.raw, key) for key in self.rules["billed_schemas"]):
             schema = expanded(as_mapping(schema_of(block)["schema"]))
             self.check_schema(block, schema)
             self._words(block, gemini_tools.schema_words(schema, of_response=True))
         else:
-            is_checked = not self.tools or self.rules["notation"] != "python"
-            self.unseen(block.id, 0, "a response schema, which is not billed", is_checked)
+            self.unseen(block.id, 0, "a response schema, which is not billed", exact=not self.tools)
 
     def call(self, block: Block) -> None:
         arguments, notation = parse_json(block.text or "{}"), self.rules["notation"]
-        if notation == "words":
+        if notation in ("words", "fields"):
+            self.frame(block.id, self.rules["call"], "the names of its fields")
             self._words(block, [block.name, *gemini_tools.value_words(arguments)])
         elif notation == "python":
             self.text(block, gemini_tools.python_call(block.name, arguments))
@@ -88,7 +95,8 @@ class GeminiLayout(HostedLayout):
         result, notation = parse_json(block.text), self.rules["notation"]
         result = result if isinstance(result, dict) else {"output": block.text}
         name = (block.message.name or block.part.call_id) if self.rules["names_results_by_id"] else block.name
-        if notation == "words":
+        if notation in ("words", "fields"):
+            self.frame(block.id, self.rules["result"], "the names of its fields")
             self._words(block, [name, *gemini_tools.value_words(result)])
         elif notation == "python":
             self.text(block, to_json({f"{name}_response": result}, sort_keys=True), not block.part.opaque)

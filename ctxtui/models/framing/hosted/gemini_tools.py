@@ -1,6 +1,6 @@
 """Tools, calls and results as each generation of Gemini reads them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from textwrap import indent
 from typing import Any
 
@@ -9,24 +9,25 @@ from ctxtui.models.request_fields import Tool, as_list, as_mapping, as_string, c
 
 PYTHON_TYPES = {"string": "str", "integer": "int", "number": "float", "boolean": "bool", "null": "None"}
 QUOTE = "<escape>"
-DECLARED = ("description", "enum", "items", "nullable", "properties", "required", "type", "anyOf")
+DECLARED = ("description", "enum", "items", "nullable", "properties", "required", "title", "type", "anyOf")
 
 
-def schema_words(schema: Schema, of_response: bool = False) -> Iterator[str]:
+def schema_words(schema: Schema, of_response: bool = False, typed: bool = True) -> Iterator[str]:
     """Before 2.5, only a schema's own words are billed. Those of a response schema include more."""
     yield from (as_string(schema.get(key)) for key in ("description", "format", "default"))
     if of_response:
         yield as_string(schema.get("title"))
         yield from value_words([value_at(schema, key) or None for key in ("property_ordering", "minimum", "maximum")])
-    yield from types(schema)[:1]
+    if typed:
+        yield _kind(schema)
     yield from map(str, as_list(schema.get("enum")))
     yield from required(schema)
     for name, member in properties(schema).items():
         yield name
-        yield from schema_words(member, of_response)
+        yield from schema_words(member, of_response, typed)
     for inner in [*variants(schema), as_mapping(schema.get("items"))]:
         if inner:
-            yield from schema_words(inner, of_response)
+            yield from schema_words(inner, of_response, typed)
 
 
 def value_words(value: Any, depth: int = 0) -> Iterator[str]:
@@ -41,17 +42,28 @@ def value_words(value: Any, depth: int = 0) -> Iterator[str]:
             yield from value_words(inner, depth + 1)
 
 
+def returned(tool: Tool) -> Schema:
+    """The schema of a tool's result."""
+    return expanded(as_mapping(value_at(tool.raw, "response") or value_at(tool.raw, "response_json_schema")))
+
+
 def python_function(tool: Tool, schema: Schema) -> str:
     """Gemini 2.5 reads a tool as a Python function, with a dataclass for each object."""
     classes: list[str] = []
     arguments = "".join(f"    {field},\n" for field in _fields(schema, _capitalised(tool.name), classes))
     docstring = _docstring(tool.description, "Args", schema)
-    return "".join(classes) + f"def {tool.name}(\n{arguments}) -> dict:\n{docstring}\n"
+    result = _annotation(returned(tool) or {"type": "object"}, f"{_capitalised(tool.name)}Response", classes)
+    return "".join(classes) + f"def {tool.name}(\n{arguments}) -> {result}:\n{docstring}\n"
 
 
 def python_call(name: str, arguments: Any) -> str:
     pairs = as_mapping(arguments).items() if isinstance(arguments, dict) else [("input", arguments)]
     return f"print(default_api.{name}({', '.join(f'{key} = {to_json(value)}' for key, value in pairs)}))"
+
+
+def _kind(schema: Schema) -> str:
+    """Its type, which is "null" only if it has no other."""
+    return min(types(schema), key=lambda kind: kind == "null", default="")
 
 
 def _capitalised(name: str) -> str:
@@ -69,7 +81,7 @@ def _fields(schema: Schema, owner: str, classes: list[str]) -> list[str]:
 
 
 def _annotation(schema: Schema, name: str, classes: list[str]) -> str:
-    kind = next(iter(types(schema)), "")
+    kind = _kind(schema)
     if values := as_list(schema.get("enum")):
         return f"Literal[{', '.join(map(repr, values))}]"
     if options := [option for option in variants(schema) if types(option) != ["null"]]:
@@ -94,14 +106,12 @@ def _docstring(description: str, heading: str, schema: Schema) -> str:
 
 def declaration(tool: Tool, schema: Schema) -> str:
     """Gemini 3 and Gemma 4 read a tool as a `literal`, with only some of its schema's keywords."""
-    keys = DECLARED if value_at(tool.raw, "parameters_json_schema") else (*DECLARED, "title")
-    returned = expanded(as_mapping(value_at(tool.raw, "response") or value_at(tool.raw, "response_json_schema")))
-    fields = {
-        "description": tool.description,
-        "parameters": _declared(schema, keys),
-        "response": _declared(returned, keys),
-    }
-    return f"declaration:{tool.name}{literal({key: value for key, value in fields.items() if value})}"
+    return f"declaration:{tool.name}{literal(declared_fields(tool, schema))}"
+
+
+def declared_fields(tool: Tool, schema: Schema) -> dict[str, Any]:
+    fields = {"description": tool.description, "parameters": _declared(schema), "response": _declared(returned(tool))}
+    return {key: value for key, value in fields.items() if value}
 
 
 def literal(value: Any, depth: int = 0) -> str:
@@ -115,11 +125,12 @@ def literal(value: Any, depth: int = 0) -> str:
     return f"{QUOTE}{value}{QUOTE}" if isinstance(value, str) else compact_json(value)
 
 
-def _declared(schema: Schema, keys: Sequence[str]) -> dict[str, Any]:
-    fields = {key: schema.get(key) for key in keys} | {
-        "type": next(iter(types(schema)), "").upper(),
-        "properties": {name: _declared(member, keys) for name, member in properties(schema).items()},
-        "items": schema.get("items") and _declared(as_mapping(schema["items"]), keys),
-        "anyOf": [_declared(option, keys) for option in variants(schema)],
+def _declared(schema: Schema) -> dict[str, Any]:
+    fields = {key: schema.get(key) for key in DECLARED} | {
+        "type": _kind(schema).upper(),
+        "nullable": schema.get("nullable") or "null" in types(schema),
+        "properties": {name: _declared(member) for name, member in properties(schema).items()},
+        "items": schema.get("items") and _declared(as_mapping(schema["items"])),
+        "anyOf": [_declared(option) for option in variants(schema)],
     }
     return {key: value for key, value in fields.items() if value}

@@ -97,7 +97,8 @@ class OpenAILayout(HostedLayout):
             self.content(block)
             if before and block.text:
                 self._join_last_piece(before)
-            before = block.text
+            # Tokens do not merge across a cache's breakpoint.
+            before = "" if value_at(block.part.raw, "prompt_cache_breakpoint") else block.text
         self.frame(blocks[-1].id, 1, END)
 
     def _tools(self, system: Sequence[Block]) -> None:
@@ -134,7 +135,8 @@ class OpenAILayout(HostedLayout):
             tokens += rules["serial"]
         if later := [block.id for block, _ in functions if value_at(block.message.raw, "type") == "additional_tools"]:
             tokens += rules["added_later"] + (rules["second_heading"] if len(later) < len(functions) else 0)
-            self.unchecked_blocks.update(later)
+            if not self.rules["checked"]["tools_added_later"]:
+                self.unchecked_blocks.update(later)
         return tokens
 
     def _function(self, block: Block, tool: Tool) -> None:
@@ -145,6 +147,8 @@ class OpenAILayout(HostedLayout):
             declaration = typescript.commented(as_string(value_at(namespace, "description"))) + declaration
         self.text(block, declaration, exact=not (tool.builtin or tool.deferred or namespace or is_custom))
         self._join_last_piece(self.pieces[-2].text)
+        if is_custom:
+            self.unseen(block.id, self.rules["tools"]["custom"], "the note that its input is free text", exact=False)
         tool_format = value_at(tool.raw, "format") or value_at(tool.raw, "custom", "format", "grammar")
         if grammar := as_string(value_at(tool_format, "definition")):
             tokens = self.count(grammar) + self.rules["tools"]["grammar"]

@@ -3,7 +3,8 @@
 A file is a list of `[[rule]]` tables. Each one that fits a model overrides those before it. `since` is the first
 version that a rule fits, and `match` a pattern that the model's id must hold. A table named for an API or a server,
 such as `[rule.vertex]`, applies on top to the requests of that API or server. A router's table names its `upstream`:
-the API or server to which it passes a request.
+the API or server to which it passes a request. A table in `snapshots` applies where the `model` in a request's body
+holds its pattern, since the catalogue has one name for all of a model's snapshots.
 
 Only what bills have confirmed is a count, and all else is an estimate. That is the models with `model.exact` and,
 where the provider has a `checked` table, what that allows:
@@ -13,6 +14,7 @@ where the provider has a `checked` table, what that allows:
 - blocks of any kind but those in `except_kinds`
 - schemas with no other `keywords`
 - images with one of these `details`
+- tools that join mid-way, with `tools_added_later`
 """
 
 import re
@@ -22,7 +24,7 @@ from pathlib import Path
 from typing import Any
 
 from ctxtui.models.model import Model
-from ctxtui.models.request_fields import value_at
+from ctxtui.models.request_fields import as_string, value_at
 from ctxtui.transcript import Request
 
 Rules = dict[str, Any]
@@ -66,7 +68,10 @@ def rules_for(provider: str, name: str) -> Rules:
 
 
 def for_request(rules: Rules, request: Request) -> Rules:
-    """A model's rules, changed by its table for the API, then for the server, then for that API on that server."""
+    """A model's rules, changed by its tables for the snapshot, the API, the server, and that API on that server."""
+    for pattern, changes in rules.get("snapshots", {}).items():
+        if re.search(pattern, as_string(request.body.get("model"))):
+            rules = overridden(rules, changes)
     on_server = rules.get(request.server, {})
     for changes in (rules.get(on_server.get("upstream", request.api), {}), on_server, on_server.get(request.api, {})):
         rules = overridden(rules, changes)

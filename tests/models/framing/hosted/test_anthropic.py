@@ -399,3 +399,8 @@ def test_documents(counts):
         request(user(document | {"citations": {"enabled": True}})),
         request(user({"type": "document", "source": {"type": "url", "url": "https://example.com/tides.pdf"}})),
     ) == [50, "~600", "~2310"]
+
+
+@pytest.mark.parametrize(("date", "expected"), [("20240620", 337), ("20241022", 356), ("latest", 356)])
+def test_sonnet_3_5_s_tool_prompt_goes_by_its_snapshot(total, date, expected):
+    assert total("claude-3-5-sonnet", request(tools=[TOOL], model=f"claude-3-5-sonnet-{date}")) == expected

@@ -63,9 +63,9 @@ def test_turns(counts, model, expected):
 @pytest.mark.parametrize(
     ("model", "expected"),
     [
-        ("gemini-2.0-flash", [10, 20, 20, 10, 10, 10, "~15", "~2"]),
-        ("gemini-2.5-pro", [28, 46, 20, 46, 28, 28, "~231", "~3"]),
-        ("gemini-3-pro", [21, "~69", "~20", "~63", 69, 69, "~46", "~3"]),
+        ("gemini-2.0-flash", [10, 20, "~20", 10, "~10", "~10", "~15", "~2"]),
+        ("gemini-2.5-pro", [28, 46, "~20", 46, "~76", "~76", "~231", "~3"]),
+        ("gemini-3-pro", [21, "~69", "~20", "~69", "~69", "~69", "~46", "~3"]),
     ],
 )
 def test_tool_definitions(counts, model, expected):
@@ -87,6 +87,7 @@ def test_tool_definitions(counts, model, expected):
 @pytest.mark.parametrize(
     ("model", "expected"),
     [
+        ("gemini-1.5-pro", [2, 2]),
         ("gemini-2.0-flash", [13, 2]),
         ("gemini-2.5-pro", [3, 3]),
     ],
@@ -99,9 +100,10 @@ def test_response_schemas(counts, model, expected):
 @pytest.mark.parametrize(
     ("model", "expected"),
     [
-        ("gemini-2.0-flash", [9, 9, 14, 14, 14]),
-        ("gemini-2.5-pro", [26, 21, 40, 40, 14]),
-        ("gemini-3-pro", [25, 17, 40, 40, "~14"]),
+        ("gemini-2.0-flash", [9, 9, 14, 14, "~14"]),
+        ("gemini-2.5-pro", [26, 21, 40, 40, "~14"]),
+        ("gemini-3-pro", ["~25", "~17", "~40", "~40", "~14"]),
+        ("gemini-3.1-pro", ["~25", "~17", "~40", "~40", "~22"]),
     ],
 )
 def test_calls_and_results(counts, model, expected):
@@ -175,7 +177,7 @@ def test_each_form_of_signature_in_the_last_turn_and_one_in_an_earlier_turn(coun
 
 def test_a_placeholder_for_a_signature_is_free(counts):
     skipped = b64encode(b"skip_thought_signature_validator").decode()
-    assert counts("gemini-3-pro", request(reply(CALL | {"thoughtSignature": skipped}))) == [25]
+    assert counts("gemini-3-pro", request(reply(CALL | {"thoughtSignature": skipped}))) == ["~25"]
 
 
 def in_openai_s_shape(call=(), result=(), **reply):
@@ -221,9 +223,37 @@ def test_vertex_drops_the_thoughts_of_earlier_turns_from_gemini_3(counts):
     ]
 
 
-def test_a_schema_beside_tools_is_an_estimate_on_gemini_2_5(counts):
+def test_a_schema_beside_tools_is_an_estimate(counts):
     prompt = request(functions=[TIDE], generationConfig={"responseSchema": SCHEMA})
-    assert [*counts("gemini-2.5-pro", prompt), *counts("gemini-3-pro", prompt)] == ["~28", 21]
+    assert [*counts("gemini-2.5-pro", prompt), *counts("gemini-3-pro", prompt)] == ["~28", "~21"]
+
+
+def test_vertex_bills_the_names_of_a_tool_s_fields_from_gemini_3_1(counts):
+    prompts = [
+        on("vertex", request(functions=[TIDE | {key: SCHEMA}])) for key in ("parameters", "parametersJsonSchema")
+    ]
+    assert counts("gemini-3-pro", *prompts) == ["~20", "~10"]
+    assert counts("gemini-3.1-pro", *prompts) == ["~33", "~33"]
+
+
+@pytest.mark.parametrize("kinds", [["null", "string"], ["string", "null"]])
+def test_a_type_that_may_be_null_is_declared_nullable(total, kinds):
+    def cost(**port):
+        return total("gemini-3-pro", request(functions=[TIDE | {"parameters": {"properties": {"port": port}}}]))
+
+    assert cost(type=kinds) == cost(type="string", nullable=True) > cost(type="string")
+
+
+@pytest.mark.parametrize(("model", "expected"), [("gemini-2.0-flash", "~18"), ("gemini-2.5-pro", "~46")])
+def test_types_are_free_in_openai_s_shape_before_gemini_2_5(counts, model, expected):
+    tools = [{"type": "function", "function": TIDE | {"parameters": SCHEMA}}]
+    prompt = openai_chat.prompt({"messages": [{"role": "user", "content": "When?"}], "tools": tools})
+    assert counts(model, prompt) == [expected]
+
+
+@pytest.mark.parametrize(("model", "expected"), [("gemini-3.5-flash", [3, 21]), ("gemini-3.6-flash", [3, "~21"])])
+def test_only_text_is_counted_from_gemini_3_6(counts, model, expected):
+    assert counts(model, request(), request(functions=[TIDE])) == expected
 
 
 def test_media_resolution(counts):

@@ -123,7 +123,7 @@ def test_gemini_s_resolution_sets_the_size_of_a_pdf_page(counts):
 
 def test_vertex_crops_an_image_for_gemini_2_5(counts):
     prompts = [image(960, 540, detail)._replace(request=Request(server="vertex")) for detail in ("", "medium")]
-    assert counts("gemini-2.5-flash", *prompts) == [258 * 7, "~258"]
+    assert counts("gemini-2.5-flash", *prompts) == ["~1806", "~258"]
 
 
 def test_a_linked_image_is_taken_as_1024_by_768_pixels(counts):

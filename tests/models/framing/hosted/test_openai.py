@@ -84,9 +84,9 @@ def test_the_heading_for_tools_in_chat_completions(counts, model, expected):
     ("model", "expected"),
     [
         ("gpt-4.1", [37, 37, 44, 43, "~119"]),
-        ("gpt-5", [42, 120, 48, 48, "~124"]),
-        ("gpt-5.3", [42, 120, 48, 48, "~124"]),
-        ("gpt-5.4", [42, 42, 48, 48, "~124"]),
+        ("gpt-5", [42, 120, 48, 48, 124]),
+        ("gpt-5.3", [42, 120, 48, 48, 124]),
+        ("gpt-5.4", [42, 42, 48, 48, 124]),
         ("o3", [39, 39, 45, 45, "~121"]),
     ],
 )
@@ -283,6 +283,19 @@ def test_tools_that_join_others_mid_way_have_a_heading_of_their_own(total):
     later = {"type": "additional_tools", "tools": [{"type": "function", **MOON}]}
     apart, together = responses(QUESTION, later, functions=[TIDE]), responses(functions=[TIDE, MOON])
     assert total("gpt-5.4", apart) - total("gpt-5.4", together) == 82 + 19
+
+
+def test_a_custom_tool_with_no_grammar_still_has_a_note(total):
+    custom, function = (responses(tools=[{"type": kind, "name": "tide"}]) for kind in ("custom", "function"))
+    assert total("gpt-5.6", custom) - total("gpt-5.6", function) == 16
+
+
+def test_parts_do_not_merge_across_a_cache_breakpoint(counts):
+    def parted(**marks):
+        parts = [{"type": "text", "text": "High ti", **marks}, {"type": "text", "text": "de?"}]
+        return chat({"role": "user", "content": parts})
+
+    assert counts("gpt-5.6", parted(), parted(prompt_cache_breakpoint={"mode": "explicit"})) == [9, 10]
 
 
 def test_a_call_and_its_result_both_name_their_namespace(total):

@@ -44,6 +44,8 @@ def test_claude_and_unmeasured_generations_are_estimates():
         "o5",
         "gpt-3.5-turbo-0301",
         "gemini-3.8-flash",
+        "gemini-1.5-pro",
+        "gemini-2.0-flash-exp",
     ]
     assert [name for name in measured + estimated if hosted_model(name).exact] == measured
 
