@@ -8,6 +8,7 @@ mitmproxy is installed into a scratch environment unless --peer names it. Memory
 import argparse
 import compileall
 import json
+import os
 import re
 import socket
 import statistics
@@ -151,6 +152,12 @@ def main() -> None:
             memory = long_conversation(port, process)
         print(f"{CALLS:,} calls of 200,000 tokens: {Path(capture).stat().st_size / 1e6:.1f} MB")
         print("  memory in MB after each tenth:", *memory)
+        reader = subprocess.Popen([CTXTUI, "count", capture, "--conversation", "1"], stdout=subprocess.DEVNULL)
+        _, status, used = os.wait4(reader.pid, 0)
+        assert status == 0
+        print(
+            f"  read and counted in {used.ru_utime + used.ru_stime:.1f} s of processor time and {used.ru_maxrss // 1000} MB"
+        )
 
 
 if __name__ == "__main__":

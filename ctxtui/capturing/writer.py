@@ -140,7 +140,8 @@ class Writer:
 
 
 def _new_name(program: str) -> str:
-    words = (time.strftime("%Y%m%d-%H%M%S"), re.sub(r"\W", "", program)[:30], secrets.token_hex(3))
+    """The program comes first, since a narrow title bar cuts the end."""
+    words = (re.sub(r"\W", "", program)[:30], time.strftime("%Y%m%d-%H%M%S"), secrets.token_hex(3))
     return "-".join(filter(None, words)) + SUFFIX
 
 

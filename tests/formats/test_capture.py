@@ -333,6 +333,14 @@ def test_a_repeated_history_is_held_once_and_equal_messages_stay_apart(capture):
     assert ctxtui.fit(capture.path)["messages"] == asking(*texts[:-2])["messages"]
 
 
+def test_a_long_sliding_window_drops_only_its_oldest_turn_though_replies_repeat(capture):
+    texts = [text for day in range(50) for text in (f"Was day {day} calm?", "Yes.")]
+    capture.call(asking(*texts[:81]), answering("Yes."))
+    capture.call(asking(*texts[2:83]), answering("Yes."))
+    thread = only(capture)
+    assert windows(thread)[-1] == [RULES, *texts[2:83]] and sorted(thread.calls[-1].removed) == [1, 2]
+
+
 @pytest.mark.parametrize(("billed_share", "has_hidden"), [(0.92, False), (1.08, False), (1.5, True)])
 def test_the_error_of_an_estimate_is_not_shown_as_missing_text(capture, billed_share, has_hidden):
     request = asking("tide " * 2000, model="a-local-model")

@@ -3,19 +3,18 @@
 from bisect import bisect_left
 from collections import Counter, defaultdict, deque
 from collections.abc import Iterator, Sequence
-from itertools import count
 
 Pair = tuple[int, int]
+# A history this long is first tried as one stretch, with no more than this many parts at either end to look into.
+LONG_HISTORY, ENDS = 64, 16
 
 
 def align(old: list[int], new: list[int]) -> list[Pair]:
     """Pairs of positions, in order, at which `old` and `new` hold the same key."""
     if new[: len(old)] == old:
         return list(enumerate(range(len(old))))
-    # The usual sliding window needs no search.
-    start = old.index(new[0]) if new and new[0] in old else 0
-    if start and old[start:] == new[: len(old) - start] and len({*old[:start], *new}) == start + len(new):
-        return list(zip(range(start, len(old)), count(), strict=False))
+    if stretch := _one_stretch(old, new):
+        return list(zip(stretch, range(len(stretch)), strict=True))
     pairs: list[Pair] = []
     # The last part of a request is new, even if the same text came long before.
     for i, j in _anchors(old, new if new[-1:] == old[-1:] else new[:-1]):
@@ -31,6 +30,27 @@ def align(old: list[int], new: list[int]) -> list[Pair]:
     if overlap and overlap >= needed:
         return [(len(old) - overlap + j, j) for j in range(overlap)]
     return pairs
+
+
+def shared_length(old: Sequence[object], new: Sequence[object]) -> int:
+    """How many first items are equal. Comparing lists spares a step of Python for each."""
+    low, high = 0, min(len(old), len(new))
+    while low < high:
+        middle = (low + high + 1) // 2
+        low, high = (middle, high) if old[low:middle] == new[low:middle] else (low, middle - 1)
+    return low
+
+
+def _one_stretch(old: list[int], new: list[int]) -> range | None:
+    """Where `old` holds nearly all of `new` unbroken, if it does, as under a sliding window. That needs no search."""
+    if len(new) < LONG_HISTORY:
+        return None
+    starts = (old.index(key) - j for j, key in enumerate(new[:ENDS]) if old.count(key) == 1)
+    if (start := next(starts, -1)) < 0:
+        return None
+    length = shared_length(old[start:], new)
+    is_all = length >= len(new) - ENDS and set(old[start + length :]).isdisjoint(new[length:])
+    return range(start, start + length) if is_all else None
 
 
 def _anchors(old: Sequence[int], new: Sequence[int]) -> list[Pair]:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from ctxtui.formats.injected import mark_injected
 from ctxtui.formats.reading import Reading
-from ctxtui.formats.series.alignment import Pair, align
+from ctxtui.formats.series.alignment import Pair, align, shared_length
 from ctxtui.formats.wire.common import as_object, as_text, parsed
 from ctxtui.transcript import STANDING_ROLES, Message, Part
 
@@ -82,7 +82,7 @@ class UnitStore:
         longest: list[_Stored] = []
         for history in self._histories:
             if len(history) > len(longest):
-                shared = history[: _shared_length(list(map(MESSAGE, history)), list(messages))]
+                shared = history[: shared_length(list(map(MESSAGE, history)), list(messages))]
                 longest = max(longest, shared, key=len)
         return longest
 
@@ -100,15 +100,6 @@ class UnitStore:
         """For a request that is compared with no other, since keys take longer to make than all the rest."""
         marked = (self._reading.beyond_given(mark_injected(message)) for message in messages)
         return [Unit(0, part, message) for message in marked for part in message.parts]
-
-
-def _shared_length(old: list[Message], new: list[Message]) -> int:
-    """How many first items are equal. Comparing lists spares a step of Python for each."""
-    low, high = 0, min(len(old), len(new))
-    while low < high:
-        middle = (low + high + 1) // 2
-        low, high = (middle, high) if old[low:middle] == new[low:middle] else (low, middle - 1)
-    return low
 
 
 def units_of(message: Message) -> list[Unit]:
