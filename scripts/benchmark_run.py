@@ -155,9 +155,8 @@ def main() -> None:
         reader = subprocess.Popen([CTXTUI, "count", capture, "--conversation", "1"], stdout=subprocess.DEVNULL)
         _, status, used = os.wait4(reader.pid, 0)
         assert status == 0
-        print(
-            f"  read and counted in {used.ru_utime + used.ru_stime:.1f} s of processor time and {used.ru_maxrss // 1000} MB"
-        )
+        seconds = used.ru_utime + used.ru_stime
+        print(f"  read and counted in {seconds:.1f} s of processor time and {used.ru_maxrss // 1000} MB")
 
 
 if __name__ == "__main__":

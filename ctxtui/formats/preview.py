@@ -33,7 +33,10 @@ WHOLE_CHAT_BYTES = 1 << 22
 CAPTURE_END_BYTES = 1 << 22
 PACKED_SUFFIXES = (".gz", ".zst")
 TITLE_CHARACTERS = 200
-PROJECT = r'"(?:cwd|directory|folder)":\s*("(?:[^"\\]|\\.)*")|Current Working Directory \(([^\n"]*?)\) Files'
+PROJECT = (
+    r'(?:"cwd"|"directory"|^\{"ctxtui_capture".*?"folder"):\s*("(?:[^"\\]|\\.)*")'
+    r'|Current Working Directory \(([^\n"]*?)\) Files'
+)
 SUBAGENT = r'"source":\s*\{\s*"subagent"|"kind":\s*"subagent"'
 MESSAGE_START = r'\{\s*"(?:id|ts|role|info)":'
 LINE_FORMATS = ("cursor", "claude-code", "claude-code-stream", "codex", "gemini-cli", "qwen-code", "copilot-cli", "pi")
