@@ -54,6 +54,10 @@ class DialectFraming:
         rules = self._rules(chat, request)
         if rules["shows_chosen_tool"] and (chosen := tool_choice_of(request).name):
             chat = chat._replace(tools=[block for block in chat.tools if block.name == chosen])
+        if not rules["reads_developer"]:
+            read = [turn for turn in chat.turns if turn.owners[0].message.role != "developer"]
+            if len(read) < len(chat.turns):
+                chat, rules = chat._replace(turns=read), {**rules, "checked": []}
         writer = PromptWriter(chat, rules, self._system)
         try:
             writer.write()

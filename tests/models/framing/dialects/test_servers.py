@@ -156,6 +156,30 @@ def test_ollama_s_mistral_loses_the_system_prompt_and_tools_after_a_result():
     assert (answering.parts["system"], answering.parts["tools"]) == (0, 0)
 
 
+@pytest.mark.parametrize(
+    ("server", "model", "is_read"),
+    [
+        ("ollama", "qwen3:8b", False),
+        ("ollama", "llama3.2", False),
+        ("ollama", "qwen3.5:9b", True),
+        ("groq", "llama-3.3-70b-versatile", False),
+        ("together", "llama-3.3-70b", True),
+    ],
+)
+def test_some_servers_drop_a_developer_s_message(server, model, is_read):
+    def prompt(*messages):
+        return ctxtui.load({"model": model, "messages": list(messages)}, server=server).calls[-1].prompt
+
+    assert prompt({**RULE, "role": "developer"}, ASK) == (prompt(RULE, ASK) if is_read else prompt(ASK))
+
+
+def test_llama_4_runs_a_message_s_parts_together():
+    parts = [{"type": "text", "text": "When is high tide"}, {"type": "text", "text": " at Brest?"}]
+    url, model = "https://api.together.xyz/v1/chat/completions", "llama-4-scout"
+    cut, whole = (last_call(url, model, messages=[ask]) for ask in ({**ASK, "content": parts}, ASK))
+    assert cut.prompt == whole.prompt
+
+
 def test_venice_s_prompt_can_be_turned_off():
     def prompt(**body):
         return last_call("https://api.venice.ai/api/v1/chat/completions", "qwen3.5-9b", messages=[ASK], **body).prompt
