@@ -208,7 +208,8 @@ def test_a_conversation_gives_the_same_blocks_and_counts_in_every_format(texts):
     rules, *spoken = texts
     turns = [(assistant if index % 2 else user)(text) for index, text in enumerate(spoken)]
     bodies = {name: write(rules, turns) for name, write in FORMATS.items()}
-    reports = {name: load(body, "qwen3-8b") for name, body in bodies.items()}
+    # Some formats imply a server, which has its own framing.
+    reports = {name: load(body, "qwen3-8b", server="fireworks") for name, body in bodies.items()}
     assert [report.source.format for report in reports.values()] == list(FORMATS)
     for name, report in reports.items():
         assert said(only(bodies[name])) == said(only(bodies["openai-chat"])), name

@@ -85,7 +85,12 @@ def thinking_setting(request: Request) -> bool | None:
 
 def effort_setting(request: Request) -> str:
     """How hard the request asks the model to think. Empty if it does not say."""
-    return as_string(request.body.get("reasoning_effort") or value_at(request.body, "reasoning", "effort"))
+    body = request.body
+    return as_string(
+        body.get("reasoning_effort")
+        or value_at(body, "reasoning", "effort")
+        or value_at(body, "additional_model_request_fields", "reasoning_config")
+    )
 
 
 def _should_merge(first: Turn, second: Turn, request: Request) -> bool:

@@ -180,6 +180,15 @@ def test_llama_4_runs_a_message_s_parts_together():
     assert cut.prompt == whole.prompt
 
 
+def test_an_effort_turns_thinking_on_at_bedrock():
+    def prompt(**body):
+        url = "https://bedrock-runtime.us-east-1.amazonaws.com/model/qwen.qwen3-32b-v1:0/converse"
+        messages = [{"role": "user", "content": [{"text": ASK["content"]}]}]
+        return last_call(url, "qwen.qwen3-32b-v1:0", messages=messages, **body).prompt
+
+    assert prompt() - prompt(additionalModelRequestFields={"reasoning_config": "high"}) == 4
+
+
 def test_venice_s_prompt_can_be_turned_off():
     def prompt(**body):
         return last_call("https://api.venice.ai/api/v1/chat/completions", "qwen3.5-9b", messages=[ASK], **body).prompt
