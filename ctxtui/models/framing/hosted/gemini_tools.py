@@ -7,7 +7,7 @@ from typing import Any
 from ctxtui.models.framing.hosted.schemas import MAX_DEPTH, Schema, expanded, properties, required, types, variants
 from ctxtui.models.request_fields import Tool, as_list, as_mapping, as_string, compact_json, to_json, value_at
 
-PYTHON_TYPES = {"string": "str", "integer": "int", "number": "float", "boolean": "bool", "null": "None"}
+PYTHON_TYPES = {"string": "str", "integer": "int", "number": "float", "boolean": "bool", "object": "dict"}
 QUOTE = "<escape>"
 DECLARED = ("description", "enum", "items", "nullable", "properties", "required", "title", "type", "anyOf")
 
@@ -89,7 +89,7 @@ def _annotation(schema: Schema, name: str, classes: list[str]) -> str:
     if kind == "array":
         return f"list[{_annotation(as_mapping(schema.get('items')), name, classes)}]"
     if not properties(schema):
-        return "dict" if kind == "object" else PYTHON_TYPES.get(kind, "Any")
+        return " | ".join(PYTHON_TYPES.get(each, "Any") for each in types(schema) if each != "null") or "Any"
     fields = "".join(f"  {field}\n" for field in _fields(schema, name, classes))
     docstring = _docstring(as_string(schema.get("description")), "Attributes", schema)
     classes.append(f"@dataclasses.dataclass(kw_only=True)\nclass {name}:\n{docstring}{fields}\n\n")

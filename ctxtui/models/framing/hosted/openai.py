@@ -83,6 +83,9 @@ class OpenAILayout(HostedLayout):
 
     def _content_message(self, blocks: Sequence[Block]) -> None:
         message, rules = blocks[0].message, self.rules
+        if not rules["bills_empty"] and value_at(message.raw, "content") == []:
+            self.text(blocks[0], "")
+            return
         tokens, header = rules["message"] - 1, str(message.role)
         if message.role == "assistant":
             tokens += rules["assistant"]

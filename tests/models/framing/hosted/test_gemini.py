@@ -158,6 +158,7 @@ def test_the_pieces_of_a_signature(signature, expected):
         ("gemini-2.0-flash", "", [0, 0, 0, 0]),
         ("gemini-2.5-pro", "", [0, 101, 0, 0]),
         ("gemini-2.5-pro", "vertex", [101, 101, 101, 101]),
+        ("gemini-2.5-flash-lite", "", [0, 118, 0, 0]),
         ("gemini-3-pro", "", [99, 99, 99, 0]),
         ("gemini-3-flash", "", [98, 98, 98, 0]),
         ("gemini-3-pro", "vertex", [0, 0, 99, 0]),
@@ -264,3 +265,10 @@ def test_media_resolution(counts):
         request(user(LINKED_IMAGE), generationConfig=low),
         request(user(LINKED_IMAGE | {"mediaResolution": {"level": "MEDIA_RESOLUTION_MEDIUM"}}), generationConfig=low),
     ) == ["~1068", "~270", "~544"]
+
+
+def test_gemini_2_5_spells_each_of_a_property_s_types(total):
+    def tool(kinds):
+        return request(functions=[TIDE | {"parameters": {"type": "object", "properties": {"port": {"type": kinds}}}}])
+
+    assert total("gemini-2.5-pro", tool(["string", "number"])) == total("gemini-2.5-pro", tool("string")) + 2

@@ -374,3 +374,13 @@ def test_a_message_between_agents_is_not_counted_as_its_ciphertext(total):
         return total("gpt-5.6-sol", responses(QUESTION, call, message))
 
     assert cost("gAAAAA" + "x7Q-" * 181) - cost("") == 2 * 100
+
+
+def test_a_message_with_no_parts_is_free_on_responses_alone(counts):
+    empty = {"role": "system", "content": []}
+    assert counts("gpt-5", responses(empty, QUESTION), responses(), chat(empty, QUESTION)) == [8, 8, 12]
+
+
+def test_openrouter_passes_gpt_4o_mini_to_chat_completions(total):
+    routed = on("openrouter", responses(functions=[TIDE]))
+    assert total("gpt-4o-mini", routed) == total("gpt-4o-mini", chat(functions=[TIDE]))
