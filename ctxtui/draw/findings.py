@@ -99,7 +99,7 @@ def marks(call: CallWindow, ids: Sequence[int], scale: Scale, palette: Palette) 
     cells = [Span(" ")] * scale.width
     mark = Span("▔", palette.text)
     for id in ids:
-        if extent := call.extents.get(id):
+        if extent := call.extent(id):
             first = min(int(scale.cells(extent.start)), scale.width - 1)
             last = min(max(first + 1, round(scale.cells(extent.end))), scale.width)
             cells[first:last] = [mark] * (last - first)

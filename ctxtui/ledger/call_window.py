@@ -66,18 +66,23 @@ class CallWindow(CallProfile):
         return self.prompt / (self.prompt - hidden) if hidden < 0 else 1
 
     @cached_property
-    def extents(self) -> dict[int, Extent]:
-        """Where each block lies along the bar, which is sorted by category."""
-        starts, total, scale = {}, 0, self.scale
-        for part in BAR_ORDER:
-            starts[part] = total
-            total += max(0, self.parts[part])
-        extents = {}
+    def starts(self) -> dict[int, int]:
+        """The tokens before each block along the bar, which is sorted by category."""
+        sizes = (max(0, self.parts[part]) for part in BAR_ORDER)
+        reached = dict(zip(BAR_ORDER, accumulate(sizes, initial=0), strict=False))
+        starts = {}
         for block in self.blocks:
             part = self.category_of(block.block)
-            extents[block.id] = Extent(starts[part] * scale, (starts[part] + block.tokens) * scale)
-            starts[part] += block.tokens
-        return extents
+            starts[block.id] = reached[part]
+            reached[part] += block.tokens
+        return starts
+
+    def extent(self, id: int) -> Extent | None:
+        """None if the call does not hold the block."""
+        start = self.starts.get(id)
+        if start is None:
+            return None
+        return Extent(start * self.scale, (start + self.profile.sized.tokens[id]) * self.scale)
 
     @cached_property
     def leaving(self) -> dict[int, int]:

@@ -342,7 +342,7 @@ class Session:
             return None
         if self.state.selected == HIDDEN:
             return Extent(0, self.call.parts["hidden"])
-        return self.call.extents.get(self.state.selected)
+        return self.call.extent(self.state.selected)
 
     def recorded_selection(self) -> int:
         """The id of the selected block, or of the block that it is a policy's copy of."""

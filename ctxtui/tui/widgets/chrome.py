@@ -168,6 +168,28 @@ class MessageLine(Canvas):
         return []
 
 
+class Hint(FooterKey):
+    """The stock key works out its styles each time that it is measured or drawn, a third of a change of view."""
+
+    def __init__(self) -> None:
+        super().__init__("", "", "", "")
+
+    def show(self, hint: Binding) -> None:
+        if (self.action, self.description) != (hint.action, hint.description):
+            self.key, self.key_display = hint.key.partition(",")[0], hint.key_display or ""
+            self.action, self.description = hint.action, hint.description
+            self.styles.width = _cells_of(hint)
+            self.refresh()
+
+    def render(self) -> Content:  # type: ignore[override]
+        return Content.assemble((self.key_display, "bold $foreground"), f" {self.description}")
+
+
+def _cells_of(hint: Binding) -> int:
+    """With a space on each side."""
+    return cell_len(f" {hint.key_display} {hint.description} ")
+
+
 class Hints(Footer):
     """The footer, with as many whole hints as fit. The last two, for help and for quitting, always show."""
 
@@ -175,14 +197,14 @@ class Hints(Footer):
         super().__init__(show_command_palette=False, compact=True)
         self._shown: Sequence[Binding] = ()
         # The stock footer mounts its keys anew at each change, which takes longer than the rest of a key's work.
-        self._keys = [FooterKey("", "", "", "", classes="-compact") for _ in range(MOST_HINTS)]
+        self._keys = [Hint() for _ in range(MOST_HINTS)]
 
     def bindings_changed(self, screen: object) -> None:
         """The screen calls `show` instead: it knows which keys matter most, and which changes alter none."""
 
     def show(self, hints: Sequence[Binding], width: int) -> None:
         shown = [*hints[:-2][: MOST_HINTS - 2], *hints[-2:]]
-        while len(shown) > 2 and sum(cell_len(f"{hint.key_display} {hint.description}  ") for hint in shown) >= width:
+        while len(shown) > 2 and sum(map(_cells_of, shown)) >= width:
             del shown[-3]
         if shown == self._shown:
             return
@@ -190,10 +212,8 @@ class Hints(Footer):
         unused = [None] * (MOST_HINTS - len(shown))
         for widget, hint in zip(self._keys, [*shown[:-2], *unused, *shown[-2:]], strict=True):
             widget.display = hint is not None
-            if hint and (widget.action, widget.description) != (hint.action, hint.description):
-                widget.key, widget.key_display = hint.key.partition(",")[0], hint.key_display or ""
-                widget.action, widget.description = hint.action, hint.description
-                widget.refresh(layout=True)
+            if hint:
+                widget.show(hint)
 
     def compose(self) -> ComposeResult:
         yield from (*self._keys[:-2], Static(classes="gap"), *self._keys[-2:])

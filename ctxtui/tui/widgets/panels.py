@@ -36,8 +36,9 @@ class Bar(Canvas):
 
     def _select(self, x: int, y: int, dragging: bool) -> None:
         call = self.session.call
-        token = (x + 0.5) / self.scale(self.size.width).cells(1)
-        under = (id for id, (start, end) in call.extents.items() if start <= token < end)
+        token = (x + 0.5) / self.scale(self.size.width).cells(1) / call.scale
+        sizes = call.profile.sized.tokens
+        under = (id for id, start in call.starts.items() if start <= token < start + sizes[id])
         self.session.select(next(under, HIDDEN if 0 <= token < call.parts["hidden"] else None))
 
 
