@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
+from ctxtui.capturing.fallbacks import CODE_SUFFIXES, Project
 from ctxtui.capturing.routes import LOOPBACK, Routes
 from ctxtui.errors import CtxtuiError
 
@@ -46,10 +47,6 @@ APIS = (
     Api("copilot", "COPILOT_PROVIDER_BASE_URL"),
 )
 CHATGPT_LOGIN = ("chatgpt-account-id", "https://chatgpt.com/backend-api/codex")
-DOTENV_FILES = (".env", ".env.local", ".env.development", ".env.production", ".env.test", ".gemini/.env")
-SCRIPT_SUFFIXES = (".py", ".js", ".mjs", ".cjs", ".ts", ".rb", ".sh")
-# What follows a variable's name in getenv("NAME", "http://…"), env.NAME ?? "http://…" and the like.
-FALLBACK = r"""["'\])]*\s*(?:,\s*(?:default=)?|or\b|\|\||\?\?|:-)\s*["'`]?https?://"""
 
 
 class Launch:
@@ -63,12 +60,13 @@ class Launch:
         self.changes: dict[str, str] = {}
         self.notes: list[str] = []
         """What will not be recorded, and why."""
-        AGENTS.get(self.program, _any_program)(self)
+        program = Path(command[0] if command else "")
+        # A script called claude.py is the user's own.
+        agent = None if program.suffix in CODE_SUFFIXES else AGENTS.get(program.stem)
+        variables = [name for api in (*APIS, CODE_ASSIST) if api.default for name in (api.variable, *api.rivals)]
+        self._project = Project(command, variables, has_code=agent is None)
+        (agent or _any_program)(self)
         self._bypass_users_proxy()
-
-    @property
-    def program(self) -> str:
-        return Path(self.command[0]).stem if self.command else ""
 
     def redirect(self, api: Api, *, reads_dotenv: bool = True) -> None:
         names = (api.variable, *api.rivals)
@@ -80,7 +78,7 @@ class Launch:
             self.set(name, self.address(api.name, _ollama_url(url) if is_bare_host else url, name))
         if given or not api.default:
             return
-        if reads_dotenv and (found := _set_by_program(names, self.command)):
+        if reads_dotenv and (found := self._project.find_fallback(names, (api.default, api.default + api.version))):
             self.notes.append(f"{found[1]} sets {found[0]}, so those calls are not recorded. Export it to record them.")
         else:
             self.set(api.variable, self.address(api.name, api.default, api.default, version=api.version))
@@ -265,18 +263,3 @@ def _setting(file: Path, parse: Callable[[str], Any], *keys: str) -> str:
         if isinstance(value, str):
             return value
     return ""
-
-
-def _set_by_program(names: Sequence[str], command: Sequence[str]) -> tuple[str, Path] | None:
-    """One of the variables, and the .env file or script that gives it a value where the environment has none."""
-    variable = f"({'|'.join(names)})"
-    scripts = [Path(word).absolute() for word in command if word.endswith(SCRIPT_SUFFIXES)]
-    starts = [Path.cwd(), *(script.parent for script in scripts)]
-    folders = dict.fromkeys(folder for start in starts for folder in (start, *start.parents))
-    assignment = rf"(?m)^[ \t]*(?:export +)?{variable}[ \t]*=[ \t]*[\"']?[^\s\"'#]"
-    patterns = {folder / name: assignment for folder in folders for name in DOTENV_FILES}
-    for file, pattern in (patterns | dict.fromkeys(scripts, variable + FALLBACK)).items():
-        with suppress(OSError):
-            if file.is_file() and (found := re.search(pattern, file.read_text("utf-8-sig", "replace"))):
-                return found[1], file
-    return None

@@ -72,7 +72,7 @@ def capture(output: str | os.PathLike[str] | None = None, *, upstream: str | Non
     if upstream:
         check_upstream(upstream)
     recorder = _recorder_of(os.getpid())
-    launch = Launch(recorder.routes, [], os.environ, upstream)
+    launch = Launch(recorder.routes, [sys.executable, *sys.argv[:1]], os.environ, upstream)
     writer = Writer(Path(output) if output else None, Path(sys.argv[0]).stem, lambda _: None)
     before = {name: os.environ.get(name) for name in launch.changes}
     recorder.writers.append(writer)

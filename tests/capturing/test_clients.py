@@ -87,20 +87,6 @@ def test_a_default_never_overrides_a_dotenv_file(file):
     assert f"{file} sets OPENAI_BASE_URL" in note and "hidden" not in note
 
 
-@pytest.mark.parametrize(
-    ("code", "is_left_alone"),
-    [
-        ('url = os.getenv("OPENAI_BASE_URL", "https://gateway.example/v1")', True),
-        ("url = os.environ.get('OPENAI_BASE_URL') or 'http://localhost:8080/v1'", True),
-        ('const url = process.env.OPENAI_BASE_URL ?? "https://gateway.example/v1"', True),
-        ('url = os.environ["OPENAI_BASE_URL"]  # such as https://gateway.example/v1', False),
-    ],
-)
-def test_a_default_never_overrides_the_scripts_own(code, is_left_alone):
-    write("app.py", code)
-    assert ("OPENAI_BASE_URL" not in launched("python", "app.py").changes) == is_left_alone
-
-
 @pytest.mark.parametrize("url", ["unix:///tmp/hidden", "hidden.example/v1", "http://hidden:port", "http://[hidden"])
 def test_an_address_that_cannot_be_served_is_left_alone(url):
     launch = launched("python", OPENAI_BASE_URL=url)
