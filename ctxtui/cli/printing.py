@@ -17,7 +17,7 @@ TERMINAL_COLOURS = {
 def output_width() -> int:
     if not sys.stdout.isatty():
         return 80
-    return min(120, max(60, os.get_terminal_size().columns or 80))
+    return min(120, max(60, os.get_terminal_size(sys.stdout.fileno()).columns or 80))
 
 
 def output_palette() -> Palette:

@@ -9,7 +9,7 @@ import signal
 import subprocess
 import sys
 from argparse import REMAINDER, ArgumentParser, ArgumentTypeError, Namespace
-from contextlib import suppress
+from contextlib import redirect_stdout, suppress
 from pathlib import Path
 from threading import Event
 from urllib.parse import urlsplit
@@ -21,9 +21,9 @@ from ctxtui.capturing.routes import Route, upstream_at, user_of
 from ctxtui.capturing.writer import Writer
 from ctxtui.draw.text import plain
 from ctxtui.errors import CtxtuiError
+from ctxtui.units import counted
 
 USAGE = "[-o FILE] [--upstream URL] [--port N] [--pane] [-- COMMAND...]"
-CTXTUI = (sys.executable, "-P", "-m", "ctxtui")
 NOT_FOUND_STATUS, NOT_RUNNABLE_STATUS = 127, 126
 WHAT_TO_TRY = """\
 If the program sets its own address, as with base_url=, try one of these:
@@ -54,6 +54,8 @@ def run(options: Namespace) -> int:
     recorder.writers.append(writer)
     if options.pane:
         _open_pane(writer.path)
+    elif options.output and sys.stderr.isatty():
+        _say(f"--last does not find this capture. To watch it: ctxtui {shlex.quote(str(options.output))} --follow")
     try:
         status = _run_child(recorder, command, options.upstream) if command else _serve(recorder, options.upstream)
     finally:
@@ -115,24 +117,46 @@ def _serve(recorder: Recorder, upstream: str | None) -> int:
 
 
 def _open_pane(capture: Path) -> None:
-    viewer = shlex.join([*CTXTUI, str(capture), "--follow"])
+    viewer = shlex.join([sys.executable, "-P", "-m", "ctxtui", str(capture), "--follow"])
     beside = ["-t", os.environ["TMUX_PANE"]] if "TMUX_PANE" in os.environ else []
     try:
         subprocess.run(["tmux", "split-window", "-d", "-h", *beside, viewer], check=True, stdin=subprocess.DEVNULL)
     except (OSError, subprocess.CalledProcessError):
-        _say("tmux did not open a pane. Run `ctxtui --last --follow` in another terminal.")
+        _say(f"tmux did not open a pane. In another terminal: ctxtui {shlex.quote(str(capture))} --follow")
 
 
 def _summarize(writer: Writer) -> None:
-    """The report is a process of its own, so that a fault or a Ctrl-C there cannot change the exit status."""
-    if writer.path.is_file():
-        with suppress(OSError, KeyboardInterrupt):
-            for number in (signal.SIGINT, signal.SIGTERM):
-                signal.signal(number, signal.default_int_handler)
-            report = [*CTXTUI, "report", str(writer.path), "--offline"]
-            subprocess.run(report, stdin=subprocess.DEVNULL, stdout=sys.stderr, check=False)
-    count = f"{writer.calls:,} request{'' if writer.calls == 1 else 's'} recorded{', not all' if writer.losses else ''}"
-    _say(f"{count}. To open: ctxtui {shlex.quote(str(writer.path))}")
+    """Neither a fault nor a Ctrl-C here changes the exit status."""
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, signal.default_int_handler)
+    opener = ["ctxtui", str(writer.path)]
+    try:
+        if writer.path.is_file() and (conversation := _print_summary(writer.path)) > 1:
+            opener += ["--conversation", str(conversation)]
+    except CtxtuiError as error:
+        _say(str(error))
+    except (OSError, KeyboardInterrupt):
+        pass
+    except Exception as error:
+        # Its message may quote the conversation.
+        _say(f"there is no summary, because of a bug in ctxtui: {type(error).__name__}.")
+    _say(
+        f"{counted(writer.calls, 'request')} recorded{', not all' if writer.losses else ''}. To open:",
+        shlex.join(opener),
+    )
+
+
+def _print_summary(capture: Path) -> int:
+    """Returns the number of the conversation that is shown."""
+    from ctxtui.cli.options import print_warnings
+    from ctxtui.cli.printing import output_palette, output_width, print_lines
+    from ctxtui.report.summary import profile_all, summary_text
+
+    profiles, shown = profile_all(capture)
+    print_warnings(profiles[shown - 1])
+    with redirect_stdout(sys.stderr):
+        print_lines([[], *summary_text(profiles, shown, output_width(), output_palette()), []])
+    return shown
 
 
 def _say(message: str, *more_lines: str) -> None:

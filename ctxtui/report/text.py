@@ -55,11 +55,11 @@ def report_text(inspector: Inspector, number: int, width: int, palette: Palette)
         *legend(profile, frame.figures, width, palette),
         equation(frame.figures, width, palette),
         [],
-        *(line for name, rows in sections.items() for line in _section(name, rows)),
+        *(line for name, rows in sections.items() for line in section(name, rows)),
     ]
 
 
-def _section(name: str, rows: Sequence[str]) -> list[Line]:
+def section(name: str, rows: Sequence[str]) -> list[Line]:
     return [
         [Span(("" if index else name).ljust(HEADING_CELLS), effect="bold"), Span(row)] for index, row in enumerate(rows)
     ]

@@ -90,7 +90,32 @@ def test_the_child_keeps_its_streams_words_and_status_and_the_summary_follows(co
     assert (done.returncode, done.stdout) == (7, "typed ['-o', 'x', '--', '--help']\n")
     (file,) = captures_folder().iterdir()
     assert "gpt-4o" in done.stderr and KEY not in done.stderr
-    assert done.stderr.endswith(f"1 request recorded. To open: ctxtui {file}\n")
+    assert done.stderr.endswith(f"1 request recorded. To open:\nctxtui {file}\n")
+
+
+def test_the_summary_totals_every_conversation_and_shows_the_largest(command, upstream):
+    def billed(prompt):
+        usage = {"prompt_tokens": prompt, "completion_tokens": 0}
+        return lambda handler: handler.whole(json.dumps(handler.reply()[0] | {"id": prompt, "usage": usage}).encode())
+
+    upstream.script += [billed(16_000), billed(64_000)]
+    said = command("run", "-o", "calls.jsonl", *python(ASK + "ask('fig ' * 16_000); ask('pear ' * 64_000)")).stderr
+    assert "Calls     2, in 2 conversations; the largest is shown\n" in said
+    assert "Peak      64,000 tokens at call 1, 50.0% of the window\nCost      ~$0.20 in all\n" in said
+    assert said.endswith("calls.jsonl --conversation 2\n") and "fig" not in said.split("Calls")[0]
+
+
+def test_a_model_with_no_price_has_no_cost(command, upstream):
+    upstream.script += [lambda handler: handler.whole(json.dumps(handler.reply()[0] | {"model": "mine"}).encode())]
+    assert "Cost      no price is known" in command("run", *python(ASK.replace("gpt-4o", "mine") + "ask()")).stderr
+
+
+def test_on_a_terminal_it_says_how_to_follow_a_named_capture_and_sums_up_beside_a_pipe():
+    Path("app.py").write_text(ASK + "ask()")
+    with Shell() as shell:
+        line = shlex.join([PROGRAM, "run", "-o", "calls.jsonl", sys.executable, "app.py"])
+        shown = shell.type(f"{line} >/dev/null; echo status $?\n", "status 0")
+    assert "To watch it: ctxtui calls.jsonl --follow" in shown and "Peak" in shown
 
 
 def test_with_no_call_it_says_what_to_try_and_leaves_no_file(command):
