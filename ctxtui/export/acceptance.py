@@ -119,7 +119,10 @@ def stale_thinking(body: Json, destination: Destination) -> list[Json]:
 
 
 def _as_read(message: Message, part: Part) -> tuple[object, ...]:
-    return message.role, part._replace(raw=part.raw if part.opaque or part.kind == "image" else None)
+    """Thoughts with the same words differ by their signatures, which are on the item or on its message."""
+    signatures = [as_object(message.raw).get(key) for key in SIGNED_MESSAGE_KEYS]
+    is_more_than_text = part.opaque or part.kind in ("image", "thinking")
+    return message.role, signatures, part._replace(raw=part.raw if is_more_than_text else None)
 
 
 def _tool_faults(body: Json, parts: Parts, destination: Destination) -> Iterator[str]:

@@ -184,6 +184,14 @@ def test_signed_thinking_goes_from_the_first_change_on_where_the_model_binds_it(
     assert re.findall(r'"signature": "(\w+)"', json.dumps(body)) == signatures
 
 
+def test_a_later_turn_in_the_same_words_does_not_pass_for_the_first():
+    again = ("user", [("text", "Again.")])
+    first, second = (("assistant", [("thought", signature), ("text", "Yes.")]) for signature in ("old", "new"))
+    body = ctxtui.fit(request_for("anthropic", [again, first, again, second, again]), policy="keep-last:1")
+    assert len(body["messages"]) == 3
+    assert "signature" not in json.dumps(body)
+
+
 def test_a_log_lacks_the_history_that_its_thinking_signed(tmp_path):
     reply = [item_for("anthropic", *item) for item in ANSWERED[1]]
     log = claude_log(tmp_path / "log.jsonl", [("One?", reply, 900, 9), ("Two?", "No.", 920, 3)], "claude-opus-5-5")
