@@ -73,13 +73,18 @@ def model_of(row: Row) -> Model:
     model = like_its_family(row.shape if is_tag and row.shape else row.name)
     if model and is_tag:
         model = model._replace(exact=False)
+    if is_tag:
+        held = known_models().find(row.shape) if row.shape else None
+        card, file = held.window if held and held.file_window else None, row.window
+    else:
+        card, file = row.window, row.file_window
     model = (model or of_no_family(row.name))._replace(
         name=row.name,
         window=row.window,
         output_cap=row.output_cap,
         input_cap=row.input_cap,
         long_window=row.long_window,
-        limits=differing_limits(("model card", row.window), ("model file", row.file_window)),
+        limits=differing_limits(("model card", card), ("model file", file)),
         architecture=read_shape(row.shape) if row.shape else None,
     )
     return served_by_ollama(model) if is_tag else model
