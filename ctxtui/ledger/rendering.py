@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from ctxtui.models.framing.protocol import Addition, Piece
+from ctxtui.models.framing.protocol import TAIL, Addition, Piece
 from ctxtui.transcript import NOTHING, Block
 
 END_OF_THOUGHT = "</think>"
@@ -25,6 +25,8 @@ class Rendering(NamedTuple):
     """By block, what the model still sees of it: nothing, or a reply without its thinking."""
     causes: frozenset[int] = frozenset()
     """The blocks for whose sake something is added, and which a layout of part of the prompt must therefore hold."""
+    exact: bool = True
+    """Whether the framing that belongs to no block is a count."""
 
     @property
     def tokens(self) -> int:
@@ -54,6 +56,7 @@ def rendering_of(blocks: Sequence[Block], pieces: Sequence[Piece]) -> Rendering:
         added=tuple(text for text in texts if text.tokens),
         dropped=dropped or NOTHING,
         causes=frozenset(piece.block for its_pieces in added.values() for piece in its_pieces if piece.block >= 0),
+        exact=all(piece.exact for piece in pieces if piece.block == TAIL),
     )
 
 

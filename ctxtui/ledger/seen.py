@@ -50,6 +50,9 @@ class _SeenWindow:
         before, self._rendering = self._rendering, rendering
         if rendering.dropped or self.unseen:
             entry = self._drop(entry, self._sent if rendering.dropped is not before.dropped else None)
+        if self.unseen and (self._all_estimated or not rendering.exact):
+            # No block may be left to say so.
+            entry = entry._replace(approximate=True)
         if rendering.added != before.added:
             entry = self._add(entry, before)
         return entry._replace(framing=entry.framing - self._moved_tokens) if self._moved_tokens else entry
