@@ -107,8 +107,13 @@ def test_count_lines_as_json_has_nulls_for_a_line_that_cannot_be_counted(command
         ([HELLO], [], "tokenizer o200k_base, assumed · server openai, assumed · window 128,000, assumed"),
         ({"model": "harbour-1", "messages": [HELLO]}, [], "tokenizer o200k_base, assumed · server not stated"),
         ({"model": "llama3.1:8b", "messages": [HELLO]}, [], "server ollama · window 4,096, assumed"),
+        ({"model": "qwen3-4b-thinking-2507", "messages": [HELLO]}, [], "server not stated"),
+        ({"model": "qwen3.5-27b", "messages": [HELLO]}, [], "tokenizer qwen3, assumed · server not stated"),
+        ({"model": "glm-5", "messages": [HELLO]}, [], "tokenizer glm4, assumed · server not stated"),
+        ({"model": "grok-4", "messages": [HELLO]}, [], "tokenizer o200k_base, assumed · server xai, assumed"),
+        ({"model": "nova-pro", "messages": [HELLO]}, [], "tokenizer gemma3, assumed · server bedrock, assumed"),
     ],
 )
 def test_the_report_names_what_was_assumed_or_given(command, record, options, basis):
     report = " ".join(command("report", *options, stdin=json.dumps(record)).stdout.split())
-    assert report.partition(" Basis ")[2].partition(" Room ")[0].endswith(basis)
+    assert report.partition(" Basis ")[2].partition(" Room ")[0] == basis

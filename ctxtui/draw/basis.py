@@ -2,7 +2,8 @@
 
 from ctxtui.draw.text import plain
 from ctxtui.ledger.profile import Profile
-from ctxtui.models.framing.hosted.rules import CLAUDE_VOCABULARIES, hosted_model
+from ctxtui.models.catalogue.families import assumed_server
+from ctxtui.models.framing.hosted.rules import CLAUDE_VOCABULARIES, PROVIDERS
 from ctxtui.servers import OTHER
 
 
@@ -16,7 +17,10 @@ def _tokenizer(profile: Profile) -> str:
         return f"{named}, given"
     if profile.tokenizer in CLAUDE_VOCABULARIES:
         return f"{named}, fitted"
-    return "" if profile.model.exact and not _model_is_assumed(profile) else f"{named}, assumed"
+    model = profile.model
+    # Only bills can show which vocabulary a provider's model has.
+    stands_in = model.tokenizer_stands_in or (model.framing in PROVIDERS and not model.exact)
+    return f"{named}, assumed" if stands_in or _model_is_assumed(profile) else ""
 
 
 def _server(profile: Profile) -> str:
@@ -28,9 +32,8 @@ def _server(profile: Profile) -> str:
         return ""
     if model.server:
         return "server unknown" if model.server == OTHER else f"server {model.server}"
-    if hosted_model(model.counts_like or model.name) and model.window:
-        return f"server {model.framing}, assumed"
-    return "server not stated"
+    maker = assumed_server(model)
+    return f"server {maker}, assumed" if maker else "server not stated"
 
 
 def _window(profile: Profile) -> str:

@@ -60,6 +60,8 @@ class Model(NamedTuple):
     """Whether its owner chose the window, in a Modelfile or in models.toml, so that no server's default applies."""
     window_is_assumed: bool = False
     """Whether the window is a server's default, or was inferred from the usage."""
+    tokenizer_stands_in: bool = False
+    """Whether the vocabulary is another model's."""
     counts_like: str = ""
     """The model whose counting rules it follows, if it goes by another name."""
     server: str = ""

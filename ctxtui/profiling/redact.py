@@ -150,6 +150,7 @@ class _Redactor:
             architecture=model.architecture,
             server=model.server,
             window_is_assumed=model.window_is_assumed,
+            tokenizer_stands_in=model.tokenizer_stands_in,
         )
 
     def _model_name(self, name: str) -> str:

@@ -249,4 +249,5 @@ def _unknown_model(name: str, default: str, server: str) -> Model:
     model = like_its_family(plain_id) or (generic_model(plain_id) if server in OPEN_SERVERS else _offline_model(like))
     note = f"{name} is not in the catalogue: sizes are estimated with {model.tokenizer}, and its window is unknown."
     unknown: dict[str, Any] = dict.fromkeys(("window", "long_window", "output_cap", "input_cap", "architecture"))
-    return model._replace(name=name, exact=False, notes=(note,), limits=(), counts_like=model.name, **unknown)
+    model = model._replace(exact=False, tokenizer_stands_in=True, counts_like=model.name)
+    return model._replace(name=name, notes=(note,), limits=(), **unknown)

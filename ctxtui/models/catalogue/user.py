@@ -55,7 +55,7 @@ class UserModel(NamedTuple):
             base = base._replace(input_cap=None, long_window=None, limits=(), notes=(), window_is_set=True)
         if tokenizer := self.entry.get("tokenizer"):
             beside = existing_path(tokenizer if tokenizer.startswith("~") else str(self.file.parent / tokenizer))
-            changes |= {"tokenizer": str(beside or tokenizer), "exact": False}
+            changes |= {"tokenizer": str(beside or tokenizer), "exact": False, "tokenizer_stands_in": False}
         if "shape" in self.entry:
             changes["architecture"] = architecture_of(self.entry["shape"])
         return base._replace(name=self.name, counts_like=base.name, **changes)

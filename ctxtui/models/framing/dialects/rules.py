@@ -1,33 +1,38 @@
-"""Which rules a prompt follows: its family's in data/families.toml, then its server's in data/servers.toml."""
+"""Which rules a prompt follows: its family's in data/families.toml, then its server's in data/servers.toml.
+
+A command needs a few of their tables. To keep start-up short, only those are parsed, and only likely patterns compiled.
+"""
 
 import re
-from collections.abc import Mapping, Sequence
+import tomllib
+from collections.abc import Collection, Mapping, Sequence
 from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
 
 Rules = Mapping[str, Any]
 
+DATA = Path(__file__).parent / "data"
 BASE = "chatml"
 """The family that every other one starts from."""
 
 
-@cache
-def families() -> dict[str, Rules]:
-    return _read("families.toml")
+def family_names() -> Collection[str]:
+    return _family_texts().keys()
 
 
 def family_of(key: str) -> str | None:
     """The last family whose pattern is in a name's key."""
-    matching = (name for name, family in reversed(families().items()) if re.search(family.get("match", "$."), key))
-    return next(matching, None)
+    patterns = ((name, _written(text, "match").strip("'")) for name, text in reversed(_family_texts().items()))
+    return next((name for name, pattern in patterns if _matches(pattern, key)), None)
 
 
 @lru_cache(256)
 def rules_for(family: str, key: str, server: str, features: frozenset[str] = frozenset()) -> Rules:
     """`features` are those of one request. A table's `when` holds what each of them changes."""
     rules: dict[str, Any] = {}
-    for table in (*_ancestry(family), *(rule for rule in server_rules() if fits(rule, family, key, server))):
+    changed = (rule for rule in _likely_rules(family, server) if fits(rule, family, key, server))
+    for table in (*_ancestry(family), *changed):
         rules |= table
         for needed, changes in table.get("when", {}).items():
             if features.issuperset(needed.split(", ")):
@@ -35,22 +40,50 @@ def rules_for(family: str, key: str, server: str, features: frozenset[str] = fro
     return rules
 
 
-def _ancestry(family: str) -> list[Rules]:
-    table = families()[family]
-    return [table] if family == BASE else [*_ancestry(table.get("like", BASE)), table]
-
-
 def fits(rule: Rules, family: str, key: str, server: str) -> bool:
     is_listed = server in rule.get("server", [server]) and family in rule.get("family", [family])
     return is_listed and server not in rule.get("except", ()) and bool(re.search(rule.get("match", ""), key))
 
 
+def _matches(pattern: str, key: str) -> bool:
+    """Each choice in a family's pattern holds a word of three letters or more."""
+    return any(word in key for word in re.findall("[a-z]{3,}", pattern)) and bool(re.search(pattern, key))
+
+
+def _ancestry(family: str) -> list[Rules]:
+    table = _parsed(_family_texts()[family])
+    return [table] if family == BASE else [*_ancestry(table.get("like", BASE)), table]
+
+
 @cache
-def server_rules() -> Sequence[Rules]:
-    return tuple(_read("servers.toml")["rule"])
+def _likely_rules(family: str, server: str) -> Sequence[Rules]:
+    """The servers' rules, without those that list only other servers or other families."""
+
+    def may_list(text: str, setting: str, name: str) -> bool:
+        listed = _written(text, setting)
+        return not listed or f'"{name}"' in listed
+
+    texts = (text for _, text in _tables("servers.toml"))
+    return [_parsed(text) for text in texts if may_list(text, "server", server) and may_list(text, "family", family)]
 
 
-def _read(file: str) -> dict[str, Any]:
-    import tomllib
+def _written(text: str, setting: str) -> str:
+    """A setting as a table's text has it, which must be on one line. Empty if it is not set."""
+    return text.partition(f"\n{setting} = ")[2].partition("\n")[0]
 
-    return tomllib.loads((Path(__file__).parent / "data" / file).read_text("utf-8"))
+
+@cache
+def _parsed(text: str) -> Rules:
+    return tomllib.loads(text)
+
+
+@cache
+def _family_texts() -> dict[str, str]:
+    return dict(_tables("families.toml"))
+
+
+@cache
+def _tables(file: str) -> Sequence[tuple[str, str]]:
+    """The name and the text of each table."""
+    tables = (DATA / file).read_text("utf-8").split("\n[")[1:]
+    return [(heading.strip('[]"'), f"\n{text}") for heading, text in (table.split("\n", 1) for table in tables)]

@@ -2,7 +2,7 @@
 
 import pytest
 
-from ctxtui.models.framing.dialects.rules import families
+from ctxtui.models.framing.dialects.rules import family_names
 from ctxtui.models.framing.protocol import TAIL
 from ctxtui.models.model import Model
 
@@ -41,7 +41,7 @@ def test_a_chat_is_framed_in_its_family_s_way_with_real_ids(laid_out, name):
     assert len(ours.ids) == ours.total
 
 
-@pytest.mark.parametrize("family", families())
+@pytest.mark.parametrize("family", family_names())
 def test_a_window_that_starts_anywhere_sizes_every_block(laid_out, family):
     model = Model("m", None, "o200k_base", family)
     whole = laid_out(model, AGENT, tools=TOOLS)

@@ -2,6 +2,8 @@
 bills show that it is right."""
 
 import json
+import re
+import tomllib
 from pathlib import Path
 
 import pytest
@@ -9,9 +11,12 @@ import pytest
 import ctxtui
 from ctxtui.models.catalogue import names
 from ctxtui.models.catalogue.families import family_model
+from ctxtui.models.catalogue.lookup import known_names
 from ctxtui.models.framing.dialects.images import image_tokens
-from ctxtui.models.framing.dialects.rules import BASE, families, family_of, fits, rules_for, server_rules
+from ctxtui.models.framing.dialects.rules import BASE, DATA, family_of, fits, rules_for
 
+FAMILIES = tomllib.loads((DATA / "families.toml").read_text("utf-8"))
+SERVER_RULES = tomllib.loads((DATA / "servers.toml").read_text("utf-8"))["rule"]
 RULE = {"role": "system", "content": "Answer as a harbour pilot."}
 ASK = {"role": "user", "content": "When is high tide at Brest?"}
 REPLY = {"role": "assistant", "content": "At noon."}
@@ -61,15 +66,27 @@ def test_each_request_has_its_pinned_size(laid_out, server, name):
 
 def test_every_family_and_rule_is_pinned():
     pinned = [(family_of(names.key(name)), names.key(name), server) for server, name in SIZES]
-    assert {family for family, _, _ in pinned} == set(families())
-    assert [rule for rule in server_rules() if not any(fits(rule, *model) for model in pinned)] == []
+    assert {family for family, _, _ in pinned} == set(FAMILIES)
+    assert [rule for rule in SERVER_RULES if not any(fits(rule, *model) for model in pinned)] == []
+
+
+def test_reading_a_few_tables_gives_what_the_whole_files_do():
+    for key in {names.key(name) for name in (*known_names(), *(name for _, name in SIZES))}:
+        matching = [name for name, family in FAMILIES.items() if re.search(family["match"], key)]
+        assert family_of(key) == (matching[-1] if matching else None)
+    for server, name in SIZES:
+        key = names.key(name)
+        changes = {}
+        for rule in SERVER_RULES:
+            changes |= rule if fits(rule, family_of(key), key, server) else {}
+        assert changes.items() <= rules_for(family_of(key), key, server).items()
 
 
 def test_the_data_sets_only_keys_that_are_explained():
-    for table in (*families().values(), *server_rules()):
+    for table in (*FAMILIES.values(), *SERVER_RULES):
         for changes in (table, *table.get("when", {}).values()):
-            assert set(changes) <= {*families()[BASE], "like", "when", "server", "except", "family"}
-        assert set(table.get("family", ())) <= set(families())
+            assert set(changes) <= {*FAMILIES[BASE], "like", "when", "server", "except", "family"}
+        assert set(table.get("family", ())) <= set(FAMILIES)
 
 
 @pytest.mark.parametrize(
@@ -171,6 +188,12 @@ def test_some_servers_drop_a_developer_s_message(server, model, is_read):
         return ctxtui.load({"model": model, "messages": list(messages)}, server=server).calls[-1].prompt
 
     assert prompt({**RULE, "role": "developer"}, ASK) == (prompt(RULE, ASK) if is_read else prompt(ASK))
+
+
+@pytest.mark.parametrize(("server", "model"), [("groq", "llama-3.3-70b-versatile"), ("ollama", "qwen3:8b")])
+def test_a_call_whose_every_message_is_dropped_is_still_an_estimate(server, model):
+    report = ctxtui.load({"model": model, "messages": [{**RULE, "role": "developer"}]}, server=server)
+    assert report.calls[-1].quality == "estimated"
 
 
 def test_llama_4_runs_a_message_s_parts_together():
