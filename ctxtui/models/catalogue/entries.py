@@ -9,7 +9,7 @@ from ctxtui.models.catalogue import names
 from ctxtui.models.catalogue.families import family_model, generic_model
 from ctxtui.models.catalogue.rows import DATA, Row, keys_of, parse_row, read_lines, read_shape
 from ctxtui.models.framing.hosted.rules import hosted_model
-from ctxtui.models.model import Model, differing_limits
+from ctxtui.models.model import Model, WindowLimit, differing_limits
 
 OLLAMA_DEFAULT_WINDOW = 4096
 
@@ -73,21 +73,25 @@ def model_of(row: Row) -> Model:
     model = like_its_family(row.shape if is_tag and row.shape else row.name)
     if model and is_tag:
         model = model._replace(exact=False)
-    if is_tag:
-        held = known_models().find(row.shape) if row.shape else None
-        card, file = held.window if held and held.file_window else None, row.window
-    else:
-        card, file = row.window, row.file_window
     model = (model or of_no_family(row.name))._replace(
         name=row.name,
         window=row.window,
         output_cap=row.output_cap,
         input_cap=row.input_cap,
         long_window=row.long_window,
-        limits=differing_limits(("model card", card), ("model file", file)),
+        limits=_card_and_file(row),
         architecture=read_shape(row.shape) if row.shape else None,
     )
     return served_by_ollama(model) if is_tag else model
+
+
+def _card_and_file(row: Row) -> Sequence[WindowLimit]:
+    """A tag's window is its file's, and its card is that of the model that it holds."""
+    if ":" not in row.name:
+        return differing_limits(("model card", row.window), ("model file", row.file_window))
+    held = known_models().find(row.shape) if row.shape else None
+    card = held.window if held and held.file_window else None
+    return differing_limits(("model card", card), ("model file", row.window))
 
 
 def like_its_family(plain_id: str) -> Model | None:

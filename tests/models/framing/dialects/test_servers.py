@@ -190,7 +190,7 @@ def test_some_servers_drop_a_developer_s_message(server, model, is_read):
     assert prompt({**RULE, "role": "developer"}, ASK) == (prompt(RULE, ASK) if is_read else prompt(ASK))
 
 
-@pytest.mark.parametrize(("server", "model"), [("groq", "llama-3.3-70b-versatile"), ("ollama", "qwen3:8b")])
+@pytest.mark.parametrize(("server", "model"), [("ollama", "gemma3:4b"), ("ollama", "qwen3:8b")])
 def test_a_call_whose_every_message_is_dropped_is_still_an_estimate(server, model):
     report = ctxtui.load({"model": model, "messages": [{**RULE, "role": "developer"}]}, server=server)
     assert report.calls[-1].quality == "estimated"
