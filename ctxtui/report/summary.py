@@ -12,6 +12,7 @@ from ctxtui.draw.format import share
 from ctxtui.draw.palette import Palette
 from ctxtui.draw.spans import Line
 from ctxtui.draw.wrap import wrapped
+from ctxtui.errors import CtxtuiError
 from ctxtui.formats.loader import Input, load
 from ctxtui.ledger.profile import Profile
 from ctxtui.profiling.profiler import Profiler
@@ -23,6 +24,8 @@ from ctxtui.transcript import Thread
 def profile_all(capture: Path) -> tuple[list[Profile], int]:
     """Each conversation, and the number of the one with the largest prompt."""
     transcript, profiler = load(Input(capture)), Profiler()
+    if not transcript.conversations:
+        raise CtxtuiError("none of the requests asked for a reply. One that only counts tokens is no call.")
     profiles = [profiler.profile(transcript, each, Scenario(offline=True)) for each in transcript.conversations]
     peaks = [max((call.prompt for call in profile.calls), default=0) for profile in profiles]
     return profiles, peaks.index(max(peaks)) + 1

@@ -105,6 +105,11 @@ def test_the_summary_totals_every_conversation_and_shows_the_largest(command, up
     assert said.endswith("calls.jsonl --conversation 2\n") and "fig" not in said.split("Calls")[0]
 
 
+def test_a_run_that_only_counts_tokens_says_so(command):
+    done = command("run", *python(ASK.replace("/chat/completions", "/messages/count_tokens") + "ask()"))
+    assert (done.returncode, "only counts tokens" in done.stderr) == (0, True)
+
+
 def test_a_model_with_no_price_has_no_cost(command, upstream):
     upstream.script += [lambda handler: handler.whole(json.dumps(handler.reply()[0] | {"model": "mine"}).encode())]
     assert "Cost      no price is known" in command("run", *python(ASK.replace("gpt-4o", "mine") + "ask()")).stderr
