@@ -230,6 +230,10 @@ def _with_recorded_window(model: Model, thread: Thread) -> Model:
     larger = min((size for size in (model.window, model.long_window) if size and size >= peak), default=None)
     outcome = f"{larger:,} is assumed" if larger else "the true one is unknown"
     note = f"A prompt of {peak:,} was accepted, more than the usual window of {window:,}: {outcome}."
+    taken_by = next(call.model for call in thread.calls if call.usage and call.usage.prompt == peak)
+    if taken_by and thread.model and logged_model(taken_by).name != logged_model(thread.model).name:
+        outcome = outcome if larger else "no window is shown"
+        note = f"A prompt of {peak:,} went to {taken_by}, and is over {model.name}'s {window:,}: {outcome}."
     return model._replace(window=larger, window_is_assumed=True, notes=(*model.notes, note))
 
 

@@ -79,6 +79,17 @@ def test_a_window_that_the_usage_exceeds_is_never_shown(tmp_path):
     assert report.model.window is None and "the true one is unknown" in report.warnings[0]
 
 
+def test_a_prompt_on_another_model_says_nothing_of_this_one_s_window():
+    def call(model, prompt, *texts):
+        messages = [{"role": ("user", "assistant")[index % 2], "content": text} for index, text in enumerate(texts)]
+        choices, usage = [{"message": {"role": "assistant", "content": "Yes"}}], {"prompt_tokens": prompt}
+        response = {"model": model, "choices": choices, "usage": usage}
+        return {"request": {"model": model, "messages": messages}, "response": response}
+
+    report = ctxtui.load([call("gpt-4o", 50_000, "Hi"), call("gpt-4", 30, "Hi", "Yes", "Go on")])
+    assert "A prompt of 50,000 went to gpt-4o, and is over gpt-4's 8,192: no window is shown." in report.warnings
+
+
 def test_a_prompt_billed_far_below_its_text_was_cut(tmp_path):
     assert "probably cut the prompt" in load(tmp_path, [(words(9000), "Hello", 2051, None)]).warnings[0]
 
