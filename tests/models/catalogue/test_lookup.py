@@ -167,3 +167,7 @@ def test_common_ollama_names_need_no_download(laid_out, name):
 def test_our_price_overrides_the_librarys_under_any_spelling():
     price = price_of("models/gemini-2.5-pro")
     assert price.at(200_001).input == 2 * price.at(200_000).input
+
+
+def test_the_first_ministral_keeps_its_own_window():
+    assert logged_model("ministral-8b-2410").window == 32_768 < logged_model("ministral-8b-2512").window
