@@ -1,6 +1,7 @@
 """What `ctxtui cost` prints."""
 
 from collections.abc import Sequence
+from math import isclose
 from typing import Any
 
 from ctxtui.analysis.cost.attention import BASELINE_TOKENS, growth, pairs_causal, pairs_full
@@ -130,7 +131,10 @@ def calls_text(profile: Profile, last: int) -> str:
     basis = "as the server charged" if all(bill.is_as_stated for bill in billed if bill.due) else "at list prices"
     lacks = f", without {'; '.join(spent.lacks_at(last))}" if spent.is_short_at(last) else ""
     lines += ["", f"Total {running_dollars(spent, last)} {basis}{lacks}."]
-    if any(bill.cache_read or bill.cache_write for bill in billed):
+    cached = [bill for bill in billed if bill.cache_read or bill.cache_write]
+    if cached and all(isclose(bill.usd, bill.uncached_usd) for bill in cached):
+        lines.append("Cached tokens are billed like any others, since the price has no lower rate for them.")
+    elif cached:
         lines.append(f"With no cache it would be {dollars(uncached, rough, spent.is_short_at(last))}.")
     for noun, is_side_call in (("subagent", False), ("side call", True)):
         found = [each for each in subagent_bills(profile) if each.call <= last and each.is_side_call == is_side_call]
@@ -247,8 +251,9 @@ def _price(length: Length) -> list[str]:
         return ["no price is known; a model that you run yourself has none"]
     rates, seller = price.at(length.tokens), f" ({price.seller})" if price.seller else ""
     tier = ", the long-context rate" if rates != price.rates else ""
-    rows = [f"{dollars(length.input_usd or 0, length.rough)} as input at ${rates.input:g} a million{tier}{seller}"]
+    rough = length.rough or length.price_is_assumed
+    rows = [f"{dollars(length.input_usd or 0, rough)} as input at ${rates.input:g} a million{tier}{seller}"]
     if rates.cache_read is not None:
         cached = Bill("", price, length.tokens, 0, cache_read=length.tokens).input_usd
-        rows.append(f"{dollars(cached, length.rough)} if all of it is read from cache")
+        rows.append(f"{dollars(cached, rough)} if all of it is read from cache")
     return rows

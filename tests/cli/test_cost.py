@@ -65,6 +65,20 @@ def test_a_file_gets_each_call_and_the_running_total(cost):
     assert "Total ~$" in cost("", CHECKOUT)
 
 
+def test_another_seller_s_price_is_marked_at_one_length_too(cost):
+    assert "Money      ~$" in cost("-m llama-3.3-70b --tokens 4k")
+    assert "Money      $" in cost("-m llama-3.3-70b --tokens 4k --server groq")
+
+
+def test_a_cache_that_saved_nothing_says_why(cost, tmp_path):
+    usage = {"prompt_tokens": 4_000, "completion_tokens": 1, "prompt_tokens_details": {"cached_tokens": 3_000}}
+    response = {"choices": [{"message": {"role": "assistant", "content": "Yes"}}], "usage": usage}
+    request = {"model": "gpt-4", "messages": [{"role": "user", "content": "Hi"}]}
+    (tmp_path / "call.json").write_text(json.dumps({"request": request, "response": response}))
+    assert "no lower rate for them" in cost("", str(tmp_path / "call.json"))
+    assert "With no cache it would be" in cost("-m gpt-4o", CHECKOUT)
+
+
 def test_a_file_on_a_local_model_has_no_total(cost):
     assert cost("--json -m qwen3:8b", CHECKOUT)["total_usd"] is None
     assert "No price is known for qwen3:8b" in cost("-m qwen3:8b", CHECKOUT)

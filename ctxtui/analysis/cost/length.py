@@ -7,7 +7,7 @@ from ctxtui.analysis.cost.flops import Rate
 from ctxtui.analysis.cost.memory import IDEAL, Serving
 from ctxtui.analysis.cost.money import prompt_usd
 from ctxtui.models.architecture import Architecture
-from ctxtui.models.catalogue.lookup import price_of
+from ctxtui.models.catalogue.lookup import price_of, prices_of
 from ctxtui.models.catalogue.prices import Price
 from ctxtui.models.model import Model
 
@@ -24,6 +24,12 @@ class Length(NamedTuple):
     available_bytes: int | None
     rate: Rate | None
     price: Price | None
+
+    @property
+    def price_is_assumed(self) -> bool:
+        """Whether another seller's price stands in."""
+        prices = prices_of(self.model.name, self.model.server)
+        return bool(prices and prices.is_assumed)
 
     @property
     def architecture(self) -> Architecture | None:
