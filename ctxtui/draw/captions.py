@@ -8,7 +8,8 @@ from ctxtui.analysis.forecast import forecast
 from ctxtui.draw.format import runs, short
 from ctxtui.draw.text import plain
 from ctxtui.ledger.call_window import CallWindow
-from ctxtui.ledger.profile import BlockProfile, CallProfile, Profile, Stay
+from ctxtui.ledger.profile import BlockProfile, CallProfile, Profile, Stay, cached_on_profile
+from ctxtui.priority import giving_way
 from ctxtui.transcript import Reason
 from ctxtui.units import amount, counted
 
@@ -45,6 +46,12 @@ def prompt_size(call: CallProfile) -> str:
     return amount(call.prompt, call.quality == "estimated")
 
 
+@cached_on_profile
+def history_turns(profile: Profile) -> list[int | None]:
+    """By block id, its turn. None for instructions and tools, which outlive theirs."""
+    return [None if block.standing else block.turn for block in giving_way(profile.sized.blocks)]
+
+
 def departure(call: CallWindow) -> str:
     """What left at this call, or ''."""
     blocks = call.profile.sized.blocks
@@ -64,7 +71,7 @@ def departure(call: CallWindow) -> str:
     if reason == "thinking dropped":
         return f"earlier thinking dropped, {size} tokens"
     turns = {blocks[id].turn for id in ids}
-    whole_turns = turns.isdisjoint(block.block.turn for block in call.blocks if not block.block.standing)
+    whole_turns = turns.isdisjoint(map(history_turns(call.profile).__getitem__, call.held))
     what = counted(len(ids), "block")
     if whole_turns and reason != "compacted" and 0 not in turns:
         what = f"{'turns' if len(turns) > 1 else 'turn'} {runs(list(turns))}"

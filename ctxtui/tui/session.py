@@ -11,6 +11,7 @@ from typing import NamedTuple
 from ctxtui.analysis.inspector import Inspector
 from ctxtui.api import pick_call
 from ctxtui.draw.block_list import HIDDEN, first_calls
+from ctxtui.draw.captions import history_turns
 from ctxtui.draw.legend import categories_shown
 from ctxtui.draw.palette import Palette
 from ctxtui.draw.timeline import outline
@@ -178,7 +179,7 @@ class Session:
         inspector = None
         if isinstance(event, ProfileResult) and event.profile:
             inspector = Inspector(event.profile, redact=self.redacting)
-            for warm_cache in (first_calls, outline, categories_shown):
+            for warm_cache in (first_calls, outline, categories_shown, history_turns):
                 warm_cache(inspector.profile)
             inspector.profile.window(len(inspector.profile.calls))
         self._post(partial(self._take_event, opening, event, inspector))

@@ -227,7 +227,9 @@ class TokensView(View):
         call, profile = sheet.prompt.call, sheet.prompt.call.profile
         heat = self._heat(call)
         lines = [self._row(sheet, place, heat) for place in sheet.walk(sheet.place_at(top), height - 1)]
-        vocabulary = plain(profile.tokenizer) if profile.counter.exact else f"{plain(profile.tokenizer)}, a stand-in"
+        # An open model's sizes can be estimates for its framing alone.
+        is_own = not (profile.counter.hosted or profile.model.tokenizer_stands_in or "tokenizer" in profile.chosen)
+        vocabulary = plain(profile.tokenizer) + ("" if profile.counter.exact or is_own else ", a stand-in")
         what = "not in the log" if self._block_of(page) == HIDDEN else "the reply's opening"
         if (id := sheet.prompt.pages[page].block) >= 0:
             block = profile.blocks[id]
