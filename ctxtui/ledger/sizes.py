@@ -8,6 +8,7 @@ from ctxtui.ledger.rendering import Rendering, rendering_of
 from ctxtui.ledger.sized_thread import CHECKPOINT_CALLS, Entry, SizedThread
 from ctxtui.models.framing.protocol import TAIL, Piece
 from ctxtui.models.token_counter import TokenCounter
+from ctxtui.priority import giving_way
 from ctxtui.progress import Progress, report_progress
 from ctxtui.transcript import Block, Call, Request, Thread, in_order
 
@@ -174,7 +175,9 @@ def recount(sized: SizedThread, counter: TokenCounter) -> SizedThread:
 
 def _runs_add_up(sized: SizedThread, counter: TokenCounter) -> bool:
     """Whether the last call's size is sure to be that of one whole layout already."""
-    if any(_breaks_the_run(before.call, entry.call, sized.blocks) for before, entry in pairwise(sized.entries)):
+    if any(
+        _breaks_the_run(before.call, entry.call, sized.blocks) for before, entry in giving_way(pairwise(sized.entries))
+    ):
         return False
     # An open model's template can treat the first turn of each layout apart. A provider's framing does not.
     return counter.hosted or len(sized.entries) <= CHECKPOINT_CALLS

@@ -244,5 +244,5 @@ def _cache_markers(thread: Thread) -> Iterator[Mapping[str, Any]]:
         if isinstance(message, dict) and isinstance(content := message.get("content"), list):
             holders += content[-1:]
     for key in ("cache_control", "cachePoint"):
-        markers = (holder[key] for holder in holders if isinstance(holder, dict) and key in holder)
+        markers = (holder[key] for holder in giving_way(holders) if isinstance(holder, dict) and key in holder)
         yield from (marker for marker in markers if isinstance(marker, dict))

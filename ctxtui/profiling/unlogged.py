@@ -6,6 +6,7 @@ from typing import NamedTuple
 from ctxtui.formats.agents.side_calls import COMPACTION
 from ctxtui.formats.wire.common import as_object, parsed
 from ctxtui.models.catalogue import names
+from ctxtui.priority import giving_way
 from ctxtui.transcript import Block, Thread, Usage
 
 # Agents' tools that start a subagent, each with an argument that tells it from another tool of that name.
@@ -36,7 +37,9 @@ def unlogged_calls(thread: Thread, format: str) -> list[Gap]:
         gaps += [Gap(number, "compaction call", NOT_LOGGED) for number in _unbilled_compactions(thread)]
     # A subagent that the log does not link to anything is one of those.
     del gaps[: sum(subagent.started_by is None for subagent in thread.subagents)]
-    made_by = {id: number for number, call in enumerate(thread.calls, 1) for id in call.reply} if started else {}
+    made_by = (
+        {id: number for number, call in giving_way(enumerate(thread.calls, 1)) for id in call.reply} if started else {}
+    )
     for subagent in thread.subagents:
         number = made_by.get(subagent.started_by or -1, len(thread.calls))
         gaps += [gap._replace(call=number) for gap in unlogged_calls(subagent.thread, format)]
@@ -74,7 +77,7 @@ def _usages(thread: Thread) -> Iterator[tuple[str, Usage]]:
 def _starts(thread: Thread) -> Iterator[tuple[int, Block]]:
     """The tool calls that ran a subagent, each with the number of the call that made it."""
     blocks = thread.blocks
-    replies = ((number, blocks[id]) for number, call in enumerate(thread.calls, 1) for id in call.reply)
+    replies = ((number, blocks[id]) for number, call in giving_way(enumerate(thread.calls, 1)) for id in call.reply)
     starts = [(number, block) for number, block in replies if block.kind == "tool_call" and _is_start(block)]
     if starts:
         results = (block.part for block in blocks if block.kind == "tool_result")

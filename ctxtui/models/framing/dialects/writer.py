@@ -26,6 +26,7 @@ from ctxtui.models.request_fields import (
     tool_choice_of,
     value_at,
 )
+from ctxtui.priority import giving_way
 from ctxtui.transcript import Block, Request
 
 SERVER_ADDITIONS = {
@@ -109,7 +110,7 @@ class PromptWriter:
         if system_turn is None:
             self._system_message()
         after_results = False
-        for _, group in groupby(self.turns, key=lambda turn: turn.role == "tool" or id(turn)):
+        for _, group in giving_way(groupby(self.turns, key=lambda turn: turn.role == "tool" or id(turn))):
             run = list(group)
             turn = run[0]
             if turn is tools_turn:

@@ -21,6 +21,7 @@ from ctxtui.models.request_fields import (
     tool_of,
     value_at,
 )
+from ctxtui.priority import giving_way
 from ctxtui.transcript import Block
 
 TOOLS_PREAMBLE = Addition("OpenAI's tools preamble", "tool_prompt")
@@ -68,7 +69,7 @@ class OpenAILayout(HostedLayout):
         self._calls = self._parallel if self.rules["parallel"]["calls"] else {}
         self._results = self.parallel_groups("tool_result") if self._calls else {}
         self._namespaces: dict[str, str] = {}
-        for message in messages:
+        for message in giving_way(messages):
             self._message(message)
         self.frame(TAIL, self.rules["reply"], opening("assistant"))
 
