@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from ctxtui.analysis.inspector import Inspector
 from ctxtui.api import pick_call
-from ctxtui.draw.block_list import HIDDEN, first_calls
+from ctxtui.draw.block_list import HIDDEN, listing
 from ctxtui.draw.captions import history_turns
 from ctxtui.draw.legend import categories_shown
 from ctxtui.draw.palette import Palette
@@ -179,9 +179,9 @@ class Session:
         inspector = None
         if isinstance(event, ProfileResult) and event.profile:
             inspector = Inspector(event.profile, redact=self.redacting)
-            for warm_cache in (first_calls, outline, categories_shown, history_turns):
+            for warm_cache in (outline, categories_shown, history_turns):
                 warm_cache(inspector.profile)
-            inspector.profile.window(len(inspector.profile.calls))
+            listing(CallWindow(inspector.profile, len(inspector.profile.calls)), frozenset())
         self._post(partial(self._take_event, opening, event, inspector))
 
     def _take_event(self, opening: int, event: EngineEvent, inspector: Inspector | None) -> None:
