@@ -7,7 +7,7 @@ from typing import NamedTuple
 from ctxtui.analysis.findings import RULES
 from ctxtui.analysis.inspector import Inspector
 from ctxtui.errors import CtxtuiError, suggestion
-from ctxtui.ledger.profile import CallProfile, Profile
+from ctxtui.ledger.profile import CallProfile, Profile, prompt_size
 from ctxtui.policies.plan import plan_for
 from ctxtui.policies.policy import policy_of
 from ctxtui.profiling.profiler import Profiler
@@ -177,10 +177,6 @@ def failures(
     ]
 
 
-def _prompt_size(call: CallProfile) -> str:
-    return amount(call.prompt, call.quality == "estimated")
-
-
 def _no_window(profile: Profile, outcome: str) -> CtxtuiError:
     cause = f"the window of {profile.model.name} is unknown, so {outcome}"
     return CtxtuiError(f"{profile.source.name}: {cause}. Give --window, or --budget in tokens.")
@@ -192,7 +188,7 @@ def _overflow(calls: Sequence[CallProfile]) -> Iterator[CheckFailure]:
         reserve = f" and a reserve of {worst.reserve:,}" if worst.reserve else ""
         message = (
             f"call {worst.number} is {amount(worst.overflow, worst.quality == 'estimated')} over the window of "
-            f"{worst.window or 0:,}, with a prompt of {_prompt_size(worst)}{reserve}"
+            f"{worst.window or 0:,}, with a prompt of {prompt_size(worst)}{reserve}"
         )
         if not worst.overflow:
             message = f"call {worst.number} is rejected"
@@ -212,7 +208,7 @@ def _budget(profile: Profile, calls: Sequence[CallProfile], limits: CheckLimits)
         budget, derived = int(round(limits.percent * window / 100, 6)), f" ({limits.percent:g}% of {window:,})"
     if budget is not None and (over := [call for call in calls if call.prompt > budget]):
         worst = max(over, key=lambda call: call.prompt)
-        message = f"call {worst.number} has a prompt of {_prompt_size(worst)}, above the budget of {budget:,}{derived}"
+        message = f"call {worst.number} has a prompt of {prompt_size(worst)}, above the budget of {budget:,}{derived}"
         yield CheckFailure("budget", [call.number for call in over], message)
 
 

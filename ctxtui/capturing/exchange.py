@@ -2,7 +2,6 @@
 
 import json
 import re
-import sys
 import time
 import zlib
 from collections.abc import Callable, Mapping
@@ -15,11 +14,7 @@ import msgspec
 from ctxtui.capturing.routes import Upstream
 from ctxtui.source.captures import Fault, Received, Sent
 from ctxtui.source.limits import MB
-
-if sys.version_info >= (3, 14):
-    from compression import zstd
-else:
-    from backports import zstd
+from ctxtui.source.zstd import zstd
 
 LARGEST_BODY = 256 * MB
 KEPT_HEADERS = (

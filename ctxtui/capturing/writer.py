@@ -6,7 +6,6 @@ import os
 import re
 import secrets
 import stat
-import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -16,11 +15,7 @@ from threading import Condition
 from ctxtui.capturing.exchange import Exchange, Line, UnreadableBody
 from ctxtui.errors import CtxtuiError
 from ctxtui.source.captures import SIGNATURE, SUFFIX, VERSION, Header, captures_folder
-
-if sys.version_info >= (3, 14):
-    from compression import zstd
-else:
-    from backports import zstd
+from ctxtui.source.zstd import zstd
 
 # A window of 32 MB, in which a request finds the one before it even with many agents' calls between them. A large
 # hash table finds it as well as long-distance matching does, in an eighth of the time.

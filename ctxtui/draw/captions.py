@@ -42,10 +42,6 @@ def quality(call: CallProfile) -> list[str]:
     return ["~estimated" if call.quality == "estimated" else "counted"]
 
 
-def prompt_size(call: CallProfile) -> str:
-    return amount(call.prompt, call.quality == "estimated")
-
-
 @cached_on_profile
 def history_turns(profile: Profile) -> list[int | None]:
     """By block id, its turn. None for instructions and tools, which outlive theirs."""

@@ -6,13 +6,14 @@ from typing import NamedTuple
 from ctxtui.analysis.outcome import Outcome
 from ctxtui.draw import captions
 from ctxtui.draw.bar import Scale, bar, scale_for
-from ctxtui.draw.cost.format import dollars
+from ctxtui.draw.cost.format import outcome_dollars
 from ctxtui.draw.format import short
 from ctxtui.draw.palette import Palette
 from ctxtui.draw.spans import Line, Span, fit, pad, selected, spread
 from ctxtui.draw.text import plain
 from ctxtui.draw.timeline import strip
 from ctxtui.ledger.call_window import CallWindow
+from ctxtui.ledger.profile import prompt_size
 from ctxtui.playback.motion import still
 from ctxtui.units import amount, counted
 
@@ -41,9 +42,9 @@ def scenario_rows(
         own = scale._replace(walled=False)
     drawn = bar(frame, own, max(1, height - 3), palette)
     name = [Span(pad(f"{'▶' if chosen else ' '} {plain(scenario.name)}", NAME_CELLS), palette.text, effect="bold")]
-    money = "no price" if result.usd is None else dollars(result.usd, result.usd_estimated, result.usd_is_short)
+    money = outcome_dollars(result)
     spent = Span(f"{short(result.sent_tokens, result.estimated):>7} tokens {money:>9}", palette.text)
-    size = Span(pad(f"  prompt {captions.prompt_size(call)}", NAME_CELLS + 1), palette.muted)
+    size = Span(pad(f"  prompt {prompt_size(call)}", NAME_CELLS + 1), palette.muted)
     rows = [
         [*(selected(name, palette) if chosen else name), Span(" "), *drawn[0]],
         *([Span(" " * (NAME_CELLS + 1)), *row] for row in drawn[1:]),

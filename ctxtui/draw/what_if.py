@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from ctxtui.analysis.outcome import Outcome
-from ctxtui.draw.captions import prompt_size
-from ctxtui.draw.cost.format import dollars
+from ctxtui.draw.cost.format import outcome_dollars
 from ctxtui.draw.format import short
 from ctxtui.draw.palette import Palette
 from ctxtui.draw.spans import Line, Span, pad, selected
+from ctxtui.ledger.profile import prompt_size
 from ctxtui.units import amount
 
 LABEL_CELLS = 11
@@ -60,7 +60,7 @@ def before_and_after(sides: Sequence[Outcome], number: int, palette: Palette) ->
                 prompt_size(calls[number - 1]) if number <= len(calls) else "",
                 amount(result.losses[number - 1].tokens, result.estimated) if number <= len(calls) else "",
                 short(result.sent_tokens, result.estimated),
-                "no price" if result.usd is None else dollars(result.usd, result.usd_estimated, result.usd_is_short),
+                outcome_dollars(result),
             ]
         )
     return [

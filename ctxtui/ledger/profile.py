@@ -11,6 +11,7 @@ from ctxtui.models.model import Model
 from ctxtui.models.token_counter import TokenCounter
 from ctxtui.priority import giving_way
 from ctxtui.transcript import Block, Failure, Kind, Note, Reason, Request, Thread, Usage
+from ctxtui.units import amount
 
 Quality = Literal["reported", "counted", "estimated"]
 Origin = Literal["recorded", "what-if"]
@@ -334,6 +335,10 @@ class Profile:
     @cached_property
     def _places(self) -> list[float]:
         return [block.place for block in self.sized.blocks]
+
+
+def prompt_size(call: CallProfile) -> str:
+    return amount(call.prompt, call.quality == "estimated")
 
 
 def measured(profile: Profile, call: CallProfile) -> Speed | None:

@@ -3,9 +3,8 @@
 from collections.abc import Sequence
 
 from ctxtui.ledger.budget import Budget
-from ctxtui.ledger.profile import CallProfile
+from ctxtui.ledger.profile import CallProfile, prompt_size
 from ctxtui.transcript import Failure
-from ctxtui.units import amount
 
 # Ollama's own template can count a little differently from an exact count of ours.
 TEMPLATE_SHARE, TEMPLATE_TOKENS = 0.03, 50
@@ -35,7 +34,7 @@ def _failed(call: CallProfile, failure: Failure, budget: Budget) -> CallProfile:
         fits = bool(failure.prompt and window and failure.prompt <= window)
         reserve = failure.reserve or ((call.request.output_cap or 0) if fits else 0)
     call = call._replace(window=window, reserve=reserve)
-    size = f"{amount(call.prompt, call.quality == 'estimated')} tokens"
+    size = f"{prompt_size(call)} tokens"
     if failure.window and not failure.prompt and not call.overflow:
         # The server gave only its limit, and our count falls short of that.
         call = _with_hidden(call, call.entry.hidden + failure.window + 1 - call.reserve - call.prompt)

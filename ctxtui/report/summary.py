@@ -6,7 +6,6 @@ from pathlib import Path
 from ctxtui.analysis.cost.money import spend
 from ctxtui.analysis.inspector import Inspector
 from ctxtui.api import pick_call
-from ctxtui.draw import captions
 from ctxtui.draw.cost.format import dollars
 from ctxtui.draw.format import share
 from ctxtui.draw.palette import Palette
@@ -14,7 +13,7 @@ from ctxtui.draw.spans import Line
 from ctxtui.draw.wrap import wrapped
 from ctxtui.errors import CtxtuiError
 from ctxtui.formats.loader import Input, load
-from ctxtui.ledger.profile import Profile
+from ctxtui.ledger.profile import Profile, prompt_size
 from ctxtui.profiling.profiler import Profiler
 from ctxtui.profiling.scenario import Scenario
 from ctxtui.report.text import HEADING_CELLS, report_text, section
@@ -53,7 +52,7 @@ def _calls_in(thread: Thread) -> int:
 def _peak(profile: Profile) -> str:
     peak = max(profile.calls, key=lambda call: call.prompt)
     fill = f", {share(peak.prompt, peak.window, peak.quality == 'estimated')} of the window" if peak.window else ""
-    return f"{captions.prompt_size(peak)} tokens at call {peak.number:,}{fill}"
+    return f"{prompt_size(peak)} tokens at call {peak.number:,}{fill}"
 
 
 def _cost(profiles: Sequence[Profile]) -> str:

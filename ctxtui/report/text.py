@@ -14,7 +14,7 @@ from ctxtui.draw.spans import Line, Span, clip, first_fitting
 from ctxtui.draw.text import plain
 from ctxtui.draw.wrap import wrapped
 from ctxtui.ledger.call_window import CallWindow
-from ctxtui.ledger.profile import Profile, measured
+from ctxtui.ledger.profile import Profile, measured, prompt_size
 from ctxtui.playback.motion import still
 from ctxtui.units import amount, counted
 
@@ -34,7 +34,7 @@ def report_text(inspector: Inspector, number: int, width: int, palette: Palette)
     heading = [[Span(plain(profile.source.title), effect="bold"), Span(facts + q)] for q in captions.quality(call)]
     outlook = [[Span(words)] for words in captions.outlook(profile, call)]
     sections = {
-        "Prompt": [f"{captions.prompt_size(call)} tokens, {captions.quality(call)[0].replace('~', '')}"],
+        "Prompt": [f"{prompt_size(call)} tokens, {captions.quality(call)[0].replace('~', '')}"],
         "Basis": list(wrapped(" · ".join(basis(profile)), room)),
         "Trouble": list(wrapped(captions.trouble(call), room)),
         "Room": [first_fitting(outlook, room)[0].text],
@@ -83,7 +83,7 @@ def _speed(call: CallWindow, width: int) -> list[str]:
     by_size = sorted(timed_calls(call.profile), key=lambda timed: timed[0].prompt)
     for other, its in by_size[:1] + by_size[1:][-1:]:
         if other.prompt != call.prompt:
-            rows.append(f"at {captions.prompt_size(other)} tokens: {speed_words(its)}")
+            rows.append(f"at {prompt_size(other)} tokens: {speed_words(its)}")
     return [row for words in rows for row in wrapped(words, width)]
 
 

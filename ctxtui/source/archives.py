@@ -1,7 +1,6 @@
 """Unpacks gzip and zstd as they arrive, and a zipped export once it is all there."""
 
 import re
-import sys
 import zlib
 from collections.abc import Iterator
 from contextlib import suppress
@@ -114,10 +113,7 @@ class _Gzip:
 
 class _Zstd:
     def __init__(self) -> None:
-        if sys.version_info >= (3, 14):
-            from compression import zstd
-        else:
-            from backports import zstd
+        from ctxtui.source.zstd import zstd
 
         self._zstd = zstd
         self.decompressor = zstd.ZstdDecompressor()

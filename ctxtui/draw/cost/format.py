@@ -6,6 +6,7 @@ from ctxtui.draw.format import tilde
 
 if TYPE_CHECKING:
     from ctxtui.analysis.cost.money import Spend
+    from ctxtui.analysis.outcome import Outcome
 
 
 def data_size(count: float, estimated: bool = False) -> str:
@@ -23,6 +24,10 @@ def dollars(usd: float, estimated: bool = False, is_short: bool = False) -> str:
     figure = f"{usd:,.{places}f}"
     text = f"{tilde(estimated)}${figure.removesuffix('0') if places > 4 else figure}" if usd else "$0"
     return f"{text}+" if is_short else text
+
+
+def outcome_dollars(result: "Outcome") -> str:
+    return "no price" if result.usd is None else dollars(result.usd, result.usd_estimated, result.usd_is_short)
 
 
 def running_dollars(spent: "Spend", call: int) -> str:

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from functools import cache, cached_property
 from math import inf
-from typing import Any
 
 from ctxtui.models.catalogue import names
 from ctxtui.models.catalogue.families import family_model, generic_model
@@ -102,13 +101,6 @@ def like_its_family(plain_id: str) -> Model | None:
 def of_no_family(name: str) -> Model:
     model = generic_model(name)
     return model._replace(notes=(f"The vocabulary and framing of {name} are not known: {model.tokenizer} stands in.",))
-
-
-@cache
-def read_data(file: str) -> dict[str, Any]:
-    import tomllib
-
-    return tomllib.loads((DATA / file).read_text("utf-8"))
 
 
 def served_by_ollama(model: Model, num_ctx: int | None = None) -> Model:

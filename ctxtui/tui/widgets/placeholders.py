@@ -1,11 +1,11 @@
 """What stands in for a view while there is no conversation yet, or no room."""
 
-from ctxtui.draw import captions
 from ctxtui.draw.bar import bar, scale_for
 from ctxtui.draw.chrome import SMALLEST, progress_words
 from ctxtui.draw.spans import Box, Span, centred
 from ctxtui.draw.stack import fill_of
 from ctxtui.draw.text import plain
+from ctxtui.ledger.profile import prompt_size
 from ctxtui.tui.session import Session
 from ctxtui.tui.widgets.canvas import Canvas
 from ctxtui.tui.widgets.chrome import title_of
@@ -64,6 +64,4 @@ class TooSmall(Canvas):
         session, frame = self.session, self.session.playhead.frame()
         thin_bar = bar(frame, scale_for(frame, max(12, width), session.zoom), 1, session.palette)
         needs = "needs {}×{}".format(*SMALLEST)
-        return Box(
-            [*thin_bar, [Span(f"{captions.prompt_size(frame.call)} tokens")], [Span(needs, session.palette.muted)]]
-        )
+        return Box([*thin_bar, [Span(f"{prompt_size(frame.call)} tokens")], [Span(needs, session.palette.muted)]])

@@ -1,9 +1,9 @@
 """What a request to Claude says of thinking, in any server's spelling, and how much of it a signature holds."""
 
 from base64 import b64decode
-from io import BytesIO
 from typing import Any
 
+from ctxtui.models.framing.hosted.protobuf import varint
 from ctxtui.models.request_fields import as_list, as_mapping, as_string, value_at
 from ctxtui.transcript import Request
 
@@ -56,20 +56,11 @@ def sealed_bytes(thought: Any) -> int | None:
 
 def _field(message: bytes, number: int) -> bytes:
     """The bytes in a protobuf message's field. Raises IndexError if it has no such field."""
-    stream = BytesIO(message)
+    at = 0
     while True:
-        key, size = _varint(stream), _varint(stream)
+        key, at = varint(message, at)
+        size, at = varint(message, at)
         if key % 8:
-            value = stream.read(min(size, len(message)))
             if key // 8 == number:
-                return value
-
-
-def _varint(stream: BytesIO) -> int:
-    value = 0
-    for shift in range(0, 70, 7):
-        byte = stream.read(1)[0]
-        value += byte % 128 << shift
-        if byte < 128:
-            break
-    return value
+                return message[at : at + size]
+            at += size

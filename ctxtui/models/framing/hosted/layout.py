@@ -28,7 +28,7 @@ class HostedLayout(ABC):
     def __init__(self, rules: Rules, blocks: Sequence[Block], request: Request, count: CountCache) -> None:
         self.rules = for_request(rules, request)
         self.checked = is_checked(self.rules, request)
-        """Whether bills have confirmed the rules for such a request. A layout clears it to make all an estimate."""
+        """Whether bills have confirmed the rules for such a request. If not, all is an estimate."""
         self.request = request
         self.count = count
         self.pieces: list[Piece] = []

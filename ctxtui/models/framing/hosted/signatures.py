@@ -3,6 +3,8 @@
 from base64 import urlsafe_b64decode
 from typing import Literal, NamedTuple
 
+from ctxtui.models.framing.hosted.protobuf import varint
+
 PIECE, WRAPPER = 0x0A, 0x12
 """The tags of its two fields. Gemini 3 puts the pieces inside a wrapper."""
 STREAMED_PIECE = 400
@@ -25,18 +27,11 @@ def measure(signature: str) -> Signature:
         return Signature([len(data)], "bare")
     sizes, at = [], 0
     while at < len(data) and (tag := data[at]) in (PIECE, WRAPPER):
-        size, at = _varint(data, at + 1)
+        try:
+            size, at = varint(data, at + 1, most_bytes=5)
+        except IndexError:
+            size, at = 0, len(data)
         if tag == PIECE:
             sizes.append(min(size, len(data) - at))
             at += size
     return Signature(sizes, "streamed" if len(sizes) > 1 and max(sizes) <= STREAMED_PIECE else "whole")
-
-
-def _varint(data: bytes, start: int) -> tuple[int, int]:
-    """The number, and where it ends."""
-    number = 0
-    for index, byte in enumerate(data[start : start + 5]):
-        number |= (byte & 0x7F) << (7 * index)
-        if byte < 0x80:
-            return number, start + index + 1
-    return 0, len(data)
