@@ -7,6 +7,7 @@ show, and goes to the hidden category, unless it shows that thinking was dropped
 
 from collections.abc import Collection, Mapping, Sequence
 from copy import copy
+from itertools import filterfalse
 
 from ctxtui.ledger.cuts import EXCESS_TOKENS, FALL_SHARE, likely_cut
 from ctxtui.ledger.sized_thread import Entry
@@ -60,8 +61,10 @@ class Reconciler:
         """Start from the measured sizes, but for those that earlier calls have settled."""
         tokens, estimated = list(measured.tokens), list(measured.estimated)
         if self.has_usage:
-            for id in self.fixed:
-                tokens[id], estimated[id] = self.tokens[id], self.estimated[id]
+            kept = min(len(tokens), len(self.tokens))
+            tokens[:kept], estimated[:kept] = self.tokens[:kept], self.estimated[:kept]
+            for id in filterfalse(self.fixed.__contains__, range(kept)):
+                tokens[id], estimated[id] = measured.tokens[id], measured.estimated[id]
         self.blocks, self.measured, self.tokens, self.estimated = blocks, measured, tokens, estimated
 
     def add_calls(self, calls: Sequence[Call], use_usage: bool) -> None:

@@ -99,8 +99,7 @@ class StoredLog:
         if path and self.own_agent is None:
             for name in dict.fromkeys([path.name.partition(".")[0], self.session]):
                 if is_plain_name(name):
-                    for file in sorted((path.parent / name / "subagents").rglob("agent-*.jsonl")):
-                        agents.open_file(file.stem.removeprefix("agent-"), file)
+                    agents.look_in(path.parent / name / "subagents")
                     self.side_calls.look_in(path.parent / name / "subagents")
             for key in agents.named_without_files():
                 if is_plain_name(key) and (file := path.with_name(f"agent-{key}.jsonl")).is_file():

@@ -1,5 +1,7 @@
 """A session's main agent and its subagents, whichever file their records are in."""
 
+import os
+import re
 from pathlib import Path
 from typing import Any
 
@@ -7,6 +9,8 @@ from ctxtui.formats.agents.claude.agent import Agent
 from ctxtui.formats.agents.sidecar import Sidecar, json_object
 from ctxtui.formats.reading import Reading
 from ctxtui.formats.wire.common import as_object, as_text, content_items, type_of
+
+FILE_NAME = re.compile(r"agent-(.*)\.jsonl")
 
 
 class Subagents:
@@ -52,6 +56,15 @@ class Subagents:
             if key not in self.subagents:
                 self._add_subagent(key)
             self.read(self.subagents[key], record)
+
+    def look_in(self, folder: Path) -> None:
+        """Open the files in a folder, or under it, that are new. A followed log asks at every line."""
+        new: list[tuple[Path, str]] = []
+        for parent, _, names in os.walk(folder):
+            keys = (found[1] for found in map(FILE_NAME.fullmatch, names) if found)
+            new += [(Path(parent, f"agent-{key}.jsonl"), key) for key in keys if key not in self._files]
+        for path, key in sorted(new):
+            self.open_file(key, path)
 
     def open_file(self, key: str, path: Path) -> None:
         """Read a subagent from its own file, in place of any records of it in the main log."""
