@@ -1,8 +1,9 @@
 """The blocks of a call in window order, with those that have left still in their places."""
 
 import math
-from collections.abc import Sequence, Set
-from itertools import compress, count, filterfalse, groupby
+from bisect import insort
+from collections.abc import Collection, Sequence, Set
+from itertools import chain, compress, count, filterfalse, groupby
 from typing import NamedTuple
 
 from ctxtui.draw.captions import kind_name, label_of
@@ -12,9 +13,8 @@ from ctxtui.draw.rows import bold, wordings
 from ctxtui.draw.spans import Box, Line, Span, clickable, clip, out_of_sight, pad, selected, width_of
 from ctxtui.draw.stack import RIGHTWARD, fill_of
 from ctxtui.ledger.call_window import CallWindow, refreshed_at
-from ctxtui.ledger.profile import BlockProfile, Profile, cached_on_profile, wordless
+from ctxtui.ledger.profile import BlockProfile, CallProfile, Profile, cached_on_profile, for_each_call, wordless
 from ctxtui.playback.motion import Frame
-from ctxtui.priority import giving_way
 from ctxtui.subjects.words import shortened
 from ctxtui.units import amount
 
@@ -64,13 +64,16 @@ def listing(call: CallWindow, unfolded: Set[int]) -> BlockListing:
     profile, held = call.profile, call.held
     reply = () if call.rejected else call.reply_blocks
     number, sized = call.number, profile.sized
-    copies, size = _copies(profile), sized.tokens.__getitem__
-    superseded = copies.keys() | {copies[id] for id in copies.keys() & held} | _refreshed(profile)
-    unlisted = (superseded - held).union(reply)
+    blocks, size = sized.blocks, sized.tokens.__getitem__
+    # A copy is listed only while it is held, and then in place of its original.
+    copies = {id: origin for id in held if (origin := blocks[id].origin) is not None}
+    unlisted = (_refreshed(profile).union(copies.values()) - held).union(reply)
     arrived, calls = _arrivals(profile)
     past = list(filterfalse(unlisted.__contains__, compress(arrived, map(number.__ge__, calls))))
+    for copy in copies.keys() - unlisted:
+        insort(past, copy, key=lambda id: (blocks[id].place, id))
     if places := call.places:
-        past.sort(key=lambda id: places.get(id, sized.blocks[id].place))
+        past.sort(key=lambda id: places.get(id, blocks[id].place))
     rows: list[int] = [HIDDEN] if call.parts["hidden"] > 0 else []
     folds: dict[int, Fold] = {}
     for is_held, group in groupby(past, held.__contains__):
@@ -114,7 +117,7 @@ def block_list(
     more = out_of_sight(top, len(listed.rows), height)
     # `pin` and `off` take a block's number, so the selected one's shows even where the column has no room.
     if not columns.number and chosen is not None and 0 <= chosen < len(listed.call.profile.sized.blocks):
-        more = f"block {listed.call.profile.recorded_id(chosen)}  {more}".strip()
+        more = f"block {listed.call.profile.recorded_number(chosen)}  {more}".strip()
     footer = [[Span(more, palette.muted)]] if more else []
     return Box(lines, [[bold("Blocks", palette.text)]], asides if palette.interactive else counts, footer)
 
@@ -122,10 +125,17 @@ def block_list(
 @cached_on_profile
 @wordless
 def _arrivals(profile: Profile) -> tuple[list[int], list[int]]:
-    """Each block that reached a call, in window order, and the first such call."""
-    reached, places = profile.stays.reached, [block.place for block in profile.sized.blocks]
-    ids = sorted(compress(count(), reached), key=places.__getitem__)
-    return ids, list(map(reached.__getitem__, ids))
+    """Each block that reached a call and is no copy, in window order, and the first such call."""
+    arrivals = sorted(chain.from_iterable(_arrivals_by_call(profile)))
+    return [id for _, id, _ in arrivals], [number for _, _, number in arrivals]
+
+
+@for_each_call
+def _arrivals_by_call(profile: Profile, call: CallProfile) -> list[tuple[float, int, int]]:
+    """For each, its place and id, and the call."""
+    blocks, reached, number = profile.sized.blocks, profile.stays.reached, call.number
+    new = {id for id in (*call.entry.added, *call.entry.turned_away) if reached[id] == number}
+    return [(blocks[id].place, id, number) for id in new if blocks[id].origin is None]
 
 
 @cached_on_profile
@@ -135,17 +145,14 @@ def _largest_block(profile: Profile) -> int:
 
 @cached_on_profile
 @wordless
-def _copies(profile: Profile) -> dict[int, int]:
-    """The block that each copy was made from."""
-    return {block.id: block.origin for block in profile.sized.blocks if block.origin is not None}
-
-
-@cached_on_profile
-@wordless
 def _refreshed(profile: Profile) -> set[int]:
     """The old copies of what an app writes afresh for its calls."""
-    numbers = (call.number for call in giving_way(profile.calls) if call.entry.removed)
-    return {id for number in numbers for id in refreshed_at(profile, number)}
+    return set[int]().union(*_refreshed_by_call(profile))
+
+
+@for_each_call
+def _refreshed_by_call(profile: Profile, call: CallProfile) -> Collection[int]:
+    return (call.entry.removed and refreshed_at(profile, call.number)) or ()
 
 
 @cached_on_profile
@@ -181,7 +188,7 @@ class _Columns(NamedTuple):
 
 def _columns(listed: BlockListing, width: int) -> _Columns:
     """The labels come first. Another column is added, or widened, only if it leaves them enough."""
-    size, number = len(amount(listed.longest, True)) + 1, len(str(len(listed.call.profile.sized.blocks))) + 1
+    size, number = len(amount(listed.longest, True)) + 1, len(str(listed.call.profile.sized.block_count)) + 1
     room = width - size - 3
     cells: dict[str, int] = {}
     for name, wanted, least_label in EXTRA_COLUMNS:
@@ -257,7 +264,7 @@ def _facts(listed: BlockListing, id: int, frame: Frame, palette: Palette) -> _Ro
         category, fate = "", [f"{reason.removeprefix('thinking ')} at call {left}", f"left at {left}", f"left {left}"]
         fate = ["switched off", "off"] if reason == "switched off" else fate
     label = f"↳ {label_of(block)}" if id in _subagent_calls(call.profile) else label_of(block)
-    number, failure = call.profile.recorded_id(id), call.profile.sources.outcome(id) if block.failed else ""
+    number, failure = call.profile.recorded_number(id), call.profile.sources.outcome(id) if block.failed else ""
     return _Row(str(number), kind_name(block), label, block.tokens, block.estimated, category, fate, is_news, failure)
 
 

@@ -35,6 +35,10 @@ def label_of(block: BlockProfile) -> str:
     return plain(block.label)
 
 
+def numbered_label(block: BlockProfile, profile: Profile) -> str:
+    return f"{profile.sized.number(block.id)} {label_of(block)}"
+
+
 def badge(profile: Profile, call: CallProfile) -> str:
     if profile.origin == "what-if":
         return "◆ WHAT-IF"
@@ -97,7 +101,8 @@ def trouble(call: CallWindow) -> str:
         return f"{over} over: the reply has room for {room} of its {amount(call.reserve)}"
     if call.overflow and call.profile.policy and call.blocks and not call.entry.note:
         largest = max(call.blocks, key=lambda block: block.tokens)
-        sizes = {f"block {largest.id} ({kind_name(largest)})": largest.tokens, "the reserve": call.reserve}
+        number = call.profile.sized.number(largest.id)
+        sizes = {f"block {number} ({kind_name(largest)})": largest.tokens, "the reserve": call.reserve}
         sizes["what is not in the log"] = call.parts["hidden"]
         name = max(sizes, key=lambda name: sizes[name])
         return f"still {over} over: {name} takes {amount(sizes[name], call.parts_estimated and name != 'the reserve')}"

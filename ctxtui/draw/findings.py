@@ -89,7 +89,7 @@ def explanation(finding: Finding, width: int, height: int, palette: Palette) -> 
 
 
 def block_row(call: CallWindow, id: int, width: int, palette: Palette) -> Line:
-    block = call.profile.blocks[id]
+    block, sized = call.profile.blocks[id], call.profile.sized
     category, held = call.category_of(block.block), id in call.held
     colour = palette.colour(category) if held else palette.muted
     when = "not held"
@@ -99,7 +99,7 @@ def block_row(call: CallWindow, id: int, width: int, palette: Palette) -> Line:
         when = f"left at call {block.left}"
     left = [
         Span(fill_of(category, palette).cell.text if held else "✕", colour),
-        Span(f" {id:>{len(str(len(call.profile.blocks)))}} ", palette.muted),
+        Span(f" {sized.number(id):>{len(str(sized.block_count))}} ", palette.muted),
         Span(pad(captions.kind_name(block), 12), colour),
     ]
     right = [Span(amount(block.tokens, block.estimated)), Span(f"  {when:17}" if width >= 70 else "", palette.muted)]

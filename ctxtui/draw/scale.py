@@ -6,9 +6,8 @@ from itertools import accumulate
 from typing import NamedTuple
 
 from ctxtui.ledger.call_window import CallWindow, Extent
-from ctxtui.ledger.profile import CallProfile, Profile, cached_on_profile
+from ctxtui.ledger.profile import CallProfile, Profile, cached_on_profile, for_each_call
 from ctxtui.playback.motion import Frame
-from ctxtui.priority import giving_way
 
 FAR_OVER = 0.3
 """Past this share of the window, an overflow would be mostly out of sight, so the bar is scaled to the prompt."""
@@ -99,9 +98,12 @@ def zoom_for(
 @cached_on_profile
 def lengths_from(profile: Profile) -> list[int]:
     """For each call, the most that it or a later one takes on the bar, before its policy acts."""
-    peak = profile.peak.prompt
-    lengths = [_length(call, peak) for call in giving_way(profile.calls)]
-    return list(accumulate(reversed(lengths), max))[::-1]
+    return list(accumulate(reversed(_lengths(profile, profile.peak.prompt)), max))[::-1]
+
+
+@for_each_call
+def _lengths(profile: Profile, call: CallProfile, peak: int) -> int:
+    return _length(call, peak)
 
 
 def fitted_length(calls: Sequence[CallProfile], profile: Profile) -> int:

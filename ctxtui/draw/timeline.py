@@ -1,6 +1,7 @@
 """Every call as a stacked column, with a playhead."""
 
 import math
+from bisect import bisect_right
 from collections.abc import Sequence
 from itertools import count, pairwise
 from typing import NamedTuple
@@ -13,8 +14,7 @@ from ctxtui.draw.scale import SMALL
 from ctxtui.draw.spans import Box, Line, Span, joined, write
 from ctxtui.draw.stack import UPWARD, Fill, edges, fill_of, stacked
 from ctxtui.ledger.call_window import BAR_ORDER, is_event
-from ctxtui.ledger.profile import CallProfile, Profile, cached_on_profile, prompt_size, wordless
-from ctxtui.priority import giving_way
+from ctxtui.ledger.profile import CallProfile, Profile, cached_on_profile, for_each_call, prompt_size, wordless
 from ctxtui.units import counted
 
 AXIS_CELLS = 6
@@ -167,24 +167,29 @@ def _axis(columns: Columns, chart: Chart, call: int, lifetime: Sequence[tuple[in
 @wordless
 def outline(profile: Profile) -> tuple[list[int], list[tuple[int, str]]]:
     """Each call's prompt, and the calls to mark, with their glyphs."""
-    marked = []
-    for call in giving_way(profile.calls):
-        entry = call.entry
-        # Most calls fail this test, which is much faster than `is_event`.
-        has_change = entry.removed or entry.turned_away or entry.call.compactions or call.overflow
-        if has_change and is_event(profile, call.number):
-            compacted = entry.call.compactions or "compacted" in entry.removed.values()
-            marked.append((call.number, "▼" if compacted else "╳" if call.overflow else "✕"))
-    return [call.prompt for call in profile.calls], marked
+    return [call.prompt for call in profile.calls], list(filter(None, _marked(profile)))
+
+
+@for_each_call
+def _marked(profile: Profile, call: CallProfile) -> tuple[int, str] | None:
+    entry = call.entry
+    # Most calls fail this test, which is much faster than `is_event`.
+    has_change = entry.removed or entry.turned_away or entry.call.compactions or call.overflow
+    if not (has_change and is_event(profile, call.number)):
+        return None
+    compacted = entry.call.compactions or "compacted" in entry.removed.values()
+    return call.number, "▼" if compacted else "╳" if call.overflow else "✕"
 
 
 @cached_on_profile
 def _marks(profile: Profile, columns: Columns) -> dict[int, tuple[str, int]]:
-    marks: dict[int, tuple[str, int]] = {}
-    for call, glyph in outline(profile)[1]:
-        cell = columns.mark_cell(call)
-        if cell not in marks or glyph == "▼":
-            marks[cell] = glyph, call
+    """Of the calls that share a cell, the last compaction or else the first. A policy can mark every call."""
+    marks, marked, start = {}, outline(profile)[1], 0
+    while start < len(marked):
+        cell = columns.mark_cell(marked[start][0])
+        end = bisect_right(marked, cell, start, key=lambda mark: columns.mark_cell(mark[0]))
+        call, glyph = next((mark for mark in reversed(marked[start:end]) if mark[1] == "▼"), marked[start])
+        marks[cell], start = (glyph, call), end
     return marks
 
 

@@ -28,10 +28,10 @@ class JsonResult(NamedTuple):
     parsed: JsonText
 
 
-def json_results(blocks: Sequence[Block]) -> Iterator[JsonResult]:
-    """In the order of the blocks, copies that a log or a policy made included."""
-    sources = Sources(blocks)
-    for block in giving_way(blocks):
+def json_results(blocks: Sequence[Block], sources: Sources | None = None, first: int = 0) -> Iterator[JsonResult]:
+    """In the order of the blocks from the id `first` on, copies that a log or a policy made included."""
+    sources = sources or Sources(blocks)
+    for block in giving_way(blocks[first:]):
         if block.kind == "tool_result" and START.search(block.text, 0, AROUND_CHARACTERS) and not _is_sealed(block):
             call_id = sources.call_of(block.id)
             call = None if call_id is None else blocks[call_id]

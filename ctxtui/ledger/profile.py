@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import cached_property, wraps
-from itertools import repeat
+from itertools import repeat, takewhile
+from operator import is_
 from pathlib import PurePath
 from typing import Any, Concatenate, Literal, NamedTuple, ParamSpec, TypeVar
 
@@ -281,10 +282,20 @@ class Profile:
         """Profiles the same thread with another policy. A redacted profile cannot."""
         self.cache: dict[object, Any] = {}
         """The results of functions marked `cached_on_profile`."""
+        self.by_call: dict[object, tuple[object, list[Any]]] = {}
+        """For each function marked `for_each_call`, its last arguments and its results as far as they are known."""
         self._last_held = 0, frozenset[int]()
 
     def __repr__(self) -> str:
         return f"<Profile of {self.source.name}: {len(self.calls)} calls on {self.model.name}, {self.origin}>"
+
+    def continue_from(self, earlier: "Profile") -> None:
+        """Before it is used: take what an earlier profile of a growing log has worked out for the calls of both."""
+        same = sum(takewhile(bool, map(is_, earlier.calls, self.calls)))
+        if same:
+            self.stays = earlier.stays.without(earlier.sized.entries[same:]).through(self.sized)
+            self._last_held = same, earlier.held(same)
+            self.by_call = {key: (given, found[:same]) for key, (given, found) in earlier.by_call.copy().items()}
 
     @property
     def warnings(self) -> list[str]:
@@ -308,7 +319,7 @@ class Profile:
 
     @cached_property
     def compactions(self) -> int:
-        return sum(call.compactions for call in self.calls)
+        return sum(entry.call.compactions for entry in self.sized.entries)
 
     @cached_property
     def peak(self) -> CallProfile:
@@ -322,7 +333,7 @@ class Profile:
 
     @cached_property
     def stays(self) -> Stays:
-        return Stays(self.sized)
+        return Stays().through(self.sized)
 
     @cached_property
     def blocks(self) -> Sequence[BlockProfile]:
@@ -349,6 +360,9 @@ class Profile:
         """The block that this one stands for, if a policy made it as a copy."""
         origin = self.sized.blocks[id].origin
         return origin if origin is not None and id >= len(self.thread.blocks) else id
+
+    def recorded_number(self, id: int) -> int:
+        return self.sized.number(self.recorded_id(id))
 
     def held(self, call: int) -> frozenset[int]:
         """The ids of the blocks that a call holds. It steps from the call last asked for, which is often the next."""
@@ -401,6 +415,25 @@ def wordless(function: Function) -> Function:
     """Under `cached_on_profile`: the result is ids and figures alone, so a redacted profile inherits it."""
     WORDLESS.add(function)
     return function
+
+
+def for_each_call(
+    function: Callable[Concatenate[Profile, CallProfile, CachedArguments], CachedResult],
+) -> Callable[Concatenate[Profile, CachedArguments], list[CachedResult]]:
+    """From a function of a call, which reads no later one, to its results for all. A growing log adds only its new."""
+
+    def results(
+        profile: Profile, /, *arguments: CachedArguments.args, **keywords: CachedArguments.kwargs
+    ) -> list[CachedResult]:
+        given, known = profile.by_call.get(function, (None, []))
+        if given != (arguments, keywords):
+            known = []
+        new = giving_way(profile.calls[len(known) :])
+        known = known + [function(profile, call, *arguments, **keywords) for call in new]
+        profile.by_call[function] = (arguments, keywords), known
+        return known
+
+    return results
 
 
 def cached_on_profile(

@@ -8,6 +8,8 @@ from ctxtui.transcript import NOTHING, Block, Call, Reason
 
 # A pass over the calls saves a checkpoint this often, so that a growing log costs only what was added to it.
 CHECKPOINT_CALLS = 128
+# The last calls of a log can still change as lines arrive.
+UNSETTLED_CALLS = 2
 NO_LOSS = {"thinking dropped", "deferred", "restored", "edited"}
 
 
@@ -69,6 +71,16 @@ class SizedThread(NamedTuple):
     """The blocks that are sent but are not in the window, each with the numbers of the calls in which it is so."""
     idle: Sequence[str] = ()
     """For each step of the policy that changed nothing, a sentence that says why. None holds a word of the user's."""
+    spare: range = range(0)
+    """The ids between a growing log's blocks and its policy's. Their blocks are blank, and no call holds them."""
+
+    @property
+    def block_count(self) -> int:
+        return len(self.blocks) - len(self.spare)
+
+    def number(self, id: int) -> int:
+        """The number by which the user knows a block. It is the same whether or not the log is followed."""
+        return id - len(self.spare) if id >= self.spare.stop else id
 
     def is_added(self, id: int) -> bool:
         return id in self.rendered and self.blocks[id].origin is None
@@ -79,5 +91,5 @@ class SizedThread(NamedTuple):
 
 
 def checkpoint_for(calls: int) -> int:
-    """How many of a thread's calls a checkpoint may cover. The last two can still change as lines arrive."""
-    return max(0, calls - 2) // CHECKPOINT_CALLS * CHECKPOINT_CALLS
+    """How many of a thread's calls a checkpoint may cover."""
+    return max(0, calls - UNSETTLED_CALLS) // CHECKPOINT_CALLS * CHECKPOINT_CALLS

@@ -1,9 +1,10 @@
 """Which calls held each block."""
 
-from collections.abc import Sequence
+from bisect import bisect_right
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from ctxtui.ledger.sized_thread import SizedThread
+from ctxtui.ledger.sized_thread import Entry, SizedThread
 from ctxtui.priority import giving_way
 from ctxtui.transcript import Reason
 
@@ -18,42 +19,57 @@ class Stay(NamedTuple):
 
 
 class Stays:
-    """Kept as columns by block id, since a screen asks about a few blocks of many thousands. 0 stands for no call."""
+    """Kept as columns by block id, since a screen asks about a few blocks of many thousands."""
 
-    def __init__(self, sized: SizedThread) -> None:
-        self._calls = len(sized.entries)
-        self.reached = reached = [0] * len(sized.blocks)
-        """The first call that held each block, or turned it away."""
+    def __init__(self) -> None:
+        self._removed: list[Mapping[int, Reason]] = []
+        """By call. The entries themselves hold words, and a redacted profile shares this."""
+        self._moves: list[tuple[int, ...]] = []
+        """The calls at which each block entered and left, by turns."""
+        self.reached: list[int] = []
+        """The first call that held each block, or turned it away. 0 if none did."""
         self.turned_away: dict[int, tuple[int, Reason]] = {}
         """The call at which a policy first kept a block from entering, and how."""
-        self._entered, self._left = entered, left = reached.copy(), reached.copy()
-        """Of each block's latest stay."""
-        self._reasons: dict[int, Reason] = {}
-        self._earlier: dict[int, list[Stay]] = {}
-        for number, entry in giving_way(enumerate(sized.entries, 1)):
-            if entry.removed:
-                self._reasons.update(entry.removed)
-                for id in entry.removed:
-                    left[id] = number
+
+    def of(self, id: int) -> Sequence[Stay]:
+        moves, stays = self._moves[id], []
+        for at in range(1, len(moves), 2):
+            last = moves[at] - 1
+            stays.append(Stay(moves[at - 1], last, self._removed[last][id]))
+        if len(moves) % 2:
+            stays.append(Stay(moves[-1], len(self._removed), None))
+        return tuple(stays)
+
+    def through(self, sized: SizedThread) -> "Stays":
+        """Add those of a thread's calls that it does not have yet."""
+        moves, reached, blocks, done = self._moves, self.reached, len(sized.blocks), len(self._removed)
+        moves[blocks:] = [()] * (blocks - len(moves))
+        reached[blocks:] = [0] * (blocks - len(reached))
+        for number, entry in giving_way(enumerate(sized.entries[done:], done + 1)):
+            self._removed.append(entry.removed)
+            move = (number,)
+            for id in entry.removed:
+                moves[id] += move
             for id in entry.added:
-                if entered[id]:
-                    self._earlier.setdefault(id, []).append(self._latest(id))
-                    left[id] = 0
-                entered[id] = number
+                moves[id] += move
                 reached[id] = reached[id] or number
             for id in entry.turned_away:
                 self.turned_away.setdefault(id, (number, entry.turned_away[id]))
                 reached[id] = reached[id] or number
+        return self
 
-    def of(self, id: int) -> Sequence[Stay]:
-        if id in self._earlier:
-            return (*self._earlier[id], self._latest(id))
-        return (self._latest(id),) if self._entered[id] else ()
-
-    def _latest(self, id: int) -> Stay:
-        if left := self._left[id]:
-            return Stay(self._entered[id], left - 1, self._reasons[id])
-        return Stay(self._entered[id], self._calls, None)
+    def without(self, last_entries: Sequence[Entry]) -> "Stays":
+        """A copy, as it was before the calls that were added last."""
+        other, calls = Stays(), len(self._removed) - len(last_entries)
+        other._removed, other._moves = self._removed[:calls], self._moves.copy()
+        other.reached, other.turned_away = self.reached.copy(), self.turned_away.copy()
+        for id in {id for entry in last_entries for id in (*entry.removed, *entry.added, *entry.turned_away)}:
+            other._moves[id] = self._moves[id][: bisect_right(self._moves[id], calls)]
+            if self.reached[id] > calls:
+                other.reached[id] = 0
+            if id in self.turned_away and self.turned_away[id][0] > calls:
+                del other.turned_away[id]
+        return other
 
 
 def entered_at(stays: Sequence[Stay]) -> int | None:

@@ -185,7 +185,7 @@ def _figures(call: CallWindow) -> Figures:
 def _key(call: CallWindow, id: int) -> SliceKey:
     block = call.profile.sized.blocks[id]
     category = call.category_of(block)
-    if category not in ("history", "tool_results", "documents") or len(call.profile.sized.blocks) > TURN_SLICE_BLOCKS:
+    if category not in ("history", "tool_results", "documents") or call.profile.sized.block_count > TURN_SLICE_BLOCKS:
         return SliceKey(category)
     return SliceKey(category, SUMMARY if block.kind == "summary" else block.turn)
 
@@ -195,7 +195,7 @@ def _slices(call: CallWindow) -> dict[SliceKey, float]:
     slices: dict[SliceKey, float] = {
         SliceKey(category): max(0, tokens) * scale for category, tokens in call.parts.items()
     }
-    if len(call.profile.sized.blocks) <= TURN_SLICE_BLOCKS:
+    if call.profile.sized.block_count <= TURN_SLICE_BLOCKS:
         for block in call.blocks:
             key = _key(call, block.id)
             if key.turn:

@@ -60,20 +60,22 @@ class PassageIndex:
         self._rarity, self._stems, self._terms_of = lexicon.rarity, lexicon.stems, lexicon.terms
         self._postings: defaultdict[str, dict[int, float]] = defaultdict(dict)
         """By stem, the passages that hold it, oldest first, each with the stem's weight there."""
+        self._held: list[Terms] = []
+        """The passages that the postings hold."""
         self._size = self._terms = 0
         self._allowance = FIRST_ALLOWANCE
 
     def copy(self) -> "PassageIndex":
-        other = copy(self)
-        other._postings = defaultdict(dict, {stem: found.copy() for stem, found in self._postings.items()})
-        return other
+        """The two share their postings. So once one is used, any that has more passages than it must not be."""
+        return copy(self)
 
     def add(self, passages: Sequence[str], only: Container[str] | None = None) -> None:
         """`only` is the stems that will be asked for, if that is known."""
         found = list(map(self._terms_of, passages))
         if only is not None:
             found = [_among(only, terms) for terms in found]
-        first, postings = self._size, self._postings
+        first, postings = self._size, self._own_postings()
+        self._held += found
         self._size += len(passages)
         self._terms += sum(terms.length for terms in found)
         self._allowance += sum(len(terms.stems) for terms in found) // 2
@@ -82,10 +84,19 @@ class PassageIndex:
             for stem, count in zip(stems, counts, strict=True):
                 postings[stem][number] = count / (count + damping)
 
+    def _own_postings(self) -> defaultdict[str, dict[int, float]]:
+        """Take out what a copy has added."""
+        while len(self._held) > self._size:
+            for stem in self._held.pop().stems:
+                self._postings[stem].popitem()
+                if not self._postings[stem]:
+                    del self._postings[stem]
+        return self._postings
+
     def weights(self, query: Query) -> dict[str, float]:
         """The query's stems that some passage holds, each with its weight."""
         asked: dict[str, float] = {}
-        postings = self._postings
+        postings = self._own_postings()
         for text, weight in query:
             words = _words_asked(text)
             # A long text must not drown a short one, such as the question beside a stack trace.

@@ -4,15 +4,19 @@ It lasts from call to call, so a replay costs only what changes. A block always 
 now stands in its place. Steps change this state through a `PolicyWindow`, and the replay applies the recorded calls.
 """
 
+import math
+
 from ctxtui.ledger.rendering import Rendering
 from ctxtui.ledger.sized_thread import SizedThread
 from ctxtui.policies.copying import with_own_containers
 from ctxtui.policies.turns import Turns
-from ctxtui.transcript import Block, Reason
+from ctxtui.transcript import Block, Message, Part, Reason
 
 LATEST_QUESTION = "the latest question"
 FORGETTING = ("evicted", "compacted", "stored")
 """The reasons for which a block leaves only for want of room."""
+BLANK = Block(0, "thinking", "", "", Part("thinking"), Message("user", ()), turn=0, exchange=0, place=math.inf)
+"""It stands at each spare id."""
 
 
 class CallChanges:
@@ -73,12 +77,10 @@ class Contents:
         self.effects = 0
         """How many things the steps have done so far."""
 
-    def take_recorded(self, sized: SizedThread, pinned: set[int], first_made: int) -> None:
-        """Take the log's blocks, or a longer version of them. The last one fills the ids up to `first_made`."""
-        spare = first_made - len(sized.blocks)
-        self.blocks[:first_made] = [*sized.blocks, *list(sized.blocks[-1:]) * spare]
-        self.tokens[:first_made] = [*sized.tokens, *[0] * spare]
-        self.estimated[:first_made] = [*sized.estimated, *[False] * spare]
+    def take_recorded(self, sized: SizedThread, pinned: set[int]) -> None:
+        """Take the log's blocks. Those of a longer version of it take the places of blanks."""
+        end = len(sized.blocks)
+        self.blocks[:end], self.tokens[:end], self.estimated[:end] = sized.blocks, sized.tokens, sized.estimated
         self.pinned.clear()
         self.pinned.update(pinned)
 

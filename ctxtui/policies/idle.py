@@ -4,12 +4,11 @@ from collections.abc import Sequence
 from copy import copy
 
 from ctxtui.ledger.budget import Budget
-from ctxtui.ledger.sized_thread import SizedThread
+from ctxtui.policies.pins import Pins
 from ctxtui.policies.plan import Plan
-from ctxtui.policies.step import Step
+from ctxtui.policies.step import ReadingAhead, Step
 from ctxtui.policies.steps import STEPS
 from ctxtui.policies.window import PolicyWindow
-from ctxtui.transcript import phrase_pattern
 
 KIND_NAMES = {
     "system": "injected text", "user": "user messages", "assistant": "replies", "thinking": "thinking",
@@ -46,14 +45,15 @@ class WatchedStep:
         return step.why_idle
 
 
-def idle_notes(
-    sized: SizedThread, plan: Plan, steps: Sequence[WatchedStep], kinds: set[str], budget: Budget
-) -> list[str]:
+def reading_ahead(steps: Sequence[WatchedStep]) -> list[ReadingAhead]:
+    runs: list[object] = [watched.step.run for watched in steps]
+    return [run for run in runs if isinstance(run, ReadingAhead)]
+
+
+def idle_notes(pins: Pins, plan: Plan, steps: Sequence[WatchedStep], kinds: set[str], budget: Budget) -> list[str]:
     """Why each step that changed nothing did not. A preset is one step here."""
-    phrases = [phrase_pattern(pin.matching) for pin in plan.pins if pin.matching and not pin.blocks]
-    unmatched = any(not any(phrase.search(block.text) for block in sized.blocks) for phrase in phrases)
-    notes = ["pin changed nothing: no block holds its phrase."] if unmatched else []
-    notes += [note for watched in steps for note in watched.step.notes]
+    notes = ["pin changed nothing: no block holds its phrase."] if pins.has_idle_phrase else []
+    notes += [note for run in reading_ahead(steps) for note in run.notes]
     named: dict[str, list[WatchedStep]] = {}
     for number, (name, step) in enumerate(zip(plan.names, steps, strict=True), 1):
         is_repeated = name in STEPS and plan.names.count(name) > 1

@@ -8,17 +8,20 @@ from typing import NamedTuple
 from ctxtui.errors import CtxtuiError
 from ctxtui.ledger.budget import Budget
 from ctxtui.ledger.rendering import Rendering, rendering_of
-from ctxtui.ledger.sized_thread import Entry, SizedThread, checkpoint_for
+from ctxtui.ledger.sized_thread import UNSETTLED_CALLS, Entry, SizedThread
 from ctxtui.ledger.sizes import lay_out
 from ctxtui.models.token_counter import TokenCounter
-from ctxtui.policies.contents import LATEST_QUESTION, CallChanges, Contents
+from ctxtui.policies.contents import BLANK, LATEST_QUESTION, CallChanges, Contents
 from ctxtui.policies.copying import with_own_containers
-from ctxtui.policies.idle import WatchedStep, idle_notes
+from ctxtui.policies.idle import WatchedStep, idle_notes, reading_ahead
+from ctxtui.policies.pins import Pins
 from ctxtui.policies.plan import Plan
 from ctxtui.policies.steps.rewrite import edit
 from ctxtui.policies.window import PolicyWindow, StepFunction
 from ctxtui.priority import giving_way
-from ctxtui.transcript import Reason, phrase_pattern
+from ctxtui.subjects.pairs import Pairer
+from ctxtui.subjects.sources import Sources
+from ctxtui.transcript import Block, Reason
 
 # Up to this many blocks × calls, every call is laid out whole once the steps have run. The last always is.
 RECOUNTED_BLOCKS = 5_000
@@ -58,7 +61,7 @@ class _Shape(NamedTuple):
 
 
 class Replay:
-    """A replay as far as it has come. The blocks that its steps make have ids from `first_made` on."""
+    """A replay as far as it has come. The blocks that its steps make have ids after the log's and the spare ones."""
 
     def __init__(self, sized: SizedThread, terms: Terms, spare_ids: int = 0) -> None:
         plan, budget = terms.plan, terms.budget
@@ -66,10 +69,12 @@ class Replay:
             raise CtxtuiError(f"there is no block {min(unknown)}. The blocks are 0 to {len(sized.blocks) - 1}.")
         self._sized, self._terms, self._shape = sized, terms, _Shape.of(sized)
         self._watched = [WatchedStep(make()) for make in plan.steps]
-        self._can_resume = not any(watched.step.reads_ahead for watched in self._watched)
-        self.first_made = len(sized.blocks) + (spare_ids if self._can_resume else 0)
+        self._pins, self._pairer = Pins.of(plan.pins, sized.blocks), Pairer()
         self._contents = Contents(bare=terms.bare)
-        self._contents.take_recorded(sized, _pinned(sized, plan), self.first_made)
+        self._contents.take_recorded(sized, self._pins.ids(sized.blocks))
+        for _ in range(spare_ids):
+            self._contents.add_block(BLANK, 0, estimated=True)
+        self._first_made = len(self._contents.blocks)
         size = budget.window or UNLIMITED
         capacity = min(size, budget.input_cap or size)
         self._window = PolicyWindow(self._contents, terms.counter, size=size, capacity=capacity)
@@ -79,22 +84,25 @@ class Replay:
         self._largest_reply = self._blocks_seen = 0
         self._sent: set[int] = set()
         self._kinds_sent: set[str] = set()
+        self._read_ahead(sized.blocks)
 
     def copy(self) -> "Replay":
         other = with_own_containers(self)
         other._contents = contents = self._contents.copy()
         other._window, other._additions = self._window.copy(contents), self._additions.copy(contents)
+        other._pairer = with_own_containers(self._pairer)
         other._watched = [watched.copy() for watched in self._watched]
         return other
 
     def take_over(self, sized: SizedThread, terms: Terms) -> bool:
-        """Go on with another thread, if its replay would be the same so far. Returns whether it would."""
+        """Go on with another thread, if its replay would be the same so far. If it would not, this one is spoilt."""
         old, done, seen = self._sized, len(self.entries), self._blocks_seen
-        if not (self._can_resume and terms == self._terms and done <= checkpoint_for(len(sized.entries))):
+        if terms != self._terms or done > len(sized.entries) - UNSETTLED_CALLS:
             return False
-        if not len(old.blocks) <= len(sized.blocks) <= self.first_made or _Shape.of(sized) != self._shape:
+        if not len(old.blocks) <= len(sized.blocks) <= self._first_made or _Shape.of(sized) != self._shape:
             return False
-        pinned = _pinned(sized, terms.plan)
+        self._pins = self._pins.continued(sized.blocks, seen)
+        pinned = self._pins.ids(sized.blocks)
         is_same = (
             old.entries[:done] == sized.entries[:done]
             and old.renderings[:done] == sized.renderings[:done]
@@ -103,10 +111,11 @@ class Replay:
             and self._sent.isdisjoint(_differences(old.tokens[:seen], sized.tokens))
             and self._sent.isdisjoint(_differences(old.estimated[:seen], sized.estimated))
             and all(id >= seen for id in pinned ^ self._contents.pinned)
+            and self._read_ahead(sized.blocks)
         )
         if is_same:
             self._sized = sized
-            self._contents.take_recorded(sized, pinned, self.first_made)
+            self._contents.take_recorded(sized, pinned)
         return is_same
 
     def add_calls(self, end: int) -> None:
@@ -138,17 +147,29 @@ class Replay:
         self._blocks_seen = max(self._blocks_seen, max(arrived, default=-1) + 1)
 
     def result(self) -> SizedThread:
-        contents = self._contents
+        contents, recorded = self._contents, len(self._sized.blocks)
+        # The spare ids are needed only once a step has made a block.
+        has_made = len(contents.blocks) > self._first_made
+        end = len(contents.blocks) if has_made else recorded
         return SizedThread(
-            blocks=contents.blocks,
-            tokens=contents.tokens,
-            estimated=contents.estimated,
+            blocks=contents.blocks[:end],
+            tokens=contents.tokens[:end],
+            estimated=contents.estimated[:end],
             entries=self.entries,
             pinned=contents.pinned,
             without_thinking=self._window.without_thinking,
             renderings=self._renderings,
-            idle=idle_notes(self._sized, self._terms.plan, self._watched, self._kinds_sent, self._terms.budget),
+            idle=idle_notes(self._pins, self._terms.plan, self._watched, self._kinds_sent, self._terms.budget),
+            spare=range(recorded, self._first_made) if has_made else range(0),
         )
+
+    def _read_ahead(self, blocks: Sequence[Block]) -> bool:
+        """Show the whole thread to the steps that need it. Returns whether they would have done the same so far."""
+        if not (runs := reading_ahead(self._watched)):
+            return True
+        sources = Sources(blocks)
+        sources.pairs = self._pairer.pairs(blocks)
+        return all(run.read_ahead(blocks, sources, self._blocks_seen) for run in runs)
 
     def _steps(self) -> list[StepFunction]:
         steps: list[StepFunction] = [watched.run for watched in self._watched]
@@ -202,16 +223,6 @@ class _Additions:
 def _differences(old: Sequence[int], new: Sequence[int]) -> Iterable[int]:
     """The indexes at which they differ, as far as the shorter goes."""
     return compress(count(), map(ne, old, new))
-
-
-def _pinned(sized: SizedThread, plan: Plan) -> set[int]:
-    """The ids of the pinned blocks. A pinned tool call or result pins the other too."""
-    pinned = {id for pin in plan.pins for id in pin.blocks}
-    for phrase in (phrase_pattern(pin.matching) for pin in plan.pins if pin.matching):
-        pinned.update(block.id for block in sized.blocks if phrase.search(block.text))
-    pairs = {(sized.blocks[id].part.call_id, sized.blocks[id].exchange) for id in pinned}
-    paired = (block for block in sized.blocks if pairs and block.part.call_id)
-    return pinned | {block.id for block in paired if (block.part.call_id, block.exchange) in pairs}
 
 
 def _apply_recorded(entry: Entry, contents: Contents) -> None:

@@ -1,97 +1,36 @@
 """Replays a growing log at the cost of what was added to it.
 
-The blocks that a policy makes are numbered after the log's, so their ids would change with each new line. A replay that
-may be resumed therefore leaves some ids spare between the two, and closes that gap in what it returns.
+The blocks that a policy makes are numbered after the log's, so their ids would change with each new line, and with them
+every entry. A replay that may be resumed therefore leaves some ids spare between the two, for the log to grow into.
 """
 
-from collections.abc import Mapping, Sequence
-from itertools import chain
-from typing import TypeVar
-
-from ctxtui.ledger.sized_thread import Entry, SizedThread, checkpoint_for
+from ctxtui.ledger.sized_thread import UNSETTLED_CALLS, SizedThread, checkpoint_for
 from ctxtui.policies.replay import Replay, Terms
-from ctxtui.transcript import Block
 
-SPARE_IDS = 8_192
-
-Value = TypeVar("Value")
+# A log that outgrows them is replayed from its start. Between these two, it has room to grow by half.
+FEWEST_SPARE_IDS, MOST_SPARE_IDS = 256, 8_192
 
 
 class Replayer:
-    """A thread that continues the last one, on the same terms, is resumed from a checkpoint. For one thread's use."""
+    """A thread that continues the last one, on the same terms, is resumed from where it was. For one thread's use."""
 
     def __init__(self) -> None:
-        self._checkpoint: Replay | None = None
-        self._with_made_blocks: list[int] = []
-        """The indexes of the checkpoint's entries that name a block which the policy made."""
+        self._saved: list[Replay] = []
+        """The replay up to the last settled call, then one up to the ledger's checkpoint, in case a size is revised."""
 
     def replay(self, sized: SizedThread, terms: Terms) -> SizedThread:
-        # Until it is put back, a failure leaves no checkpoint that is half advanced.
-        saved, self._checkpoint = self._checkpoint, None
-        if saved is None or not saved.take_over(sized, terms):
-            saved, self._with_made_blocks = Replay(sized, terms, spare_ids=SPARE_IDS), []
-        done = len(saved.entries)
-        saved.add_calls(checkpoint_for(len(sized.entries)))
-        self._with_made_blocks += _naming_made_blocks(saved, done)
-        replay = saved.copy()
-        replay.add_calls(len(sized.entries))
-        self._checkpoint = saved
-        indexes = [*self._with_made_blocks, *_naming_made_blocks(replay, len(saved.entries))]
-        return _Gap(len(sized.blocks), replay.first_made).closed(replay.result(), indexes)
-
-
-def _naming_made_blocks(replay: Replay, start: int) -> list[int]:
-    def highest_id(entry: Entry) -> int:
-        named = chain(entry.added, entry.removed, entry.turned_away, entry.asked, entry.moved, entry.recalled)
-        return max(named, default=0)
-
-    entries = replay.entries
-    return [index for index in range(start, len(entries)) if highest_id(entries[index]) >= replay.first_made]
-
-
-class _Gap:
-    """The ids from `start` to just before `end`, which no block has."""
-
-    def __init__(self, start: int, end: int) -> None:
-        self._start, self._end, self._size = start, end, end - start
-
-    def closed(self, sized: SizedThread, indexes: Sequence[int]) -> SizedThread:
-        """`indexes` are those of the entries that name an id beyond the gap."""
-        start, end = self._start, self._end
-        made = list(map(self._block, sized.blocks[end:]))
-        entries, renderings = list(sized.entries), list(sized.renderings)
-        for index in indexes:
-            entries[index] = self._entry(entries[index])
-        for index, rendering in enumerate(renderings):
-            if rendering.dropped and max(rendering.dropped) >= end:
-                renderings[index] = rendering._replace(dropped=self._keys(rendering.dropped))
-        return sized._replace(
-            blocks=[*sized.blocks[:start], *made],
-            tokens=[*sized.tokens[:start], *sized.tokens[end:]],
-            estimated=[*sized.estimated[:start], *sized.estimated[end:]],
-            entries=entries,
-            renderings=renderings,
-        )
-
-    def _block(self, block: Block) -> Block:
-        # There can be thousands at each new line, and `_replace` takes three times as long.
-        moved = Block(block.id - self._size, *block[1:])
-        return moved._replace(origin=self._id(block.origin)) if block.origin and block.origin >= self._end else moved
-
-    def _entry(self, entry: Entry) -> Entry:
-        return entry._replace(
-            added=list(map(self._id, entry.added)),
-            removed=self._keys(entry.removed),
-            turned_away=self._keys(entry.turned_away),
-            asked=self._keys(entry.asked),
-            moved=self._keys(entry.moved),
-            recalled=entry.recalled and frozenset(map(self._id, entry.recalled)),
-        )
-
-    def _id(self, id: int) -> int:
-        return id - self._size if id >= self._end else id
-
-    def _keys(self, by_id: Mapping[int, Value]) -> Mapping[int, Value]:
-        if not by_id or max(by_id) < self._end:
-            return by_id
-        return {self._id(id): value for id, value in by_id.items()}
+        # Until they are put back, a failure leaves no replay that is half advanced.
+        saved, self._saved = self._saved, []
+        while saved and not saved[0].take_over(sized, terms):
+            del saved[0]
+        spare_ids = min(max(FEWEST_SPARE_IDS, len(sized.blocks) // 2), MOST_SPARE_IDS)
+        settled, *earlier = saved or [Replay(sized, terms, spare_ids)]
+        calls = len(sized.entries)
+        if not earlier or len(settled.entries) < checkpoint_for(calls):
+            settled.add_calls(checkpoint_for(calls))
+            earlier = [settled.copy()]
+        settled.add_calls(max(0, calls - UNSETTLED_CALLS))
+        whole = settled.copy()
+        whole.add_calls(calls)
+        self._saved = [settled, *earlier]
+        return whole.result()

@@ -5,6 +5,8 @@ from copy import copy
 from typing import Generic, NamedTuple, TypeVar
 
 from ctxtui.policies.window import PolicyWindow
+from ctxtui.subjects.sources import Sources
+from ctxtui.transcript import Block
 
 Memory = TypeVar("Memory")
 
@@ -20,10 +22,20 @@ class Step(NamedTuple):
     """The kinds of block that it acts on. Empty for all."""
     on_overflow: bool = False
     """It acts only on a call that does not fit."""
+
+
+class ReadingAhead:
+    """What a step does, where that depends on later calls too."""
+
     notes: Sequence[str] = ()
-    """What it has found amiss with its parameters, once it has run."""
-    reads_ahead: bool = False
-    """What it does at a call can depend on later ones, so a log that grows is replayed from its start."""
+    """What it has found amiss with its parameters."""
+
+    def read_ahead(self, blocks: Sequence[Block], sources: Sources, replayed: int) -> bool:
+        """Take in a whole thread, or a longer version of the last one, whose first blocks have been replayed.
+
+        Returns whether it would still do the same to those.
+        """
+        raise NotImplementedError
 
 
 class Remembering(Generic[Memory]):

@@ -20,6 +20,8 @@ from ctxtui.transcript import Transcript
 # While input pours in, results are at least this far apart, and reading gets four times as long as profiling takes.
 RESULT_SECONDS = 0.15
 READING_PER_PROFILING = 4
+# Work on a later profile reports no progress for this long.
+QUIET_SECONDS = 0.1
 
 
 class ProfileRequest(NamedTuple):
@@ -71,9 +73,11 @@ class Engine:
         """Gives the results. While a file is read again, this is still the parser of its last version."""
         self._transcript: Transcript | None = None
         """A cache of `_shown`'s transcript."""
+        self._last_profile: Profile | None = None
+        """Kept while the input may grow."""
         self._failure: Exception | None = None
-        self._bytes_read = 0
-        self._has_ended = self._is_caught_up = False
+        self._bytes_read, self._woken_at = 0, 0.0
+        self._has_ended = self._is_caught_up = self._has_shown = False
         self._has_new_input = self._has_new_request = False
 
     def start(self) -> None:
@@ -100,21 +104,29 @@ class Engine:
     def _run(self) -> None:
         path = self._source.path
         is_followed = self._source.is_followed and not (path and is_database(path))
-        busy_since, interval = time.monotonic(), RESULT_SECONDS
-        for event in self._read_events(is_followed):
-            if self._stopped.is_set():
-                return
-            self._take_event(event)
+        events = self._read_events(is_followed)
+        while not self._stopped.is_set():
+            self._catch_up(events)
+            self._wake.wait(POLL_SECONDS if is_followed else None)
+            self._wake.clear()
+
+    def _catch_up(self, events: Iterator[ReadEvent]) -> None:
+        """Take events until there is nothing new, and answer now and then."""
+        self._woken_at = busy_since = time.monotonic()
+        interval, is_idle = RESULT_SECONDS, False
+        while not is_idle:
+            # Each look at a file gives up the interpreter, and beside a busy analysis would wait 5 ms to get it back.
+            with before_analyses():
+                event = next(events)
+                if self._stopped.is_set():
+                    return
+                self._take_event(event)
             self._take_requests()
             is_idle, now = event is None, time.monotonic()
             if (self._has_new_input or self._has_new_request) and (is_idle or now - busy_since >= interval):
                 self._answer()
                 busy_since = time.monotonic()
                 interval = max(RESULT_SECONDS, READING_PER_PROFILING * (busy_since - now))
-            if is_idle:
-                self._wake.wait(POLL_SECONDS if is_followed else None)
-                self._wake.clear()
-                busy_since = time.monotonic()
 
     def _read_events(self, is_followed: bool) -> Iterator[ReadEvent]:
         source = self._source
@@ -155,7 +167,7 @@ class Engine:
         if isinstance(event, bytes):
             self._bytes_read += len(event)
             parser.feed(event)
-            self._listener(Progress("reading", self._bytes_read))
+            self._report(Progress("reading", self._bytes_read))
         elif event is Status.END:
             self._has_ended = True
             parser.finish(may_be_empty=self._source.may_be_empty(self._request.scenario.message))
@@ -163,6 +175,12 @@ class Engine:
             parser.flush()
         if self._is_caught_up or parser is self._shown:
             self._show(parser)
+
+    def _report(self, progress: Progress) -> None:
+        """A profile that is about to be replaced is not drawn again just to say so."""
+        is_brief = self._has_shown and time.monotonic() - self._woken_at < QUIET_SECONDS
+        if progress.activity == "downloading" or not is_brief:
+            self._listener(progress)
 
     def _show(self, parser: Parser) -> None:
         self._shown, self._transcript, self._failure = parser, None, None
@@ -198,7 +216,10 @@ class Engine:
         profile = None
         # A conversation that is not there yet may still come.
         if count and (count >= request.conversation or self._has_ended):
-            with listening_to_progress(self._listener):
+            with listening_to_progress(self._report):
                 profile = self.profile(transcript, request, growing=not self._has_ended)
+            if self._last_profile:
+                profile.continue_from(self._last_profile)
+            self._last_profile, self._has_shown = None if self._has_ended else profile, True
         is_loading = self._shown is self._parser and not self._is_caught_up and self._source.pipe is None
         return ProfileResult(request, transcript, profile, growing=not self._has_ended, complete=not is_loading)

@@ -58,6 +58,12 @@ class Profiler:
 
         With `growing`, a replay is kept so that it can be resumed. Only one of the threads that share this may say so.
         """
+        return self._profile(transcript, thread, scenario, None, growing=growing)
+
+    def _profile(
+        self, transcript: Transcript, thread: Thread, scenario: Scenario, sizes: SizedThread | None, *, growing: bool
+    ) -> Profile:
+        """`sizes` are the thread's before any policy, if they are known."""
         # Choose the policy, the model and the window.
         plan, under_policy = _plan(scenario), partial(self._under_policy, transcript, thread, scenario)
         logged = _logged_model(thread, scenario)
@@ -75,11 +81,12 @@ class Profiler:
 
         # Size the blocks. The log's usage holds only for the model that reported it.
         counter = self._counter(model, thread, scenario)
-        sized = self._sized(thread, model, counter, use_usage=same_model)
-        if not same_model and sized.has_usage:
-            logged_counter = self._counter(logged, thread, Scenario(offline=scenario.offline))
-            sized = _with_hidden(sized, self._sized(thread, logged, logged_counter, use_usage=True))
-        inferred_cuts = _inferred_cuts(sized)
+        if sizes is None:
+            sizes = self._sized(thread, model, counter, use_usage=same_model)
+            if not same_model and sizes.has_usage:
+                logged_counter = self._counter(logged, thread, Scenario(offline=scenario.offline))
+                sizes = _with_hidden(sizes, self._sized(thread, logged, logged_counter, use_usage=True))
+        sized, inferred_cuts = sizes, _inferred_cuts(sizes)
         prefill = prefill_tokens(sized, counter) if not plan and ends_on_prefill(thread, transcript.format) else None
 
         # Apply the policy, and total each call.
@@ -125,7 +132,7 @@ class Profiler:
             ],
             agent=agent,
             limits=limits,
-            under_policy=under_policy,
+            under_policy=partial(under_policy, sizes),
         )
 
     def showing(self, transcript: Transcript, thread: Thread, scenario: Scenario, *, growing: bool = False) -> Profile:
@@ -150,8 +157,11 @@ class Profiler:
         sized = as_seen(self._replayer.replay(sized, terms))
         return sized, self._replay_totals.calls(sized, terms.budget)
 
-    def _under_policy(self, transcript: Transcript, thread: Thread, scenario: Scenario, policy: str) -> Profile:
-        return self.profile(transcript, thread, scenario._replace(policy=parse_policy(policy)))
+    def _under_policy(
+        self, transcript: Transcript, thread: Thread, scenario: Scenario, sizes: SizedThread, policy: str
+    ) -> Profile:
+        """It leaves the ledger alone, which may have gone on with a growing log."""
+        return self._profile(transcript, thread, scenario._replace(policy=parse_policy(policy)), sizes, growing=False)
 
     def _counter(self, model: Model, thread: Thread, scenario: Scenario) -> TokenCounter:
         bare = scenario.bare or thread.bare

@@ -27,5 +27,5 @@ def next_match(session: Session, direction: int) -> None:
         phrase, session.state.selected, tuple((stay.first, stay.last) for stay in match.stays)
     )
     place = positions(profile, [match], session.call.number)[0]
-    story = f"{index + 1} of {len(ids)}: block {match.block} {captions.phrase_story(match)}"
+    story = f"{index + 1} of {len(ids)}: block {profile.sized.number(match.block)} {captions.phrase_story(match)}"
     session.status = StatusMessage(story, f"{captions.whereabouts(place)}: {match.excerpt}" if place else match.excerpt)

@@ -344,7 +344,9 @@ class Session:
     @property
     def block(self) -> BlockProfile | None:
         profile, selected = self.profile, self.state.selected
-        return profile.block(selected) if selected is not None and 0 <= selected < len(profile.sized.blocks) else None
+        if selected is None or not 0 <= selected < len(profile.sized.blocks) or selected in profile.sized.spare:
+            return None
+        return profile.block(selected)
 
     @property
     def selected_extent(self) -> Extent | None:

@@ -7,8 +7,16 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from ctxtui.analysis.cost.money import total_usd
+from ctxtui.analysis.findings import conversation_findings
+from ctxtui.analysis.sources import source_totals
+from ctxtui.bundled import bundled
+from ctxtui.draw.block_list import listing
+from ctxtui.draw.scale import lengths_from
+from ctxtui.draw.timeline import outline
 from ctxtui.formats.loader import Input
 from ctxtui.ledger import sized_thread
+from ctxtui.ledger.call_window import CallWindow
 from ctxtui.policies import replay, resuming
 from ctxtui.policies.plan import policy_choices
 from ctxtui.policies.policy import parse_policy
@@ -27,13 +35,13 @@ EVENTS = ["ask", "ask", "answer", "answer", "tool", "tool", "tool", "rewind", "c
 @pytest.fixture(autouse=True, scope="module")
 def early_checkpoints():
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(sized_thread, "CHECKPOINT_CALLS", 2)
-        patch.setattr(resuming, "SPARE_IDS", 25)
+        patch.setattr(sized_thread, "CHECKPOINT_CALLS", 4)
+        patch.setattr(resuming, "MOST_SPARE_IDS", 25)
         patch.setattr(replay, "RECOUNTED_BLOCKS", 40)
         yield
 
 
-def lines_of(events, chance, with_usage):
+def lines_of(events, chance, with_usage, result=str):
     """A made-up Claude Code log."""
     lines, prompt = [], 100
 
@@ -63,7 +71,7 @@ def lines_of(events, chance, with_usage):
         else:
             id = f"call{len(lines)}"
             write("assistant", [{"type": "tool_use", "id": id, "name": "Look", "input": {"at": chance.choice(WORDS)}}])
-            write("user", [{"type": "tool_result", "tool_use_id": id, "content": text()}])
+            write("user", [{"type": "tool_result", "tool_use_id": id, "content": result(text())}])
     return lines
 
 
@@ -72,12 +80,40 @@ def growing(lines):
     for line in lines:
         parser.feed(line.encode())
         transcript = parser.transcript()
-        if transcript.conversations:
+        if transcript.conversations and transcript.conversation(1).calls:
             yield transcript, transcript.conversation(1)
 
 
+def resumed_and_plain(lines, scenario):
+    profiler, earlier = Profiler(), None
+    for transcript, thread in growing(lines):
+        resumed = profiler.profile(transcript, thread, scenario, growing=True)
+        if earlier:
+            resumed.continue_from(earlier)
+        yield resumed, profiler.profile(transcript, thread, scenario)
+        earlier = resumed
+
+
 def facts(profile):
-    return profile.sized._replace(blocks=list(profile.sized.blocks)), profile.calls, profile.notes, profile.limits
+    """With each block under its number, which is its id where none are spare."""
+    sized, number = profile.sized, profile.sized.number
+
+    def renumbered(by_id):
+        return {number(id): value for id, value in by_id.items()}
+
+    def entry(each):
+        by_id = {name: renumbered(getattr(each, name)) for name in ("removed", "turned_away", "asked", "moved")}
+        return each._replace(added=list(map(number, each.added)), recalled=set(map(number, each.recalled)), **by_id)
+
+    blocks = [
+        (*each[1:5], each.block._replace(id=number(each.id), origin=each.block.origin and number(each.block.origin)))
+        for each in profile.blocks
+        if each.id not in sized.spare
+    ]
+    calls = [call._replace(entry=entry(call.entry)) for call in profile.calls]
+    listed = list(map(number, listing(CallWindow(profile, len(calls)), set()).rows))
+    drawn = outline(profile), lengths_from(profile), listed
+    return blocks, calls, drawn, sized.pinned, sized.without_thinking, profile.notes, profile.limits
 
 
 @pytest.mark.parametrize("policy", POLICIES)
@@ -90,13 +126,44 @@ def facts(profile):
     chance=st.randoms(use_true_random=True),
 )
 def test_a_resumed_replay_is_the_one_from_the_start(policy, events, before, window, with_usage, chance):
-    profiler, scenario = Profiler(), Scenario(window=window, reserve=50, policy=parse_policy(before + policy))
-    for transcript, thread in growing(lines_of(events, chance, with_usage)):
-        resumed = profiler.profile(transcript, thread, scenario, growing=True)
-        assert facts(resumed) == facts(profiler.profile(transcript, thread, scenario))
+    scenario = Scenario(window=window, reserve=50, policy=parse_policy(before + policy))
+    for resumed, plain in resumed_and_plain(lines_of(events, chance, with_usage), scenario):
+        assert facts(resumed) == facts(plain)
 
 
-def test_a_new_line_replays_only_the_last_calls_unless_the_terms_change(monkeypatch):
+def test_spare_ids_change_no_finding_and_no_source():
+    lines = (bundled("samples") / "ferry.jsonl").read_text("utf-8")
+    [(resumed, plain)] = resumed_and_plain([lines], Scenario(policy=parse_policy("clip:2000")))
+
+    def summed(profile):
+        found = [each._replace(blocks=len(each.blocks)) for each in conversation_findings(profile)]
+        return found, [(each.name, each.tokens, each.usd) for each in source_totals(profile)], total_usd(profile)
+
+    assert resumed.sized.spare and conversation_findings(plain) and summed(resumed) == summed(plain)
+
+
+def test_minify_remembers_boilerplate_across_lines():
+    banner = "\n".join(f"This is line {each} of a notice that the tool prints at every run." for each in "abc")
+    lines = lines_of(["tool"] * 9, random.Random(0), with_usage=True, result=lambda text: f"{banner}\n{text}")
+    for resumed, plain in resumed_and_plain(lines, Scenario(policy=parse_policy("minify"))):
+        assert facts(resumed) == facts(plain)
+    assert "[as above" in plain.sized.blocks[-1].text
+
+
+def test_keep_fields_goes_back_for_a_field_that_is_used_later():
+    order = json.dumps({"carrier": "Heron Post", "tracking": "7f3a91c2e5", "weight": 4417, "dock": "Pier Nineteen"})
+    lines = lines_of([*["tool", "answer", "ask"] * 4, "answer"], random.Random(0), True, result=lambda _: order)
+    lines = [line.replace('"text": "', '"text": "Heron Post brings it. ') for line in lines]
+    lines[-1] = lines[-1].replace("brings it.", "has it as 7f3a91c2e5.")
+    kept = []
+    for resumed, plain in resumed_and_plain(lines, Scenario(policy=parse_policy("keep-fields"))):
+        assert facts(resumed) == facts(plain)
+        kept.append(any("7f3a91c2e5" in block.text for block in plain.sized.blocks if block.origin is not None))
+    assert kept[-2:] == [False, True]
+
+
+@pytest.mark.parametrize("policy", ["summarize", "minify", "keep-fields", "pin:matching=wasp,retrieve"])
+def test_a_new_line_replays_only_the_last_calls_unless_the_terms_change(monkeypatch, policy):
     applied, apply = [], replay._apply_recorded
     monkeypatch.setattr(
         replay, "_apply_recorded", lambda entry, contents: (applied.append(entry), apply(entry, contents))
@@ -106,7 +173,7 @@ def test_a_new_line_replays_only_the_last_calls_unless_the_terms_change(monkeypa
 
     def calls_replayed(state, window):
         applied.clear()
-        profiler.profile(*state, Scenario(window=window, policy=parse_policy("summarize")), growing=True)
+        profiler.profile(*state, Scenario(window=window, policy=parse_policy(policy)), growing=True)
         return len(applied)
 
     assert calls_replayed(before, 900) == 30

@@ -51,7 +51,7 @@ class WeighedFault:
         )
         needs_replay = profile.policy or not is_stated or meets_cut
         if needs_replay and (policy := _policy(profile, self.fault)) and bills(profile):
-            if profile.under_policy and len(profile.sized.blocks) <= REPLAYED_BLOCKS:
+            if profile.under_policy and profile.sized.block_count <= REPLAYED_BLOCKS:
                 return main_thread_usd(profile) - _replayed_bill(profile, policy)
             if not is_stated:
                 return None

@@ -20,6 +20,7 @@ from ctxtui.draw.palette import Palette, mix
 from ctxtui.draw.rows import beside, bold, figure_row, halves, heading, squeezed, wordings
 from ctxtui.draw.spans import Box, Line, Span, selected, spread
 from ctxtui.draw.stack import Fill, fill_of
+from ctxtui.ledger.call_window import CallWindow
 from ctxtui.ledger.profile import BlockProfile
 from ctxtui.models.catalogue.prices import Price
 from ctxtui.units import dollars
@@ -115,7 +116,10 @@ def _blocks(
     chosen = order.of(selection)
     if chosen and stretches and chosen.end <= tokens and chosen not in stretches:
         stretches[-1] = chosen
-    entries = [(_name(each), category_fill(each.part, palette), each.start, each.end, each.block) for each in stretches]
+    entries = [
+        (_name(each, page.call), category_fill(each.part, palette), each.start, each.end, each.block)
+        for each in stretches
+    ]
     if beyond:
         entries.insert(0, ("more text, past this prompt", _beyond_prompt(palette), order.tokens, tokens, None))
     cells = (width - 40) // 3 if width >= 56 else 0
@@ -135,5 +139,5 @@ def _blocks(
     return lines
 
 
-def _name(stretch: BlockPosition) -> str:
-    return f"{stretch.block.id} {captions.label_of(stretch.block)}" if stretch.block else "not in the log"
+def _name(stretch: BlockPosition, call: CallWindow) -> str:
+    return captions.numbered_label(stretch.block, call.profile) if stretch.block else "not in the log"

@@ -26,7 +26,7 @@ from ctxtui.draw.palette import Palette
 from ctxtui.draw.rows import bold, heading, prose, squeezed, total_row
 from ctxtui.draw.spans import Box, Line, Span, first_fitting, pad, spread
 from ctxtui.ledger.call_window import CallWindow
-from ctxtui.ledger.profile import BlockProfile
+from ctxtui.ledger.profile import BlockProfile, Profile
 from ctxtui.units import amount, counted
 
 ACCURACY_AXIS = (40, 80)
@@ -92,7 +92,7 @@ def position_page(
         spread(title, models, width),
         *with_axes(drawn, f"{high}%", f"{low}%", foot, palette),
         *_prompt_bar(order, stretch, cells, bar_rows, palette),
-        _selection_row(order, stretch, width, palette),
+        _selection_row(call.profile, order, stretch, width, palette),
         *text,
     ]
     notes = ["Liu et al., Lost in the Middle (2023), on NaturalQuestions", "Liu et al., Lost in the Middle, 2023"]
@@ -131,11 +131,13 @@ def _prompt_bar(
     return [*([Span(f"{label:>{AXIS_CELLS - 1}} ", palette.muted), *bar] for label in labels), pointer]
 
 
-def _selection_row(order: ReadingOrder, stretch: BlockPosition | None, width: int, palette: Palette) -> Line:
+def _selection_row(
+    profile: Profile, order: ReadingOrder, stretch: BlockPosition | None, width: int, palette: Palette
+) -> Line:
     if stretch is None or stretch.block is None:
         return [Span("In reading order." + hint_text(" h, l or a click picks a block.", palette), palette.muted)]
     depth = (stretch.start + stretch.end) / 2 / order.tokens
-    name = [category_fill(stretch.part, palette).cell, Span(f" {stretch.block.id} {captions.label_of(stretch.block)}")]
+    name = [category_fill(stretch.part, palette).cell, Span(f" {captions.numbered_label(stretch.block, profile)}")]
     return spread(name, [bold(f"{depth:.0%} of the way in", palette.text)], width)
 
 

@@ -93,6 +93,12 @@ class Boilerplate:
         self._places: dict[str, tuple[Place, ...]] = {}
         """By long line, the last two places where it was kept."""
 
+    def continued(self, holds: Callable[[int], bool]) -> "Boilerplate":
+        """A copy that goes on apart from this one."""
+        other = Boilerplate(holds)
+        other._places = self._places.copy()
+        return other
+
     def without(self, block: int, text: str, *, may_be_all: bool) -> str:
         lines, kept = text.split("\n"), list[str]()
         copied = judged = 0

@@ -48,6 +48,13 @@ class Minifier:
         self.wastes: Counter[Waste] = Counter()
         """How many characters of each were taken out."""
 
+    def continued(self, blocks: Sequence[Block], sources: Sources, holds: Callable[[int], bool]) -> "Minifier":
+        """A copy that goes on apart from this one, with the same blocks or more."""
+        other = Minifier(blocks, sources, holds, is_log=self._is_log)
+        other._boilerplate = self._boilerplate.continued(holds)
+        other.texts, other.wastes = self.texts.copy(), self.wastes.copy()
+        return other
+
     def minified(self, id: int, text: str) -> str:
         """`text` is the block's, as any step before has left it."""
         if id not in self.texts:
@@ -85,12 +92,16 @@ class Minifier:
 
     @cached_property
     def _can_edit(self) -> bool:
-        """Whether the model may go on to edit a file by exact match."""
-        # Files that are only being sized have no agent behind them.
-        if self._is_log and any(block.message.role == "assistant" for block in self._blocks):
-            return True
-        named = (block.text if block.standing else block.name for block in self._blocks)
-        return any(map(re.compile(EDITING).search, named))
+        return can_edit(self._blocks, is_log=self._is_log)
+
+
+def can_edit(blocks: Sequence[Block], *, is_log: bool) -> bool:
+    """Whether the model may go on to edit a file by exact match."""
+    # Files that are only being sized have no agent behind them.
+    if is_log and any(block.message.role == "assistant" for block in blocks):
+        return True
+    named = (block.text if block.standing else block.name for block in blocks)
+    return any(map(re.compile(EDITING).search, named))
 
 
 def _is_minifiable(block: Block) -> bool:

@@ -56,7 +56,7 @@ def block_reader(session: Session) -> Reader | None:
     size = f"{amount(block.tokens, block.estimated)} tokens"
     return Reader(
         session,
-        f"Block {session.profile.recorded_id(block.id)} · {captions.kind_name(block)}",
+        f"Block {session.profile.recorded_number(block.id)} · {captions.kind_name(block)}",
         partial(text_rows, block.text or block.label),
         asides=[f"{size} · {captions.life_story(block)}", size],
         block_text=block.text,

@@ -242,7 +242,8 @@ class TokensView(View):
         what = "not in the log" if self._block_of(page) == HIDDEN else "the reply's opening"
         if (id := sheet.prompt.pages[page].block) >= 0:
             block = profile.blocks[id]
-            name = captions.label_of(block) if profile.source.is_files else f"block {id} · {captions.kind_name(block)}"
+            numbered = f"block {profile.sized.number(id)} · {captions.kind_name(block)}"
+            name = captions.label_of(block) if profile.source.is_files else numbered
             what = f"{name} · {amount(block.tokens, block.estimated)} tokens"
         return Box(
             lines,

@@ -146,7 +146,7 @@ class BlockPreview(TextPane):
             text = with_short_paths(text, self.session.profile.sources.root)
         if len(text) > PREVIEW_CHARACTERS:
             text = f"{text[:PREVIEW_CHARACTERS]}\n… and {len(text) - PREVIEW_CHARACTERS:,} more characters"
-        self._heading = f"{heading} {block.id}" if block else ""
+        self._heading = f"{heading} {self.session.profile.sized.number(block.id)}" if block else ""
         self._kind = captions.kind_name(block) if block else ""
         self.show_text((self._heading, text), partial(text_rows, text))
 
