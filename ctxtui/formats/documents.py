@@ -19,7 +19,7 @@ NOUNS = (
 )
 TAG = rf"(?i)<((?:(?:retrieved|relevant|attached)[_-]?)?(?:{NOUNS})(?:[_-]?(?:contents?|\d+))?)(\s[^<>]{{0,500}})?>"
 HEADING = (
-    rf"(?i)\n[ \t]*(?:#{{1,4}} *|\*\*)?((?:(?:retrieved|relevant|additional|reference|source|new|document) ){{0,2}}"
+    rf"(?i)\n[ \t]*+(?:#{{1,4}} *|\*\*)?((?:(?:retrieved|relevant|additional|reference|source|new|document) ){{0,2}}"
     rf"(?:{NOUNS})(?: information| sources| from (?:the )?(?:{NOUNS})| \([^()\n]{{1,60}}\))?"
     r"(?: #?\[?\d{1,3}\]?)?)(?:\*\*)?(?: is below\.| ?:(?:\*\*)?|[ \t]*(?=\n))"
 )

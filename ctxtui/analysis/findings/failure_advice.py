@@ -8,7 +8,7 @@ from typing import NamedTuple
 from ctxtui.analysis.findings.wording import PATH_CHARACTERS, commonest, times
 from ctxtui.ledger.profile import BlockProfile
 from ctxtui.subjects.sources import Sources
-from ctxtui.subjects.subject import Subject
+from ctxtui.subjects.subject import Outcome, Subject
 from ctxtui.subjects.tools import arguments_of
 from ctxtui.subjects.words import opening, shortened
 
@@ -33,17 +33,11 @@ class Attempt(NamedTuple):
     call: BlockProfile
     result: BlockProfile
     sources: Sources
+    outcome: Outcome
 
     @property
     def read_at(self) -> int:
         return self.result.stays[0].first
-
-    @property
-    def outcome(self) -> str:
-        outcome, text = self.sources.outcome(self.result.id), self.result.text
-        # In a pipeline, a command that does not exist leaves the exit code 0.
-        is_masked = len(text) < SHORT_CHARACTERS and "command not found" in text and self.action == "run"
-        return outcome or ("failed" if is_masked else "")
 
     @property
     def has_failed(self) -> bool:

@@ -8,10 +8,12 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from ctxtui.analysis.findings.failure_advice import ADVICE, Attempt, Failures
+from ctxtui.analysis.findings.failure_advice import ADVICE, SHORT_CHARACTERS, Attempt, Failures
 from ctxtui.analysis.findings.finding import Conversation, Effect, Fault, entered, size
-from ctxtui.ledger.profile import Profile
+from ctxtui.ledger.profile import BlockProfile, Profile
 from ctxtui.priority import giving_way
+from ctxtui.subjects.sources import Sources
+from ctxtui.subjects.subject import Outcome
 from ctxtui.subjects.words import opening
 from ctxtui.units import counted
 
@@ -82,8 +84,15 @@ def _attempts(conversation: Conversation) -> list[Attempt]:
     for result in giving_way(conversation.of_kind["tool_result"]):
         call = profile.sources.call_of(result.id)
         if call is not None and call not in attempts:
-            attempts[call] = Attempt(profile.blocks[call], result, profile.sources)
+            attempts[call] = Attempt(profile.blocks[call], result, profile.sources, _outcome(profile.sources, result))
     return sorted(attempts.values(), key=lambda attempt: attempt.read_at)
+
+
+def _outcome(sources: Sources, result: BlockProfile) -> Outcome:
+    text = result.text
+    # In a pipeline, a command that does not exist leaves the exit code 0.
+    is_masked = len(text) < SHORT_CHARACTERS and "command not found" in text and sources.action(result.id) == "run"
+    return sources.outcome(result.id) or ("failed" if is_masked else "")
 
 
 def _cause(attempt: Attempt, before: Sequence[Attempt]) -> Cause | None:
