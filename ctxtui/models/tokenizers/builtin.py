@@ -5,7 +5,7 @@ import re
 import unicodedata
 from collections.abc import Mapping, Sequence
 from functools import cached_property, lru_cache
-from itertools import pairwise
+from itertools import compress, count, pairwise
 from threading import Thread
 
 import splintr
@@ -35,11 +35,13 @@ LOADED_AS = {"gemma4": "gemma3"}
 JOINING = ">"
 # A forked process has none of splintr's threads, and a batch would wait for them for ever.
 PROCESS_WITH_THREADS = os.getpid()
+ID_BYTES = 4
 GEMMA_CONTROLS = ("<start_of", "<end_of", "<unused", "<mask>", "<2mass>", "[@BOS@]", "[multimodal]", "[toxicity")
 
 
 class BuiltinTokenizer(Tokenizer):
     size: int
+    _parallel_characters = PARALLEL_CHARACTERS
 
     def __init__(self, name: str) -> None:
         self.name, self.size = name, splintr.base_vocab_size(name)
@@ -47,6 +49,23 @@ class BuiltinTokenizer(Tokenizer):
 
     def token_bytes(self, id: int) -> bytes:
         return self._vocabulary.decode_token_bytes(id)
+
+    def encode_packed(self, texts: Sequence[str]) -> list[bytes]:
+        vocabulary = self._vocabulary
+        # The quick calls parse special tokens, so a text that may hold one takes the slow call.
+        special = list(compress(count(), map(self._special_start.search, texts)))
+        plain = list(texts)
+        for index in special:
+            plain[index] = ""
+        if sum(map(len, plain)) < self._parallel_characters or os.getpid() != PROCESS_WITH_THREADS:
+            rows = list(map(vocabulary.encode_flat, plain))
+        else:
+            # This uses every core, and releases the GIL.
+            flat, cuts = vocabulary.encode_batch_flat(plain)
+            rows = [flat[start * ID_BYTES : end * ID_BYTES] for start, end in pairwise(memoryview(cuts).cast("Q"))]
+        for index in special:
+            rows[index] = packed(vocabulary.encode_ordinary(texts[index]))
+        return rows
 
     @cached_property
     def markers(self) -> Mapping[str, int]:
@@ -77,19 +96,7 @@ class ByteLevel(BuiltinTokenizer):
         return self._vocabulary.encode_ordinary(self._normalized(text))
 
     def encode_all(self, texts: Sequence[str]) -> Sequence[Sequence[int]]:
-        if sum(map(len, texts)) < PARALLEL_CHARACTERS or os.getpid() != PROCESS_WITH_THREADS:
-            return [self.encode(text) for text in texts]
-        # The batch call uses every core and releases the GIL, but parses special tokens. Those texts go one by one.
-        special = [bool(self._special_start.search(text)) for text in texts]
-        plain = [
-            "" if has_special else self._normalized(text) for text, has_special in zip(texts, special, strict=True)
-        ]
-        flat, cuts = self._vocabulary.encode_batch_flat(plain)
-        ids, offsets = memoryview(flat).cast("I"), memoryview(cuts).cast("Q")
-        return [
-            self.encode(text) if has_special else ids[start:end]
-            for text, has_special, (start, end) in zip(texts, special, pairwise(offsets), strict=True)
-        ]
+        return [memoryview(ids).cast("I") for ids in self.encode_packed(list(map(self._normalized, texts)))]
 
     def spelt(self, ids: Sequence[int]) -> bytes:
         return self._vocabulary.decode_bytes(ids)
@@ -98,15 +105,13 @@ class ByteLevel(BuiltinTokenizer):
         return unicodedata.normalize("NFC", text) if self.name == "qwen3" else text
 
 
-class SentencePiece(ByWords, BuiltinTokenizer):
+class SentencePiece(BuiltinTokenizer, ByWords):
+    # It is ten times as slow, so threads pay that much sooner.
+    _parallel_characters = PARALLEL_CHARACTERS // 10
+
     def __init__(self, name: str) -> None:
         BuiltinTokenizer.__init__(self, name)
         ByWords.__init__(self, adds_space=not name.startswith("gemma"), joining=JOINING)
-
-    def encode_whole(self, text: str) -> bytes:
-        if self._special_start.search(text):
-            return packed(self._vocabulary.encode_ordinary(text))
-        return self._vocabulary.encode_flat(text)
 
 
 @lru_cache(maxsize=6)

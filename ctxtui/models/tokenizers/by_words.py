@@ -5,9 +5,9 @@ from abc import abstractmethod
 from array import array
 from collections.abc import Iterable, Iterator, Sequence
 from copy import copy
+from itertools import chain, filterfalse
 
-from ctxtui.models.tokenizers.protocol import Tokenizer
-from ctxtui.models.tokenizers.remembered import Remembered
+from ctxtui.models.tokenizers.protocol import Tokenizer, batches
 from ctxtui.priority import giving_way
 
 STRETCH_CHARACTERS = 16_000
@@ -36,35 +36,42 @@ class ByWords(Tokenizer):
     def __init__(self, *, adds_space: bool, joining: str) -> None:
         self._space = "" if adds_space else " "
         self._cut = re.compile(f" (?<=[^{re.escape(SPACES + joining)}] )(?!\\Z)")
-        self._known: Remembered[str, bytes] | None = None
+        self._known: dict[str, bytes] | None = None
+        """The ids of each word with the space before it."""
 
     @abstractmethod
-    def encode_whole(self, text: str) -> bytes:
-        """The `packed` ids of a text."""
+    def encode_packed(self, texts: Sequence[str]) -> list[bytes]:
+        """The `packed` ids of each text, which is not cut."""
 
     def remembering(self) -> Tokenizer:
         other = copy(self)
-        other._known = self._new_memory()
+        other._known = {}
         return other
 
     def encode(self, text: str) -> list[int]:
         return list(self.encode_all([text])[0])
 
     def encode_all(self, texts: Sequence[str]) -> Sequence[Sequence[int]]:
-        known = self._new_memory() if self._known is None else self._known
-        return [array("I", b"".join(self._encode_stretches(text, known))) for text in giving_way(texts)]
+        # A text's first word has no space before it, and so is not remembered with the others.
+        cuts = list(map(self._cut.search, texts))
+        first_words = [text[: cut.start()] if cut else text for text, cut in zip(texts, cuts, strict=True)]
+        rows = [array("I", ids) for ids in self.encode_packed(first_words)]
+        known = {} if self._known is None else self._known
+        for batch in batches(self._stretches(texts, cuts), size=lambda stretch: len(stretch[1])):
+            split = [self._cut.split(stretch) for _, stretch in giving_way(batch)]
+            if len(known) > MOST_REMEMBERED:
+                # Another thread may still be reading the old one.
+                known = {}
+                self._known = None if self._known is None else known
+            new = list(set(filterfalse(known.__contains__, chain.from_iterable(split))))
+            known.update(zip(new, self.encode_packed([self._space + word for word in new]), strict=True))
+            for (index, _), words in giving_way(zip(batch, split, strict=True)):
+                rows[index].frombytes(b"".join(map(known.__getitem__, words)))
+        return rows
 
-    def _new_memory(self) -> Remembered[str, bytes]:
-        """The ids of each word with the space before it."""
-        return Remembered(lambda word: self.encode_whole(self._space + word), MOST_REMEMBERED)
-
-    def _encode_stretches(self, text: str, known: Remembered[str, bytes]) -> Iterator[bytes]:
-        """A long text is taken in parts, so that its words are not all held at once."""
-        start = 0
-        while start < len(text):
-            cut = self._cut.search(text, start + STRETCH_CHARACTERS)
-            words = iter(self._cut.split(text[start : cut.start() if cut else None]))
-            if start == 0:
-                yield self.encode_whole(next(words))
-            yield b"".join(map(known.__getitem__, words))
-            start = cut.end() if cut else len(text)
+    def _stretches(self, texts: Sequence[str], cuts: Sequence[re.Match[str] | None]) -> Iterator[tuple[int, str]]:
+        """What follows each text's first cut, with its index. A long one comes in parts, to hold few words at once."""
+        for index, (text, cut) in enumerate(zip(texts, cuts, strict=True)):
+            while cut:
+                start, cut = cut.end(), self._cut.search(text, cut.end() + STRETCH_CHARACTERS)
+                yield index, text[start : cut.start() if cut else None]

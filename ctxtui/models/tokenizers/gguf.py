@@ -53,8 +53,8 @@ class SentencePiece(ByWords):
         self._skipped = len(self._vocabulary.encode_ordinary(self._lead))
         super().__init__(adds_space=adds_space, joining=before_inner_spaces(tokens))
 
-    def encode_whole(self, text: str) -> bytes:
-        return packed(self._vocabulary.encode_ordinary(self._lead + text)[self._skipped :])
+    def encode_packed(self, texts: Sequence[str]) -> list[bytes]:
+        return [packed(self._vocabulary.encode_ordinary(self._lead + text)[self._skipped :]) for text in texts]
 
     def token_bytes(self, id: int) -> bytes:
         return self._vocabulary.decode_token_bytes(id) or self._tokens[id].encode()
