@@ -158,6 +158,9 @@ def load_inspector(options: Namespace, source: Input | None = None, *, with_pref
     inspector = Inspector(profile, redact=options.redact)
     print_warnings(inspector.profile)
     mention_other_conversations(inspector.profile, transcript, options)
+    # Only the garbage collector frees a cycle. So a command can exit without first freeing a million objects.
+    cycle: list[object] = [inspector, transcript]
+    cycle.append(cycle)
     return inspector
 
 

@@ -125,7 +125,7 @@ def test_a_hub_download_reports_its_bytes_and_prints_nothing(hub, monkeypatch):
 
 def test_progress_from_the_thread_of_a_xet_download_reaches_the_listener(capfd):
     xet = pytest.importorskip("huggingface_hub.utils._xet_progress_reporting")
-    from ctxtui.models.hub_files import DownloadProgress
+    from ctxtui.models.hub_downloads import DownloadProgress
 
     reports = []
     with listening_to_progress(reports.append):

@@ -16,7 +16,7 @@ JSON_OPTIONS = ("ensure_ascii", "indent", "separators", "sort_keys")
 
 
 def serve_one_job() -> None:
-    job = pickle.load(sys.stdin.buffer)
+    job = pickle.load(sys.stdin.buffer) | pickle.load(sys.stdin.buffer)
     _limit_memory(job.pop("memory"))
     # faulthandler's watchdog does not need the GIL, which a busy template could hold.
     faulthandler.dump_traceback_later(job.pop("seconds"), exit=True)

@@ -39,15 +39,15 @@ class TemplateRefusal(CtxtuiError):
 def render(source: str, context: Mapping[str, Any], items: int, wrapped: Sequence[WrappedJson] = ()) -> str:
     """Render a template, or raise `TemplateRefusal`. `items` is the number of messages and tools."""
     try:
-        size = len(pickle.dumps(context))
+        given = pickle.dumps({"source": _without_generation_tags(source), "context": context, "wrapped": wrapped})
     except (pickle.PicklingError, TypeError, AttributeError):
         raise CtxtuiError("the request holds a value that is not JSON") from None
+    size = len(given)
     # Some templates look through all the later messages for each one. Copying text uses fuel too.
     fuel = min(MOST_FUEL, BASE_FUEL + 20_000 * items + 10 * items**2) + 2 * size
     memory, seconds = BASE_MEMORY + 32 * size, BASE_SECONDS + fuel // 4_000_000 + size // 1_000_000
     characters = BASE_CHARACTERS + 10_000 * items + 16 * size
-    job = {"source": _without_generation_tags(source), "context": context, "wrapped": wrapped}
-    status, text = _run(job | {"fuel": fuel, "characters": characters, "memory": memory, "seconds": seconds})
+    status, text = _run(given, {"fuel": fuel, "characters": characters, "memory": memory, "seconds": seconds})
     faults = {
         "OutOfFuel": f"does not finish within its limit of {fuel:,} steps",
         "TooLong": f"writes more than its limit of {characters:,} characters",
@@ -61,14 +61,13 @@ def render(source: str, context: Mapping[str, Any], items: int, wrapped: Sequenc
     return text
 
 
-def _run(job: Mapping[str, Any]) -> tuple[str, str]:
-    pickled = pickle.dumps(job)
+def _run(given: bytes, limits: Mapping[str, int]) -> tuple[str, str]:
     with _lock:
         renderer = _renderers.get(os.getpid()) or _renderers.setdefault(os.getpid(), _start())
         assert renderer.stdin and renderer.stdout
         outcome = None
         try:
-            renderer.stdin.write(pickled)
+            renderer.stdin.writelines([given, pickle.dumps(limits)])
             renderer.stdin.flush()
             outcome = pickle.load(renderer.stdout)
         except (OSError, EOFError, pickle.UnpicklingError):
