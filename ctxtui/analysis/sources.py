@@ -4,8 +4,8 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from ctxtui.analysis.cost.bill import Bill
-from ctxtui.analysis.cost.money import bills, block_costs
+from ctxtui.analysis.cost.bill import Amounts, Bill
+from ctxtui.analysis.cost.money import bills, block_costs, due_amounts
 from ctxtui.ledger.profile import BlockProfile, Profile, cached_on_profile
 from ctxtui.priority import giving_way
 from ctxtui.subjects.sources import Sources
@@ -128,8 +128,8 @@ def _hidden_totals(profile: Profile) -> list[SourceTotal]:
     later = [tokens - some for tokens, some in zip(whole, first, strict=True)]
     first_usd = later_usd = None
     if billed is not None:
-        first_usd = sum(map(_opening_usd, billed, first))
-        later_usd = sum(map(_opening_usd, billed, whole)) - first_usd
+        first_usd = sum(map(_opening_usd, billed, due_amounts(profile), first))
+        later_usd = sum(map(_opening_usd, billed, due_amounts(profile), whole)) - first_usd
     estimated = any(call.parts_estimated for call in calls)
     # A capture has every request whole, so what it lacks the server has added.
     hint = "" if profile.source.format == "capture" else "see ctxtui run"
@@ -139,10 +139,11 @@ def _hidden_totals(profile: Profile) -> list[SourceTotal]:
     ]
 
 
-def _opening_usd(bill: Bill, tokens: int) -> float:
+def _opening_usd(bill: Bill, amounts: Amounts, tokens: int) -> float:
     """What a prompt's first tokens cost. They are the ones that a cache serves."""
     if not tokens or not bill.due:
         return 0.0
+    read_usd, write_usd, plain_usd, _, _ = amounts
     cached = min(tokens, bill.cache_read)
-    uncached_price = (bill.write_usd + bill.plain_usd) / max(1, bill.prompt - bill.cache_read)
-    return cached * bill.read_usd / max(1, bill.cache_read) + (tokens - cached) * uncached_price
+    uncached_price = (write_usd + plain_usd) / max(1, bill.prompt - bill.cache_read)
+    return cached * read_usd / max(1, bill.cache_read) + (tokens - cached) * uncached_price

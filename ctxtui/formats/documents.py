@@ -132,7 +132,9 @@ def _tagged(text: str, *, outer: bool = True) -> Iterator[DocumentRange]:
             cuts = [tag.start(), *(tag.end() + span.start for span in inner[1:]), done]
             yield from (DocumentRange(cuts[n], cuts[n + 1], span.name) for n, span in enumerate(inner))
         else:
-            title = re.search(TITLE, text[tag.start() : min(closing, tag.end() + 300)])
+            opening = text[tag.start() : min(closing, tag.end() + 300)]
+            # Most have no attribute and no tag inside, which is far quicker to see.
+            title = re.search(TITLE, opening) if "=" in opening or "<" in opening[1:] else None
             yield DocumentRange(tag.start(), done, (title[1] or title[2]).strip() if title else "")
 
 

@@ -32,8 +32,7 @@ OPENINGS = {
     "[ERROR] You did not use a tool": "reminder",
 }
 _OPENINGS = tuple(OPENINGS)
-# A tag that a person writes about stands in mid-sentence; a harness starts a line with it.
-OPENING_TAG = r"(?m)(?:^[ \t]*|(?<=>))<([a-z_-]+)(?: [^<>\n]{0,200})?>"
+OPENING_TAG = r"<([a-z_-]+)(?: [^<>\n]{0,200})?>"
 
 
 def mark_injected(message: Message) -> Message:
@@ -93,7 +92,7 @@ def _tagged(text: str) -> Iterator[tuple[int, int, str]]:
     end, unclosed = 0, set()
     for match in re.finditer(OPENING_TAG, text):
         tag = match[1]
-        if match.start() < end or tag not in TAGS or tag in unclosed:
+        if tag not in TAGS or tag in unclosed or (start := _start_of_tag(text, match.start())) < end:
             continue
         closing = text.find(f"</{tag}>", match.end())
         if closing < 0:
@@ -103,4 +102,13 @@ def _tagged(text: str) -> Iterator[tuple[int, int, str]]:
         while text[end : end + 1] in ("\n", "\r"):
             end += 1
         is_memory = "# claudeMd" in text[match.end() : match.end() + 200]
-        yield match.start(), end, "memory" if is_memory else TAGS[tag]
+        yield start, end, "memory" if is_memory else TAGS[tag]
+
+
+def _start_of_tag(text: str, at: int) -> int:
+    """With its indentation, or -1 in mid-sentence, where a person writes about it. A harness starts a line with it."""
+    if text.endswith(">", 0, at):
+        return at
+    while text.endswith((" ", "\t"), 0, at):
+        at -= 1
+    return at if at == 0 or text[at - 1] == "\n" else -1

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from copy import copy
-from itertools import groupby, islice, pairwise
+from itertools import compress, groupby, islice, pairwise
 
 from ctxtui.ledger.rendering import Rendering, rendering_of
 from ctxtui.ledger.sized_thread import CHECKPOINT_CALLS, Entry, SizedThread
@@ -13,10 +13,10 @@ from ctxtui.progress import Progress, report_progress
 from ctxtui.transcript import Block, Call, Request, Thread, in_order
 
 UNSIZED = -1
-# New blocks are laid out behind the standing ones and this many others, which is as far back as framing looks.
+# New blocks are laid out behind the standing ones and at most this many others, which is as far as framing looks.
 CONTEXT_BLOCKS = 32
-# A provider's framing looks no further back than the turn before.
-CONTEXT_TURNS = 1
+# Nor does it look further back than the turn before. An open model's can treat a layout's first turn apart.
+HOSTED_CONTEXT_TURNS, OPEN_CONTEXT_TURNS = 1, 2
 # A template holds several copies of what it renders, so a prompt longer than this is only sized in runs.
 RENDERED_TOKENS = 2_000_000
 # A provider's framing is the same wherever a run ends, so its runs can be longer, and lay the tools out less often.
@@ -78,7 +78,7 @@ class Sizer:
 
     def measure_unsent(self, thread: Thread) -> None:
         """Blocks that no call held, such as the last reply, are laid out after a question."""
-        unsent = [block for block, tokens in zip(thread.blocks, self.tokens, strict=True) if tokens == UNSIZED]
+        unsent = list(compress(thread.blocks, map(UNSIZED.__eq__, self.tokens)))
         if unsent:
             before = (thread.blocks[id] for id in range(unsent[0].id - 1, -1, -1) if thread.blocks[id].kind == "user")
             blocks, request = [*islice(before, 1), *unsent], thread.calls[-1].request if thread.calls else Request()
@@ -96,9 +96,9 @@ class Sizer:
         newest_first = reversed(self._history)
         new = list(islice(newest_first, entered))
         before: Iterable[int] = islice(newest_first, CONTEXT_BLOCKS)
-        if self.counter.hosted and new:
-            first_turn = min(blocks[id].turn for id in new) - CONTEXT_TURNS
-            before = _back_to(first_turn, before, blocks)
+        if self.counter.framing.additive and new:
+            turns = HOSTED_CONTEXT_TURNS if self.counter.hosted else OPEN_CONTEXT_TURNS
+            before = _back_to(min(blocks[id].turn for id in new) - turns, before, blocks)
         return [*new, *before]
 
     def _rendering(self, blocks: Sequence[Block], pieces: Sequence[Piece], last: Rendering) -> Rendering:

@@ -111,7 +111,8 @@ def billing_of(profile: Profile) -> Billing:
 def subagent_billing_of(profile: Profile) -> Sequence[Sequence[BilledThread]]:
     """For each subagent, then each side call: its thread and all under it. Slow where their text has to be counted."""
     pricer = _Pricer(_chosen_server(profile) if billing_of(profile).own_models else "")
-    return [list(_billed_threads(thread, profile.source.format, pricer)) for thread in profile.thread.children]
+    profiler, format = Profiler(), profile.source.format
+    return [list(_billed_threads(thread, format, pricer, profiler)) for thread in profile.thread.children]
 
 
 def cache_rule(model: str) -> CacheRule:
@@ -210,7 +211,7 @@ def _tier(call: Call, server: str) -> str:
     return "" if tier == "standard" else tier
 
 
-def _billed_threads(thread: Thread, format: str, pricer: _Pricer) -> Iterator[BilledThread]:
+def _billed_threads(thread: Thread, format: str, pricer: _Pricer, profiler: Profiler) -> Iterator[BilledThread]:
     billed = [call for call in thread.calls if call.sent and not call.failure]
     if any(call.sent for call in thread.calls) and all(call.usage and call.usage.output is not None for call in billed):
         tariffs = pricer.as_recorded(thread, "")
@@ -219,9 +220,9 @@ def _billed_threads(thread: Thread, format: str, pricer: _Pricer) -> Iterator[Bi
     else:
         alone = thread._replace(subagents=(), side_calls=())
         scenario = Scenario(server=pricer.chosen_server or None, offline=True)
-        yield Profiler().profile(Transcript("", format, [alone]), alone, scenario)
+        yield profiler.profile(Transcript("", format, [alone]), alone, scenario)
     for other in thread.children:
-        yield from _billed_threads(other, format, pricer)
+        yield from _billed_threads(other, format, pricer, profiler)
 
 
 def _with_hourly_shares(thread: Thread) -> Iterator[tuple[Call, float]]:

@@ -1,6 +1,7 @@
 """Whether a tool call failed, timed out or was refused."""
 
 import re
+from collections.abc import Sequence
 
 from ctxtui.subjects.subject import Outcome, Use
 from ctxtui.transcript import Block
@@ -38,6 +39,8 @@ TIME_OUTS = (
 )
 REFUSED = rf"(?i){LEAD}(?:Error: )?(?:{'|'.join(REFUSALS)})"
 STOPPED = f"(?im){'|'.join(TIME_OUTS)}"
+# Each of those has one of these.
+STOPPED_WORDS = ("timed out", "timeout", "terminated", "cancelled")
 # No agent's own words: how programs in general report it, looked for only in a call that has failed.
 TIMED_OUT = (
     r"(?i)\btimed out\b|\b(?:timeout|time limit|deadline)[ _]?(?:of \S+ ?\w* )?exceeded"
@@ -62,6 +65,8 @@ EXIT_CODE_AT_END = (
 )
 # Where Codex calls its tools from a script, which prints their whole answer.
 SCRIPTED_EXIT_CODE = r'\nOutput:\s*\{"chunk_id":"\w+","wall_time_seconds":[\d.e-]+,"exit_code":(-?\d+)'
+# Each way to give an exit code has one of these.
+EXIT_WORDS = ("exit", "returncode")
 TIMEOUT_CODE = 124
 COMPLAINT = r"(?im)^[^\n]{0,80}(?:\berror\b|\bfatal:|no such file|not found|\bFAIL)"
 
@@ -78,7 +83,7 @@ def outcome_of(result: Block, use: Use) -> Outcome:
         return ""
     if re.match(REFUSED, start):
         return "refused"
-    if code == TIMEOUT_CODE or (is_command and re.search(STOPPED, f"{start}\n{end}")):
+    if code == TIMEOUT_CODE or (is_command and _was_stopped(f"{start}\n{end}")):
         return "timed out"
     is_no = code == 1 or (code is None and start.strip() in ("", "(no output)"))
     if is_no and use.answers_by_code and (use.action == "search" or not re.search(COMPLAINT, start)):
@@ -89,7 +94,18 @@ def outcome_of(result: Block, use: Use) -> Outcome:
     return ""
 
 
+def _was_stopped(text: str) -> bool:
+    return _has_any(text, STOPPED_WORDS) and bool(re.search(STOPPED, text))
+
+
 def _exit_code(start: str, end: str) -> int | None:
-    found = re.search(EXIT_CODE, start.partition("\nOutput:")[0]) or re.search(EXIT_CODE_AT_END, end)
-    found = found or re.search(SCRIPTED_EXIT_CODE, start)
-    return int(found[found.lastindex or 0]) if found else None
+    heading = start.partition("\nOutput:")[0]
+    for pattern, text in ((EXIT_CODE, heading), (EXIT_CODE_AT_END, end), (SCRIPTED_EXIT_CODE, start)):
+        if _has_any(text, EXIT_WORDS) and (found := re.search(pattern, text)):
+            return int(found[found.lastindex or 0])
+    return None
+
+
+def _has_any(text: str, words: Sequence[str]) -> bool:
+    """A quick test. A pattern with several openings takes twenty times as long to find nothing."""
+    return any(map(text.lower().__contains__, words))

@@ -12,7 +12,7 @@ SPARSE_CHARACTERS = 1_000
 FEWEST_SAMPLES = 3
 CANDIDATE_SHARE = 0.4
 
-LINE_NUMBER = r"\n[ \t]*L?\d+(?:[\t→|:│]| +[|│]?)"
+LINE_NUMBER = r"\n[ \t]*+L?\d++(?:[\t→|:│]| +[|│]?)"
 SEPARATORS = bytes(code if code > 127 or chr(code).isalnum() else 32 for code in range(256))
 Phrases = list[tuple[bytes, ...]]
 

@@ -3,7 +3,8 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
+from functools import cache
+from itertools import pairwise, repeat
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
@@ -63,8 +64,10 @@ class _Files:
 
     def __init__(self, sources: Sources) -> None:
         self._sources = sources
-        self._shown: dict[str, dict[int, tuple[int, BlockProfile]]] = defaultdict(dict)
-        """By file and line, the latest block to hold that line, and when it came."""
+        self._shown: dict[str, dict[int, int]] = defaultdict(dict)
+        """By file and line, when the latest block to hold that line came."""
+        self._blocks: dict[int, BlockProfile] = {}
+        """By when they came."""
         self._changed: dict[str, int] = {}
         """By a file's name without its folder, which is how a command may give it. '' stands for every file."""
         self._now = 0
@@ -77,19 +80,20 @@ class _Files:
         """What it repeats of the blocks that came since its file last changed, and of all that are held."""
         files, lines, number = self._sources.files(block.id), _lines(block.text), block.stays[0].first
         changed = max(self._changed.get(name, 0) for name in ("", *map(_base_name, files)))
-        fresh, held = Counter[int](), Counter[int]()
         known = [self._shown[file] for file in files]
+        is_held = cache(lambda when: self._blocks[when].held_by(number))
+        repeated: defaultdict[int, int] = defaultdict(int)
         for line, characters in lines.items():
             for shown in known:
-                if line in shown and shown[line][1].held_by(number):
-                    when, earlier = shown[line]
-                    held[earlier.id] += characters
-                    if when > changed:
-                        fresh[earlier.id] += characters
+                if line in shown and is_held(when := shown[line]):
+                    repeated[when] += characters
                     break
+        held = Counter({self._blocks[when].id: size for when, size in repeated.items()})
+        fresh = Counter({self._blocks[when].id: size for when, size in repeated.items() if when > changed})
         self._now += 1
+        self._blocks[self._now] = block
         for shown in known:
-            shown.update(dict.fromkeys(lines, (self._now, block)))
+            shown.update(dict.fromkeys(lines, self._now))
         whole = max(1, sum(lines.values()))
         unchanged = Copy(block, files[0], fresh.total() / whole, [*fresh])
         return unchanged, Copy(block, files[0], held.total() / whole, [*held])
@@ -180,8 +184,8 @@ def _copies(conversation: Conversation) -> tuple[list[Copy], list[Copy]]:
 def _lines(text: str) -> dict[int, int]:
     """The length of each line, by a hash of it and the one before. Line numbers and indentation do not count."""
     text = re.sub(LINE_NUMBER, "\n", "\n" + unescaped(text))
-    lines = ["", *filter(None, (line.strip("+ \t\r") for line in text.split("\n")))]
-    return {hash(pair): len(pair[1]) for pair in pairwise(lines)}
+    lines = list(filter(None, map(str.strip, text.split("\n"), repeat("+ \t\r"))))
+    return dict(zip(map(hash, pairwise(["", *lines])), map(len, lines), strict=True))
 
 
 def _is_numbered(block: BlockProfile) -> bool:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 
 LONG_SUFFIX = "[1m]"
 # Bedrock writes a region and a maker before the name.
@@ -31,6 +32,7 @@ SNAPSHOT = r"-(preview|exp|experimental|customtools|[01]\d-20\d\d|[01]\d-?[0-3]\
 HAS_SNAPSHOTS = r"gpt-(?!oss)|chatgpt-|o-\d|codex-|computer-use|claude-|gemini-"
 
 
+@lru_cache(maxsize=4096)
 def plain_id(name: str) -> str:
     """The id as the model's maker spells it, without what clouds and routers put around it."""
     name = name.strip().lower().removesuffix(LONG_SUFFIX)
@@ -50,6 +52,7 @@ def plain_id(name: str) -> str:
     return re.sub(r"(-v\d)?@", "-", name).removesuffix("-default") if "@" in name else name
 
 
+@lru_cache(maxsize=4096)
 def key(name: str) -> str:
     """Equal for `claude-4.5-sonnet` and `claude-sonnet-4-5`, or `Llama-3.1-8B` and `llama3.1:8b`."""
     spaced = re.sub(r"[._: ]|(?<=[a-z])(?=\d)", "-", name.lower()).removeprefix("meta-")

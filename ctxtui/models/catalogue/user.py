@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Mapping
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -64,20 +65,24 @@ def user_file() -> Path:
     return config_folder() / "models.toml"
 
 
-def user_models() -> dict[str, UserModel]:
+def user_models() -> Mapping[str, UserModel]:
     """By lower-case name. The file is read each time, so that an edit shows without a restart."""
     file = user_file()
     if not existing_path(str(file)):
         return {}
-    import tomllib
-
     try:
-        text = file.read_text("utf-8-sig")
-        tables = tomllib.loads(text)
+        return _models_in(file.read_text("utf-8-sig"), file)
     except (OSError, ValueError, RecursionError) as error:
         raise InputError(f"cannot be read: {getattr(error, 'strerror', error)}.", file=str(file)) from None
+
+
+@lru_cache(maxsize=1)
+def _models_in(text: str, file: Path) -> Mapping[str, UserModel]:
+    """Each subagent and each log looks its model up."""
+    import tomllib
+
     models = {}
-    for name, entry in tables.items():
+    for name, entry in tomllib.loads(text).items():
         header = re.search(rf"^[ \t]*\[?[ \t]*[\"']?{re.escape(name)}[\"']?[ \t]*[].=]", text, re.MULTILINE)
         line = text.count("\n", 0, header.start()) + 1 if header else 0
         try:
