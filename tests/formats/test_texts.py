@@ -86,12 +86,17 @@ def test_other_text_is_bare_and_whole(text):
         ("messages:\n  - role: user\n   content: a", "input:3:4: broken YAML"),
         ("messages:\n  - role: user\n    content: &a [*a]", "expand without end"),
         ("messages:\n  - role: user\n    content: !!python/object/apply:os.getcwd []", "broken YAML"),
+        pytest.param("messages:\n  - role: user\n    content: " + "[" * 100_000, "broken YAML", id="deep YAML"),
     ],
 )
 def test_a_broken_payload_is_an_error_and_never_text(text, message):
     with pytest.raises(InputError) as refusal:
         read(text)
     assert message in str(refusal.value)
+
+
+def test_yaml_may_escape_an_emoji_as_json_does():
+    assert said(only('messages:\n  - role: user\n    content: "Hi \\ud83d\\ude00"')) == [("user", "Hi 😀")]
 
 
 def test_a_repr_is_never_evaluated(tmp_path):

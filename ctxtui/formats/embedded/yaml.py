@@ -4,8 +4,7 @@ import re
 from typing import Any
 
 from ctxtui.errors import InputError
-from ctxtui.formats.wire.common import ROLES, as_list, as_object
-from ctxtui.source import limits
+from ctxtui.formats.wire.common import ROLES, as_object
 from ctxtui.source.records import Record
 
 OPENING = r"(?:\s*(?:#.*|---.*)\n)*\s*(?:- +)?\{?[\w-]+:(?:\s|$)"
@@ -14,7 +13,6 @@ KEYS = {
     "system": "system", "system_prompt": "system", "system_message": "system", "user": "user", "user_prompt": "user",
     "user_message": "user", "prompt": "user", "assistant": "assistant",
 }  # fmt: skip
-VALUES_PER_CHARACTER = 20
 
 
 def records(text: str, *, forced: bool) -> list[Record]:
@@ -23,43 +21,14 @@ def records(text: str, *, forced: bool) -> list[Record]:
         text = fenced[1]
     if not forced and not (re.match(OPENING, text[:4096]) and re.search(MESSAGES, text)):
         return []
+    from ctxtui.formats.embedded.yaml_values import documents
+
     try:
         return [Record(1, _request(document)) for document in documents(text) if document is not None]
     except InputError:
         if forced or re.search(r"(?m)^(?:messages:|- role:|system: *[|>])", text):
             raise
         return []
-
-
-def documents(text: str) -> list[Any]:
-    """The values of a YAML text. Raises InputError if it is broken or too large."""
-    import yaml
-
-    class Loader(yaml.SafeLoader):
-        def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> Any:
-            """Keys stay text, as in JSON, even such as `200` and `no`."""
-            self.flatten_mapping(node)
-            for key, _ in node.value:
-                key.tag = "tag:yaml.org,2002:str"
-            return super().construct_mapping(node, deep)
-
-    limits.YAML.check(len(text))
-    try:
-        found = list(yaml.load_all(text, Loader))
-    # PyYAML lets these built-in errors through for a value that does not fit its tag, such as `!!bool maybe`.
-    except (yaml.YAMLError, ValueError, LookupError, AttributeError, TypeError, RecursionError) as error:
-        mark = getattr(error, "problem_mark", None)
-        cause = f"broken YAML: {getattr(error, 'problem', None) or 'a value cannot be read'}."
-        raise InputError(cause, mark.line + 1 if mark else 0, mark.column + 1 if mark else 0) from None
-    # Aliases of aliases let a few lines stand for gigabytes.
-    to_visit, allowed = [found], VALUES_PER_CHARACTER * len(text) + 1000
-    while to_visit:
-        value = to_visit.pop()
-        inner = list(value.values()) if isinstance(value, dict) else as_list(value)
-        to_visit += inner
-        if (allowed := allowed - len(inner)) < 0:
-            raise InputError("its YAML aliases expand without end.")
-    return found
 
 
 def _request(document: Any) -> Any:

@@ -41,7 +41,7 @@ def _front_matter(text: str) -> tuple[dict[str, Any], str]:
     match = re.match(FRONT_MATTER, text)
     if match is None or "role:" in match[1]:
         return {}, text
-    from ctxtui.formats.embedded.yaml import documents
+    from ctxtui.formats.embedded.yaml_values import documents
 
     try:
         settings = as_object(next(iter(documents(match[1])), None))

@@ -14,8 +14,8 @@ from ctxtui.formats.wire.common import as_object, as_text, as_tokens, checked_ob
 
 OPENING = r"(?:(?:---.*|#.*|\w+: .*| *)\n)*(?:http_)?interactions: *\n\s*- +(?:request|id|recorded_at|response):"
 # Ruby's tag for bytes, and the tags of either language's objects, which are read as plain values.
-RUBY_BINARY = r"(?m)(?<=: )!binary(?= \|| *$)"
-OBJECT_TAG = r"(?m)(?<=[:-] )!(?:ruby|!python)/[\w/:.]+(?= |$)"
+RUBY_BINARY = r"(?m)!binary(?<=: !binary)(?= \|| *$)"
+OBJECT_TAG = r"(?m)!(?<=[:-] !)(?:ruby|!python)/[\w/:.]+(?= |$)"
 # aiohttp's header names are objects, each saved as a list of its one text.
 OBJECT_KEY = r"\? !!python/object/\w+:[\w.]+\s+- (?=\S)"
 
@@ -46,7 +46,7 @@ def reader(reading: Reading) -> Callable[[Any], None]:
 
 
 def read(text: str, reading: Reading) -> None:
-    from ctxtui.formats.embedded.yaml import documents
+    from ctxtui.formats.embedded.yaml_values import documents
 
     plain = re.sub(RUBY_BINARY, "!!binary", unfenced(text))
     plain = re.sub(OBJECT_TAG, "", re.sub(OBJECT_KEY, "? ", plain))
