@@ -118,7 +118,7 @@ def fitted_length(calls: Sequence[CallProfile], profile: Profile) -> int:
 
 def _length(call: CallProfile, peak: int) -> int:
     # A reserve far larger than the prompts runs off the end, or they would be slivers again.
-    return call.prompt + max(0, sum(call.entry.asked.values())) + min(call.reserve, max(call.entry.reply, peak // 2))
+    return call.prompt + max(0, call.entry.taken) + min(call.reserve, max(call.entry.reply, peak // 2))
 
 
 def _rounded_up(tokens: int) -> int:

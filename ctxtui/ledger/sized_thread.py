@@ -44,6 +44,8 @@ class Entry(NamedTuple):
     """The log does not show the blocks that were dropped here. They were chosen to fit the usage."""
     unbilled: int = 0
     """Of a replayed call: how far the recorded usage was under the visible text, all of which a replay sends."""
+    taken: int = 0
+    """The sum of `asked`."""
 
     @property
     def losses(self) -> set[Reason]:

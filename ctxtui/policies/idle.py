@@ -19,8 +19,8 @@ KIND_NAMES = {
 class WatchedStep:
     """Runs a step, and remembers whether it ever had an effect."""
 
-    def __init__(self, step: Step) -> None:
-        self.step = step
+    def __init__(self, step: Step, *, is_last: bool) -> None:
+        self.step, self._is_last = step, is_last
         self.acted = self._met_overflow = False
 
     def copy(self) -> "WatchedStep":
@@ -29,7 +29,7 @@ class WatchedStep:
         return other
 
     def run(self, window: PolicyWindow) -> None:
-        effects = window.effects
+        effects, window.is_last_step = window.effects, self._is_last
         self._met_overflow = self._met_overflow or window.excess > 0
         self.step.run(window)
         self.acted = self.acted or window.effects != effects

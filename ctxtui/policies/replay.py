@@ -14,6 +14,7 @@ from ctxtui.models.token_counter import TokenCounter
 from ctxtui.policies.contents import BLANK, LATEST_QUESTION, CallChanges, Contents
 from ctxtui.policies.copying import with_own_containers
 from ctxtui.policies.idle import WatchedStep, idle_notes, reading_ahead
+from ctxtui.policies.left_out import TokensTaken
 from ctxtui.policies.pins import Pins
 from ctxtui.policies.plan import Plan
 from ctxtui.policies.steps.rewrite import edit
@@ -68,7 +69,7 @@ class Replay:
         if unknown := [id for id in plan.block_ids if id >= len(sized.blocks)]:
             raise CtxtuiError(f"there is no block {min(unknown)}. The blocks are 0 to {len(sized.blocks) - 1}.")
         self._sized, self._terms, self._shape = sized, terms, _Shape.of(sized)
-        self._watched = [WatchedStep(make()) for make in plan.steps]
+        self._watched = [WatchedStep(make(), is_last=at == len(plan.steps)) for at, make in enumerate(plan.steps, 1)]
         self._pins, self._pairer = Pins.of(plan.pins, sized.blocks), Pairer()
         self._contents = Contents(bare=terms.bare)
         self._contents.take_recorded(sized, self._pins.ids(sized.blocks))
@@ -333,7 +334,8 @@ def _replayed_entry(recorded: Entry, window: PolicyWindow, contents: Contents, a
             turned_away[id] = changes.reasons[id]
         if after is not None and id in places:
             moved[after] = places[id]
-    altered = bool(contents.altered or contents.summaries or contents.hidden != recorded.hidden)
+    left_out, taken = window.left_out, _tokens_taken(contents)
+    altered = bool(contents.altered or contents.summaries or left_out or contents.hidden != recorded.hidden)
     call = recorded.call
     return Entry(
         call=call._replace(compactions=call.compactions + 1) if window.compacted else call,
@@ -345,12 +347,13 @@ def _replayed_entry(recorded: Entry, window: PolicyWindow, contents: Contents, a
         as_reported=recorded.as_reported and not altered,
         approximate=approximate or recorded.approximate or (recorded.as_reported and altered),
         turned_away=turned_away,
-        asked=_tokens_taken(contents),
+        asked=TokensTaken(taken, left_out) if left_out else taken,
         moved=moved,
         recalled=frozenset(shown[id] for id in contents.recalled if id in shown) if contents.recalled else (),
         rejected=window.rejected,
         note="; ".join(filter(None, [window.note, _harm_note(window, contents)])),
         unbilled=-recorded.hidden if recorded.hidden < 0 else 0,
+        taken=sum(taken.values()) + (left_out.tokens if left_out else 0),
     )
 
 

@@ -11,6 +11,7 @@ from ctxtui.policies.bm25 import Query
 from ctxtui.policies.contents import FORGETTING, Contents
 from ctxtui.policies.copying import with_own_containers
 from ctxtui.policies.cutting import resized, sizing
+from ctxtui.policies.left_out import LeftOut
 from ctxtui.policies.library import Library
 from ctxtui.transcript import Block, Kind, Message, Part, Reason, Request
 
@@ -39,6 +40,8 @@ class PolicyWindow:
         """The blocks that may have lost their partner in that way."""
         self.reshaped = False
         """Whether a step has done more than remove whole messages, which can change the framing."""
+        self.is_last_step = False
+        """Whether the step that is running is."""
         self.start_call(0, Request(), capacity)
 
     def copy(self, contents: Contents) -> "PolicyWindow":
@@ -63,6 +66,7 @@ class PolicyWindow:
         # What the steps report about this call.
         self.rejected = self.compacted = self.cut_in_framing = False
         self.note = ""
+        self.left_out: LeftOut | None = None
 
     # What a step can see.
 
@@ -163,6 +167,17 @@ class PolicyWindow:
         """The blocks that entered at this call, and are still held."""
         shown = self._contents.shown
         return [id for id in self._contents.changes.arrived if id in shown]
+
+    def changed(self) -> list[int]:
+        """The blocks that have entered, left, changed or moved at this call, even if they are now as they were."""
+        changes = self._contents.changes
+        return [*changes.before_call, *changes.moved]
+
+    def watched(self) -> list[int]:
+        """The blocks on which the call's note and framing can depend, and those that a step has acted on."""
+        contents = self._contents
+        harmed = [*self.protected, *self.turns.question(), *self.parted]
+        return [*harmed, *contents.rendering.causes, *contents.changes.before_steps]
 
     def due(self, earlier: bool) -> Iterator[int]:
         """The unprotected blocks that a step should look at now. Each is due once, at the call where it enters.
@@ -275,6 +290,15 @@ class PolicyWindow:
         self._contents.hidden -= tokens
         self._contents.prompt -= tokens
         self._contents.effects += tokens > 0
+
+    def was_absent(self, ids: Iterable[int]) -> None:
+        """The last call went without these blocks, though they were held."""
+        self._contents.changes.before_call.update(dict.fromkeys(ids))
+
+    def stays_absent(self, ids: Iterable[int]) -> None:
+        """Both the last call and this one go without these blocks, so nothing is recorded of them."""
+        for id in ids:
+            self._contents.changes.before_call.pop(id, None)
 
     @contextmanager
     def for_this_call_only(self) -> Iterator[None]:

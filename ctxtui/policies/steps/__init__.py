@@ -6,7 +6,7 @@ Its docstring is its description in the app's lists. policies/parameters.py read
 from collections.abc import Callable
 
 from ctxtui.policies.step import Step
-from ctxtui.policies.steps import evict, fields, minify, recall, retrieve, rewrite, server, summarize
+from ctxtui.policies.steps import cut_tokens, evict, fields, minify, recall, retrieve, rewrite, server, summarize
 
 OWN_STEPS: dict[str, Callable[..., Step]] = {
     "reject": evict.reject,
@@ -32,5 +32,5 @@ STEPS: dict[str, Callable[..., Step]] = {
     "off": evict.off,
     "dedupe": rewrite.dedupe,
     "drop-messages": server.drop_messages,
-    "cut-tokens": server.cut_tokens,
+    "cut-tokens": cut_tokens.cut_tokens,
 }
