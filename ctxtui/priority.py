@@ -20,7 +20,7 @@ main_thread_is_idle.set()
 _engine_is_idle = Event()
 _engine_is_idle.set()
 _is_wanted: ContextVar[Callable[[], bool] | None] = ContextVar("is_wanted", default=None)
-"""Set on the thread of an analysis."""
+"""Set on the thread of an analysis, and on the engine's while it works ahead."""
 
 
 class _Unwanted(BaseException):

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from queue import SimpleQueue
 from threading import Event, Thread
 from typing import NamedTuple
@@ -9,7 +10,7 @@ from typing import NamedTuple
 from ctxtui.formats.loader import Input
 from ctxtui.formats.parser import Parser
 from ctxtui.ledger.profile import Profile
-from ctxtui.priority import before_analyses
+from ctxtui.priority import before_analyses, only_while
 from ctxtui.profiling.profiler import Profiler
 from ctxtui.profiling.scenario import Scenario
 from ctxtui.progress import Progress, listening_to_progress
@@ -62,9 +63,20 @@ class Engine:
     engine: while the input is broken or missing, requests are answered from its last good state.
     """
 
-    def __init__(self, source: Input, request: ProfileRequest, listener: Callable[[EngineEvent], object]) -> None:
-        self._source, self._request, self._listener = source, request, listener
+    def __init__(
+        self,
+        source: Input,
+        request: ProfileRequest,
+        listener: Callable[[EngineEvent], object],
+        prepare: Callable[[Profile], object] = lambda profile: None,
+    ) -> None:
+        """`prepare` is given each profile that is made ahead of its request, on the worker thread too."""
+        self._source, self._request, self._listener, self._prepare = source, request, listener, prepare
         self._requests: SimpleQueue[ProfileRequest] = SimpleQueue()
+        self._submitted = request
+        self._expected: ProfileRequest | None = None
+        self._ahead: ProfileResult | None = None
+        """The answer to a request that was expected."""
         self._wake, self._stopped = Event(), Event()
         self._profiler = Profiler()
         self._parser: Parser | None = None
@@ -85,7 +97,13 @@ class Engine:
 
     def submit(self, request: ProfileRequest) -> None:
         """Of several requests that are waiting, only the last is answered."""
+        self._submitted, self._expected = request, None
         self._requests.put(request)
+        self._wake.set()
+
+    def expect(self, request: ProfileRequest | None) -> None:
+        """Work on a likely request while there is nothing else to do. Input that may still grow comes first."""
+        self._expected = request
         self._wake.set()
 
     def stop(self) -> None:
@@ -107,6 +125,7 @@ class Engine:
         events = self._read_events(is_followed)
         while not self._stopped.is_set():
             self._catch_up(events)
+            self._work_ahead()
             self._wake.wait(POLL_SECONDS if is_followed else None)
             self._wake.clear()
 
@@ -127,6 +146,21 @@ class Engine:
                 self._answer()
                 busy_since = time.monotonic()
                 interval = max(RESULT_SECONDS, READING_PER_PROFILING * (busy_since - now))
+
+    def _work_ahead(self) -> None:
+        request, transcript = self._expected, self._transcript
+        if not (request and transcript and self._has_ended and self._requests.empty()):
+            return
+        is_answered = request in (self._request, self._ahead and self._ahead.request)
+        # Another next message makes another transcript.
+        if is_answered or request.scenario.message != self._request.scenario.message:
+            return
+        self._ahead = None
+        # A failure is reported if the request is made.
+        with suppress(Exception), only_while(lambda: request in (self._expected, self._submitted)):
+            profile = self.profile(transcript, request)
+            self._prepare(profile)
+            self._ahead = ProfileResult(request, transcript, profile, growing=False, complete=True)
 
     def _read_events(self, is_followed: bool) -> Iterator[ReadEvent]:
         source = self._source
@@ -199,9 +233,10 @@ class Engine:
 
     def _answer(self) -> None:
         self._has_new_input = self._has_new_request = False
+        ahead, self._ahead = self._ahead, None
         try:
             with before_analyses():
-                self._listener(self._result(self._request))
+                self._listener(ahead if ahead and ahead.request == self._request else self._result(self._request))
         except Exception as error:
             self._listener(ProfileFailed(error, self._request))
 

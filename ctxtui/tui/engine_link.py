@@ -9,6 +9,7 @@ from ctxtui.draw.legend import largest_figures
 from ctxtui.draw.scale import lengths_from
 from ctxtui.draw.timeline import outline
 from ctxtui.formats.loader import Input
+from ctxtui.ledger.profile import Profile
 from ctxtui.profiling.engine import Engine, EngineEvent, ProfileRequest, ProfileResult
 from ctxtui.subjects.pairs import Pairer
 
@@ -29,7 +30,7 @@ class EngineLink:
         self._post, self._receive, self._is_redacting = post, receive, is_redacting
         self._started = self._closed = False
         self._pairer = Pairer()
-        self.engine = Engine(source, request, self._relay)
+        self.engine = Engine(source, request, self._relay, _warm_caches)
 
     def start(self) -> None:
         if not self._started:
@@ -50,10 +51,14 @@ class EngineLink:
         if isinstance(event, ProfileResult) and event.profile:
             event.profile.sources.pairs = self._pairer.pairs(event.profile.thread.blocks)
             inspector = Inspector(event.profile, redact=self._is_redacting())
-            for warm_cache in (outline, largest_figures, lengths_from, attrgetter("stays")):
-                warm_cache(inspector.profile)
+            _warm_caches(inspector.profile)
         self._post(partial(self._deliver, event, inspector))
 
     def _deliver(self, event: EngineEvent, inspector: Inspector | None) -> None:
         if not self._closed:
             self._receive(event, inspector)
+
+
+def _warm_caches(profile: Profile) -> None:
+    for warm_cache in (outline, largest_figures, lengths_from, attrgetter("stays")):
+        warm_cache(profile)

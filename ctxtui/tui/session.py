@@ -280,6 +280,12 @@ class Session:
     def set_policy(self, policy: Policy) -> None:
         self.set_scenario(self.scenario._replace(policy=policy))
 
+    def expect_policy(self, policy: Policy | None) -> None:
+        """Start on a policy that the user is likely to choose, or with None stop. Nothing on screen changes."""
+        if self._link:
+            likely = self.request._replace(scenario=self.scenario._replace(policy=policy))
+            self._link.engine.expect(likely if policy else None)
+
     def set_model(self, name: str) -> None:
         self.set_scenario(self.scenario._replace(model=name))
 

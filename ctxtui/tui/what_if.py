@@ -4,7 +4,7 @@ import shlex
 
 from ctxtui.draw.what_if import stepped
 from ctxtui.models.catalogue.lookup import catalogue
-from ctxtui.policies.policy import NO_POLICY, parse_policy, policy_of
+from ctxtui.policies.policy import NO_POLICY, Policy, parse_policy, policy_of
 from ctxtui.profiling.scenario import option_words
 from ctxtui.tui.session import Session
 from ctxtui.tui.state import Setting
@@ -36,19 +36,20 @@ def step_setting(session: Session, setting: Setting, direction: int) -> None:
     if setting == "model":
         session.set_model(_beside(session.scenario.model or session.profile.model.name, list(catalogue()), direction))
     elif setting == "policy":
-        _step_policy(session, direction)
+        session.set_policy(_policy_beside(session.policy, direction))
+        session.expect_policy(_policy_beside(session.policy, direction))
     else:
         own_window = [session.profile.own_window or 0] if setting == "window" else []
         set_size(session, setting, stepped(size_of(session, setting), direction, own_window))
 
 
-def _step_policy(session: Session, direction: int) -> None:
+def _policy_beside(policy: Policy, direction: int) -> Policy:
     """The last step is replaced if it is a way to overflow. Any other is kept, and one is added after it."""
-    steps, last = session.policy.steps, NO_POLICY.text
+    steps, last = policy.steps, NO_POLICY.text
     if steps and steps[-1].text in WAYS_TO_OVERFLOW:
         steps, last = steps[:-1], steps[-1].text
     chosen = parse_policy(_beside(last, list(WAYS_TO_OVERFLOW), direction))
-    session.set_policy(policy_of([*steps, *chosen.steps]))
+    return policy_of([*steps, *chosen.steps])
 
 
 def _beside(current: str, names: list[str], direction: int) -> str:

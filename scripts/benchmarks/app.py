@@ -44,16 +44,24 @@ def keys_and_frames(bench: Bench) -> None:
 
 
 def new_policies(bench: Bench) -> None:
-    """Each is chosen from the list, for the first time. The floor is to close the list and apply no policy."""
-    print_head(f"A new policy at {LARGE:,} tokens", "Time", "Processor time", "Times the floor")
-    with terminal(_in_half_the_room(bench, LARGE), bench.folder) as screen:
+    """Each is chosen from the list, for the first time. The floor is to close the list and apply no policy.
+
+    The app replays the policy under the cursor ahead of the key, but not in a followed file, which so shows it all.
+    """
+    command = _in_half_the_room(bench, LARGE)
+    ahead, followed = _policy_waits(bench, command), _policy_waits(bench, [*command, "--follow"])
+    print_head(f"A new policy at {LARGE:,} tokens", "After a pause on it", "With no head start", "Processor time")
+    for name, wait in ahead.items():
+        times = map(milliseconds, (wait.seconds, *followed[name]))
+        print_row("Floor" if name == LIGHTEST_POLICY else f"`{name}`", *times)
+
+
+def _policy_waits(bench: Bench, command: Command) -> dict[str, Wait]:
+    with terminal(command, bench.folder) as screen:
         screen.wait_for("Blocks")
         screen.press("wjj")
-        floor = _choose_policy(screen, LIGHTEST_POLICY)
-        print_row("Floor", *map(milliseconds, floor), "")
-        for name in policy_choices():
-            wait = _choose_policy(screen, WITH_PARAMETERS.get(name, name))
-            print_row(f"`{name}`", *map(milliseconds, wait), f"{wait.seconds / floor.seconds:.1f}×")
+        names = [LIGHTEST_POLICY, *policy_choices()]
+        return {name: _choose_policy(screen, WITH_PARAMETERS.get(name, name)) for name in names}
 
 
 def _in_half_the_room(bench: Bench, tokens: int) -> Command:

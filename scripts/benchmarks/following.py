@@ -17,6 +17,7 @@ from benchmarks.terminal import Terminal, Wait, median_of, terminal
 
 LOG_BYTES, SUBAGENTS = 55_000_000, 500
 IDLE_SECONDS = 1
+POLICIES = ("drop-oldest", "claude-code", "minify", "keep-fields", "retrieve")
 
 
 class GrowingLog:
@@ -55,8 +56,7 @@ def added_calls(bench: Bench) -> None:
     cases = {
         "A log of 100 KB, as the floor": (bench.text("claude.jsonl", made_up_logs.claude_code_log, 100_000), ""),
         "55 MB": (alone, ""),
-        "55 MB under `drop-oldest`": (alone, "--window 100k --policy drop-oldest"),
-        "55 MB under `claude-code`": (alone, "--window 100k --policy claude-code"),
+        **{f"55 MB under `{name}`": (alone, f"--window 100k --policy {name}") for name in POLICIES},
         f"55 MB with {SUBAGENTS} subagents": (with_subagents, ""),
     }
     print_head("A call added to", "Median", "Worst", "Processor time", "Times the floor", "Idle, share of a core")

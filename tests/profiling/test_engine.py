@@ -268,6 +268,27 @@ def test_old_profiles_are_not_kept(run, log):
     assert [profile() for profile in profiles[:-1]] == [None] * 4
 
 
+def test_an_expected_request_is_answered_with_the_profile_that_was_made_ahead(log):
+    events, prepared = SimpleQueue(), SimpleQueue()
+    engine = Engine(Input(log), ProfileRequest(), events.put, prepared.put)
+    likely, other = (ProfileRequest(Scenario(window=window)) for window in (1000, 2000))
+
+    def answer_to(request):
+        while not (isinstance(event := events.get(timeout=PATIENCE_SECONDS), ProfileResult) and not event.growing):
+            assert not isinstance(event, ProfileFailed)
+        assert event.request == request
+        return event.profile
+
+    engine.start()
+    answer_to(ProfileRequest())
+    for expected, made in ((likely, likely), (other, ProfileRequest())):
+        engine.expect(expected)
+        ahead = prepared.get(timeout=PATIENCE_SECONDS)
+        engine.submit(made)
+        assert ahead.model.window == expected.scenario.window and (answer_to(made) is ahead) == (made == expected)
+    engine.stop()
+
+
 def test_stopping_does_not_wait_for_the_worker(log):
     is_busy, may_go_on, went_on = Event(), Event(), Event()
 

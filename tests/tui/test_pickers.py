@@ -6,7 +6,7 @@ from ctxtui.draw.palette import load_palette
 from ctxtui.formats.loader import Input
 from ctxtui.profiling.engine import ProfileRequest
 from ctxtui.tui.app import ContextApp
-from ctxtui.tui.session import Opening
+from ctxtui.tui.session import Opening, Session
 from tests.agent_logs import ClaudeLog
 from tests.captures import asking
 from tests.conversations import scenario_with, words
@@ -82,3 +82,17 @@ async def test_a_files_conversations_sort_by_their_figures_and_open(tmp_path):
         assert [row.split()[0] for row in rows(driver)[-3:]] == ["2", "3", "1"]
         await driver.do("enter")
         assert driver.session.request.conversation == 2
+
+
+async def test_the_policy_under_the_cursor_is_expected_unless_it_is_unsafe_to_try(monkeypatch):
+    expected = []
+    monkeypatch.setattr(Session, "expect_policy", lambda self, policy: expected.append(policy and policy.text))
+    async with Driver("trip.json").running() as driver:
+        await driver.do("w", "j", "j", "enter", *"cli")
+        assert expected[-1] == "clip"
+        await driver.do(*"p:9")
+        assert expected[-1] == "clip:9"
+        await driver.do("*")
+        assert expected[-1] is None
+        await driver.do("backspace", "escape")
+        assert expected[-2:] == ["clip:9", None] and driver.app.session.scenario.policy is None

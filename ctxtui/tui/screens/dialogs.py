@@ -144,7 +144,9 @@ class Chooser(Dialog, Generic[Value]):
         placeholder: str = "type to search",
         keys: str = "↑↓ move · enter choose · esc close",
         cursor: int = 0,
+        pointed_at: Callable[[Value | None], object] = lambda value: None,
     ) -> None:
+        """`pointed_at` is told of the choice under the cursor, and gets None when there is none or the list closes."""
         super().__init__(session)
         self._heading, self._keys, self._search, self._chosen = title, keys, search, chosen
         self._field = text_field(placeholder)
@@ -152,7 +154,7 @@ class Chooser(Dialog, Generic[Value]):
         self._list = ScrollingList(session, self._paint, on_press=self._point_at)
         self._list.needs_profile = False
         self._choices: Sequence[Choice[Value]] = ()
-        self._cursor = cursor
+        self._cursor, self._pointed_at = cursor, pointed_at
         self.error = ""
         """Shown over the list, until something is typed."""
 
@@ -166,6 +168,9 @@ class Chooser(Dialog, Generic[Value]):
 
     def on_mount(self) -> None:
         self.search_again()
+
+    def on_unmount(self) -> None:
+        self._pointed_at(None)
 
     def search_again(self) -> None:
         """Once the cursor has been moved, it stays on its choice if the list changes under it."""
@@ -200,6 +205,7 @@ class Chooser(Dialog, Generic[Value]):
     def action_move(self, rows: int) -> None:
         self._cursor = max(0, min(self._cursor + rows, len(self._choices) - 1))
         self._list.show_cursor(len(self._choices), self._cursor)
+        self._pointed_at(self._choices[self._cursor].value if self._choices else None)
 
     def _choose(self) -> None:
         if self._choices:

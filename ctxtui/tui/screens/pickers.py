@@ -1,5 +1,6 @@
 """The lists to choose from: models, tokenizers, policies, themes and lessons."""
 
+import re
 from collections.abc import Callable
 from functools import partial
 
@@ -23,6 +24,8 @@ from ctxtui.tui.themes import palette_named, theme_names
 from ctxtui.units import amount
 
 NEED_PARAMETERS = ("off", "replace")
+# It names no file, which could change before it is chosen, and has no half-typed pattern that could run for ever.
+SAFE_TO_TRY = r"[\w:=,% -]+"
 
 
 def model_picker(session: Session, chosen: Callable[[str], object], *, open_only: bool = False) -> Chooser[str]:
@@ -54,7 +57,13 @@ def tokenizer_picker(session: Session, chosen: Callable[[str], object]) -> Choos
     )
 
 
-def policy_picker(session: Session, title: str, chosen: Callable[[Policy], object]) -> Chooser[str]:
+def policy_picker(
+    session: Session,
+    title: str,
+    chosen: Callable[[Policy], object],
+    expected: Callable[[Policy | None], object] = lambda policy: None,
+) -> Chooser[str]:
+    """`expected` is told of the policy under the cursor, so that its replay can start before it is chosen."""
     offered = {NO_POLICY.text: "Apply nothing: too big shows as overflowing.", **policy_choices()}
 
     def search(query: str) -> list[Choice[str]]:
@@ -63,8 +72,16 @@ def policy_picker(session: Session, title: str, chosen: Callable[[Policy], objec
         found = [Choice(name, partial(_name_and_about, name, offered[name], session.palette)) for name in names]
         return _or_as_typed(found, query, session.palette)
 
+    def pointed_at(text: str | None) -> None:
+        if text and (text in offered or re.fullmatch(SAFE_TO_TRY, text)):
+            expected(parse_policy(text))
+        else:
+            expected(None)
+
     example = "type to search, or write steps such as clip:tokens=500,drop-oldest"
-    return Chooser(session, title, search, lambda text: chosen(parse_policy(text)), placeholder=example)
+    return Chooser(
+        session, title, search, lambda text: chosen(parse_policy(text)), placeholder=example, pointed_at=pointed_at
+    )
 
 
 def weights_picker(session: Session, load: GpuLoad, chosen: Callable[[str], object]) -> Chooser[str]:

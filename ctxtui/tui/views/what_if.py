@@ -14,7 +14,7 @@ from ctxtui.draw.what_if import LABEL_CELLS, TABLE_CELLS, VALUE_CELLS, Slider, b
 from ctxtui.draw.wrap import wrapped
 from ctxtui.ledger.profile import Profile
 from ctxtui.policies.plan import policy_choices
-from ctxtui.policies.policy import NO_POLICY, policy_of
+from ctxtui.policies.policy import NO_POLICY, Policy, policy_of
 from ctxtui.tui.background import Background, Latest
 from ctxtui.tui.keys import key
 from ctxtui.tui.screens.dialogs import InputLine
@@ -78,18 +78,24 @@ class WhatIfView(View):
         if setting == "model":
             self.app.push_screen(model_picker(session, session.set_model))
         elif setting == "policy":
-            self.app.push_screen(policy_picker(session, "Policy", session.set_policy))
+            self.app.push_screen(policy_picker(session, "Policy", session.set_policy, session.expect_policy))
         else:
             example = "such as 2000, 8k or 8ki; nothing for the default"
             self.app.push_screen(InputLine(session, setting, example, partial(self._set_typed, setting)))
 
     def action_add_step(self) -> None:
         session = self.session
-        self.app.push_screen(
-            policy_picker(
-                session, "Add a step", lambda added: session.set_policy(policy_of(session.policy.steps + added.steps))
-            )
+
+        def after_the_others(added: Policy) -> Policy:
+            return policy_of(session.policy.steps + added.steps)
+
+        picker = policy_picker(
+            session,
+            "Add a step",
+            lambda added: session.set_policy(after_the_others(added)),
+            lambda added: session.expect_policy(added and after_the_others(added)),
         )
+        self.app.push_screen(picker)
 
     def action_remove_step(self) -> None:
         self.session.set_policy(self.session.policy.without_last())
