@@ -8,8 +8,10 @@ from ctxtui.words import STOP_WORDS, UNSPACED, stem, without_accents, word_set
 # Where a script shows no ends of words, each character counts as one.
 WORD = rf"[^\W_{UNSPACED}]+|[{UNSPACED}]"
 ASCII_WORD = re.compile("[a-z0-9]+")
-HUMP = re.compile(r"(?<=[a-z\d])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])")
+# A capital that starts a word inside a name. `re` is far quicker with the capital first.
+HUMP = re.compile(r"[A-Z](?:(?<=[a-z\d].)|(?<=[A-Z].)(?=[a-z]))")
 QUOTE_WORDS = 4
+ACCENTED = r"[\xc0-\u024f]"
 PLAIN_LETTERS = {code: plain for code in range(0xC0, 0x250) if len(plain := without_accents(chr(code))) == 1}
 
 CURRENCIES = word_set("usd eur gbp jpy cny chf cad aud inr")
@@ -31,7 +33,9 @@ NAME_FILLERS = word_set("""
 
 def folded(text: str) -> str:
     """In lower case and without Latin accents, with each character in its place."""
-    return (text if text.isascii() else text.translate(PLAIN_LETTERS)).lower()
+    if not text.isascii():
+        text = re.sub(ACCENTED, lambda letters: letters[0].translate(PLAIN_LETTERS), text)
+    return text.lower()
 
 
 def word_pattern(lower_case: str) -> re.Pattern[str]:
@@ -45,7 +49,7 @@ def words_of(lower_case: str) -> list[str]:
 
 def split_words(text: str) -> list[str]:
     """With each name in camelCase, snake_case or kebab-case taken apart."""
-    return words_of(folded(HUMP.sub(" ", text)))
+    return words_of(folded(HUMP.sub(lambda capital: f" {capital[0]}", text)))
 
 
 def name_stems(name: str) -> frozenset[str]:
