@@ -1,6 +1,8 @@
 """The Python interface."""
 
-from collections.abc import Mapping, Sequence
+import gc
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from functools import cached_property, partial
 from os import PathLike, fspath
 from pathlib import Path
@@ -37,6 +39,18 @@ CallChoice = int | Literal["peak"] | None
 """A call's number, from 1; the call with the largest prompt; or, as None, the last."""
 
 
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """A long conversation is millions of objects, and scanning them as they are made takes a quarter of the time."""
+    was_running = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_running:
+            gc.enable()
+
+
 class Report(Profile):
     """A profile, and what can be worked out from it."""
 
@@ -45,6 +59,7 @@ class Report(Profile):
         self._transcript, self._scenario, self._profiler = transcript, scenario, profiler
 
     @cached_property
+    @_collector_paused()
     def summary(self) -> "Summary":
         """The whole conversation: its `peak`, `usd`, `sources`, `findings` and so on."""
         from ctxtui.analysis.inspector import Inspector
@@ -52,6 +67,7 @@ class Report(Profile):
         return Inspector(self).summary()
 
     @cached_property
+    @_collector_paused()
     def findings(self) -> list["Finding"]:
         """Those that bear on the last call, the worst first."""
         from ctxtui.analysis.findings import findings
@@ -169,6 +185,7 @@ def on_gpu(
     return loaded
 
 
+@_collector_paused()
 def learn_fields(
     *sources: File | Mapping[str, Any] | Sequence[Any], conversation: int | None = None, **options: Any
 ) -> list["ToolFields"]:
@@ -185,6 +202,7 @@ def learn_fields(
     return fields_of_all(profiles)
 
 
+@_collector_paused()
 def load(
     source: File | Mapping[str, Any] | Sequence[Any],
     model: str | None = None,

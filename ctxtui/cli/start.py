@@ -7,7 +7,7 @@ import signal
 import sys
 from contextlib import suppress
 
-COUNTING_COMMANDS = ("report", "count", "find", "fields", "fit", "check", "diff")
+COUNTING_COMMANDS = ("report", "count", "cost", "find", "fields", "fit", "check", "diff")
 OPTIONS_WITHOUT_DEFAULT_VOCABULARY = ("-m", "--model", "--tokenizer", "-h", "--help")
 # A file whose start names such a model is counted with another vocabulary.
 OTHER_MODEL = rb'"model(?:Id|ID)?": ?"(?:[\w.-]+[/.])?(?i:claude|gem|llama|qwen|mistral|deepseek|glm|kimi)'
