@@ -58,6 +58,8 @@ class Contents:
         """Of the blocks that a step has moved."""
         self.altered: dict[int, Reason] = {}
         """The blocks that the recorded call holds, and that a step has removed or rewritten."""
+        self.long_gone: set[int] = set()
+        """More of those, which need not return when the log frees room."""
         self.forgotten: list[int] = []
         """The blocks that steps have removed for want of room, in the order that they left."""
         self.as_forgotten: dict[int, int] = {}

@@ -15,9 +15,14 @@ class CutBlock(NamedTuple):
     run_blocks: int
     """How many in the run have any tokens."""
 
+    @classmethod
+    def after(cls, last: "CutBlock | None", id: int, tokens: int) -> "CutBlock":
+        run_tokens, run_blocks = (last.run_tokens, last.run_blocks) if last else (0, 0)
+        return cls(id, tokens, last, run_tokens + tokens, run_blocks + (tokens != 0))
+
 
 class LeftOut(NamedTuple):
-    """The blocks of a run that the replay still holds, though this call does not."""
+    """The blocks of a run that count as taken off a call, though no step evicted them at it."""
 
     last: CutBlock
     evicted: Set[int]

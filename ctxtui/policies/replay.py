@@ -15,6 +15,7 @@ from ctxtui.policies.contents import BLANK, LATEST_QUESTION, CallChanges, Conten
 from ctxtui.policies.copying import with_own_containers
 from ctxtui.policies.idle import WatchedStep, idle_notes, reading_ahead
 from ctxtui.policies.left_out import TokensTaken
+from ctxtui.policies.long_gone import LongGone
 from ctxtui.policies.pins import Pins
 from ctxtui.policies.plan import Plan
 from ctxtui.policies.steps.rewrite import edit
@@ -80,6 +81,9 @@ class Replay:
         capacity = min(size, budget.input_cap or size)
         self._window = PolicyWindow(self._contents, terms.counter, size=size, capacity=capacity)
         self._additions = _Additions(self._contents)
+        # Any other step could treat what returns differently, or be swayed by it.
+        is_alone = len(self._watched) == 1 and not terms.edits
+        self._long_gone = LongGone(self._contents) if is_alone and self._watched[0].step.oldest_first else None
         self.entries: list[Entry] = []
         self._renderings: list[Rendering] = []
         self._largest_reply = self._blocks_seen = 0
@@ -91,6 +95,7 @@ class Replay:
         other = with_own_containers(self)
         other._contents = contents = self._contents.copy()
         other._window, other._additions = self._window.copy(contents), self._additions.copy(contents)
+        other._long_gone = self._long_gone and self._long_gone.copy(contents)
         other._pairer = with_own_containers(self._pairer)
         other._watched = [watched.copy() for watched in self._watched]
         return other
@@ -124,16 +129,21 @@ class Replay:
         sized, contents, window, additions = self._sized, self._contents, self._window, self._additions
         (fitted, recounts_all), budget, own_steps = self._shape, self._terms.budget, self._steps()
         with_additions = [additions.follow, *(each for step in own_steps for each in (step, additions.follow))]
-        start, is_additive = len(self.entries), window.counter.framing.additive
+        start, is_additive, long_gone = len(self.entries), window.counter.framing.additive, self._long_gone
         calls = zip(sized.entries[start:end], sized.renderings[start:end], strict=True)
         for number, (entry, rendering) in giving_way(enumerate(calls, start + 1)):
-            _apply_recorded(entry, contents)
+            is_recounted = recounts_all or (not fitted and number == len(sized.entries))
+            _apply_recorded(entry, contents, long_gone)
             additions.start_call(entry, rendering)
             steps = with_additions if additions.causes else own_steps
             limit = min(window.capacity, window.size - budget.demand(entry, self._largest_reply))
             window.start_call(number, entry.call.request, limit)
             self._largest_reply = max(self._largest_reply, entry.reply)
-            if recounts_all or (not fitted and number == len(sized.entries)):
+            if long_gone and entry.losses:
+                # A layout of the whole, or an addition, can change the prompt's size by what has returned.
+                is_sure = not is_recounted and long_gone.has_none_of(rendering.causes)
+                window.left_out = long_gone.return_up_to(limit if is_sure else UNLIMITED)
+            if is_recounted:
                 _run_and_recount(steps, window, contents)
                 approximate = False
             else:
@@ -226,7 +236,7 @@ def _differences(old: Sequence[int], new: Sequence[int]) -> Iterable[int]:
     return compress(count(), map(ne, old, new))
 
 
-def _apply_recorded(entry: Entry, contents: Contents) -> None:
+def _apply_recorded(entry: Entry, contents: Contents, long_gone: LongGone | None) -> None:
     """Start a call: undo what lasted only for the one before, then remove and add what the log does."""
     changes = contents.changes = CallChanges()
     for id, shown in contents.undo.items():
@@ -236,6 +246,8 @@ def _apply_recorded(entry: Entry, contents: Contents) -> None:
     contents.undo.clear()
     contents.put_away()
 
+    if long_gone and entry.removed:
+        long_gone.release(entry.removed)
     for id, reason in entry.removed.items():
         contents.altered.pop(id, None)
         contents.places.pop(id, None)
@@ -247,6 +259,8 @@ def _apply_recorded(entry: Entry, contents: Contents) -> None:
         contents.summaries.clear()
         contents.summarized_calls.clear()
     if entry.losses:
+        if long_gone:
+            long_gone.take_evicted(entry.added)
         # The log freed room, so the steps judge again what they altered. What is in a summary stays there.
         changes.arrived = [id for id, reason in contents.altered.items() if reset or reason != "compacted"]
         for id in changes.arrived:
@@ -286,7 +300,8 @@ def _add_arrivals(contents: Contents, *, history_was_reset: bool) -> None:
             # The log has rewritten a result whose call is in a summary, so the result goes too.
             contents.alter(block.id, None, "compacted")
     if history_was_reset:
-        latest = max((contents.blocks[id].turn for id in contents.shown), default=0)
+        newest_turns = [contents.blocks[id].turn for id in contents.protected] + [turn for turn, _ in turns.keys[-1:]]
+        latest = max(newest_turns, default=0)
     turns.latest = latest
     turns.pending = newest if answered and (newest := turns.newest_reply()) in answered else None
 
@@ -335,7 +350,9 @@ def _replayed_entry(recorded: Entry, window: PolicyWindow, contents: Contents, a
         if after is not None and id in places:
             moved[after] = places[id]
     left_out, taken = window.left_out, _tokens_taken(contents)
-    altered = bool(contents.altered or contents.summaries or left_out or contents.hidden != recorded.hidden)
+    altered = bool(
+        contents.altered or contents.summaries or contents.long_gone or left_out or contents.hidden != recorded.hidden
+    )
     call = recorded.call
     return Entry(
         call=call._replace(compactions=call.compactions + 1) if window.compacted else call,

@@ -22,6 +22,8 @@ class Step(NamedTuple):
     """The kinds of block that it acts on. Empty for all."""
     on_overflow: bool = False
     """It acts only on a call that does not fit."""
+    oldest_first: bool = False
+    """It evicts the oldest turn whole, before all else, whenever the call would not fit even without it."""
 
 
 class ReadingAhead:

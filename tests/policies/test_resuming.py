@@ -165,9 +165,7 @@ def test_keep_fields_goes_back_for_a_field_that_is_used_later():
 @pytest.mark.parametrize("policy", ["summarize", "minify", "keep-fields", "pin:matching=wasp,retrieve"])
 def test_a_new_line_replays_only_the_last_calls_unless_the_terms_change(monkeypatch, policy):
     applied, apply = [], replay._apply_recorded
-    monkeypatch.setattr(
-        replay, "_apply_recorded", lambda entry, contents: (applied.append(entry), apply(entry, contents))
-    )
+    monkeypatch.setattr(replay, "_apply_recorded", lambda entry, *more: (applied.append(entry), apply(entry, *more)))
     *_, before, after = growing(lines_of(["tool"] * 30, random.Random(0), with_usage=True))
     profiler = Profiler()
 

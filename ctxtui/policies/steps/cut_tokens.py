@@ -129,7 +129,7 @@ class _Cut:
         while run and self._tokens > tokens:
             self._shorten(len(run) - 1)
         for at in range(self._first + len(run), len(self._order)):
-            id, last = self._order[at][1], run[-1] if run else None
+            id = self._order[at][1]
             size = window.tokens_of([id])
             if self._tokens + size > tokens:
                 break
@@ -139,7 +139,7 @@ class _Cut:
                     self._released.remove(id)
                 else:
                     new.add(id)
-            run.append(CutBlock(id, size, last, self._tokens + size, len(self._inside)))
+            run.append(CutBlock.after(run[-1] if run else None, id, size))
         return new
 
     def _record(self, window: PolicyWindow, new: set[int]) -> None:

@@ -30,7 +30,7 @@ def drop_oldest() -> Step:
         while window.excess > 0 and (oldest := window.turns.oldest()):
             window.evict(oldest)
 
-    return Step(step, on_overflow=True)
+    return Step(step, on_overflow=True, oldest_first=True)
 
 
 def truncate() -> Step:
@@ -46,7 +46,7 @@ def truncate() -> Step:
                 window.evict(oldest)
         shorten_newest(window)
 
-    return Step(step, on_overflow=True)
+    return Step(step, on_overflow=True, oldest_first=True)
 
 
 def middle_out() -> Step:

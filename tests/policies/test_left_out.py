@@ -1,4 +1,4 @@
-"""Leaving a cut's blocks out of each call must come to the same as evicting them all."""
+"""Leaving blocks out of a call must come to the same as restoring them all and evicting them again."""
 
 import random
 
@@ -11,7 +11,7 @@ from ctxtui.profiling.scenario import Scenario
 from tests.policies.test_resuming import EVENTS, growing, lines_of
 
 IDLE_STEP = "off:kind=image"
-"""After the cut, it has every block evicted."""
+"""With a step after it, a step evicts every block."""
 
 
 def replayed(lines, policy, window):
@@ -25,7 +25,7 @@ def entries(profile):
 
 @pytest.mark.parametrize("before", ["", "clip:30,", "clear-tool-results:4,", "pin:2,edges,", "keep-last:5,"])
 @pytest.mark.parametrize("seed", range(3))
-def test_it_comes_to_the_same_as_evicting_the_whole_cut(before, seed):
+def test_a_cut_comes_to_the_same_as_evicting_all_of_it(before, seed):
     chance = random.Random(seed)
     lines = lines_of(chance.choices(EVENTS[:7] * 6 + EVENTS, k=60), chance, with_usage=seed == 1)
     profile = replayed(lines, f"{before}cut-tokens", 600)
@@ -35,8 +35,19 @@ def test_it_comes_to_the_same_as_evicting_the_whole_cut(before, seed):
         assert (entry.taken, len(entry.asked)) == (sum(entry.asked.values()), len(list(entry.asked)))
 
 
-def test_each_block_is_altered_only_a_few_times(monkeypatch):
+@pytest.mark.parametrize("policy", ["drop-oldest", "pin:2,truncate"])
+@pytest.mark.parametrize("seed", range(4))
+def test_a_rewind_comes_to_the_same_as_judging_all_history_again(policy, seed):
+    chance = random.Random(seed)
+    lines = lines_of(chance.choices(EVENTS[:8] * 6 + EVENTS, k=80), chance, with_usage=seed % 2)
+    assert entries(replayed(lines, policy, 600)) == entries(replayed(lines, f"{policy},{IDLE_STEP}", 600))
+
+
+@pytest.mark.parametrize("policy", ["cut-tokens", "drop-oldest"])
+def test_each_block_is_altered_only_a_few_times(monkeypatch, policy):
     altered, alter = [], Contents.alter
     monkeypatch.setattr(Contents, "alter", lambda self, id, *more: (altered.append(id), alter(self, id, *more)))
-    profile = replayed(lines_of(["tool", "answer", "ask"] * 60, random.Random(0), False), "cut-tokens", 600)
-    assert len(profile.calls[-1].entry.asked) > 250 and len(altered) < 3 * len(profile.thread.blocks)
+    events = ["tool", "answer", "ask", "tool", "answer", "rewind", "answer", "ask"] * 40
+    profile = replayed(lines_of(events, random.Random(0), with_usage=True), policy, 600)
+    assert max(len(entry.asked) for entry in profile.sized.entries) > 250
+    assert len(altered) < 3 * len(profile.thread.blocks)
