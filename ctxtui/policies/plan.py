@@ -1,6 +1,5 @@
 """A policy made ready to run: its presets and files read, and its parameters checked."""
 
-import inspect
 import re
 import tomllib
 from collections.abc import Callable, Collection, Mapping, Sequence
@@ -72,7 +71,7 @@ def preset_names() -> list[str]:
 @cache
 def policy_choices() -> dict[str, str]:
     """Every step and preset, with a line about it."""
-    steps = {name: inspect.getdoc(make) or "" for name, make in STEPS.items()}
+    steps = {name: make.__doc__ or "" for name, make in STEPS.items()}
     return steps | {name: _read(PRESETS / f"{name}.toml").description for name in preset_names()}
 
 
@@ -100,7 +99,7 @@ def _step(name: str, given: Mapping[str, Any]) -> Plan:
         steps, presets = [*STEPS, "pin"], preset_names()
         near = suggestion(name, [*steps, *presets])
         raise CtxtuiError(f"unknown policy {name!r}.{near} Steps: {', '.join(steps)}. Presets: {', '.join(presets)}.")
-    known = list(inspect.signature(make).parameters)
+    known = [parameter for parameter in make.__annotations__ if parameter != "return"]
     values = {}
     try:
         for key, value in given.items():
