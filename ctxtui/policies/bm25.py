@@ -3,11 +3,9 @@
 import math
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Container, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence, Set
 from copy import copy
 from functools import cache, partial
-from itertools import compress, islice
-from typing import NamedTuple
 
 from ctxtui.policies.words import Stems, words_of
 
@@ -24,14 +22,8 @@ FIRST_ALLOWANCE, QUERY_ALLOWANCE = 100_000, 200
 
 Query = Sequence[tuple[str, float]]
 """Texts, each with the weight of its words."""
-
-
-class Terms(NamedTuple):
-    """Of one passage."""
-
-    stems: tuple[str, ...]
-    counts: tuple[int, ...]
-    length: int
+Posting = tuple[int, float]
+"""A passage that holds a stem, with the stem's weight there."""
 
 
 class Lexicon:
@@ -43,14 +35,8 @@ class Lexicon:
         self.terms = cache(partial(_terms, self.stems))
 
 
-def _terms(stems: Stems, passage: str) -> Terms:
-    counts = Counter(stems.of(passage))
-    return Terms(tuple(counts), tuple(counts.values()), counts.total())
-
-
-def _among(wanted: Container[str], terms: Terms) -> Terms:
-    is_wanted = list(map(wanted.__contains__, terms.stems))
-    return Terms(tuple(compress(terms.stems, is_wanted)), tuple(compress(terms.counts, is_wanted)), terms.length)
+def _terms(stems: Stems, passage: str) -> Counter[str]:
+    return Counter(stems.of(passage))
 
 
 class PassageIndex:
@@ -58,37 +44,40 @@ class PassageIndex:
 
     def __init__(self, lexicon: Lexicon) -> None:
         self._rarity, self._stems, self._terms_of = lexicon.rarity, lexicon.stems, lexicon.terms
-        self._postings: defaultdict[str, dict[int, float]] = defaultdict(dict)
-        """By stem, the passages that hold it, oldest first, each with the stem's weight there."""
-        self._held: list[Terms] = []
-        """The passages that the postings hold."""
+        self._postings: defaultdict[str, list[Posting]] = defaultdict(list)
+        """By stem, oldest first."""
+        self._held: list[Collection[str]] = []
+        """The stems of each passage that the postings hold."""
         self._size = self._terms = 0
-        self._allowance = FIRST_ALLOWANCE
+        self.allowance = FIRST_ALLOWANCE
 
     def copy(self) -> "PassageIndex":
         """The two share their postings. So once one is used, any that has more passages than it must not be."""
         return copy(self)
 
-    def add(self, passages: Sequence[str], only: Container[str] | None = None) -> None:
+    def add(self, passages: Sequence[str], only: Set[str] | None = None) -> None:
         """`only` is the stems that will be asked for, if that is known."""
-        found = list(map(self._terms_of, passages))
+        found: list[Mapping[str, int]] = list(map(self._terms_of, passages))
+        lengths = [sum(counts.values()) for counts in found]
         if only is not None:
-            found = [_among(only, terms) for terms in found]
+            found = [{stem: counts[stem] for stem in counts.keys() & only} for counts in found]
         first, postings = self._size, self._own_postings()
         self._held += found
         self._size += len(passages)
-        self._terms += sum(terms.length for terms in found)
-        self._allowance += sum(len(terms.stems) for terms in found) // 2
-        for number, (stems, counts, length) in enumerate(found, first):
+        self._terms += sum(lengths)
+        self.allowance += sum(map(len, found)) // 2
+        for number, (counts, length) in enumerate(zip(found, lengths, strict=True), first):
             damping = SATURATION * (1 - LENGTH_WEIGHT + LENGTH_WEIGHT * length * self._size / max(1, self._terms))
-            for stem, count in zip(stems, counts, strict=True):
-                postings[stem][number] = count / (count + damping)
+            # Most stems come once, and so can share a posting.
+            once = number, 1 / (1 + damping)
+            for stem, count in counts.items():
+                postings[stem].append(once if count == 1 else (number, count / (count + damping)))
 
-    def _own_postings(self) -> defaultdict[str, dict[int, float]]:
+    def _own_postings(self) -> defaultdict[str, list[Posting]]:
         """Take out what a copy has added."""
         while len(self._held) > self._size:
-            for stem in self._held.pop().stems:
-                self._postings[stem].popitem()
+            for stem in self._held.pop():
+                self._postings[stem].pop()
                 if not self._postings[stem]:
                     del self._postings[stem]
         return self._postings
@@ -96,17 +85,19 @@ class PassageIndex:
     def weights(self, query: Query) -> dict[str, float]:
         """The query's stems that some passage holds, each with its weight."""
         asked: dict[str, float] = {}
-        postings = self._own_postings()
+        postings, stems, rarity = self._own_postings(), self._stems, self._rarity
         for text, weight in query:
             words = _words_asked(text)
             # A long text must not drown a short one, such as the question beside a stack trace.
             share = weight / math.sqrt(max(1, len(words) / SHORT_TEXT_WORDS))
             for word in words:
-                for stem in self._stems[word]:
-                    if stem in postings and (own := share * self._rarity(word)) > asked.get(stem, -1):
+                for stem in stems[word]:
+                    if stem in postings and (own := share * rarity(word)) > asked.get(stem, -1):
                         asked[stem] = own
-        found = ((stem, len(postings[stem])) for stem in asked)
-        return {stem: asked[stem] * math.log(1 + (self._size - count + 0.5) / (count + 0.5)) for stem, count in found}
+        for stem, own in asked.items():
+            count = len(postings[stem])
+            asked[stem] = own * math.log(1 + (self._size - count + 0.5) / (count + 0.5))
+        return asked
 
     def scores(self, weights: dict[str, float]) -> dict[int, float]:
         """The passages that match, each with its score.
@@ -115,17 +106,18 @@ class PassageIndex:
         newest passages that hold it.
         """
         telling = sorted(weights, key=weights.__getitem__, reverse=True)[:MOST_TERMS]
-        telling.sort(key=lambda stem: len(self._postings[stem]))
-        self._allowance += QUERY_ALLOWANCE
-        effort = self._allowance // 4
+        lengths = dict(zip(telling, map(len, map(self._postings.__getitem__, telling)), strict=True))
+        self.allowance += QUERY_ALLOWANCE
+        effort = allowed = self.allowance // 4
         scores: dict[int, float] = {}
-        for done, stem in enumerate(telling):
-            postings, weight = self._postings[stem], weights[stem]
-            read = min(len(postings), effort // (len(telling) - done))
-            for number, share in islice(reversed(postings.items()), read):
-                scores[number] = scores.get(number, 0) + weight * share
-            effort -= read
-            self._allowance -= read
+        for done, stem in enumerate(sorted(telling, key=lengths.__getitem__)):
+            newest, weight, most = self._postings[stem], weights[stem], effort // (len(telling) - done)
+            if len(newest) > most:
+                newest = newest[len(newest) - most :]
+            for number, share in newest:
+                scores[number] = scores.get(number, 0.0) + weight * share
+            effort -= len(newest)
+        self.allowance -= allowed - effort
         return scores
 
     def score(self, text: str, weights: dict[str, float]) -> float:

@@ -1,19 +1,14 @@
 """The passages of a replay's blocks, in one index that its steps share."""
 
-from collections.abc import Collection, Iterable, Mapping
-from functools import partial
-from itertools import pairwise
-from weakref import WeakKeyDictionary
+from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from ctxtui.models.count_cache import CountCache
-from ctxtui.policies.bm25 import Lexicon, PassageIndex, Query, best_first, passages_of
+from ctxtui.policies.bm25 import Query, passages_of
 from ctxtui.policies.copying import with_own_containers
-from ctxtui.policies.words import SENTENCE_END, rarity
+from ctxtui.policies.searches import Searcher
+from ctxtui.policies.words import SENTENCE_END
 
 GAP = "\n[…]\n"
-
-_lexicons: WeakKeyDictionary[CountCache, Lexicon] = WeakKeyDictionary()
-"""Every replay of a conversation shares one, which is freed with that conversation's counts."""
 
 
 class Library:
@@ -25,16 +20,13 @@ class Library:
         """For each passage, its block."""
         self._shelved: dict[tuple[int, str], range] = {}
         self._blocks: set[int] = set()
-        lexicon = Lexicon(partial(rarity, encode=count.tokenizer.encode))
-        self._index = PassageIndex(_lexicons.setdefault(count, lexicon))
-        self._indexed = 0
+        self._searcher = Searcher(count)
+        self._searched = 0
         self._query: Query | None = None
-        self._weights: dict[str, float] = {}
-        self._scores: dict[int, float] = {}
 
     def copy(self) -> "Library":
         other = with_own_containers(self)
-        other._index = self._index.copy()
+        other._searcher = self._searcher.copy()
         return other
 
     def add(self, id: int, text: str) -> range:
@@ -52,31 +44,38 @@ class Library:
 
     def scores(self, query: Query) -> Mapping[int, float]:
         """Of the passages that match."""
-        if query != self._query or self._indexed < len(self.passages):
-            self._index.add(self.passages[self._indexed :])
-            self._indexed, self._query = len(self.passages), query
-            self._weights = self._index.weights(query)
-            self._scores = self._index.scores(self._weights)
-        return self._scores
+        return self._search(query).scores
 
-    def ranked(self, query: Query) -> list[int]:
-        return best_first(self.scores(query))
+    def ranked(self, query: Query) -> Sequence[int]:
+        return self._search(query).ranked
+
+    def _search(self, query: Query) -> Searcher:
+        if query != self._query or self._searched < len(self.passages):
+            self._searcher.search(self.passages[self._searched :], query)
+            self._searched, self._query = len(self.passages), query
+        return self._searcher
 
     def best_sentence(self, text: str) -> str:
         """The one that best matches the last query, marked as an excerpt. Only the mark if none does."""
-        scores = {sentence: self._index.score(sentence, self._weights) for sentence in SENTENCE_END.split(text)}
+        scores = {sentence: self._searcher.sentence_score(sentence) for sentence in SENTENCE_END.split(text)}
         best = max(scores, key=scores.__getitem__)
         return f"{best.strip()} {GAP.strip()}" if scores[best] else GAP.strip()
 
     def joined(self, numbers: Iterable[int]) -> str:
         """Some passages of one block, with a mark where others lay between them."""
-        kept = sorted(numbers)
-        gaps = ["", *("" if after == before + 1 else GAP for before, after in pairwise(kept))]
-        return "".join(gap + self.passages[number] for gap, number in zip(gaps, kept, strict=True))
+        pieces: list[str] = []
+        following = 0
+        for number in sorted(numbers):
+            if pieces and number != following:
+                pieces.append(GAP)
+            pieces.append(self.passages[number])
+            following = number + 1
+        return "".join(pieces)
 
     def excerpt(self, numbers: Collection[int], whole: range) -> str:
         """The same, with a mark at an end that is cut too."""
         if not numbers:
             return GAP.strip()
-        before, after = ("" if end in numbers else GAP for end in (whole[0], whole[-1]))
-        return before.lstrip() + self.joined(numbers) + after.rstrip()
+        before = "" if whole[0] in numbers else GAP.lstrip()
+        after = "" if whole[-1] in numbers else GAP.rstrip()
+        return f"{before}{self.joined(numbers)}{after}"

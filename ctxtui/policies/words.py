@@ -9,11 +9,11 @@ from ctxtui.words import STOP_WORDS, UNSPACED, stem
 
 # Python's \w leaves out the accents and vowel signs that many scripts write inside a word.
 WORD = r"[\w\u0300-\u036f\u0591-\u05bd\u064b-\u065f\u0900-\u0963\u0966-\u0eff]+"
-# The same for ASCII, in a third of the time.
-ASCII_BREAKS = {code: " " for code in range(128) if not chr(code).isalnum()}
+# Most text is nearly all ASCII, which is parted in a fraction of that pattern's time.
+ASCII_BREAKS = bytes(code if code > 127 or chr(code).isalnum() else ord(" ") for code in range(256))
 UNSPACED_RUN = f"([{UNSPACED}]+)"
 IDEOGRAPH = "[\u3400-\u9fff]"
-CAMEL_HUMP = r"(?<=[a-z])(?=[A-Z][a-z])"
+CAMEL_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z][a-z])")
 SENTENCE_END = re.compile(r"(?<=[.!?।])\s+|(?<=[。！？])|\n+")
 # A vocabulary's ids run from the commonest tokens to the rarest. Between these two, a word's weight grows to 1.
 COMMON_ID, RARE_ID, LEAST_RARITY = 300, 40_000, 0.05
@@ -32,22 +32,29 @@ class Stems(dict[str, tuple[str, ...]]):
         return chain.from_iterable(map(self.__getitem__, words_of(text)))
 
     def __missing__(self, word: str) -> tuple[str, ...]:
-        parts = [word] if word.islower() else [part.casefold() for part in re.split(CAMEL_HUMP, word)]
-        self[word] = tuple(stem(term) for part in parts if part not in STOP_WORDS for term in _parted(part))
-        return self[word]
+        parts = [word] if word.islower() else map(str.casefold, CAMEL_HUMP.split(word))
+        stems: list[str] = []
+        for part in parts:
+            if part not in STOP_WORDS:
+                stems += map(stem, _parted(part))
+        found = self[word] = tuple(stems)
+        return found
 
 
 def rarity(word: str, encode: Callable[[str], list[int]]) -> float:
     """How rare a word is in text at large, up to 1. A short history is too little to tell that from."""
-    ids = encode(word if re.match(UNSPACED_RUN, word) else f" {word.lower()}")
+    ids = encode(word if not word.isascii() and re.match(UNSPACED_RUN, word) else f" {word.lower()}")
     reach = sum(math.log(max(id, COMMON_ID) / COMMON_ID) for id in ids) / math.log(RARE_ID / COMMON_ID)
     return min(1, max(LEAST_RARITY, reach**2))
 
 
 def words_of(text: str) -> list[str]:
     # In a tool call's JSON, the n of an escaped line break would join the next word.
-    text = text.replace("\\n", " ")
-    return text.translate(ASCII_BREAKS).split() if text.isascii() else re.findall(WORD, text.replace("_", " "))
+    encoded = text.replace("\\n", " ").encode(errors="replace")
+    pieces = encoded.translate(ASCII_BREAKS).decode().split()
+    if text.isascii():
+        return pieces
+    return [word for piece in pieces for word in ((piece,) if piece.isascii() else re.findall(WORD, piece))]
 
 
 def _parted(word: str) -> list[str]:

@@ -1,9 +1,14 @@
 """The steps that search: recall, retrieve on tool results, and their index."""
 
+import random
+
 import pytest
 
 import ctxtui
+from ctxtui.models.count_cache import CountCache
+from ctxtui.models.tokenizers.builtin import builtin_tokenizer
 from ctxtui.policies import bm25
+from ctxtui.policies.searches import Searcher
 from tests.analysis.made_up import assistant, prose, tool_use, user
 from tests.conversations import SAMPLES, words
 
@@ -109,3 +114,24 @@ def test_queries_read_a_linear_number_of_postings_and_still_find_a_rare_word(mon
         index.add(["apple"])
         read += len(scores := index.scores(index.weights([("apples and quinces", 1)])))
     assert bm25.best_first(scores)[0] == 0 and read < 2000 * (bm25.QUERY_ALLOWANCE + 1)
+
+
+def test_a_replay_takes_an_earlier_ones_answers_as_far_as_its_searches_are_the_same(monkeypatch):
+    chance, words = random.Random(0), ["pear", "graft", "ladder", "cider", "meadow", "wasp", "quince"]
+    searches = [([" ".join(chance.choices(words, k=9))], [(chance.choice(words), 1.0)]) for _ in range(12)]
+    changed = [*searches[:8], (["wasp frost"], [("wasp", 1.0)]), *searches[8:]]
+    scored, score = [], bm25.PassageIndex.scores
+    monkeypatch.setattr(bm25.PassageIndex, "scores", lambda *given: scored.append(1) or score(*given))
+
+    def answers(count, searches):
+        searcher = Searcher(count)
+        return [
+            searcher.search(*each) or (searcher.ranked, searcher.scores, searcher._answer.allowance)
+            for each in searches
+        ]
+
+    used, fresh = (CountCache(builtin_tokenizer("o200k_base")) for _ in range(2))
+    answers(used, searches)
+    scored.clear()
+    again = answers(used, changed)
+    assert len(scored) == 5 and again == answers(fresh, changed)
