@@ -301,7 +301,11 @@ def in_order(blocks: Sequence[Block], ids: Iterable[int]) -> list[Block]:
 
 def whole_characters(text: str) -> str:
     """JSON can spell half a surrogate pair, which nothing can encode. It becomes U+FFFD."""
-    return text if text.isascii() else text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    if text.isascii():
+        return text
+    whole = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    # A sound text is not kept twice.
+    return text if whole == text else whole
 
 
 def phrase_pattern(phrase: str) -> re.Pattern[str]:

@@ -100,3 +100,16 @@ def test_a_new_scenario_does_not_wait_for_a_replay(monkeypatch):
         assert not background.done()
         may_finish.set()
     assert (profile.calls[-1].window, background.result().calls[-1].window) == (1000, 900)
+
+
+@pytest.mark.parametrize("was_running", [True, False])
+def test_the_garbage_collector_is_left_as_it_was_found(was_running):
+    if not was_running:
+        gc.disable()
+    try:
+        assert ctxtui.load([{"role": "user", "content": "Hello"}]).summary.calls == 1
+        with pytest.raises(ctxtui.CtxtuiError):
+            ctxtui.load([{"role": "nobody"}])
+        assert gc.isenabled() == was_running
+    finally:
+        gc.enable()
