@@ -69,6 +69,22 @@ def test_a_prompt_that_is_too_long_to_render_whole_is_an_estimate():
     assert in_runs.prompt == pytest.approx(whole.prompt, rel=0.1)
 
 
+@pytest.mark.parametrize("model", ["llama-3.3-70b", "qwen3-8b", "gemma-3-4b", "gpt-oss-20b"])
+def test_a_question_that_is_asked_again_is_laid_out_behind_few_turns(tmp_path, model):
+    history, bodies = [{"role": "system", "content": "Be brief."}], []
+    for turn in range(12):
+        for take in ("Where", "When exactly"):
+            question = {"role": "user", "content": f"{take} is ferry {turn}?"}
+            bodies.append({"model": model, "messages": [*history, question]})
+        history += [question, {"role": "assistant", "content": f"At pier {turn}."}]
+    (tmp_path / "log.jsonl").write_text("\n".join(map(json.dumps, bodies)))
+    with patch.object(sizes, "lay_out", wraps=sizes.lay_out) as lay_out:
+        prompts = [call.prompt for call in ctxtui.load(tmp_path / "log.jsonl").calls]
+    *_, longest_run, _ = sorted(len(call.args[0]) for call in lay_out.call_args_list)
+    assert longest_run < 12
+    assert prompts[-12:] == [ctxtui.load(body).calls[-1].prompt for body in bodies[-12:]]
+
+
 @contextmanager
 def recounting_only_the_last_call():
     with patch.object(sizes, "RECOUNTED_TOKENS", 0), patch.object(replay, "RECOUNTED_BLOCKS", 0):

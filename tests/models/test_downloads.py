@@ -70,6 +70,9 @@ def test_a_hub_model_is_fetched_once_and_never_offline(hub, command):
     hub.asked.clear()
     assert command(*count).stdout == command(*count, "--offline").stdout == "2\n"
     assert hub.asked == []
+    listing = "import sys, ctxtui; ctxtui.load([{'role': 'user', 'content': 'hi'}], 'Toys/open'); print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", listing], text=True).split()
+    assert "huggingface_hub.constants" in loaded and "huggingface_hub.file_download" not in loaded
 
 
 @pytest.mark.parametrize(("name", "fix"), [("gated", "Accept its terms"), ("missing", "Check the spelling")])

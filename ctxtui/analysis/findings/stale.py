@@ -18,6 +18,8 @@ STALE_TOKENS = 2_000
 STALE_SHARE = 0.2
 # Only hindsight would clear results just before the work ends.
 CALLS_TO_COME = 10
+# Sizing a cleared result can mean counting its text again, and all come to about the same size.
+SIZED_RESULTS = 40
 
 
 def stale_results(conversation: Conversation) -> Iterator[Fault]:
@@ -33,7 +35,7 @@ def stale_results(conversation: Conversation) -> Iterator[Fault]:
     held = [block for block in results if block.held_by(number)]
     stale = [block for block in held if stale_from.get(block.id, number + 1) <= number]
     keep = len(held) - len(stale)
-    sizes = conversation.sizes_with(dict.fromkeys(ids(stale), CLEARED))
+    sizes = _cleared_sizes(conversation, ids(stale))
     stale = sorted((block for block in stale if sizes[block.id] < block.tokens), key=lambda block: -block.tokens)
     attached = (id for id in conversation.without(stale) if profile.blocks[id].kind in ("image", "document"))
     what = f"{len(stale):,} old tool results fill" if len(stale) > 1 else "An old tool result fills"
@@ -52,6 +54,13 @@ def stale_results(conversation: Conversation) -> Iterator[Fault]:
             "Each clearing breaks the cache, so clearing at every call can cost more than it saves.",
         ],
     )
+
+
+def _cleared_sizes(conversation: Conversation, results: Sequence[int]) -> dict[int, int]:
+    """Of many results, a sample is sized, and the others get its mean."""
+    sample = results[:: len(results) // SIZED_RESULTS + 1]
+    sizes = conversation.sizes_with(dict.fromkeys(sample, CLEARED))
+    return dict.fromkeys(results, round(sum(sizes.values()) / max(1, len(sizes)))) | sizes
 
 
 def _stale_from(profile: Profile, results: Sequence[BlockProfile]) -> Iterator[tuple[int, int]]:

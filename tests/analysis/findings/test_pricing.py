@@ -7,6 +7,7 @@ import pytest
 import ctxtui
 from ctxtui.analysis.cost.money import bills
 from ctxtui.analysis.findings import conversation_findings, findings
+from ctxtui.analysis.findings.stale import SIZED_RESULTS
 from tests.analysis.made_up import assistant, body, chat, prose, reading, system, tool, user, written
 
 ORDER = "Never book a flight before nine."
@@ -76,6 +77,14 @@ def test_replaying_a_fix_gives_the_figure_claimed(rule, model):
     replayed = replayed_saving(source | {"model": model}, finding.policy, **options)
     assert replayed != 0
     assert finding.saves_usd == pytest.approx(replayed, rel=0.02)
+
+
+@pytest.mark.parametrize("model", ["gpt-4o", "mistral-7b"])
+def test_clearing_many_results_is_priced_from_a_sample_as_a_replay_prices_it(model):
+    source = body(reading(*(prose(seed, 40 + seed) for seed in range(130))), model=model)
+    finding = only("stale-results", source, window="1m")
+    assert len(finding.blocks) > SIZED_RESULTS
+    assert finding.saves_usd == pytest.approx(replayed_saving(source, finding.policy, window="1m"), rel=0.02)
 
 
 @pytest.mark.parametrize("pauses", [(), (4, 7)])
