@@ -6,6 +6,8 @@ import sysconfig
 from functools import cache
 from pathlib import Path
 
+import yaml
+
 CHARACTERS_PER_TOKEN = 4.2
 FILES, REPOSITORY_TOKENS, FILES_PER_FOLDER = 10_000, 20_000_000, 12
 IGNORED = "__pycache__/\n*.py[cod]\n*.log\n!keep.log\n/build/\n/dist/\nnode_modules/\n.env\ndocs/**/_build\n"
@@ -69,6 +71,13 @@ def series(tokens: int, seed: int) -> str:
     messages = agents_messages(tokens, seed)
     requests = ({"model": "gpt-4o", "messages": messages[:end]} for end in range(1, len(messages) + 1, 2))
     return "".join(json.dumps(request) + "\n" for request in requests)
+
+
+def cassette(tokens: int, seed: int) -> str:
+    """The requests of `series`, as VCR.py records them."""
+    url = "https://api.openai.com/v1/chat/completions"
+    requests = ({"method": "POST", "uri": url, "body": body} for body in series(tokens, seed).splitlines())
+    return yaml.safe_dump({"interactions": [{"request": request} for request in requests], "version": 1})
 
 
 def with_documents(turns: int, seed: int) -> str:

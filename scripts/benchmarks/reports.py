@@ -14,8 +14,9 @@ TURNS = (300, 1_200)
 SEARCHING_POLICIES = ("retrieve", "edges", "brello", "recall")
 REWINDS = (300, 3_000, 9_000)
 LONG_LOG_BYTES, SERIES_TOKENS, ONE_OF_MANY_BYTES = 20_000_000, 100_000, 1_000_000
-JSON_RESULTS = 1_000
+JSON_RESULTS, CASSETTE_TOKENS = 1_000, 40_000
 STORY = Path(__file__).parents[2] / "samples" / "ferry.jsonl"
+FROM_PYTHON = "import sys, ctxtui; ctxtui.load(sys.argv[1]).summary"
 CLAUDE = logged_model("claude-sonnet-4-5").tokenizer
 
 
@@ -27,6 +28,8 @@ def beside_tokenprof(bench: Bench) -> None:
     for size in SIZES:
         chat = bench.chat(size)
         cases = {"`ctxtui report`": report(chat), "`tokenprof analyze`": [peer, "analyze", str(chat)]}
+        cases["`ctxtui count`"] = [CTXTUI, "count", chat]
+        cases["The summary from Python"] = [sys.executable, "-P", "-c", FROM_PYTHON, chat]
         # These are the headline figures, so they are given longer.
         longer = bench._replace(seconds=3 * bench.seconds)
         longer.compare(f"{size:,} tokens", cases, {"`ctxtui report`": floor(chat)})
@@ -73,6 +76,8 @@ def rewinds(bench: Bench) -> None:
     logs = {f"{count:,}": bench.text("rewinds.jsonl", made_up_logs.with_rewinds, count) for count in REWINDS}
     cases = {name: report(log) for name, log in logs.items()}
     bench.compare("`report` on so many rewinds", cases, {name: floor(log, CLAUDE) for name, log in logs.items()})
+    for options in (("--model", "llama-3.3-70b"), ("--window", "20k", "--policy", "drop-oldest")):
+        bench.compare(f"With `{' '.join(options)}`", {name: report(log, *options) for name, log in logs.items()})
 
 
 def fields(bench: Bench) -> None:
@@ -103,6 +108,8 @@ def long_logs(bench: Bench) -> None:
     }
     named = {f"{name}, {log.stat().st_size / 1e6:.0f} MB": (log, tokens) for name, (log, tokens) in logs.items()}
     cases = {name: report(log) for name, (log, _) in named.items()}
+    cassette = bench.text("cassette.yaml", made_up.cassette, CASSETTE_TOKENS)
+    cases[f"A cassette in YAML, {cassette.stat().st_size / 1e6:.0f} MB"] = report(cassette)
     bench.compare("`report` on a long log", cases, {name: floor(*each) for name, each in named.items()})
 
 
