@@ -1,43 +1,66 @@
 """From the blocks that were sent to those that the model sees. No call's total changes."""
 
 from collections.abc import Iterable
+from operator import attrgetter, is_
 
+from ctxtui.copying import with_own_containers
+from ctxtui.ledger.block_columns import BlockColumns
 from ctxtui.ledger.rendering import AddedText, Rendering
-from ctxtui.ledger.sized_thread import Entry, SizedThread
+from ctxtui.ledger.sized_thread import Entry, SizedThread, checkpoint_for
 from ctxtui.priority import giving_way
 from ctxtui.transcript import Block, Message, Part, Reason
 
 
 def as_seen(sized: SizedThread) -> SizedThread:
     """Give what is added a block of its own, after all others in id, and take what is dropped out of each window."""
-    if not any(rendering.added or rendering.dropped for rendering in sized.renderings):
+    if _is_all_seen(sized):
         return sized._replace(renderings=())
-    window = _SeenWindow(sized)
-    calls = giving_way(zip(sized.entries, sized.renderings, strict=True))
-    entries = [window.enter(entry, rendering) for entry, rendering in calls]
-    return sized._replace(
-        blocks=window.blocks,
-        tokens=window.tokens,
-        estimated=window.estimated,
-        entries=entries,
-        renderings=(),
-        rendered=range(len(sized.blocks), len(window.blocks)),
-        unseen=window.unseen_stays(),
-    )
+    window = _SeenWindow(sized, may_grow=False)
+    window.add_calls(len(sized.entries))
+    return window.result()
 
 
-class _SeenWindow:
+class GrowingAsSeen:
+    """`as_seen`, resumed from a checkpoint for a thread that continues the last. For one thread's use."""
+
+    def __init__(self) -> None:
+        self._checkpoint: _SeenWindow | None = None
+
+    def __call__(self, sized: SizedThread) -> SizedThread:
+        saved, self._checkpoint = self._checkpoint, None
+        if _is_all_seen(sized):
+            return sized._replace(renderings=())
+        if not (saved and saved.take_over(sized)):
+            saved = _SeenWindow(sized, may_grow=True)
+        saved.add_calls(checkpoint_for(len(sized.entries)))
+        window = with_own_containers(saved)
+        window.add_calls(len(sized.entries))
+        self._checkpoint = saved
+        return window.result()
+
+
+def _is_all_seen(sized: SizedThread) -> bool:
+    return not any(rendering.added or rendering.dropped for rendering in sized.renderings)
+
+
+def _overall(sized: SizedThread) -> tuple[bool, bool, float]:
+    """What the whole of a thread decides: whether it has usage, whether all is estimated, and a place before all."""
+    return sized.has_usage, all(sized.estimated), min(map(attrgetter("place"), sized.blocks), default=0) - 1
+
+
+class _SeenWindow(BlockColumns):
     """Follows the calls in order."""
 
-    def __init__(self, sized: SizedThread) -> None:
-        self.blocks, self.tokens, self.estimated = list(sized.blocks), list(sized.tokens), list(sized.estimated)
+    def __init__(self, sized: SizedThread, *, may_grow: bool) -> None:
+        super().__init__(sized, may_grow=may_grow)
+        self._sized = sized
+        self._entries: list[Entry] = []
         self._unseen: dict[int, int | None] = {}
         """The blocks that are sent and not seen, each with the copy that is seen in its place, if any."""
         self._unseen_since: dict[int, int] = {}
         self._ended_stays: list[tuple[int, range]] = []
         self._number = 0
-        self._fitted, self._all_estimated = sized.has_usage, all(sized.estimated)
-        self._first_place = min((block.place for block in sized.blocks), default=0) - 1
+        self._fitted, self._all_estimated, self._first_place = _overall(sized)
         self._sent: set[int] = set()
         self._rendering = Rendering()
         self._added: dict[AddedText, int] = {}
@@ -45,7 +68,36 @@ class _SeenWindow:
         self._moved_tokens = 0
         """What the call's framing loses to added blocks, less what it gains from unseen ones."""
 
-    def enter(self, entry: Entry, rendering: Rendering) -> Entry:
+    def take_over(self, sized: SizedThread) -> bool:
+        """Go on with another thread, if it starts with the very same entries. Returns whether it does."""
+        old, done = self._sized, self._number
+        is_same = (
+            done <= len(sized.entries)
+            and len(sized.blocks) <= self.first_added
+            and all(map(is_, old.entries[:done], sized.entries))
+            and old.renderings[:done] == sized.renderings[:done]
+            and _overall(sized) == (self._fitted, self._all_estimated, self._first_place)
+        )
+        if is_same:
+            self._sized = sized
+            self.take(sized)
+        return is_same
+
+    def add_calls(self, end: int) -> None:
+        entries, renderings = self._sized.entries[self._number : end], self._sized.renderings[self._number : end]
+        calls = giving_way(zip(entries, renderings, strict=True))
+        self._entries += [self._enter(entry, rendering) for entry, rendering in calls]
+
+    def result(self) -> SizedThread:
+        still_unseen = ((id, range(first, self._number + 1)) for id, first in self._unseen_since.items())
+        return self.onto(self._sized)._replace(
+            entries=self._entries,
+            renderings=(),
+            rendered=range(self.first_added, len(self.blocks)),
+            unseen=[*self._ended_stays, *still_unseen],
+        )
+
+    def _enter(self, entry: Entry, rendering: Rendering) -> Entry:
         self._number += 1
         self._sent.difference_update(entry.removed)
         self._sent.update(entry.added)
@@ -58,10 +110,6 @@ class _SeenWindow:
         if rendering.added != before.added:
             entry = self._add(entry, before)
         return entry._replace(framing=entry.framing - self._moved_tokens) if self._moved_tokens else entry
-
-    def unseen_stays(self) -> list[tuple[int, range]]:
-        """Each block that was sent and not seen, with the numbers of those calls."""
-        return [*self._ended_stays, *((id, range(first, self._number + 1)) for id, first in self._unseen_since.items())]
 
     def _add(self, entry: Entry, before: Rendering) -> Entry:
         now = self._rendering
@@ -76,7 +124,7 @@ class _SeenWindow:
             part = Part(kind, added.text, name, opaque=not added.text)
             place = self._first_place + len(self._added) * 1e-6
             block = Block(0, kind, added.text, name, part, Message("system", [part]), turn=0, exchange=0, place=place)
-            self._added[added] = self._store(block, added.tokens, self._all_estimated or not added.exact)
+            self._added[added] = self.add_block(block, added.tokens, self._all_estimated or not added.exact)
         return self._added[added]
 
     def _drop(self, entry: Entry, to_judge: Iterable[int]) -> Entry:
@@ -130,14 +178,8 @@ class _SeenWindow:
     def _copy(self, id: int, text: str) -> int:
         if id not in self._copies:
             copy = self.blocks[id]._replace(text=text, origin=id)
-            self._copies[id] = self._store(copy, self.tokens[id], self.estimated[id])
+            self._copies[id] = self.add_block(copy, self.tokens[id], self.estimated[id])
         return self._copies[id]
-
-    def _store(self, block: Block, tokens: int, estimated: bool) -> int:
-        self.blocks.append(block._replace(id=len(self.blocks)))
-        self.tokens.append(tokens)
-        self.estimated.append(estimated)
-        return len(self.blocks) - 1
 
 
 def _reason(block: Block) -> Reason:

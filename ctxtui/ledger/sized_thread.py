@@ -73,16 +73,19 @@ class SizedThread(NamedTuple):
     """The blocks that are sent but are not in the window, each with the numbers of the calls in which it is so."""
     idle: Sequence[str] = ()
     """For each step of the policy that changed nothing, a sentence that says why. None holds a word of the user's."""
-    spare: range = range(0)
-    """The ids between a growing log's blocks and its policy's. Their blocks are blank, and no call holds them."""
+    spare: Sequence[range] = ()
+    """The ids that are left for a growing log and its policy. Their blocks are blank, and no call holds them."""
 
     @property
     def block_count(self) -> int:
-        return len(self.blocks) - len(self.spare)
+        return len(self.blocks) - sum(map(len, self.spare))
 
     def number(self, id: int) -> int:
         """The number by which the user knows a block. It is the same whether or not the log is followed."""
-        return id - len(self.spare) if id >= self.spare.stop else id
+        return id - sum(len(ids) for ids in self.spare if id >= ids.stop)
+
+    def is_spare(self, id: int) -> bool:
+        return any(id in ids for ids in self.spare)
 
     def is_added(self, id: int) -> bool:
         return id in self.rendered and self.blocks[id].origin is None

@@ -2,8 +2,7 @@
 
 from collections.abc import Sequence
 from copy import copy
-from itertools import compress, count
-from operator import attrgetter, is_not
+from operator import attrgetter, is_
 
 from ctxtui.ledger.budget import Budget
 from ctxtui.ledger.profile import CATEGORIES, CATEGORY_OF_KIND, CallProfile, Quality
@@ -23,9 +22,6 @@ class Totals:
     def calls(self, sized: SizedThread, budget: Budget) -> Sequence[CallProfile]:
         saved = self._checkpoint
         totals = saved.copy() if saved and saved.can_resume(sized, budget) else _RunningTotals(budget)
-        # Blocks that are not the log's are numbered after it, so an old entry can come again with other ids.
-        for index in compress(count(), map(is_not, map(attrgetter("entry"), totals.calls), sized.entries)):
-            totals.calls[index] = totals.calls[index]._replace(entry=sized.entries[index])
         totals.add_calls(sized, checkpoint_for(len(sized.entries)))
         self._checkpoint = totals.copy()
         totals.add_calls(sized, len(sized.entries))
@@ -52,9 +48,7 @@ class _RunningTotals:
         done = len(self.calls)
         if budget != self.budget or not 0 < done <= len(sized.entries):
             return False
-        # If any since the checkpoint before is the very same, all were resumed. The others only have new ids.
-        start = checkpoint_for(done)
-        return any(call.entry is entry for call, entry in zip(self.calls[start:], sized.entries[start:], strict=False))
+        return all(map(is_, map(attrgetter("entry"), self.calls), sized.entries))
 
     def add_calls(self, sized: SizedThread, end: int) -> None:
         """Total the calls up to `end`. This is a hot loop, hence the local names and positional arguments."""

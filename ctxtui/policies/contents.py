@@ -4,19 +4,16 @@ It lasts from call to call, so a replay costs only what changes. A block always 
 now stands in its place. Steps change this state through a `PolicyWindow`, and the replay applies the recorded calls.
 """
 
-import math
-
+from ctxtui.copying import with_own_containers
+from ctxtui.ledger.block_columns import BlockColumns
 from ctxtui.ledger.rendering import Rendering
 from ctxtui.ledger.sized_thread import SizedThread
-from ctxtui.policies.copying import with_own_containers
 from ctxtui.policies.turns import Turns
-from ctxtui.transcript import Block, Message, Part, Reason
+from ctxtui.transcript import Block, Reason
 
 LATEST_QUESTION = "the latest question"
 FORGETTING = ("evicted", "compacted", "stored")
 """The reasons for which a block leaves only for want of room."""
-BLANK = Block(0, "thinking", "", "", Part("thinking"), Message("user", ()), turn=0, exchange=0, place=math.inf)
-"""It stands at each spare id."""
 
 
 class CallChanges:
@@ -37,12 +34,10 @@ class CallChanges:
         self.moved: dict[int, float] = {}
 
 
-class Contents:
-    def __init__(self, *, bare: bool) -> None:
-        self.blocks: list[Block] = []
-        self.tokens: list[int] = []
-        self.estimated: list[bool] = []
-        self.pinned: set[int] = set()
+class Contents(BlockColumns):
+    def __init__(self, sized: SizedThread, pinned: set[int], *, bare: bool, may_grow: bool) -> None:
+        super().__init__(sized, may_grow=may_grow)
+        self.pinned = pinned
         self.bare = bare
         self.prompt = self.hidden = self.framing = 0
         """`prompt` includes the other two."""
@@ -79,13 +74,6 @@ class Contents:
         self.effects = 0
         """How many things the steps have done so far."""
 
-    def take_recorded(self, sized: SizedThread, pinned: set[int]) -> None:
-        """Take the log's blocks. Those of a longer version of it take the places of blanks."""
-        end = len(sized.blocks)
-        self.blocks[:end], self.tokens[:end], self.estimated[:end] = sized.blocks, sized.tokens, sized.estimated
-        self.pinned.clear()
-        self.pinned.update(pinned)
-
     def copy(self) -> "Contents":
         """Between two calls."""
         other = with_own_containers(self)
@@ -96,13 +84,6 @@ class Contents:
         """Whether it is the user's own words in the latest turn."""
         block = self.blocks[id]
         return block.kind == "user" and block.turn == self.turns.latest
-
-    def add_block(self, block: Block, tokens: int, estimated: bool) -> int:
-        """Store a block that a step has made, and return its id."""
-        self.blocks.append(block._replace(id=len(self.blocks)))
-        self.tokens.append(tokens)
-        self.estimated.append(estimated)
-        return len(self.blocks) - 1
 
     def show(self, id: int, shown: int | None, reason: Reason) -> None:
         """Make `shown` the block that stands for `id`. None removes it."""

@@ -2,9 +2,9 @@
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 
+from ctxtui.copying import with_own_containers
 from ctxtui.models.count_cache import CountCache
 from ctxtui.policies.bm25 import Query, passages_of
-from ctxtui.policies.copying import with_own_containers
 from ctxtui.policies.searches import Searcher
 from ctxtui.policies.words import SENTENCE_END
 

@@ -5,14 +5,14 @@ from itertools import compress, count
 from operator import ne
 from typing import NamedTuple
 
+from ctxtui.copying import with_own_containers
 from ctxtui.errors import CtxtuiError
 from ctxtui.ledger.budget import Budget
 from ctxtui.ledger.rendering import Rendering, rendering_of
 from ctxtui.ledger.sized_thread import UNSETTLED_CALLS, Entry, SizedThread
 from ctxtui.ledger.sizes import lay_out
 from ctxtui.models.token_counter import TokenCounter
-from ctxtui.policies.contents import BLANK, LATEST_QUESTION, CallChanges, Contents
-from ctxtui.policies.copying import with_own_containers
+from ctxtui.policies.contents import LATEST_QUESTION, CallChanges, Contents
 from ctxtui.policies.idle import WatchedStep, idle_notes, reading_ahead
 from ctxtui.policies.left_out import TokensTaken
 from ctxtui.policies.long_gone import LongGone
@@ -63,20 +63,16 @@ class _Shape(NamedTuple):
 
 
 class Replay:
-    """A replay as far as it has come. The blocks that its steps make have ids after the log's and the spare ones."""
+    """A replay as far as it has come."""
 
-    def __init__(self, sized: SizedThread, terms: Terms, spare_ids: int = 0) -> None:
+    def __init__(self, sized: SizedThread, terms: Terms, *, may_grow: bool = False) -> None:
         plan, budget = terms.plan, terms.budget
         if unknown := [id for id in plan.block_ids if id >= len(sized.blocks)]:
             raise CtxtuiError(f"there is no block {min(unknown)}. The blocks are 0 to {len(sized.blocks) - 1}.")
         self._sized, self._terms, self._shape = sized, terms, _Shape.of(sized)
         self._watched = [WatchedStep(make(), is_last=at == len(plan.steps)) for at, make in enumerate(plan.steps, 1)]
         self._pins, self._pairer = Pins.of(plan.pins, sized.blocks), Pairer()
-        self._contents = Contents(bare=terms.bare)
-        self._contents.take_recorded(sized, self._pins.ids(sized.blocks))
-        for _ in range(spare_ids):
-            self._contents.add_block(BLANK, 0, estimated=True)
-        self._first_made = len(self._contents.blocks)
+        self._contents = Contents(sized, self._pins.ids(sized.blocks), bare=terms.bare, may_grow=may_grow)
         size = budget.window or UNLIMITED
         capacity = min(size, budget.input_cap or size)
         self._window = PolicyWindow(self._contents, terms.counter, size=size, capacity=capacity)
@@ -105,7 +101,7 @@ class Replay:
         old, done, seen = self._sized, len(self.entries), self._blocks_seen
         if terms != self._terms or done > len(sized.entries) - UNSETTLED_CALLS:
             return False
-        if not len(old.blocks) <= len(sized.blocks) <= self._first_made or _Shape.of(sized) != self._shape:
+        if not len(old.blocks) <= len(sized.blocks) <= self._contents.first_added or _Shape.of(sized) != self._shape:
             return False
         self._pins = self._pins.continued(sized.blocks, seen)
         pinned = self._pins.ids(sized.blocks)
@@ -121,7 +117,9 @@ class Replay:
         )
         if is_same:
             self._sized = sized
-            self._contents.take_recorded(sized, pinned)
+            self._contents.take(sized)
+            self._contents.pinned.clear()
+            self._contents.pinned.update(pinned)
         return is_same
 
     def add_calls(self, end: int) -> None:
@@ -158,20 +156,12 @@ class Replay:
         self._blocks_seen = max(self._blocks_seen, max(arrived, default=-1) + 1)
 
     def result(self) -> SizedThread:
-        contents, recorded = self._contents, len(self._sized.blocks)
-        # The spare ids are needed only once a step has made a block.
-        has_made = len(contents.blocks) > self._first_made
-        end = len(contents.blocks) if has_made else recorded
-        return SizedThread(
-            blocks=contents.blocks[:end],
-            tokens=contents.tokens[:end],
-            estimated=contents.estimated[:end],
+        return self._contents.onto(self._sized)._replace(
             entries=self.entries,
-            pinned=contents.pinned,
+            pinned=self._contents.pinned,
             without_thinking=self._window.without_thinking,
             renderings=self._renderings,
             idle=idle_notes(self._pins, self._terms.plan, self._watched, self._kinds_sent, self._terms.budget),
-            spare=range(recorded, self._first_made) if has_made else range(0),
         )
 
     def _read_ahead(self, blocks: Sequence[Block]) -> bool:

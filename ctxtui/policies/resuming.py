@@ -1,14 +1,7 @@
-"""Replays a growing log at the cost of what was added to it.
-
-The blocks that a policy makes are numbered after the log's, so their ids would change with each new line, and with them
-every entry. A replay that may be resumed therefore leaves some ids spare between the two, for the log to grow into.
-"""
+"""Replays a growing log at the cost of what was added to it."""
 
 from ctxtui.ledger.sized_thread import UNSETTLED_CALLS, SizedThread, checkpoint_for
 from ctxtui.policies.replay import Replay, Terms
-
-# A log that outgrows them is replayed from its start. Between these two, it has room to grow by half.
-FEWEST_SPARE_IDS, MOST_SPARE_IDS = 256, 8_192
 
 
 class Replayer:
@@ -23,8 +16,7 @@ class Replayer:
         saved, self._saved = self._saved, []
         while saved and not saved[0].take_over(sized, terms):
             del saved[0]
-        spare_ids = min(max(FEWEST_SPARE_IDS, len(sized.blocks) // 2), MOST_SPARE_IDS)
-        settled, *earlier = saved or [Replay(sized, terms, spare_ids)]
+        settled, *earlier = saved or [Replay(sized, terms, may_grow=True)]
         calls = len(sized.entries)
         if not earlier or len(settled.entries) < checkpoint_for(calls):
             settled.add_calls(checkpoint_for(calls))

@@ -9,9 +9,9 @@ from functools import partial
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
+from ctxtui.copying import with_own_containers
 from ctxtui.models.count_cache import CountCache
 from ctxtui.policies.bm25 import FIRST_ALLOWANCE, Lexicon, PassageIndex, Query, best_first
-from ctxtui.policies.copying import with_own_containers
 from ctxtui.policies.words import rarity
 
 MOST_KEPT_SCORES = 500_000

@@ -4,7 +4,7 @@ from bisect import bisect_left, insort
 from collections.abc import Iterable
 from itertools import chain
 
-from ctxtui.policies.copying import with_own_containers
+from ctxtui.copying import with_own_containers
 from ctxtui.transcript import Block
 
 ExchangeKey = tuple[int, int]

@@ -5,11 +5,11 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager
 from itertools import chain
 
+from ctxtui.copying import with_own_containers
 from ctxtui.ledger.sizes import lay_out
 from ctxtui.models.token_counter import TokenCounter
 from ctxtui.policies.bm25 import Query
 from ctxtui.policies.contents import FORGETTING, Contents
-from ctxtui.policies.copying import with_own_containers
 from ctxtui.policies.cutting import resized, sizing
 from ctxtui.policies.left_out import LeftOut
 from ctxtui.policies.library import Library

@@ -10,7 +10,7 @@ from ctxtui.errors import CtxtuiError
 from ctxtui.ledger.budget import Budget
 from ctxtui.ledger.ledger import Ledger
 from ctxtui.ledger.profile import CallProfile, Profile, Source
-from ctxtui.ledger.seen import as_seen
+from ctxtui.ledger.seen import GrowingAsSeen, as_seen
 from ctxtui.ledger.server import as_answered
 from ctxtui.ledger.sized_thread import SizedThread
 from ctxtui.ledger.sizes import recount
@@ -50,7 +50,7 @@ class Profiler:
         self._counters: dict[CounterKey, TokenCounter] = {}
         self._loading: dict[CounterKey, Lock] = {}
         self._ledgers: dict[tuple[int, bool], Ledger] = {}
-        self._totals, self._replay_totals = Totals(), Totals()
+        self._resumable = {has_policy: (GrowingAsSeen(), Totals()) for has_policy in (False, True)}
         self._replayer: Replayer | None = None
 
     def profile(self, transcript: Transcript, thread: Thread, scenario: Scenario, *, growing: bool = False) -> Profile:
@@ -96,14 +96,14 @@ class Profiler:
             if transcript.format in DOCUMENT_FORMATS and plan.has_preset:
                 # A real system gets the files as one message, and cannot choose among them.
                 sized = sized._replace(blocks=[block._replace(turn=min(1, block.turn)) for block in sized.blocks])
-            sized, calls = self._replayed(
-                sized, Terms(plan, dict(scenario.edits), budget, counter, thread.bare), growing
-            )
+            sized = self._replayed(sized, Terms(plan, dict(scenario.edits), budget, counter, thread.bare), growing)
         else:
-            sized = as_seen(recount(sized, counter))
-            calls = self._totals.calls(sized, budget)
-            if as_recorded and (answered := as_answered(calls, budget)) is not calls:
-                calls, sized = answered, sized._replace(entries=[call.entry for call in answered])
+            sized = recount(sized, counter)
+        seen, totals = self._resumable[bool(plan)] if growing else (as_seen, Totals())
+        sized = seen(sized)
+        calls = totals.calls(sized, budget)
+        if not plan and as_recorded and (answered := as_answered(calls, budget)) is not calls:
+            calls, sized = answered, sized._replace(entries=[call.entry for call in answered])
 
         if same_model and not plan:
             model_of = cache(partial(_model_of_call, thread, chosen, scenario))
@@ -145,17 +145,15 @@ class Profiler:
             return self.profile(transcript, thread, scenario._replace(policy=DEFAULT_POLICY), growing=growing)
         return profile
 
-    def _replayed(self, sized: SizedThread, terms: "Terms", growing: bool) -> tuple[SizedThread, Sequence[CallProfile]]:
+    def _replayed(self, sized: SizedThread, terms: "Terms", growing: bool) -> SizedThread:
         from ctxtui.policies.replay import replay
 
         if not growing:
-            sized = as_seen(replay(sized, terms))
-            return sized, Totals().calls(sized, terms.budget)
+            return replay(sized, terms)
         from ctxtui.policies.resuming import Replayer
 
         self._replayer = self._replayer or Replayer()
-        sized = as_seen(self._replayer.replay(sized, terms))
-        return sized, self._replay_totals.calls(sized, terms.budget)
+        return self._replayer.replay(sized, terms)
 
     def _under_policy(
         self, transcript: Transcript, thread: Thread, scenario: Scenario, sizes: SizedThread, policy: str

@@ -350,7 +350,7 @@ class Session:
     @property
     def block(self) -> BlockProfile | None:
         profile, selected = self.profile, self.state.selected
-        if selected is None or not 0 <= selected < len(profile.sized.blocks) or selected in profile.sized.spare:
+        if selected is None or not 0 <= selected < len(profile.sized.blocks) or profile.sized.is_spare(selected):
             return None
         return profile.block(selected)
 

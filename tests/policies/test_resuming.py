@@ -15,9 +15,9 @@ from ctxtui.draw.block_list import listing
 from ctxtui.draw.scale import lengths_from
 from ctxtui.draw.timeline import outline
 from ctxtui.formats.loader import Input
-from ctxtui.ledger import sized_thread
+from ctxtui.ledger import block_columns, sized_thread
 from ctxtui.ledger.call_window import CallWindow
-from ctxtui.policies import replay, resuming
+from ctxtui.policies import replay
 from ctxtui.policies.plan import policy_choices
 from ctxtui.policies.policy import parse_policy
 from ctxtui.profiling.profiler import Profiler
@@ -27,7 +27,7 @@ WRITTEN = {
     "clip": "clip:8", "replace": "replace:pattern=pear:text=x", "off": "off:kind=tool_result:earlier=true",
     "clear-tool-results": "clear-tool-results:1", "retrieve": "retrieve:90",
 }  # fmt: skip
-POLICIES = [WRITTEN.get(name, name) for name in policy_choices()]
+POLICIES = ["none", *(WRITTEN.get(name, name) for name in policy_choices())]
 WORDS = ["pear", "graft", "ladder", "cider", "meadow", "wasp", "blossom", "quince", "harvest", "frost", "prune."]
 EVENTS = ["ask", "ask", "answer", "answer", "tool", "tool", "tool", "rewind", "compact", "tools"]
 
@@ -36,7 +36,7 @@ EVENTS = ["ask", "ask", "answer", "answer", "tool", "tool", "tool", "rewind", "c
 def early_checkpoints():
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(sized_thread, "CHECKPOINT_CALLS", 4)
-        patch.setattr(resuming, "MOST_SPARE_IDS", 25)
+        patch.setattr(block_columns, "MOST_SPARE_IDS", 25)
         patch.setattr(replay, "RECOUNTED_BLOCKS", 40)
         yield
 
@@ -108,12 +108,13 @@ def facts(profile):
     blocks = [
         (*each[1:5], each.block._replace(id=number(each.id), origin=each.block.origin and number(each.block.origin)))
         for each in profile.blocks
-        if each.id not in sized.spare
+        if not sized.is_spare(each.id)
     ]
     calls = [call._replace(entry=entry(call.entry)) for call in profile.calls]
     listed = list(map(number, listing(CallWindow(profile, len(calls)), set()).rows))
+    unseen = [(number(id), numbers) for id, numbers in sized.unseen]
     drawn = outline(profile), lengths_from(profile), listed
-    return blocks, calls, drawn, sized.pinned, sized.without_thinking, profile.notes, profile.limits
+    return blocks, calls, drawn, sized.pinned, unseen, sized.without_thinking, profile.notes, profile.limits
 
 
 @pytest.mark.parametrize("policy", POLICIES)
@@ -126,7 +127,7 @@ def facts(profile):
     chance=st.randoms(use_true_random=True),
 )
 def test_a_resumed_replay_is_the_one_from_the_start(policy, events, before, window, with_usage, chance):
-    scenario = Scenario(window=window, reserve=50, policy=parse_policy(before + policy))
+    scenario = Scenario(window=window, reserve=50, policy=parse_policy(policy if policy == "none" else before + policy))
     for resumed, plain in resumed_and_plain(lines_of(events, chance, with_usage), scenario):
         assert facts(resumed) == facts(plain)
 

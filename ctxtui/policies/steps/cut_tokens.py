@@ -9,7 +9,7 @@ from bisect import bisect_left
 from collections.abc import Collection, Iterable
 from itertools import chain
 
-from ctxtui.policies.copying import with_own_containers
+from ctxtui.copying import with_own_containers
 from ctxtui.policies.cutting import shortened
 from ctxtui.policies.left_out import CutBlock, LeftOut
 from ctxtui.policies.step import Remembering, Step

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import TYPE_CHECKING
 
-from ctxtui.policies.copying import with_own_containers
+from ctxtui.copying import with_own_containers
 from ctxtui.policies.step import ReadingAhead, Step
 from ctxtui.policies.window import PolicyWindow
 from ctxtui.subjects.sources import Sources

@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Mapping
 from itertools import chain, takewhile
 
+from ctxtui.copying import with_own_containers
 from ctxtui.policies.bm25 import Query
-from ctxtui.policies.copying import with_own_containers
 from ctxtui.policies.cutting import is_plain_text
 from ctxtui.policies.library import GAP
 from ctxtui.policies.step import Step

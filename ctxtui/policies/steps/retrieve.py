@@ -5,9 +5,9 @@ from collections.abc import Callable, Collection, Iterable
 from functools import partial
 from itertools import chain, islice
 
+from ctxtui.copying import with_own_containers
 from ctxtui.errors import CtxtuiError
 from ctxtui.policies.bm25 import Query, best_first
-from ctxtui.policies.copying import with_own_containers
 from ctxtui.policies.cutting import is_plain_text
 from ctxtui.policies.library import GAP
 from ctxtui.policies.step import Remembering, Step

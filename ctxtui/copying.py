@@ -1,4 +1,4 @@
-"""Copies of a replay's state, from which it can go on in more than one way."""
+"""Copies of the state of a pass over the calls, from which it can go on in more than one way."""
 
 from collections import deque
 from copy import copy
