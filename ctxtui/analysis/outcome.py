@@ -1,11 +1,13 @@
 """A scenario's totals over a whole conversation, for comparing it with another."""
 
 from collections.abc import Iterator, Sequence
+from functools import cache
 from heapq import heappop, heappush
 from typing import NamedTuple
 
 from ctxtui.analysis.cost.money import spend, total_usd
 from ctxtui.ledger.profile import Profile
+from ctxtui.ledger.stays import why_gone
 from ctxtui.priority import giving_way
 
 
@@ -46,7 +48,8 @@ def outcome(profile: Profile) -> Outcome:
 
 
 def _losses(profile: Profile) -> Iterator[Loss]:
-    blocks = profile.blocks
+    tokens, stays = profile.sized.tokens, profile.stays
+    is_routine = cache(lambda id: why_gone(stays.of(id), stays.turned_away.get(id)) == "thinking dropped")
     recorded: set[int] = set()
     kept: dict[int, int] = {}
     lost: dict[int, int] = {}
@@ -55,14 +58,13 @@ def _losses(profile: Profile) -> Iterator[Loss]:
     for call, entry in giving_way(zip(profile.thread.calls, profile.sized.entries, strict=True)):
         recorded.difference_update(call.removed)
         recorded.update(call.added)
-        gone, come = (
-            {profile.recorded_id(id): blocks[id].tokens for id in ids} for ids in (entry.removed, entry.added)
-        )
+        gone = list(map(profile.recorded_id, entry.removed))
+        come = {profile.recorded_id(id): tokens[id] for id in entry.added}
         kept |= dict.fromkeys(gone, 0) | come
         for id in {*call.removed, *call.added, *gone, *come}:
             total -= lost.pop(id, 0)
-            missing = blocks[id].tokens - kept.get(id, 0)
-            if missing > 0 and id in recorded and blocks[id].reason != "thinking dropped":
+            missing = tokens[id] - kept.get(id, 0)
+            if missing > 0 and id in recorded and not is_routine(id):
                 lost[id] = missing
                 total += missing
                 heappush(oldest, id)

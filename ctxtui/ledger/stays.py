@@ -32,13 +32,15 @@ class Stays:
         """The call at which a policy first kept a block from entering, and how."""
 
     def of(self, id: int) -> Sequence[Stay]:
-        moves, stays = self._moves[id], []
+        moves, removed = self._moves[id], self._removed
+        present = (Stay(moves[-1], len(removed), None),) if len(moves) % 2 else ()
+        if len(moves) < 2:
+            return present
+        ended = []
         for at in range(1, len(moves), 2):
             last = moves[at] - 1
-            stays.append(Stay(moves[at - 1], last, self._removed[last][id]))
-        if len(moves) % 2:
-            stays.append(Stay(moves[-1], len(self._removed), None))
-        return tuple(stays)
+            ended.append(Stay(moves[at - 1], last, removed[last][id]))
+        return (*ended, *present)
 
     def through(self, sized: SizedThread) -> "Stays":
         """Add those of a thread's calls that it does not have yet."""
