@@ -70,7 +70,7 @@ def _put_together(
     profile = conversation.profile
     smallest = max(SMALLEST_BLOCK, conversation.smallest_scanned)
     alone: list[list[BlockProfile]] = []
-    retrieved: dict[int, list[BlockProfile]] = defaultdict(list)
+    retrieved: dict[tuple[int, int | None], list[BlockProfile]] = defaultdict(list)
     for block in giving_way(blocks):
         if block.tokens < smallest or block.kind not in ("system", "user", "document", "tool_result"):
             continue
@@ -80,7 +80,8 @@ def _put_together(
         # Two fenced blocks are often two versions of one thing, to be compared.
         is_passage = source in ("document", "documents") and not profile.agent and "```" not in block.text
         if is_passage and block.id not in copied:
-            retrieved[id(block.block.message)].append(block)
+            # A copy that a policy makes later is in the same message, and never beside its original.
+            retrieved[id(block.block.message), block.entered].append(block)
         else:
             alone.append([block])
     return [*alone, *retrieved.values()]

@@ -45,6 +45,14 @@ def test_a_whole_copy_of_a_chunk_is_one_finding_with_its_policy():
     assert finding.policy.startswith("off")
 
 
+def test_a_policys_copy_of_a_chunk_does_not_overlap_its_original():
+    messages = [*tagged(chunk(0, 50), chunk(100, 150)), assistant(), *tagged(chunk(200, 250)), assistant(), user("So?")]
+    profile = ctxtui.load(body(messages), policy="clip:kind=document:tokens=200:earlier=true")
+    copies = [block for block in profile.blocks if block.stays and block.block.origin is not None]
+    assert any(profile.blocks[copy.block.origin].stays for copy in copies)
+    assert not conversation_findings(profile, ["repeated-content"])
+
+
 def test_two_fenced_versions_of_a_text_do_not_overlap():
     assert not found("repeated-content", [user(f"Compare.\n```\n{chunk(0, 50)}\n```\n```\n{chunk(30, 80)}\n```")])
 
