@@ -122,7 +122,7 @@ def _overflow(call: CallWindow) -> str:
 def _departure(call: CallWindow) -> str:
     otherwise = "the policy takes out {left} tokens" if call.entry.asked else "{left} tokens leave the prompt"
     happens = WHAT_HAPPENS.get(_tokens_lost(call).most_common(1)[0][0], otherwise)
-    asked = call.prompt + call.reserve + sum(call.entry.asked.values())
+    asked = call.prompt + call.reserve + call.entry.taken
     if call.entry.asked and call.window and asked > call.window:
         return f"{_subject(call)} does not fit, so {happens}."
     return (

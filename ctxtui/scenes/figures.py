@@ -216,7 +216,7 @@ FIGURES: dict[str, Callable[[StepContext], Figure | str]] = {
     "free": lambda step: step.total(step.call.free),
     "over": lambda step: step.total(step.call.overflow),
     "room": lambda step: step.part(step.call.history_room),
-    "asked": lambda step: step.total(step.call.prompt + sum(step.call.entry.asked.values())),
+    "asked": lambda step: step.total(step.call.prompt + step.call.entry.taken),
     "left": lambda step: step.part(sum(step.call.leaving.values())),
     "lost": lambda step: step.part(outcome(step.call.profile).losses[step.call.number - 1].tokens),
     "summary": lambda step: step.part(sum(block.tokens for block in step.call.blocks if block.kind == "summary")),

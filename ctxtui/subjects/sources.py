@@ -11,7 +11,7 @@ from ctxtui.subjects.outcomes import outcome_of
 from ctxtui.subjects.pairs import Pairer, Pairs
 from ctxtui.subjects.paths import Project, likely_root
 from ctxtui.subjects.subject import SEVERAL_FILES, About, Action, Outcome, ParsedCall, Subject, Use
-from ctxtui.subjects.texts import first_words, mentioned_file, text_subject
+from ctxtui.subjects.texts import PLAIN, first_words, mentioned_file, text_subject
 from ctxtui.subjects.tools import arguments_of, server_of, tool_use
 from ctxtui.subjects.words import opening
 from ctxtui.subjects.written import answered_call, on_open_file, written_edits
@@ -26,9 +26,15 @@ STATED_ROOT = (
 )
 STARTED_PROCESS = r'(?:(?:session ID|with ID:|agentId:|shellId:|\(session|cell ID) |"session_id":)([\w-]+)'
 NO_PROJECT = Project("")
+# Most blocks share one of these.
+PLAIN_ABOUTS = {subject: About(subject) for subject in PLAIN.values()}
 # Under redaction these kinds keep their names, and those of the second set get names such as "file 3".
 PUBLIC_KINDS = {"system", "definitions", "user", "replies", "thinking", "summary", "documents", "images", "files"}
 NAMED_BY_KIND = {"file", "command", "url", "document", "memory", "tool"}
+
+
+def _plainly_about(subject: Subject) -> About:
+    return PLAIN_ABOUTS.get(subject) or About(subject)
 
 
 class Sources:
@@ -139,7 +145,7 @@ class Sources:
             file = self._project.path(path)
             return About(Subject("file", file), "attach", files=[file])
         if block.kind in ("user", "thinking"):
-            return About(text_subject(block, NO_PROJECT))
+            return _plainly_about(text_subject(block, NO_PROJECT))
         call = self.pairs.calls.get(block.id, block.id)
         if call != block.id and self._blocks[call].kind == "tool_call":
             return self.about(call)
@@ -155,7 +161,7 @@ class Sources:
         subject = text_subject(block, self._project if names_files else NO_PROJECT)
         if subject.kind == "file":
             return About(subject, "attach", files=[subject.name])
-        return About(subject, tool=block.name if block.kind == "tool_definition" else "")
+        return About(subject, tool=block.name) if block.kind == "tool_definition" else _plainly_about(subject)
 
     def _call(self, id: int) -> ParsedCall | None:
         """The call that a block makes. Its arguments are parsed once."""

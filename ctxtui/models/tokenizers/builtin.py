@@ -54,7 +54,8 @@ class BuiltinTokenizer(Tokenizer):
         vocabulary = self._vocabulary
         # The quick calls parse special tokens, so a text that may hold one takes the slow call.
         special = list(compress(count(), map(self._special_start.search, texts)))
-        plain = list(texts)
+        # Python would keep the UTF-8 that splintr asks for beside a text, for as long as that lives. So it gets a copy.
+        plain = [text if text.isascii() else text.encode().decode() for text in texts]
         for index in special:
             plain[index] = ""
         if sum(map(len, plain)) < self._parallel_characters or os.getpid() != PROCESS_WITH_THREADS:
