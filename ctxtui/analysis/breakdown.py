@@ -108,7 +108,7 @@ class Accounts:
         from ctxtui.analysis.cost.money import bills, block_costs
 
         self._costs, billed = block_costs(profile), bills(profile)
-        self._sent = tokens_sent(profile)
+        self._sent, self.number = tokens_sent(profile), profile.sized.number
         self.is_files = profile.source.is_files
         """Files are sent once, so what they sent is their size."""
         paid = sum(bill.input_usd for bill in billed or () if bill.due)

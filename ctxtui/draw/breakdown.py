@@ -85,7 +85,8 @@ def table_row(table: Table, row: OutlineRow, cells: ColumnWidths, palette: Palet
         label.append(Span(guides + ("└ " if row.last[-1] else "├ "), palette.border))
         label.append(Span(f"{_bullet(row)} ", palette.colour(category) if category else palette.muted))
     if node.kind == "block":
-        label.append(Span(f"#{node.key} {node.items[0].block.kind.removeprefix('tool_')} ", palette.muted))
+        block = node.items[0].block
+        label.append(Span(f"#{table.accounts.number(block.id)} {block.kind.removeprefix('tool_')} ", palette.muted))
     words, detail = _name_and_detail(node, cells.label - width_of(label))
     label += [Span(words, foreground, effect="" if row.last else "bold"), Span(detail, palette.muted)]
     carried = None if table.signed else table.accounts.of(node)

@@ -215,6 +215,21 @@ async def test_any_keys_clicks_and_resizes_leave_it_alive(seed, tmp_path, monkey
         assert app.app.is_running and app.app.return_code is None
 
 
+async def test_every_view_numbers_a_policys_blocks_the_same_when_the_log_is_followed():
+    async def screens(follow):
+        shown = []
+        options = {"follow": follow, "policy": "clip:tokens=20", "model": "llama-3.3-70b"}
+        async with Driver("checkout.json", **options).running((120, 40)) as app:
+            assert bool(app.session.profile.sized.spare) == follow
+            for keys in ("tab up up", "2", "3", "4", "5"):
+                await app.do(*keys.split())
+                # The first line says that it is live.
+                shown.append(app.text.partition("\n")[2])
+        return shown
+
+    assert await screens(follow=True) == await screens(follow=False)
+
+
 async def test_a_what_if_is_answered_from_the_last_good_save_of_a_followed_file(budget, tmp_path):
     async with budget(follow=True).running() as app:
         good = app.session.profile.thread
