@@ -19,6 +19,7 @@ VENV = ROOT / ".venv"
 BIN = VENV / ("Scripts" if os.name == "nt" else "bin")
 SAMPLE = [str(ROOT / "samples" / "trip.json"), "-m", "qwen3-1.7b", "-w", "1536", "-r", "300", "--play"]
 PIP = [str(BIN / "python"), "-m", "pip", "install", "--quiet", "--disable-pip-version-check"]
+LINTERS = [["ruff", "check"], ["ruff", "format", "--check"], ["mypy"], ["lint-imports"]]
 TOKENIZER_TESTS = [
     "tests/models/tokenizers/test_files.py",
     "tests/models/sources",
@@ -52,22 +53,19 @@ def test(arguments: list[str]) -> None:
     # Hundreds of processes start, and each would compile whatever has changed since the install.
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     with ThreadPoolExecutor() as pool:
-        # mypy keeps only one core busy.
-        linting = pool.submit(lint)
-        if not arguments:
-            test_other_tokenizers()
-        print(linting.result(), end="", flush=True)
-    subprocess.run([str(BIN / "pytest"), "-q", "-n", "auto", *arguments], cwd=ROOT, check=True)
+        # These tests keep only one core busy, and so does mypy.
+        other_tokenizers = None if arguments else pool.submit(test_other_tokenizers)
+        for tool, *words in [*LINTERS, ["pytest", "-q", "-n", "auto", *arguments]]:
+            subprocess.run([str(BIN / tool), *words], cwd=ROOT, check=True)
+        if other_tokenizers:
+            print(other_tokenizers.result(), end="")
 
 
-def lint() -> str:
-    """Gives what the linters print, so that it is not mixed with the tests' output."""
-    checks = [["ruff", "check"], ["ruff", "format", "--check"], ["mypy"], ["lint-imports"]]
-    return "".join(subprocess.check_output([str(BIN / tool), *words], cwd=ROOT, text=True) for tool, *words in checks)
+def test_other_tokenizers() -> str:
+    """Put the line of tokenizers that .venv lacks into a folder of its own, and test with that first on the path.
 
-
-def test_other_tokenizers() -> None:
-    """Put the line of tokenizers that .venv lacks into a folder of its own, and test with that first on the path."""
+    Gives what it would print, so that this is not mixed with the other tests' output.
+    """
     ask = [str(BIN / "python"), "-c", "import tokenizers; print(tokenizers.__version__)"]
     has_0x = subprocess.check_output(ask, text=True).startswith("0.")
     line, requirement = ("1", "tokenizers>=1,<2") if has_0x else ("0", "tokenizers<1")
@@ -75,8 +73,9 @@ def test_other_tokenizers() -> None:
     if not (folder / "tokenizers").exists():
         subprocess.run([*PIP, "--no-deps", "--target", str(folder), requirement], check=True, stdin=subprocess.DEVNULL)
     environment = {**os.environ, "PYTHONPATH": str(folder)}
-    print("With tokenizers", subprocess.check_output(ask, text=True, env=environment), end="", flush=True)
-    subprocess.run([str(BIN / "pytest"), "-q", *TOKENIZER_TESTS], cwd=ROOT, check=True, env=environment)
+    version = subprocess.check_output(ask, text=True, env=environment)
+    tests = [str(BIN / "pytest"), "-q", "-p", "no:cacheprovider", *TOKENIZER_TESTS]
+    return f"With tokenizers {version}{subprocess.check_output(tests, cwd=ROOT, text=True, env=environment)}"
 
 
 def main() -> int | str | None:

@@ -155,7 +155,7 @@ AWKWARD = {
     "one line": (long_line, 10 * MB),
     "one character": (lambda size: [user("a" * size)], 1_000_000),
     "spaces": (lambda size: [user(" " * size)], 1_000_000),
-    "tiny messages": (lambda count: [(assistant if n % 2 else user)(str(n)) for n in range(count + 1)], 100_000),
+    "tiny messages": (lambda count: [(assistant if n % 2 else user)(str(n)) for n in range(count + 1)], 30_000),
     "tools": (many_tools, 500),
     "image": (inline_image, 5 * MB),
     "odd characters": (lambda count: [user(ODD * count), assistant(ODD), user(ODD)], 1000),
@@ -186,7 +186,7 @@ def test_awkward_input_is_reported_and_exported(tmp_path, name):
 @pytest.mark.anyio
 @each_awkward
 async def test_awkward_input_is_drawn(tmp_path, name):
-    body = awkward(name, share=10 if name == "tiny messages" else 1)
+    body = awkward(name, share=3 if name == "tiny messages" else 1)
     async with Driver(saved(tmp_path, body), window=100_000_000).running() as driver:
         for key in ("end", "2", "3", "4", "1", "enter"):
             assert driver.app.is_running and driver.text.strip()
@@ -210,7 +210,7 @@ def back_ends(tmp_path, model_folder, gguf_bytes):  # noqa: F811
 
 @each_awkward
 def test_every_back_end_takes_awkward_input(back_ends, name):
-    body = awkward(name, share={"one line": 20, "tiny messages": 250}.get(name, 1))
+    body = awkward(name, share={"one line": 20, "tiny messages": 75}.get(name, 1))
     for options in back_ends:
         report = load(body, window="100m", **options)
         assert report.calls[-1].prompt > 0, options

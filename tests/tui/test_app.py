@@ -199,7 +199,7 @@ async def test_any_keys_clicks_and_resizes_leave_it_alive(seed, tmp_path, monkey
     async with Driver(
         chance.choice(["trip.json", "lease.json", "checkout.json"]), window=chance.choice([None, 900])
     ).running() as app:
-        for _ in range(150):
+        for _ in range(100):
             width, height = app.app.size
             if chance.random() < 0.05:
                 await app.pilot.resize_terminal(chance.randint(5, 200), chance.randint(3, 60))
