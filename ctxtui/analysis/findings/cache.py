@@ -14,6 +14,7 @@ from ctxtui.analysis.findings.finding import Conversation, Effect, Fault
 from ctxtui.analysis.findings.pricing import usd_saved
 from ctxtui.analysis.findings.uncached import never_cached
 from ctxtui.ledger.profile import BlockProfile, CallProfile, Profile
+from ctxtui.priority import giving_way
 from ctxtui.profiling.billing import Tariff, billing_of
 from ctxtui.units import amount, counted, dollars
 
@@ -93,7 +94,7 @@ def _breaks(conversation: Conversation) -> Iterator[CacheBreak]:
     billing = billing_of(profile)
     calls = zip(profile.calls, prefixes(profile), billing.tariffs, strict=True)
     answered = (each for each in calls if not each[0].rejected and not each[0].failure)
-    for (before, _, last_tariff), (call, prefix, tariff) in pairwise(answered):
+    for (before, _, last_tariff), (call, prefix, tariff) in giving_way(pairwise(answered)):
         rule = tariff.cache_rule
         if call.compactions or before.prompt < rule.minimum or (rule.marked and not billing.asks_for_caching):
             continue
@@ -109,7 +110,7 @@ def _breaks(conversation: Conversation) -> Iterator[CacheBreak]:
 def _changed_calls(profile: Profile) -> Iterator[int]:
     """The calls that did more than add to the end. Most conversations have none, and need no closer look."""
     blocks, end = profile.sized.blocks, float("-inf")
-    for number, entry in enumerate(profile.sized.entries, 1):
+    for number, entry in giving_way(enumerate(profile.sized.entries, 1)):
         changed = bool(entry.removed) and any(why not in EXPECTED for why in entry.removed.values())
         for id in entry.added:
             if (place := blocks[id].place) > end:

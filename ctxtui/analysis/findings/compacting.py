@@ -228,7 +228,7 @@ def _worth_of_a_token(profile: Profile) -> list[float]:
 def _before_forced_compaction(profile: Profile, requests: Sequence[CallProfile]) -> CallProfile | None:
     """The call that began a request in the middle of which the agent had to compact."""
     starts, start = {call.number for call in requests}, None
-    for call in profile.calls if starts else ():
+    for call in giving_way(profile.calls if starts else ()):
         if _request(profile, call):
             start = call if call.number in starts else None
         elif call.compactions and start:

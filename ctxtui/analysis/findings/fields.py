@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from ctxtui.analysis.findings.finding import FLOOR_TOKENS, Conversation, Effect, Fault, any_estimated, entered, total
 from ctxtui.ledger.profile import BlockProfile, Profile
 from ctxtui.policies.policy import make_step
+from ctxtui.priority import giving_way
 from ctxtui.units import amount, counted
 
 JSON_START = re.compile(r'(?:\A\s*"?|\n|: )[\[{]\s*[\[{"\\]')
@@ -22,8 +23,10 @@ NAMED_TOOLS = 3
 
 def unused_fields(conversation: Conversation) -> Iterator[Fault]:
     profile = conversation.profile
-    results = [block for block in conversation.of_kind["tool_result"] if JSON_START.search(block.text, 0, 220)]
-    results = [block for block in results if _may_have_schema(profile, block.id)]
+    results = [
+        block for block in giving_way(conversation.of_kind["tool_result"]) if JSON_START.search(block.text, 0, 220)
+    ]
+    results = [block for block in giving_way(results) if _may_have_schema(profile, block.id)]
     if total(results) < conversation.floor or not _is_worth_learning(profile, results):
         return
     from ctxtui.analysis.density import compact_sizes, schemas

@@ -4,6 +4,8 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
+from ctxtui.priority import giving_way
+
 # A sample is the stretch after a landmark, so it is the same wherever its line stands and whatever number that line
 # has. The first pattern is searched at the speed of a scan. The second is for text in which the first finds too little.
 LANDMARKS = r"m[aeiop].{16}"
@@ -29,7 +31,7 @@ def candidates(texts: Sequence[str]) -> dict[int, list[int]]:
     usual = re.compile(LANDMARKS).findall
     owners: dict[str, int] = {}
     found: dict[int, list[int]] = {}
-    for index, text in enumerate(texts):
+    for index, text in giving_way(enumerate(texts)):
         samples = set(usual(text))
         if len(samples) < max(FEWEST_SAMPLES, len(text) // SPARSE_CHARACTERS):
             samples.update(re.findall(ANY_LANDMARKS, text))

@@ -101,12 +101,12 @@ def _is_checked(conversation: Conversation, block: BlockProfile) -> bool:
 def _groups(conversation: Conversation, blocks: Sequence[BlockProfile]) -> Iterator[list[Member]]:
     """Blocks with the same text or nearly the same, whether or not they were ever in the window together."""
     equal: dict[str, list[BlockProfile]] = defaultdict(list)
-    for block in blocks:
+    for block in giving_way(blocks):
         equal[block.block.text].append(block)
     smallest = max(SMALLEST_COMPARED, conversation.smallest_scanned)
     large = [each for each in equal.values() if each[0].tokens >= smallest and each[0].kind != "tool_definition"]
     large.sort(key=lambda each: -each[0].tokens)
-    texts = [unescaped(each[0].text) for each in large]
+    texts = [unescaped(each[0].text) for each in giving_way(large)]
     proposed = [[head, *others] for head, others in candidates(texts).items()]
     proposed = [group for group in proposed if _meet([block for at in group for block in large[at]])]
     if conversation.profile.agent:

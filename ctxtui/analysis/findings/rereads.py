@@ -152,7 +152,7 @@ def _copies(conversation: Conversation) -> tuple[list[Copy], list[Copy]]:
     if not conversation.of_kind["tool_result"]:
         return [], []
     profile, sources = conversation.profile, conversation.profile.sources
-    blocks = [block for block in conversation.own_blocks if block.kind != "thinking"]
+    blocks = [block for block in giving_way(conversation.own_blocks) if block.kind != "thinking"]
     blocks.sort(key=lambda block: (block.stays[0].first, block.block.place))
     smallest = max(SMALLEST_REREAD // 2, conversation.smallest_scanned)
     showing = {block.id for block in giving_way(blocks) if block.tokens >= smallest and shows_file(profile, block)}

@@ -8,6 +8,7 @@ from pathlib import PurePosixPath
 from ctxtui.analysis.findings.finding import FLOOR_TOKENS, Conversation, Effect, Fault, entered, ids, share, size, total
 from ctxtui.ledger.profile import BlockProfile, CallProfile, Profile
 from ctxtui.policies.policy import make_step
+from ctxtui.priority import giving_way
 from ctxtui.subjects.tools import server_of
 from ctxtui.units import amount
 
@@ -169,11 +170,11 @@ def _avoidable(conversation: Conversation, results: Sequence[BlockProfile]) -> I
         said[block.block.turn] += block.text
     sources = conversation.profile.sources
     written: Counter[str] = Counter()
-    for block in conversation.of_kind["tool_call"]:
+    for block in giving_way(conversation.of_kind["tool_call"]):
         if sources.action(block.id) in ("edit", "write"):
             written.update(dict.fromkeys(sources.files(block.id), block.tokens))
     whole, reviews = ({turn for turn in said if re.search(words, said[turn])} for words in (READ_WHOLE, REVIEW))
-    for block in results:
+    for block in giving_way(results):
         turn, files = block.block.turn, sources.files(block.id)
         if files and (turn in whole or block.tokens > LONG_LINE_TOKENS * (block.text.count("\n") + 1)):
             continue
