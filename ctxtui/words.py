@@ -18,6 +18,8 @@ STOP_WORDS = word_set("""
 """)
 # Thai, Lao, Japanese and Chinese put no spaces between words, and Korean none before its particles.
 UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
+# For `bytes.translate`. It makes a space of each ASCII character that is no letter or digit.
+ASCII_BREAKS = bytes(code if code > 127 or chr(code).isalnum() else ord(" ") for code in range(256))
 ARABIC_ARTICLE = "^(?:[وبف]?ال|لل)(?=...)"
 ENDING = r"(?<=...)(?:(?:ing|ation|al|en)s?|i?ed|ly|[aeiouy]*(?<!s)s|[aeiouy]+|[аеиоуыьюя]+[вмх]?и?)$"
 STEM_LETTERS = 6

@@ -5,12 +5,10 @@ import re
 from collections.abc import Callable, Iterator
 from itertools import chain, pairwise
 
-from ctxtui.words import STOP_WORDS, UNSPACED, stem
+from ctxtui.words import ASCII_BREAKS, STOP_WORDS, UNSPACED, stem
 
 # Python's \w leaves out the accents and vowel signs that many scripts write inside a word.
 WORD = r"[\w\u0300-\u036f\u0591-\u05bd\u064b-\u065f\u0900-\u0963\u0966-\u0eff]+"
-# Most text is nearly all ASCII, which is parted in a fraction of that pattern's time.
-ASCII_BREAKS = bytes(code if code > 127 or chr(code).isalnum() else ord(" ") for code in range(256))
 UNSPACED_RUN = f"([{UNSPACED}]+)"
 IDEOGRAPH = "[\u3400-\u9fff]"
 CAMEL_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z][a-z])")
@@ -51,6 +49,7 @@ def rarity(word: str, encode: Callable[[str], list[int]]) -> float:
 def words_of(text: str) -> list[str]:
     # In a tool call's JSON, the n of an escaped line break would join the next word.
     encoded = text.replace("\\n", " ").encode(errors="replace")
+    # Most text is nearly all ASCII, which is parted in a fraction of the time that `WORD` takes.
     pieces = encoded.translate(ASCII_BREAKS).decode().split()
     if text.isascii():
         return pieces

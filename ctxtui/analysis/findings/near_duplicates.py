@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from ctxtui.priority import giving_way
+from ctxtui.words import ASCII_BREAKS
 
 # A sample is the stretch after a landmark, so it is the same wherever its line stands and whatever number that line
 # has. The first pattern is searched at the speed of a scan. The second is for text in which the first finds too little.
@@ -15,7 +16,6 @@ FEWEST_SAMPLES = 3
 CANDIDATE_SHARE = 0.4
 
 LINE_NUMBER = r"\n[ \t]*+L?\d++(?:[\t→|:│]| +[|│]?)"
-SEPARATORS = bytes(code if code > 127 or chr(code).isalnum() else 32 for code in range(256))
 Phrases = list[tuple[bytes, ...]]
 
 
@@ -50,5 +50,5 @@ def phrases(text: str) -> Phrases:
     text = re.sub(LINE_NUMBER, "\n", "\n" + text)
     if not text.isascii():
         text = re.sub("[、。，]", " ", text)
-    words = text.encode(errors="replace").translate(SEPARATORS).split()
+    words = text.encode(errors="replace").translate(ASCII_BREAKS).split()
     return list(zip(words, words[1:], words[2:], strict=False))
