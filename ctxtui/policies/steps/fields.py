@@ -63,10 +63,10 @@ class _FieldKeeper(ReadingAhead):
 
     def _lists(self, blocks: Sequence[Block]) -> "Mapping[str, Selection]":
         """By tool. With none given, they are learned from the whole conversation."""
-        from ctxtui.fields.learning import learn
-
         if self._level == "normalized":
             return {"*": True}
         if self._fields is not None:
             return self._fields
+        from ctxtui.fields.learning import learn
+
         return {tool: each.selection for tool, each in learn([blocks]).items()}
