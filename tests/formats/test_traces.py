@@ -4,6 +4,7 @@ import base64
 import gzip
 import json
 import zlib
+from functools import partial
 
 import pytest
 
@@ -123,7 +124,10 @@ def packed(compress):
         cassette(f"body: {{string: !!binary '{packed(zlib.compress)}'}}"),
         cassette(f"body:\n      string: !!python/unicode '{ANSWER}'"),
         cassette(f"content: '{ANSWER}'\n    headers:\n      ? !!python/object/new:a.istr\n      - Date\n      : - now"),
-        cassette(f"body:\n      string: !binary |-\n        {packed(gzip.compress)}", "http_interactions"),
+        # The time would be in the test's id, on which pytest's workers must agree.
+        cassette(
+            f"body:\n      string: !binary |-\n        {packed(partial(gzip.compress, mtime=0))}", "http_interactions"
+        ),
         cassette(f"body:\n      base64_string: {packed(bytes)}", "http_interactions", f"body: {{string: '{BODY}'}}"),
     ],
 )
